@@ -1,0 +1,1 @@
+"""A selective web archiver."""
