@@ -1,0 +1,135 @@
+"""Keeps a crawl of a public site out of loopback, private and link-local addresses.
+
+The guard resolves a name and hands back the addresses that may be used. A caller connects to one
+of those and never to the name, so a second look-up cannot swap the address after the check.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import socket
+import threading
+from collections.abc import Awaitable, Callable, Sequence
+from concurrent.futures import Future
+from contextlib import suppress
+from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+from typing import TYPE_CHECKING
+
+from warcsieve import urls
+from warcsieve.policy import Verdict
+
+if TYPE_CHECKING:
+    from warcsieve.policy.job import Job
+
+Resolver = Callable[[str], Awaitable[Sequence[str]]]
+
+PUBLIC = "public"
+_NAT64 = ip_network("64:ff9b::/96")
+
+
+class AddressRefused(Exception):
+    def __init__(self, verdict: Verdict) -> None:
+        super().__init__(verdict.reason)
+        self.verdict = verdict
+
+
+def zone_of(address: str) -> str:
+    """Where an IP address leads: public, loopback, link-local or private."""
+    ip = ip_address(address)
+    if isinstance(ip, IPv6Address):
+        carried = IPv4Address(int(ip) & 0xFFFFFFFF) if ip in _NAT64 else ip.sixtofour
+        ip = ip.ipv4_mapped or carried or ip
+    if ip.is_loopback or ip.is_unspecified:
+        return "loopback"
+    if ip.is_link_local:
+        return "link-local"
+    site_local = isinstance(ip, IPv6Address) and ip.is_site_local
+    return PUBLIC if ip.is_global and not ip.is_multicast and not site_local else "private"
+
+
+def known_addresses(host: str) -> list[str]:
+    """The addresses of a host that needs no look-up: an IP literal, or localhost (RFC 6761)."""
+    if f".{host}".removesuffix(".").endswith(".localhost"):
+        return ["127.0.0.1", "::1"]
+    try:
+        return [str(ip_address(host.strip("[]")))]
+    except ValueError:
+        return []
+
+
+async def system_resolver(host: str) -> Sequence[str]:
+    """Asks the system, on a daemon thread, so that a stuck look-up cannot delay an exit."""
+    answer: Future[list[str]] = Future()
+    answer.set_running_or_notify_cancel()
+
+    def look_up() -> None:
+        try:
+            found = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)
+            answer.set_result(list(dict.fromkeys(str(entry[4][0]) for entry in found)))
+        except (OSError, UnicodeError) as error:
+            bad_name = socket.gaierror(socket.EAI_NONAME, "not a valid host name")
+            answer.set_exception(error if isinstance(error, OSError) else bad_name)
+
+    threading.Thread(target=look_up, daemon=True).start()
+    return await asyncio.wrap_future(answer)
+
+
+class AddressGuard:
+    """Allows public addresses, and any zone where a seed's host was found at its first look-up."""
+
+    def __init__(self, job: Job, resolver: Resolver = system_resolver) -> None:
+        self._resolver = resolver
+        self._allow_all = job.allow_private
+        self._unplaced_seeds = {urls.hostname(url).strip("[]") for url in job.seeds + job.sitemap}
+        self._zones = {PUBLIC}
+        self._placing = asyncio.Lock()
+        for host in list(self._unplaced_seeds):
+            self._place(host, known_addresses(host))
+
+    async def resolve(self, host: str) -> list[str]:
+        """The addresses of `host` that may be connected to. Raises AddressRefused or OSError."""
+        addresses = known_addresses(host) or await self._look_up(host)
+        if self._allow_all:
+            return addresses
+        if not self._allowed(addresses):
+            await self._place_all_seeds()
+        if allowed := self._allowed(addresses):
+            return allowed
+        raise self._refusal(host, addresses[0])
+
+    def check_name(self, host: str) -> None:
+        """All that can be checked when an upstream proxy does the look-up: the name itself."""
+        addresses = known_addresses(host)
+        if addresses and not self._allow_all and not self._allowed(addresses):
+            raise self._refusal(host, addresses[0])
+
+    def _allowed(self, addresses: Sequence[str]) -> list[str]:
+        return [address for address in addresses if zone_of(address) in self._zones]
+
+    async def _look_up(self, host: str) -> list[str]:
+        addresses = list(await self._resolver(host))
+        self._place(host, addresses)
+        return addresses
+
+    def _place(self, host: str, addresses: Sequence[str]) -> None:
+        if addresses and host in self._unplaced_seeds:
+            self._unplaced_seeds.remove(host)
+            zones = {zone_of(address) for address in addresses}
+            # A public site gains nothing by listing a private address beside its own.
+            if PUBLIC not in zones:
+                self._zones |= zones
+
+    async def _place_all_seeds(self) -> None:
+        """A resumed crawl can meet a private address before it has looked up any seed."""
+        async with self._placing:
+            for host in list(self._unplaced_seeds):
+                with suppress(OSError):
+                    await self._look_up(host)
+
+    @staticmethod
+    def _refusal(host: str, address: str) -> AddressRefused:
+        subject = address if host.strip("[]") == address else f"{host} is at {address}, which"
+        reason = f"{subject} is a {zone_of(address)} address; --allow-private allows it"
+        return AddressRefused(
+            Verdict(accepted=False, stage="address", rule=None, source=None, reason=reason)
+        )

@@ -1,0 +1,1 @@
+"""The seed driver: frontier, politeness, robots.txt, sitemaps and fetchers."""

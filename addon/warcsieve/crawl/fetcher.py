@@ -1,0 +1,73 @@
+"""What the crawler asks of a fetcher: direct, through the proxy, or a browser.
+
+A fetcher makes one attempt at one URL. Redirects, retries, cookies and politeness belong to the
+crawler. The fetcher records what is kept or refused; the crawler records a failure, since only it
+knows whether there will be another attempt.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple, Protocol
+
+if TYPE_CHECKING:
+    from warcsieve.archive import Capture
+    from warcsieve.messages import Request, Response
+    from warcsieve.policy import Candidate, Verdict
+
+
+class FetchError(Exception):
+    """An attempt failed. `transient` says whether another one could go better."""
+
+    def __init__(self, reason: str, *, transient: bool = True) -> None:
+        super().__init__(reason)
+        self.reason = reason
+        self.transient = transient
+
+
+class Link(NamedTuple):
+    url: str
+    embedded: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Order:
+    """An admitted URL and the complete request for it.
+
+    A reply whose status is in `unwanted` is not recorded, because the crawler will ask again.
+    """
+
+    candidate: Candidate
+    request: Request
+    unwanted: frozenset[int] = frozenset()
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """What became of an order. It has a `capture`, a `refusal`, or neither if it was unwanted."""
+
+    # The head as the origin sent it, secrets included. None if the origin was never asked.
+    response: Response | None = None
+    capture: Capture | None = None
+    refusal: Verdict | None = None
+    # Links that the stored body does not show, such as those of a browser's live DOM.
+    links: tuple[Link, ...] = ()
+    # Files that were captured along with the page. They are scanned, but not fetched again.
+    companions: tuple[Capture, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    """An answer for the crawler's own use. `body` is as sent, and `cut` if it passed the limit."""
+
+    response: Response
+    body: bytes = b""
+    cut: bool = False
+
+
+class Fetcher(Protocol):
+    async def fetch(self, order: Order) -> Outcome:
+        """Fetches and records. Raises FetchError, or AddressRefused from the address guard."""
+
+    async def consult(self, request: Request, limit: int) -> Reply:
+        """Fetches without judging or recording: robots.txt, a sitemap, a HEAD. Raises the same."""
