@@ -1,0 +1,145 @@
+"""One exchange on its way in: headers, chunks, end."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from warcsieve import dates, limits
+from warcsieve.archive import Capture, Exchange
+from warcsieve.errors import ArchiveError
+from warcsieve.media import media_type
+from warcsieve.policy import Verdict
+from warcsieve.text import human_size
+
+if TYPE_CHECKING:
+    from warcsieve.capture.recorder import Recorder
+    from warcsieve.messages import Request, Response
+    from warcsieve.policy import Candidate
+
+# Kept, refused, or the reason for a failure.
+type Outcome = Capture | Verdict | str
+
+_UNGATED = Verdict(accepted=True, stage=None, rule=None, source=None, reason="no rule applies")
+
+
+def _refusal(stage: str, reason: str) -> Verdict:
+    return Verdict(accepted=False, stage=stage, rule=None, source=None, reason=reason)
+
+
+class Recording:
+    """Call `headers`, `chunk` for each piece, then one of `finish`, `fail` and `discard`.
+
+    A refusal from any step is already recorded and cleaned up: just stop the transfer.
+    The policy of the first moment holds to the end, even if the job file is edited meanwhile.
+    """
+
+    _response: Response
+
+    def __init__(
+        self,
+        recorder: Recorder,
+        candidate: Candidate,
+        request: Request,
+        admitted_by: Verdict | None,
+        gated: bool,
+    ) -> None:
+        self.candidate = candidate
+        self.request = request
+        self._recorder = recorder
+        self._policy = recorder.policy
+        self._accepted_by = admitted_by
+        self._gated = gated
+        self._started_at = dates.now()
+        self._body = recorder.writer.spool()
+        self._ip: str | None = None
+        self._status: int | None = None
+        self._mime: str | None = None
+        self._counted = False
+        self._size_limit: int | None = None
+
+    @property
+    def received(self) -> int:
+        return self._body.size
+
+    def headers(self, response: Response, ip: str | None = None) -> Verdict:
+        self._response, self._status, self._ip = response, response.status, ip
+        self._mime = media_type(response.headers.get("content-type"))
+        if not self._gated:
+            return _UNGATED
+        size = response.resource_size
+        verdict = self._policy.judge_headers(self.candidate, response.status, size, self._mime)
+        if not verdict.accepted:
+            return self._refuse(verdict, size)
+        if verdict.rule:
+            self._accepted_by = verdict
+        if size is None and self._has_content():
+            self._counted = True
+            self._size_limit = self._policy.size_limit(self.candidate)
+        return verdict
+
+    def chunk(self, data: bytes) -> Verdict | None:
+        """Takes a piece of the body. Never raises: a verdict means that the transfer must stop."""
+        self._recorder.tally.received_bytes += len(data)
+        size = self._body.size + len(data)
+        if self._size_limit is not None and size > self._size_limit:
+            verdict = self._policy.judge_size(self.candidate, size)
+            if not verdict.accepted:
+                return self._refuse(verdict, size)
+        if size > limits.UNSIZED_BODY_BYTES and self._response.content_length is None:
+            reason = f"a body of no declared length passed {human_size(limits.UNSIZED_BODY_BYTES)}"
+            return self._refuse(_refusal("limit", reason), size)
+        try:
+            self._body.write(data)
+        except (OSError, ArchiveError) as error:
+            self.discard()
+            self._recorder.writer.fail(error)
+            return _refusal("archive", str(self._recorder.writer.failure))
+        return None
+
+    async def finish(self) -> Capture | Verdict:
+        """Stores the exchange, unless its final size is refused. Raises ArchiveError."""
+        size = self._body.size
+        if self._counted:
+            verdict = self._policy.judge_size(self.candidate, size)
+            if not verdict.accepted:
+                return self._refuse(verdict, size)
+            if verdict.rule:
+                self._accepted_by = verdict
+        exchange = Exchange(
+            self.request,
+            self._response,
+            self._body,
+            self._started_at,
+            ip=self._ip,
+            via=self.candidate.via,
+            embedded=self.candidate.embedded,
+        )
+        try:
+            capture = await self._recorder.writer.store(exchange)
+        finally:
+            self.discard()
+        declared = None if capture.not_modified else self._response.resource_size
+        size = capture.size if declared is None else declared
+        self._recorder.record_capture(self.candidate, capture, self._accepted_by, size)
+        return capture
+
+    def fail(self, reason: str) -> None:
+        """Drops what came so far, since a cut body must never pass as whole, and records why."""
+        self.discard()
+        self._recorder.record_failure(self.candidate, reason, status=self._status)
+
+    def discard(self) -> None:
+        """Drops what came so far and records nothing, as before a retry. Safe to repeat."""
+        self._body.discard()
+
+    def _has_content(self) -> bool:
+        status = self._response.status
+        empty = status < 200 or status in (204, 205) or 300 <= status < 400
+        return not empty and self.request.method != "HEAD"
+
+    def _refuse(self, verdict: Verdict, size: int | None) -> Verdict:
+        self.discard()
+        self._recorder.record_refusal(
+            self.candidate, verdict, status=self._status, size=size, mime=self._mime
+        )
+        return verdict

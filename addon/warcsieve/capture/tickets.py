@@ -1,0 +1,80 @@
+"""The hand-over between a crawler and the proxy that it fetches through, on one event loop.
+
+The fetcher issues a ticket for an admitted URL and sends its code in `TICKET_HEADER`. The proxy
+strips the header, records the flow under the ticket's candidate, and settles the ticket.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import secrets
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from warcsieve.capture.recording import Outcome
+    from warcsieve.policy import Candidate
+
+TICKET_HEADER = "X-Warcsieve-Ticket"
+
+type Observer = Callable[[Candidate, Outcome], None]
+
+
+@dataclass(slots=True)
+class Ticket:
+    """One request. The proxy records its refusal or capture; a failure is the fetcher's to record.
+
+    With `record` off the flow only passes through, and settles only if it does not get an answer.
+    """
+
+    code: str
+    candidate: Candidate
+    record: bool
+    gated: bool
+    outcome: asyncio.Future[Outcome]
+    claimed: bool = False
+
+    def settle(self, outcome: Outcome) -> None:
+        if not self.outcome.done():
+            self.outcome.set_result(outcome)
+
+
+class Tickets:
+    def __init__(self) -> None:
+        self._open: dict[str, Ticket] = {}
+        self._observers: list[Observer] = []
+
+    @contextmanager
+    def issue(
+        self, candidate: Candidate, *, record: bool = True, gated: bool = True
+    ) -> Iterator[Ticket]:
+        outcome = asyncio.get_running_loop().create_future()
+        ticket = Ticket(secrets.token_hex(16), candidate, record, gated, outcome)
+        self._open[ticket.code] = ticket
+        try:
+            yield ticket
+        finally:
+            del self._open[ticket.code]
+
+    def claim(self, code: str, url: str) -> Ticket | None:
+        """The ticket for this request. A browser repeats headers on redirects, so URLs must match."""
+        ticket = self._open.get(code)
+        if ticket is None or ticket.candidate.url != url:
+            return None
+        ticket.claimed = True
+        return ticket
+
+    @contextmanager
+    def subscribe(self, observer: Observer) -> Iterator[None]:
+        """Has `observer` told how each flow without a ticket ends."""
+        self._observers.append(observer)
+        try:
+            yield
+        finally:
+            self._observers.remove(observer)
+
+    def publish(self, candidate: Candidate, outcome: Outcome) -> None:
+        for observer in self._observers:
+            observer(candidate, outcome)
