@@ -1,0 +1,45 @@
+"""Media types, `assume`, character encodings and content decoding."""
+
+from warcsieve.media.assume import Assumptions
+from warcsieve.media.charsets import (
+    codec_for,
+    declared_encoding,
+    decode_text,
+    encoding_named,
+    page_encoding,
+)
+from warcsieve.media.decoding import DecodeError, decode_chunks
+from warcsieve.media.sniffing import SNIFF_BYTES, real_type
+from warcsieve.media.types import (
+    canonical_type,
+    charset_of,
+    extension_of,
+    extensions_for,
+    is_compressed,
+    is_page,
+    is_xml,
+    media_type,
+    type_for_extension,
+)
+
+__all__ = [
+    "SNIFF_BYTES",
+    "Assumptions",
+    "DecodeError",
+    "canonical_type",
+    "charset_of",
+    "codec_for",
+    "declared_encoding",
+    "decode_chunks",
+    "decode_text",
+    "encoding_named",
+    "extension_of",
+    "extensions_for",
+    "is_compressed",
+    "is_page",
+    "is_xml",
+    "media_type",
+    "page_encoding",
+    "real_type",
+    "type_for_extension",
+]
