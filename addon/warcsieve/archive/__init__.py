@@ -1,0 +1,32 @@
+"""The archive: WARC files, which are the truth, and the SQLite index over them."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from warcsieve.archive.model import Capture, Exchange, RecordedVerdict, Run, StoredRobots
+    from warcsieve.archive.ranges import Whole
+    from warcsieve.archive.reader import Archive
+    from warcsieve.archive.spool import Spool
+    from warcsieve.archive.writer import ArchiveWriter
+
+__all__ = [
+    "Archive",
+    "ArchiveWriter",
+    "Capture",
+    "Exchange",
+    "RecordedVerdict",
+    "Run",
+    "Spool",
+    "StoredRobots",
+    "Whole",
+]
+
+_MODULES = {"Archive": "reader", "ArchiveWriter": "writer", "Spool": "spool", "Whole": "ranges"}
+
+
+def __getattr__(name: str) -> Any:
+    """Imports on first use, so that a reader does not pay for the writer's asyncio."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES.get(name, 'model')}"), name)
