@@ -1,0 +1,3 @@
+from warcsieve.cli.main import main
+
+main()

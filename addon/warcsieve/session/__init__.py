@@ -1,0 +1,1 @@
+"""Wires a job, its archive and its policy into a running capture."""

@@ -1,0 +1,157 @@
+"""A session: one run's job, policy, archive and recorder, from start to clean stop."""
+
+import asyncio
+import contextlib
+import logging
+import os
+import signal
+import threading
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
+from dataclasses import replace
+
+from warcsieve.archive import ArchiveWriter
+from warcsieve.capture import Recorder
+from warcsieve.config import JobSource
+from warcsieve.errors import UsageError
+from warcsieve.logs import NOTICE
+from warcsieve.policy import Policy, warnings
+from warcsieve.policy.job import Job
+from warcsieve.session.state import RunState
+from warcsieve.session.watch import FileWatch
+
+log = logging.getLogger(__name__)
+
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+# The settings that a saved file changes at once. The others hold for the whole run.
+_LIVE_KEYS = ("rules", "filters", "labels", "assume", "depth", "requisites", "follow_logout")
+_LIVE_KEYS_OF_CRAWLS = ("robots", "delay", "concurrency", "bandwidth")
+
+
+class Session:
+    """`stop` is set by a signal or a failing write. `outcome` is the state that the run ends in."""
+
+    def __init__(self, source: JobSource, job: Job, writer: ArchiveWriter, crawling: bool) -> None:
+        self.source = source
+        self.job = job
+        self.writer = writer
+        self.state = RunState(writer)
+        self.policy = Policy(job, self.state, crawling=crawling)
+        self.recorder = Recorder(writer, lambda: self.policy)
+        self.stop = asyncio.Event()
+        self.outcome = "finished"
+        self.progress: Callable[[], dict[str, object]] | None = None
+        self.reload_error: str | None = None
+        self.ui_authority: str | None = None
+        self._crawling = crawling
+        self._seed_redirects: list[tuple[str, str]] = []
+        self._reload_callbacks: list[Callable[[], None]] = []
+
+    def on_reload(self, callback: Callable[[], None]) -> None:
+        self._reload_callbacks.append(callback)
+
+    def seed_redirected(self, old_url: str, new_url: str) -> None:
+        """Moves the scope, in this policy and in those that replace it."""
+        self._seed_redirects.append((old_url, new_url))
+        self.policy.seed_redirected(old_url, new_url)
+
+    def reload(self) -> None:
+        """Reads the job's files again. A broken edit keeps the old policy."""
+        try:
+            saved = self.source.load()
+            live = {key: getattr(saved, key) for key in _LIVE_KEYS + _LIVE_KEYS_OF_CRAWLS}
+            job = replace(self.job, **live)
+            policy = Policy(job, self.state, crawling=self._crawling)
+        except UsageError as error:
+            self.reload_error = str(error)
+            log.error("the edit is not in use, and the old policy stays: %s", error)
+            return
+        for redirect in self._seed_redirects:
+            policy.seed_redirected(*redirect)
+        known_warnings = warnings(self.job)
+        self.job, self.policy, self.reload_error = job, policy, None
+        for callback in self._reload_callbacks:
+            callback()
+        log.log(NOTICE, "Reloaded the policy from %s", ", ".join(map(str, self.source.files)))
+        for warning in warnings(job):
+            if warning not in known_warnings:
+                log.warning("%s", warning)
+
+
+@contextlib.asynccontextmanager
+async def open_session(
+    source: JobSource, kind: str, crawling: bool, resume: bool = False, signals: bool = True
+) -> AsyncIterator[Session]:
+    """Raises the writer's error on leaving, if a write failed.
+
+    Pass `signals=False` where the program around us handles signals, as mitmdump does.
+    """
+    watch = FileWatch(source)
+    job = source.load()
+    for warning in warnings(job):
+        log.warning("%s", warning)
+    async with contextlib.AsyncExitStack() as stack:
+        dashboard_socket = None
+        if job.ui:
+            from warcsieve.ui import listen
+
+            dashboard_socket = stack.enter_context(listen(job.ui_port))  # Fails before any write.
+        writer = stack.enter_context(
+            ArchiveWriter.open(
+                job.archive, kind, seeds=job.seeds, keep_secrets=job.keep_secrets, resume=resume
+            )
+        )
+        session = Session(source, job, writer, crawling)
+        if signals:
+            stack.enter_context(_stopped_by_signals(session.stop))
+        async with writer.running(), _background(watch.run(session.reload), _on_failure(session)):
+            async with contextlib.AsyncExitStack() as services:
+                if dashboard_socket:
+                    from warcsieve.ui import serving
+
+                    await services.enter_async_context(serving(dashboard_socket, source, session))
+                yield session
+        if writer.failure:
+            raise writer.failure
+        writer.finish(session.outcome)
+
+
+async def _on_failure(session: Session) -> None:
+    await session.writer.failed.wait()
+    session.stop.set()
+
+
+@contextlib.asynccontextmanager
+async def _background(*work: Coroutine[object, object, None]) -> AsyncIterator[None]:
+    tasks = [asyncio.create_task(coroutine) for coroutine in work]
+    try:
+        yield
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks)
+
+
+@contextlib.contextmanager
+def _stopped_by_signals(stop: asyncio.Event) -> Iterator[None]:
+    """The first signal stops cleanly. A second one ends the process, which loses no capture."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    loop = asyncio.get_running_loop()
+
+    def on_signal(number: int) -> None:
+        if stop.is_set() and number == signal.SIGINT:
+            os._exit(128 + number)
+        stop.set()
+
+    # nohup ignores SIGHUP so that a run outlives its terminal.
+    ignored = {signal.SIGHUP} if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN else set()
+    previous = {number: signal.getsignal(number) for number in set(_STOP_SIGNALS) - ignored}
+    for number in previous:
+        loop.add_signal_handler(number, on_signal, number)
+    try:
+        yield
+    finally:
+        for number, handler in previous.items():
+            loop.remove_signal_handler(number)
+            signal.signal(number, handler)
