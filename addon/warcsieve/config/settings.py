@@ -59,6 +59,8 @@ _TABLE = (
     Setting("rules_file", "rules", FILE, "A text file of scan rules.", many=True),
     Setting("assume", "rules", _ASSUME,
             "Force the type that files are parsed and named as: asp,cgi=text/html.", many=True),
+    Setting("max_file_size", "rules", SIZE, "Refuse larger files, except HTML pages."),
+    Setting("max_page_size", "rules", SIZE, "Refuse larger HTML pages."),
     Setting("filters", None, _ENTRY, "The filter chain.", many=True),
     Setting("labels", None, _ENTRY, "Labels to set on what is captured.", many=True),
 

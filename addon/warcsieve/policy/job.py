@@ -36,6 +36,8 @@ class Job:
     filters: tuple[FilterSpec, ...] = ()
     labels: tuple[LabelRule, ...] = ()
     assume: Assumptions = field(default_factory=Assumptions)
+    max_file_size: int | None = None
+    max_page_size: int | None = None
     depth: int | None = None
     robots: bool = True
     requisites: bool = True

@@ -23,8 +23,10 @@ log = logging.getLogger(__name__)
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 # The settings that a saved file changes at once. The others hold for the whole run.
-_LIVE_KEYS = ("rules", "filters", "labels", "assume", "depth", "requisites", "follow_logout")
-_LIVE_KEYS_OF_CRAWLS = ("robots", "delay", "concurrency", "bandwidth")
+_LIVE_KEYS = (
+    *("rules", "filters", "labels", "assume", "max_file_size", "max_page_size"),
+    *("depth", "robots", "requisites", "follow_logout", "delay", "concurrency", "bandwidth"),
+)
 
 
 class Session:
@@ -58,7 +60,7 @@ class Session:
         """Reads the job's files again. A broken edit keeps the old policy."""
         try:
             saved = self.source.load()
-            live = {key: getattr(saved, key) for key in _LIVE_KEYS + _LIVE_KEYS_OF_CRAWLS}
+            live = {key: getattr(saved, key) for key in _LIVE_KEYS}
             job = replace(self.job, **live)
             policy = Policy(job, self.state, crawling=self._crawling)
         except UsageError as error:
