@@ -1,0 +1,139 @@
+"""The three gates of the scan rules: URL, size and MIME type. In each, the last match wins."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import lru_cache
+
+from warcsieve.messages import REDIRECT_STATUSES
+from warcsieve.policy.matching import PatternIndex, forms_of
+from warcsieve.policy.rules import Rule
+from warcsieve.policy.scope import Scope
+from warcsieve.policy.verdict import Candidate, Verdict
+
+UNKNOWN_TYPE = "unknown/unknown"
+_WITHOUT_CONTENT = REDIRECT_STATUSES | {204, 205, 304}
+
+_SEED = Verdict(True, reason="it is a seed")
+_NO_SEEDS = Verdict(True, reason="no rule matches, and without seeds everything is in scope")
+_IN_SCOPE = Verdict(True, reason="no rule matches, and it is in a seed's directory or below")
+_REQUISITE = Verdict(True, reason="no rule matches, and an accepted page embeds it")
+_OUT_OF_SCOPE = Verdict(False, "url", reason="no rule matches, and it is out of the seeds' scope")
+_NO_MIME_RULE = Verdict(True, reason="no mime: rule matches")
+
+
+def has_content(status: int) -> bool:
+    """Whether the size and MIME gates judge a reply with this status."""
+    return status >= 200 and status not in _WITHOUT_CONTENT
+
+
+class Gates:
+    def __init__(self, rules: Sequence[Rule], scope: Scope, requisites: bool = True) -> None:
+        self._scope = scope
+        self._requisites = requisites
+        self._rules = [rule for rule in rules if not rule.is_mime]
+        self._index = PatternIndex([rule.pattern for rule in self._rules])
+        self._url_verdicts = [
+            _verdict(rule, "url", "it is the last rule that matches the URL")
+            if rule.judges_urls
+            else None
+            for rule in self._rules
+        ]
+        self._mime_rules = [rule for rule in rules if rule.is_mime]
+        self._mime_index = PatternIndex([rule.pattern for rule in self._mime_rules], urls=False)
+        self.judge_mime = lru_cache(maxsize=1024)(self._judge_mime)
+        self.has_size_rules = any(rule.pattern.sizes for rule in self._rules)
+
+    def is_seed(self, candidate: Candidate) -> bool:
+        return candidate.seed or candidate.url in self._scope.seeds
+
+    def judge_url(self, candidate: Candidate) -> Verdict:
+        if self.is_seed(candidate):
+            return _SEED
+        if self._rules:
+            for position in self._index.matching(forms_of(candidate.url, candidate.written)):
+                if verdict := self._url_verdicts[position]:
+                    return verdict
+        return self._judge_scope(candidate)
+
+    def judge_size(self, candidate: Candidate, size: int) -> Verdict:
+        for rule in self._size_gate_rules(candidate):
+            if rule.pattern.sizes is None or size in rule.pattern.sizes:
+                reason = f"it is the last rule that matches the URL at {size:,} bytes"
+                return _verdict(rule, "size", reason)
+        verdict = _SEED if self.is_seed(candidate) else self._judge_scope(candidate)
+        if verdict.accepted:
+            return verdict
+        reason = f"no rule matches at {size:,} bytes, and it is out of the seeds' scope"
+        return Verdict(False, "size", reason=reason)
+
+    def size_limit(self, candidate: Candidate) -> int | None:
+        """The largest size that is accepted: None if there is no largest, and -1 if none is."""
+        if not self.has_size_rules:
+            return None
+        edges = {0}
+        for rule in self._size_gate_rules(candidate):
+            if rule.pattern.sizes is None:
+                break
+            edges |= {rule.pattern.sizes.first, rule.pattern.sizes.stop or 0}
+        # The verdict is the same for every size from one edge up to the next.
+        limit = None
+        for edge in sorted(edges, reverse=True):
+            if self.judge_size(candidate, edge).accepted:
+                break
+            limit = edge - 1
+        return limit
+
+    def rules_matching_url(self, candidate: Candidate) -> Iterator[Rule]:
+        """The URL and size rules whose URL part matches, last first."""
+        for position in self._index.matching(forms_of(candidate.url, candidate.written)):
+            yield self._rules[position]
+
+    def rules_matching_mime(self, mime: str) -> Iterator[Rule]:
+        for position in self._mime_index.matching((mime.encode(errors="replace"),)):
+            yield self._mime_rules[position]
+
+    def explain_url(self, candidate: Candidate) -> Verdict:
+        matches = [rule for rule in self.rules_matching_url(candidate) if rule.judges_urls]
+        return _overriding(self.judge_url(candidate), matches)
+
+    def explain_size(self, candidate: Candidate, size: int) -> Verdict:
+        matches = [
+            rule
+            for rule in self._size_gate_rules(candidate)
+            if rule.pattern.sizes is None or size in rule.pattern.sizes
+        ]
+        return _overriding(self.judge_size(candidate, size), matches)
+
+    def explain_mime(self, mime: str) -> Verdict:
+        return _overriding(self.judge_mime(mime), list(self.rules_matching_mime(mime)))
+
+    def _judge_mime(self, mime: str) -> Verdict:
+        for rule in self.rules_matching_mime(mime):
+            return _verdict(rule, "mime", f"it is the last rule that matches the type {mime}")
+        return _NO_MIME_RULE
+
+    def _judge_scope(self, candidate: Candidate) -> Verdict:
+        if not self._scope.seeds:
+            return _NO_SEEDS
+        if candidate.url in self._scope:
+            return _IN_SCOPE
+        return _REQUISITE if candidate.embedded and self._requisites else _OUT_OF_SCOPE
+
+    def _size_gate_rules(self, candidate: Candidate) -> Iterator[Rule]:
+        rules = self.rules_matching_url(candidate)
+        if self.is_seed(candidate):
+            # Or else `-*`, which spares a seed before the request, would drop it after.
+            return (rule for rule in rules if rule.accepts or rule.pattern.sizes)
+        return rules
+
+
+def _verdict(rule: Rule, stage: str, reason: str) -> Verdict:
+    refusing_stage = None if rule.accepts else stage
+    return Verdict(rule.accepts, refusing_stage, rule.text, str(rule.source), reason)
+
+
+def _overriding(verdict: Verdict, matches: list[Rule]) -> Verdict:
+    losers = matches[1:] if verdict.rule else matches
+    return replace(verdict, overrode=tuple(reversed(losers)))

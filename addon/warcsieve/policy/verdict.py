@@ -1,0 +1,70 @@
+"""The question that a policy is asked, and its answer."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from warcsieve.policy.rules import Rule
+
+GATES = ("url", "size", "mime")
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    """A URL and how it was reached. `written` is the URL as typed, if that is not its identity."""
+
+    url: str
+    depth: int = 0
+    embedded: bool = False
+    seed: bool = False
+    via: str | None = None
+    written: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """`stage` is the gate, filter kind or guard that refused. `source` is where `rule` stands."""
+
+    accepted: bool
+    stage: str | None = None
+    rule: str | None = None
+    source: str | None = None
+    reason: str = ""
+    overrode: tuple[Rule, ...] = ()
+
+    @property
+    def cause(self) -> str:
+        """A short name for what decided, by which summaries group URLs."""
+        if self.accepted:
+            return self.rule or "in scope"
+        if self.stage is None or self.stage in GATES:
+            return self.rule or "out of scope"
+        return f"{self.stage} ({self.rule})" if self.rule else self.stage
+
+    def describe(self) -> str:
+        outcome = "accepted" if self.accepted else "refused"
+        if self.stage is None or self.stage in GATES:
+            decider = f" by rule {self.rule}" if self.rule else ""
+        else:
+            decider = f" by {self.cause}"
+        where = f" at {self.source}" if self.source else ""
+        return f"{outcome}{decider}{where}: {self.reason}"
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """One check on the way to a verdict. One that could not be made has only a `note`."""
+
+    stage: str
+    verdict: Verdict | None
+    note: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Explanation:
+    """A verdict with every check, those after the first refusal included."""
+
+    verdict: Verdict
+    steps: tuple[Step, ...]
