@@ -1,0 +1,60 @@
+"""What an export asks of the index."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import groupby
+from operator import attrgetter
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from warcsieve.archive.model import Capture
+    from warcsieve.archive.reader import Archive
+
+
+class Setback(NamedTuple):
+    """A URL's last verdict, where that was not to accept it."""
+
+    url: str
+    failed: bool
+    stage: str | None
+    rule: str | None
+    source: str | None
+    reason: str | None
+    via: str | None
+
+
+def histories(archive: Archive) -> Iterator[list[Capture]]:
+    """The GET captures of each URL in turn, oldest first."""
+    captures = archive.select("method = 'GET'", (), order="url, captured_at, id")
+    return (list(history) for _, history in groupby(captures, attrgetter("url")))
+
+
+def holds(archive: Archive, url: str) -> bool:
+    return bool(archive.db.execute("SELECT 1 FROM captures WHERE url = ?", (url,)).fetchone())
+
+
+def other_methods(archive: Archive) -> tuple[int, str | None]:
+    """The count and last date of the captures that are neither GET nor HEAD."""
+    count, last = archive.db.execute(
+        "SELECT count(*), max(captured_at) FROM captures WHERE method NOT IN ('GET', 'HEAD')"
+    ).fetchone()
+    return count, last
+
+
+def setbacks(archive: Archive, run: int | None, at: str | None) -> Iterator[Setback]:
+    """The URLs whose last verdict, in that run and by that time, was a refusal or a failure."""
+    # SQLite takes the other columns from the row that has the greatest id.
+    rows = archive.db.execute(
+        """
+        SELECT url, verdict = 'fail', stage, rule, source, reason, via FROM (
+            SELECT max(id), url, verdict, stage, rule, source, reason, via FROM verdicts
+            WHERE (:run IS NULL OR :run BETWEEN first_run_id AND run_id)
+              AND (:at IS NULL OR at <= :at
+                   OR times > 1 AND first_run_id IN (SELECT id FROM runs WHERE started_at <= :at))
+            GROUP BY url
+        ) WHERE verdict != 'accept'
+        """,
+        {"run": run, "at": at},
+    )
+    return map(Setback._make, rows)

@@ -1,0 +1,177 @@
+"""Chooses the capture that stands for each URL: its last good one."""
+
+from __future__ import annotations
+
+import sys
+from collections import deque
+from collections.abc import Callable, Container, Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from warcsieve import urls
+from warcsieve.archive import exporting
+from warcsieve.export.disposition import Disposition
+from warcsieve.export.ledger import Entry, key_of
+from warcsieve.export.report import Kind, Notes
+from warcsieve.export.site import UNREADABLE, File, Site, first_bytes
+from warcsieve.media import SNIFF_BYTES, Assumptions, is_page, real_type
+from warcsieve.messages import REDIRECT_STATUSES
+
+if TYPE_CHECKING:
+    from warcsieve.archive import Capture
+
+_NOTHING_ASSUMED = Assumptions()
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    file: File
+    capture: Capture
+    history: list[Capture]
+
+
+class _Unusable(Exception):
+    def __init__(self, kind: Kind, reason: str, detail: str = "") -> None:
+        self.kind, self.reason, self.detail = kind, reason, detail
+
+
+def has_content(capture: Capture) -> bool:
+    return 200 <= capture.status < 300 and capture.status not in (204, 205)
+
+
+def sniffed_type(site: Site, capture: Capture) -> str:
+    head = first_bytes(site.chunks_of(capture), SNIFF_BYTES)
+    return sys.intern(real_type(capture.url, capture.mime, head, _NOTHING_ASSUMED))
+
+
+class Catalog:
+    """Fills a site with files and redirects.
+
+    `earlier` gives the last export's entry for a URL, which spares reading its body again.
+    `suspects` are URLs whose bodies have failed before, and are read to the end before use.
+    """
+
+    def __init__(
+        self,
+        site: Site,
+        assume: Assumptions,
+        earlier: Callable[[str], Entry | None] = lambda url: None,
+        suspects: Container[str] = (),
+    ) -> None:
+        self.notes = Notes()
+        self._site = site
+        self._assume = assume
+        self._earlier = earlier
+        self._suspects = suspects
+
+    def choices(self) -> Iterable[Choice]:
+        site = self._site
+        once_content = []
+        for history in exporting.histories(site.archive):
+            if choice := self._choose(history, follow_redirects=True):
+                yield choice
+            elif history[0].url in site.redirects and any(map(has_content, history)):
+                once_content.append(history[0].url)
+        # A redirect that leads nowhere is one more error that must not hide a good copy.
+        for url in once_content:
+            found = site.find(url)
+            if found is None or found[0].is_error:
+                history = [c for c in site.archive.captures(url=url) if c.method == "GET"]
+                history.sort(key=lambda capture: capture.captured_at)
+                if choice := self._choose(history, follow_redirects=False):
+                    del site.redirects[url]
+                    yield choice
+        site.every_page_is_utf8 = all(
+            file.charset == "utf-8" for file in site.files.values() if is_page(file.type)
+        )
+
+    def _choose(self, history: list[Capture], *, follow_redirects: bool) -> Choice | None:
+        selection, url = self._site.selection, history[0].url
+        error: Capture | None = None
+        setback: _Unusable | None = None
+        versions_in_parts = set()
+        for capture in filter(selection.is_in_period, reversed(history)):
+            if rule := selection.refusing_rule(capture):
+                self.notes.add(Kind.DESELECTED, rule, url)
+                return None
+            if capture.status in REDIRECT_STATUSES and capture.location:
+                if follow_redirects:
+                    self._site.redirects[url] = capture.location
+                    return None
+                setback = setback or _Unusable(Kind.ERROR, "redirects to what is not here")
+            elif has_content(capture):
+                version = (capture.etag, capture.last_modified)
+                is_same_version = version in versions_in_parts
+                if capture.status == 206:
+                    if is_same_version:
+                        continue
+                    versions_in_parts.add(version)
+                try:
+                    choice = self._add(capture, history)
+                except _Unusable as unusable:
+                    setback = setback or unusable
+                    continue
+                if setback and not (is_same_version and any(version)):
+                    detail = f"{setback.reason}; kept the copy of {capture.captured_at[:10]}"
+                    self.notes.add(Kind.OLDER, setback.reason, url, detail)
+                return choice
+            elif capture.status >= 300 and capture.status != 304:
+                error = error or capture
+                setback = setback or _Unusable(Kind.ERROR, f"HTTP {capture.status}")
+        if setback is None or not follow_redirects or urls.path(url) == "/robots.txt":
+            return None
+        self.notes.add(setback.kind, setback.reason, url, setback.detail)
+        try:
+            # The server's own error page is what a visitor saw there.
+            shown = error and error.size and setback.kind is Kind.ERROR
+            return self._add(error, history) if error and shown else None
+        except _Unusable:
+            return None
+
+    def _add(self, capture: Capture, history: list[Capture]) -> Choice:
+        if capture.truncated and capture.status != 206:
+            raise _Unusable(Kind.PARTIAL, f"cut short ({capture.truncated})")
+        earlier = self._earlier(capture.url)
+        is_error = not has_content(capture)
+        assumed = None if is_error else self._assume.forced(capture.url)
+        source = key_of(
+            self._digests(capture),
+            is_error,
+            capture.mime,
+            capture.charset,
+            capture.content_encoding,
+            capture.refresh,
+            capture.disposition,
+        )
+        try:
+            if capture.url in self._suspects:
+                deque(self._site.chunks_of(capture), maxlen=0)
+            if assumed:
+                kind = real_type(capture.url, None, b"", self._assume)
+            elif earlier and earlier.source == source and earlier.type:
+                kind = earlier.type
+            else:
+                kind = sniffed_type(self._site, capture)
+        except UNREADABLE as error:
+            raise _Unusable(Kind.UNREADABLE, "damaged body", str(error)) from None
+        file = File(
+            url=earlier.url if earlier and earlier.url else capture.url,
+            capture_id=capture.id,
+            status=capture.status,
+            type=kind,
+            charset=capture.charset and sys.intern(capture.charset),
+            attachment=Disposition.parse(capture.disposition).attachment,
+            source=source,
+            assumed=bool(assumed),
+        )
+        self._site.files[file.url] = file
+        return Choice(file, capture, history)
+
+    def _digests(self, capture: Capture) -> list[str]:
+        if capture.status != 206:
+            return [capture.digest]
+        whole = self._site.archive.whole(capture, at=self._site.selection.at)
+        if not whole.complete:
+            gaps = (f"{first}-{'' if last is None else last}" for first, last in whole.missing[:5])
+            raise _Unusable(Kind.PARTIAL, "some ranges only", f"lacks bytes {', '.join(gaps)}")
+        return [part.digest for part in whole.parts]

@@ -1,0 +1,203 @@
+"""The folder's top page: what is in it, and what is missing and why."""
+
+import html
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from warcsieve import urls
+from warcsieve.archive import exporting
+from warcsieve.export.report import Example, ExportReport, Group, Kind, Notes
+from warcsieve.export.site import UNREADABLE, File, Site, relative
+from warcsieve.media import is_page
+from warcsieve.text import counted, human_size, printable
+
+_SITES = 50
+_OTHER_HOSTS = 200
+_PAGES_PER_SITE = 13
+_TEXT_LENGTH = 200
+_POLICY = "default-src 'none'; style-src 'unsafe-inline'"
+
+
+@dataclass(slots=True)
+class _Host:
+    name: str
+    files: int = 0
+    pages: int = 0
+    size: int = 0
+    shown: list[File] = field(default_factory=list)
+
+
+def note_setbacks(site: Site, notes: Notes) -> None:
+    """Adds the URLs that were refused or could not be fetched."""
+    for setback in exporting.setbacks(site.archive, site.selection.run, site.selection.at):
+        url, reason = setback.url, setback.reason or "no reason on record"
+        is_here = url in site.files or url in site.redirects
+        if setback.failed and is_here:
+            if (file := site.files.get(url)) and not file.is_error and file.path:
+                notes.add(Kind.OLDER, reason, url, f"{reason}; kept the earlier copy")
+        elif setback.failed:
+            notes.add(Kind.FAILED, reason, url, via=setback.via)
+        elif not is_here:
+            source = f" ({setback.source})" if setback.source else ""
+            rule = setback.rule and setback.rule + source
+            notes.add(Kind.REFUSED, rule or reason, url, reason if rule else "", setback.via)
+
+
+def front_page(
+    site: Site, report: ExportReport, size_of: Callable[[File], int], period: tuple[str, str]
+) -> bytes:
+    hosts = _hosts(site, size_of)
+    sites = [host for host in hosts if host.shown][:_SITES]
+    named = {host.name for host in sites}
+    others = [host for host in hosts if host.name not in named]
+    heading = sites[0].name if len(sites) == 1 else counted(len(sites) or len(hosts), "site")
+    days = " to ".join(dict.fromkeys(stamp[:10] for stamp in period))
+    selection = f" · {_text(str(site.selection))}" if str(site.selection) else ""
+    figures = {
+        "page" if report.pages == 1 else "pages": f"{report.pages:,}",
+        "file" if report.files == 1 else "files": f"{report.files:,}",
+        "on disk": human_size(report.size),
+        "refused": f"{report.notes.count(Kind.REFUSED):,}",
+        "failed": f"{report.notes.count(Kind.FAILED) + report.notes.count(Kind.ERROR):,}",
+    }
+    lines = [
+        '<!DOCTYPE html>\n<html lang="en">\n<meta charset="utf-8">',
+        '<meta name="viewport" content="width=device-width, initial-scale=1">',
+        f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">',
+        f"<title>Offline copy of {_text(heading)}</title>",
+        f"<style>\n{Path(__file__).with_suffix('.css').read_text()}</style>",
+        f'<header><p class="kicker">Offline copy</p><h1>{_text(heading)}</h1>',
+        f'<p class="soft">Captured {days}{selection}</p><ul class="figures">',
+        *(f"<li><b>{value}</b> {label}</li>" for label, value in figures.items()),
+        "</ul></header>\n<main>",
+        *(["<h2>Start here</h2>"] if sites else []),
+        *(line for host in sites for line in _site_card(site, host)),
+        *_other_hosts(others),
+        *_missing(site, report.notes),
+        "</main>\n<footer>Made by warcsieve. Links to what is not here lead to the live site.",
+        "</footer>\n</html>\n",
+    ]
+    return "\n".join(lines).encode()
+
+
+def start_files(site: Site) -> list[File]:
+    """What the seeds lead to, the latest run's first."""
+    seeds = (seed for run in reversed(site.archive.runs()) for seed in run.seeds)
+    found = (site.find(seed) for seed in dict.fromkeys(seeds))
+    return list({place[0].url: place[0] for place in found if place}.values())
+
+
+def prominence(file: File) -> tuple[bool, bool, int, int, str]:
+    """Sorts the pages that best introduce a site first."""
+    depth = file.url.rstrip("/").count("/")
+    return not is_page(file.type), "?" in file.url, depth, len(file.url), file.url
+
+
+def _hosts(site: Site, size_of: Callable[[File], int]) -> list[_Host]:
+    """Hosts with a seed first, then by their number of pages."""
+    seeds = {file.url: rank for rank, file in enumerate(start_files(site))}
+    has_pages = any(is_page(file.type) and not file.is_error for file in site.files.values())
+
+    def order(file: File) -> tuple[object, ...]:
+        return seeds.get(file.url, len(seeds)), prominence(file)
+
+    hosts: dict[str, _Host] = {}
+    for file in site.files.values():
+        name = urls.authority(file.url)
+        host = hosts.get(name) or hosts.setdefault(name, _Host(name))
+        host.files += 1
+        host.size += size_of(file)
+        host.pages += is_page(file.type)
+        if not file.is_error and (is_page(file.type) or file.url in seeds or not has_pages):
+            host.shown.append(file)
+            if len(host.shown) > 20 * _PAGES_PER_SITE:
+                host.shown = sorted(host.shown, key=order)[:_PAGES_PER_SITE]
+    for host in hosts.values():
+        host.shown = sorted(host.shown, key=order)[:_PAGES_PER_SITE]
+
+    def host_order(host: _Host) -> tuple[int, int, int, str]:
+        rank = seeds.get(host.shown[0].url, len(seeds)) if host.shown else len(seeds)
+        return rank, -host.pages, -host.files, host.name
+
+    return sorted(hosts.values(), key=host_order)
+
+
+def _site_card(site: Site, host: _Host) -> Iterator[str]:
+    first, *more = host.shown
+    captured = site.capture(first).captured_at[:16].replace("T", " ")
+    yield f"<article><h3>{_local_link(first, _title(site, first))}</h3>"
+    yield f'<p class="soft">{_text(first.url)}</p>'
+    yield f'<p class="soft">{_counts(host)} · captured {captured} UTC</p>'
+    if more:
+        yield "<ul>"
+        yield from (f"<li>{_local_link(file, _title(site, file))}</li>" for file in more)
+        yield "</ul>"
+    yield "</article>"
+
+
+def _other_hosts(hosts: list[_Host]) -> Iterator[str]:
+    if not hosts:
+        return
+    yield f"<details><summary>Files from other hosts<span>{len(hosts):,}</span></summary><ul>"
+    for host in hosts[:_OTHER_HOSTS]:
+        name = _local_link(host.shown[0], host.name) if host.shown else _text(host.name)
+        yield f'<li>{name} <span class="soft">{_counts(host)}</span></li>'
+    yield _rest(len(hosts) - _OTHER_HOSTS)
+
+
+def _missing(site: Site, notes: Notes) -> Iterator[str]:
+    # An edit is news for the person who exports, and no part of the copy.
+    kinds = [kind for kind in Kind if kind is not Kind.EDITED and notes.count(kind)]
+    yield "<h2>What is missing</h2>"
+    if not kinds:
+        yield '<p class="soft">Nothing was refused, and nothing failed.</p>'
+    for kind in kinds:
+        yield f'<h3>{kind.value} <span class="soft">{notes.count(kind):,}</span></h3>'
+        for reason, group in notes.of(kind):
+            yield from _group(site, reason, group)
+
+
+def _group(site: Site, reason: str, group: Group) -> Iterator[str]:
+    is_open = " open" if group.count <= 3 else ""
+    yield f"<details{is_open}><summary>{_text(reason)}<span>{group.count:,}</span></summary><ul>"
+    yield from (f"<li>{_example(site, example)}</li>" for example in group.examples)
+    yield _rest(group.count - len(group.examples))
+
+
+def _example(site: Site, example: Example) -> str:
+    shown = _text(example.url)
+    if example.url.startswith(("http://", "https://")):
+        shown = f'<a href="{html.escape(printable(example.url))}" rel="noreferrer">{shown}</a>'
+    remarks = [_text(example.detail)] if example.detail else []
+    if example.via and (page := site.files.get(example.via)):
+        remarks.append(f"linked from {_local_link(page, urls.path(page.url))}")
+    return f'{shown} <span class="soft">{" · ".join(remarks)}</span>'
+
+
+def _rest(count: int) -> str:
+    return (f'<li class="soft">and {count:,} more</li>' if count > 0 else "") + "</ul></details>"
+
+
+def _counts(host: _Host) -> str:
+    pages = f"{counted(host.pages, 'page')} · " if host.pages else ""
+    return f"{pages}{counted(host.files, 'file')} · {human_size(host.size)}"
+
+
+def _title(site: Site, file: File) -> str:
+    try:
+        title = site.scan(file).title if is_page(file.type) else None
+    except UNREADABLE:
+        title = None
+    return title or file.path.partition("/")[2]
+
+
+def _local_link(file: File, label: str) -> str:
+    query = urls.query(file.url)
+    href = relative("", file.path) + (f"?{query}" if query else "")
+    return f'<a href="{html.escape(href)}">{_text(label)}</a>'
+
+
+def _text(text: str) -> str:
+    short = text if len(text) <= _TEXT_LENGTH else text[: _TEXT_LENGTH - 1] + "…"
+    return html.escape(printable(short))

@@ -1,0 +1,136 @@
+"""The record of which files in a folder an export wrote, and from what.
+
+It is a file of JSON lines. An entry is appended before its file is renamed into place, so after a
+kill every file of ours matches some entry. A finished export ends the record with a `Closing`.
+"""
+
+import hashlib
+import json
+import os
+import stat
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+
+class Naming(NamedTuple):
+    """What a file's name was decided from."""
+
+    wanted: int
+    is_error: bool
+    assumed: str | None
+
+
+class Entry(NamedTuple):
+    path: str
+    size: int
+    modified: int
+    content: int
+    key: int = 0  # Stands for all that went into the file: while it holds, the file is up to date.
+    url: str | None = None
+    source: int = 0
+    type: str = ""
+    naming: Naming | None = None
+    wants: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Closing:
+    key: int = 0
+    unreadable: list[str] = field(default_factory=list)
+
+
+def key_of(*facts: object) -> int:
+    return number_of(hashlib.sha1(ascii(facts).encode(), usedforsecurity=False).digest())
+
+
+def number_of(digest: bytes) -> int:
+    return int.from_bytes(digest[:7])
+
+
+class Ledger:
+    def __init__(self, root: Path, path: Path) -> None:
+        self.entries: dict[str, Entry] = {}
+        self.closing = Closing()
+        self._root = root
+        self._path = path
+        self._journal: int | None = None
+        self._changed = False
+        self._load()
+
+    def record(self, entry: Entry) -> None:
+        if self._journal is None:
+            flags = os.O_WRONLY | os.O_APPEND | os.O_CREAT | os.O_NOFOLLOW
+            self._journal = os.open(self._path, flags, 0o666)
+        # The line break comes first, since a kill may have torn the last line.
+        line = memoryview(f"\n{json.dumps(entry)}".encode())
+        while line:
+            line = line[os.write(self._journal, line) :]
+        self.entries[entry.path] = entry
+        self._changed = True
+
+    def forget(self, path: str) -> None:
+        del self.entries[path]
+        self._changed = True
+
+    def is_intact(self, entry: Entry) -> bool:
+        """Whether the file is there just as it was written."""
+        path = f"{self._root}/{entry.path}"
+        try:
+            found = os.lstat(path)
+            if not stat.S_ISREG(found.st_mode) or found.st_size != entry.size:
+                return False
+            if found.st_mtime_ns == entry.modified:
+                return True
+            # Copying a folder changes its dates.
+            with open(path, "rb") as file:
+                return number_of(hashlib.file_digest(file, "sha1").digest()) == entry.content
+        except (FileNotFoundError, NotADirectoryError, PermissionError):
+            return False
+
+    def finish(self, closing: Closing, scratch: Path) -> None:
+        if not self._changed and closing == self.closing:
+            return
+        with open(scratch, "x") as file:
+            file.writelines(f"{json.dumps(entry)}\n" for entry in self.entries.values())
+            file.write(json.dumps({"key": closing.key, "unreadable": closing.unreadable}))
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(scratch, self._path)
+
+    def close(self) -> None:
+        if self._journal is not None:
+            os.close(self._journal)
+
+    def _load(self) -> None:
+        try:
+            with open(self._path, "rb") as file:
+                for line in file:
+                    try:
+                        self._take(json.loads(line))
+                    except (ValueError, TypeError):
+                        self._changed = True
+        except FileNotFoundError:
+            pass
+
+    def _take(self, row: object) -> None:
+        if isinstance(row, dict):
+            self.closing = Closing(**row)
+        elif isinstance(row, list):
+            entry = _entry_of(row)
+            self.closing = Closing(0, self.closing.unreadable)
+            earlier = self.entries.get(entry.path)
+            if earlier is None or self.is_intact(entry):
+                self.entries[entry.path] = entry
+
+
+def _entry_of(row: list[object]) -> Entry:
+    match row:
+        case [
+            str(path), int(size), int(modified), int(content), int(key),
+            str() | None as url, int(source), str(kind), list() | None as naming, list(wants),
+        ] if "\0" not in path and {"", ".", ".."}.isdisjoint(path.split("/")):  # fmt: skip
+            facts = (key, url, source, sys.intern(kind), Naming(*naming) if naming else None)
+            return Entry(path, size, modified, content, *facts, tuple(map(sys.intern, wants)))
+    raise ValueError("not an entry")

@@ -1,0 +1,139 @@
+"""The folder being written. Files appear whole or not at all, and only our own are touched."""
+
+import contextlib
+import fcntl
+import hashlib
+import os
+import shutil
+import stat
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from warcsieve.errors import JobFailed
+from warcsieve.export.ledger import Closing, Entry, Ledger, number_of
+
+SUPPORT = "_warcsieve"
+
+
+class Staged(NamedTuple):
+    """A complete file that waits under a temporary name."""
+
+    place: str
+    size: int
+    modified: int
+    content: int
+
+
+def stage(place: str, chunks: Iterable[bytes]) -> Staged:
+    digest = hashlib.sha1(usedforsecurity=False)
+    with open(place, "wb") as file:
+        for chunk in chunks:
+            digest.update(chunk)
+            file.write(chunk)
+    written = os.stat(place)
+    return Staged(place, written.st_size, written.st_mtime_ns, number_of(digest.digest()))
+
+
+class Output:
+    def __init__(self, root: Path, ledger: Ledger, scratch: Path) -> None:
+        self.root = root
+        self.ledger = ledger
+        self.scratch = scratch
+        self.written: set[str] = set()
+        self.edited: set[str] = set()
+        self.removed = 0
+        self._directories = {""}
+
+    def is_current(self, path: str, key: int) -> bool:
+        entry = self.ledger.entries.get(path)
+        return entry is not None and entry.key == key and self.ledger.is_intact(entry)
+
+    def publish(self, staged: Staged, entry: Entry) -> None:
+        """Puts a file in place, unless it is there already or someone else's work is."""
+        earlier = self.ledger.entries.get(entry.path)
+        target = f"{self.root}/{entry.path}"
+        is_ours = earlier is not None and self.ledger.is_intact(earlier)
+        if earlier and is_ours and earlier.content == entry.content:
+            self.ledger.record(entry._replace(modified=earlier.modified))
+        elif self._enter(entry.path, create=True) and (is_ours or _is_vacant(target, earlier)):
+            self.ledger.record(entry)
+            os.replace(staged.place, target)
+            self.written.add(entry.path)
+            return
+        else:
+            self.edited.add(entry.path)
+        os.unlink(staged.place)
+
+    def write(self, path: str, chunks: Iterable[bytes]) -> None:
+        """Writes a file that is our own rather than a capture's."""
+        staged = stage(f"{self.scratch}/own", chunks)
+        earlier = self.ledger.entries.get(path)
+        if earlier and earlier.content == staged.content and self.ledger.is_intact(earlier):
+            os.unlink(staged.place)
+        else:
+            self.publish(staged, Entry(path, *staged[1:]))
+
+    def remove(self, path: str) -> None:
+        """Deletes a file of ours. One that was edited stays, and is its editor's from now on."""
+        if self._enter(path, create=False) and self.ledger.is_intact(self.ledger.entries[path]):
+            os.unlink(f"{self.root}/{path}")
+            self.removed += path not in self.written
+            self.written.discard(path)
+            with contextlib.suppress(OSError):
+                for directory in Path(path).parents[:-1]:
+                    os.rmdir(self.root / directory)
+                    self._directories.discard(str(directory))
+        self.ledger.forget(path)
+
+    def finish(self, closing: Closing) -> None:
+        self.ledger.finish(closing, self.scratch / "ledger")
+
+    def _enter(self, path: str, *, create: bool) -> bool:
+        """Whether the way to a path is all real directories, with no symbolic link."""
+        directory = path.rpartition("/")[0]
+        if directory in self._directories:
+            return True
+        if not self._enter(directory, create=create):
+            return False
+        place = self.root / directory
+        if create and not os.path.lexists(place):
+            place.mkdir()
+        if place.is_symlink() or not place.is_dir():
+            return False
+        self._directories.add(directory)
+        return True
+
+
+def _is_vacant(target: str, earlier: Entry | None) -> bool:
+    try:
+        found = os.lstat(target)
+    except FileNotFoundError:
+        return True
+    # A power cut can leave a file of ours empty.
+    return earlier is not None and stat.S_ISREG(found.st_mode) and found.st_size == 0
+
+
+@contextlib.contextmanager
+def open_output(root: Path) -> Iterator[Output]:
+    support = root / SUPPORT
+    if support.is_symlink():
+        raise JobFailed(f"{support} is a symbolic link; the export needs a folder of that name")
+    support.mkdir(parents=True, exist_ok=True)
+    with contextlib.ExitStack() as stack:
+        lock = os.open(support, os.O_RDONLY)
+        stack.callback(os.close, lock)
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise JobFailed(f"another export is writing to {root}") from None
+        except OSError:
+            pass  # Some network file systems have no locks.
+        for abandoned in support.glob("state-*.tmp"):
+            shutil.rmtree(abandoned, ignore_errors=True)
+        # A name of its own, since a killed export's worker may still be finishing a file.
+        scratch = support / f"state-{os.urandom(4).hex()}.tmp"
+        scratch.mkdir()
+        stack.callback(shutil.rmtree, scratch, ignore_errors=True)
+        ledger = stack.enter_context(contextlib.closing(Ledger(root, support / "state.jsonl")))
+        yield Output(root, ledger, scratch)

@@ -1,0 +1,130 @@
+"""The exported view of an archive: one file or one redirect for each URL."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING
+from urllib.parse import quote
+
+from warcsieve import limits, urls
+from warcsieve.errors import ArchiveError, LimitExceeded
+from warcsieve.export.ledger import Naming
+from warcsieve.export.output import SUPPORT
+from warcsieve.export.selection import Selection
+from warcsieve.media import DecodeError, decode_chunks
+from warcsieve.text import human_size
+
+if TYPE_CHECKING:
+    from warcsieve.archive import Archive, Capture
+    from warcsieve.links import Scan
+    from warcsieve.scanning import Scanner
+
+# What reading a body can raise. Each spoils one file, never the export.
+UNREADABLE = (ArchiveError, DecodeError, LimitExceeded)
+
+
+@dataclass(slots=True, eq=False)
+class File:
+    """`source` stands for all that the capture gives the file; `path` is from the folder's top."""
+
+    url: str
+    capture_id: int
+    status: int
+    type: str
+    charset: str | None
+    attachment: bool
+    source: int
+    assumed: bool
+    path: str = ""
+    naming: Naming | None = None
+
+    @property
+    def is_error(self) -> bool:
+        return self.status >= 300
+
+
+class Site:
+    SUPPORT = SUPPORT
+
+    def __init__(self, archive: Archive, selection: Selection) -> None:
+        self.archive = archive
+        self.selection = selection
+        self.files: dict[str, File] = {}
+        self.redirects: dict[str, str] = {}
+        self.every_page_is_utf8 = False
+
+    def find(self, url: str) -> tuple[File, str | None] | None:
+        """The file that a URL ends at, and the fragment that the redirects on the way impose."""
+        fragment = None
+        for _ in range(limits.REDIRECTS + 1):
+            if file := self.files.get(url):
+                return file, fragment
+            if location := self.redirects.get(url):
+                url = location.partition("#")[0]
+                fragment = urls.fragment_of(location) if "#" in location else fragment
+            elif url.startswith("http:"):
+                url = "https" + url[4:]  # Browsers upgrade some requests before any is sent.
+            else:
+                break
+        return None
+
+    def capture(self, file: File) -> Capture:
+        capture = self.archive.capture(file.capture_id)
+        if capture is None:
+            raise ArchiveError(f"the index no longer has the capture of {file.url}")
+        return capture
+
+    def chunks(self, file: File) -> Iterator[bytes]:
+        """The body as the server meant it: joined and decoded, and not rewritten."""
+        return self.chunks_of(self.capture(file))
+
+    def chunks_of(self, capture: Capture) -> Iterator[bytes]:
+        if capture.status != 206:
+            return self.archive.body(capture)
+        whole = self.archive.whole(capture, at=self.selection.at)
+        return decode_chunks(whole.chunks(), capture.content_encoding)
+
+    def read(self, file: File, limit: int = limits.PARSED_BYTES) -> bytes:
+        body = first_bytes(self.chunks(file), limit + 1)
+        if len(body) > limit:
+            raise LimitExceeded(f"larger than {human_size(limit)}")
+        return body
+
+    def scan(self, file: File, body: bytes | None = None) -> Scan:
+        capture = self.capture(file)
+        digest = f"{file.source:x}" if capture.status == 206 else capture.digest
+        return self._scanner.scan_now(
+            digest, file.type, file.charset, lambda: self.read(file) if body is None else body
+        )
+
+    @cached_property
+    def _scanner(self) -> Scanner:
+        from warcsieve.scanning import Scanner
+
+        return Scanner(self.archive.path)
+
+
+def first_bytes(chunks: Iterator[bytes], count: int) -> bytes:
+    taken, size = [], 0
+    for chunk in chunks:
+        taken.append(chunk)
+        size += len(chunk)
+        if size >= count:
+            break
+    return b"".join(taken)[:count]
+
+
+def relative(from_path: str, to_path: str) -> str:
+    """The link from one file of the folder to another."""
+    directory, _, name = to_path.rpartition("/")
+    return _way_between(from_path.rpartition("/")[0], directory) + quote(name)
+
+
+@lru_cache(maxsize=4096)
+def _way_between(start: str, end: str) -> str:
+    here, there = start.split("/") if start else [], end.split("/") if end else []
+    while here and there and here[0] == there[0]:
+        del here[0], there[0]
+    return "../" * len(here) + "".join(f"{quote(name)}/" for name in there)
