@@ -120,6 +120,11 @@ class RecordedVerdict:
     first_run_id: int
     times: int
 
+    @classmethod
+    def of_row(cls, row: tuple[Any, ...]) -> RecordedVerdict:
+        values: tuple[Any, ...] = (*row[:11], bool(row[11]), bool(row[12]), *row[13:])
+        return cls(*values)
+
 
 class StoredRobots(NamedTuple):
     """An origin's answer for robots.txt. The status is None when it could not be reached."""
@@ -127,3 +132,21 @@ class StoredRobots(NamedTuple):
     status: int | None
     body: bytes
     fetched_at: str
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    """Damage, and where it is."""
+
+    file: str
+    reason: str
+    offset: int | None = None
+    url: str | None = None
+
+    @classmethod
+    def of_gap(cls, file: str, offset: int, end: int, reason: str) -> Problem:
+        return cls(file, f"no sound record in {end - offset:,} bytes: {reason}", offset)
+
+    def __str__(self) -> str:
+        place = self.file if self.offset is None else f"{self.file} at byte {self.offset}"
+        return f"{place}: {self.reason}" + (f" ({self.url})" if self.url else "")

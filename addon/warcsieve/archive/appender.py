@@ -1,0 +1,131 @@
+"""Appends one run's exchanges to its WARC files, and adds their rows."""
+
+import re
+import sqlite3
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from warcsieve import dates
+from warcsieve.archive import catalog, records, recovery, warc_files
+from warcsieve.archive.model import Capture, Exchange, Run
+from warcsieve.archive.redaction import redact_request, redact_response
+from warcsieve.messages import Request
+
+ROLLOVER_BYTES = 10**9
+_ENTITY_TAG = re.compile(r'"[^"]*"|[^\s,"]+')
+
+
+@dataclass(slots=True)
+class Written:
+    """Records that are in the file and have no row yet."""
+
+    records: records.ExchangeRecords
+    payload_size: int
+    place: catalog.Place
+
+
+class Appender:
+    """Takes one exchange at a time: `prepare`, the call that it returns, then `index`."""
+
+    def __init__(self, archive: Path, db: sqlite3.Connection, run: Run, keep_secrets: bool) -> None:
+        self._archive = archive
+        self._db = db
+        self._run = run
+        self._keep_secrets = keep_secrets
+        self._file: warc_files.OpenWarc | None = None
+        self._ids = records.RecordIds()
+        self._warc_id = 0
+        self._indexed_size = self._synced_size = 0
+
+    def prepare(self, exchange: Exchange) -> Callable[[], Written]:
+        """Gives the writing as a call that leaves the index alone, so that a thread can make it."""
+        if not self._keep_secrets:
+            request, response = redact_request(exchange.request), redact_response(exchange.response)
+            exchange = replace(exchange, request=request, response=response)
+        if self._file and self._file.size >= ROLLOVER_BYTES:
+            self.close()
+        file = self._file or self._open_file()
+        confirmed = self._confirmed(exchange.request) if exchange.response.status == 304 else None
+        original = None
+        if exchange.body.size and not exchange.truncated:
+            original = catalog.original_of(self._db, exchange.body.digest)
+
+        def write() -> Written:
+            if confirmed:
+                made = records.not_modified_record(self._ids, exchange, confirmed)
+            else:
+                made = records.exchange_records(self._ids, exchange, original)
+            request_offset = file.size if made.request else None
+            offset = file.size + len(made.request)
+            if isinstance(made.answer, list):
+                file.append([b"".join([made.request, *made.answer])])
+            else:
+                file.append([made.request])
+                file.append(made.answer)
+            place = catalog.Place(self._warc_id, offset, file.size - offset, request_offset)
+            return Written(made, exchange.body.size, place)
+
+        return write
+
+    def index(self, written: Written) -> Capture:
+        made, place = written.records, written.place
+        capture = catalog.add_capture(
+            self._db, self._run.id, made.fields, made.head, written.payload_size, place
+        )
+        self._indexed_size = place.offset + place.length
+        return capture
+
+    def _confirmed(self, request: Request) -> Capture | None:
+        """The record with the payload that a 304 vouches for, if the request was about our copy."""
+        if request.method != "GET":
+            return None
+        if tags := request.headers.get("if-none-match"):
+            strong = [tag for tag in _ENTITY_TAG.findall(tags) if tag != "W/"][:50]
+            condition = " OR ".join(["? IN (etag, substr(etag, 3))"] * (len(strong) + 1))
+            held = catalog.held_copy(self._db, request.url, condition, tags.strip(), *strong)
+        elif since := request.headers.get("if-modified-since"):
+            condition = "coalesce(last_modified, ?) = ?"
+            held = catalog.held_copy(self._db, request.url, condition, since, since.strip())
+        else:
+            held = catalog.held_copy(self._db, request.url, "1")
+        return held and catalog.original_of(self._db, held.digest)
+
+    def _open_file(self) -> warc_files.OpenWarc:
+        self._ids = records.RecordIds()
+        taken = [name for (name,) in self._db.execute("SELECT name FROM warcs")]
+        name = warc_files.next_name(taken, dates.now(), self._ids.mark)
+        self._file = file = warc_files.OpenWarc(self._archive / warc_files.FOLDER / name)
+        file.append([records.warcinfo_record(self._ids, name, recovery.run_facts(self._run))])
+        added = self._db.execute("INSERT INTO warcs VALUES (NULL, ?, ?, 0)", (name, self._run.id))
+        self._warc_id = added.lastrowid or 0
+        self._indexed_size, self._synced_size = file.size, 0
+        return file
+
+    @property
+    def unsynced_bytes(self) -> int:
+        """How much of what has a row may not be on the disk. No commit is safe before it is 0."""
+        return max(0, self._indexed_size - self._synced_size) if self._file else 0
+
+    def sync(self) -> None:
+        """Leaves the index alone, so that a thread can do it; but not during an append."""
+        if self._file and self.unsynced_bytes:
+            self._file.sync()
+            self._synced_size = self._indexed_size
+
+    def note_size(self) -> None:
+        """Records how far the file is indexed, as part of the coming commit."""
+        if self._file:
+            query = "UPDATE warcs SET size = ? WHERE id = ?"
+            self._db.execute(query, (self._indexed_size, self._warc_id))
+
+    def close(self) -> None:
+        if self._file:
+            self.note_size()
+            self._file.close()
+            self._file = None
+
+    def abandon(self) -> None:
+        if self._file:
+            self._file.abandon()
+            self._file = None

@@ -1,0 +1,126 @@
+"""Makes a `captures` row of a record. The writer and recovery both come here, so they agree."""
+
+import sqlite3
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+from urllib.parse import quote_from_bytes
+
+from warcsieve import urls
+from warcsieve.archive.http_heads import HEAD_END
+from warcsieve.archive.model import CAPTURE_COLUMNS, CAPTURE_FIELDS, Capture
+from warcsieve.archive.records import NOT_MODIFIED
+from warcsieve.media import charset_of, media_type
+from warcsieve.messages import header_text
+
+_INSERT = f"INSERT INTO captures VALUES (NULL{', ?' * (len(CAPTURE_FIELDS) - 1)})"
+_FACTS = slice(CAPTURE_FIELDS.index("method"), CAPTURE_FIELDS.index("record_type"))
+_ASCII = bytes(range(0x80))
+_ORIGINAL = (
+    f"SELECT {CAPTURE_COLUMNS} FROM captures "
+    "WHERE digest = ? AND record_type = 'response' AND truncated IS NULL ORDER BY id LIMIT 1"
+)
+_HELD = (
+    f"SELECT {CAPTURE_COLUMNS} FROM captures INDEXED BY captures_by_url WHERE url = ? "
+    "AND method = 'GET' AND status IN (200, 203) AND truncated IS NULL AND held_id IS NULL "
+    "AND ({}) ORDER BY captured_at DESC, id DESC LIMIT 1"
+)
+
+
+class MissingTarget(Exception):
+    """A revisit refers to something that the archive does not hold."""
+
+
+class Place(NamedTuple):
+    warc_id: int
+    offset: int
+    length: int
+    request_offset: int | None
+
+
+def original_of(db: sqlite3.Connection, digest: str) -> Capture | None:
+    """The response record that holds a payload."""
+    row = db.execute(_ORIGINAL, (digest,)).fetchone()
+    return row and Capture(*row)  # type: ignore[no-any-return]
+
+
+def held_copy(db: sqlite3.Connection, url: str, condition: str, *values: str) -> Capture | None:
+    """The newest whole copy of a URL that meets an SQL condition."""
+    row = db.execute(_HELD.format(condition), (url, *values)).fetchone()
+    return row and Capture(*row)  # type: ignore[no-any-return]
+
+
+def add_capture(
+    db: sqlite3.Connection,
+    run_id: int,
+    fields: Mapping[str, str],
+    head: bytes,
+    payload_size: int,
+    place: Place,
+) -> Capture:
+    """Indexes a response or revisit record, given its WARC fields and its HTTP head."""
+    url, digest = fields["WARC-Target-URI"], fields["WARC-Payload-Digest"]
+    facts: tuple[Any, ...]
+    if fields["WARC-Type"] == "response":
+        facts = _facts(fields, head, payload_size, fields.get("WARC-Truncated"))
+        kind = ("response", fields["WARC-Record-ID"], None)
+        payload = (place.warc_id, place.offset)
+    elif fields.get("WARC-Profile") == NOT_MODIFIED:
+        if not (held := held_copy(db, url, "digest = ?", digest)):
+            raise MissingTarget
+        facts = tuple(getattr(held, name) for name in CAPTURE_FIELDS[_FACTS])
+        kind = ("revisit", None, held.id)
+        payload = (held.payload_warc_id, held.payload_offset)
+    else:
+        if not (original := original_of(db, digest)):
+            raise MissingTarget
+        facts = _facts(fields, head, original.size, None)
+        kind = ("revisit", None, None)
+        payload = (original.warc_id, original.offset)
+    row: tuple[Any, ...] = (run_id, url, fields["WARC-Date"], *facts, *kind, *place, *payload)
+    return Capture(db.execute(_INSERT, row).lastrowid or 0, *row)
+
+
+def _facts(
+    fields: Mapping[str, str], head: bytes, size: int, truncated: str | None
+) -> tuple[Any, ...]:
+    """The columns from `method` to `request_digest`."""
+    status_line, *lines = head.removesuffix(HEAD_END).split(b"\r\n")
+    status = int(status_line.split(b" ", 2)[1])
+    values: dict[bytes, bytes] = {}
+    for line in lines:
+        name, _, value = line.partition(b": ")
+        name = name.lower()
+        if name not in values:
+            values[name] = value
+        elif name == b"content-encoding":
+            values[name] += b", " + value
+
+    def text(name: bytes) -> str | None:
+        return header_text(values[name]).strip() if name in values else None
+
+    content_type = text(b"content-type")
+    location = values.get(b"location") if 300 <= status < 400 else None
+    return (
+        fields.get("Warcsieve-Method", "GET"),
+        status,
+        media_type(content_type),
+        size,
+        fields["WARC-Payload-Digest"],
+        charset_of(content_type),
+        text(b"content-encoding"),
+        None if location is None else _absolute(fields["WARC-Target-URI"], location),
+        text(b"content-range"),
+        text(b"etag"),
+        text(b"last-modified"),
+        text(b"refresh"),
+        text(b"content-disposition"),
+        truncated,
+        fields.get("Warcsieve-Request-Digest"),
+    )
+
+
+def _absolute(url: str, location: bytes) -> str | None:
+    # Browsers escape the bytes of a Location as they are, whatever their encoding.
+    reference = quote_from_bytes(location, _ASCII)
+    target, fragment = urls.resolve(url, reference), urls.fragment_of(reference)
+    return target if target is None or fragment is None else f"{target}#{fragment}"

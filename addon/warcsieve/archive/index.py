@@ -1,0 +1,69 @@
+"""Connections to `index.sqlite`, and what goes wrong with them in words for a person."""
+
+import contextlib
+import sqlite3
+from pathlib import Path
+
+from warcsieve.archive import schema
+from warcsieve.errors import ArchiveError
+
+FILE = "index.sqlite"
+_BUSY_SECONDS = 60
+
+# What a disk or SQLite may raise at any step.
+FAULTS = (OSError, sqlite3.Error)
+
+
+class NewerFormat(ArchiveError):
+    def __init__(self, archive: Path) -> None:
+        super().__init__(f"{archive} was written by a newer warcsieve; upgrade to open it")
+
+
+def connect(file: Path | None, options: str = "mode=rwc") -> sqlite3.Connection:
+    """With no file, a private database that goes when it is closed."""
+    return sqlite3.connect(
+        f"{file.absolute().as_uri()}?{options}" if file else "",
+        uri=True,
+        timeout=_BUSY_SECONDS,
+        isolation_level="IMMEDIATE",
+        check_same_thread=False,
+        cached_statements=256,
+    )
+
+
+def prepare_for_writing(db: sqlite3.Connection) -> None:
+    db.execute("PRAGMA journal_mode = WAL")
+    # The writer syncs the log itself, off the event loop.
+    db.execute("PRAGMA synchronous = NORMAL")
+    db.execute("PRAGMA cache_size = -16000")
+    db.execute("PRAGMA journal_size_limit = 16000000")
+    schema.migrate(db)
+
+
+def refuse_newer(db: sqlite3.Connection, archive: Path) -> None:
+    (version,) = db.execute("PRAGMA user_version").fetchone()
+    if version > schema.FORMAT or schema.applied_migrations(db) - schema.MIGRATIONS.keys():
+        raise NewerFormat(archive)
+
+
+def refuse_newer_untouched(archive: Path) -> None:
+    """Looks at the format before anything is opened in a way that could write."""
+    with (
+        contextlib.suppress(sqlite3.Error),
+        contextlib.closing(connect(archive / FILE, "immutable=1")) as db,
+    ):
+        refuse_newer(db, archive)
+
+
+def is_corruption(error: BaseException) -> bool:
+    return getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB"))
+
+
+def explain(error: BaseException, archive: Path, doing: str) -> ArchiveError:
+    if isinstance(error, ArchiveError):
+        return error
+    if is_corruption(error) or str(error).startswith(("no such table", "no such column")):
+        return ArchiveError(
+            f"the index of {archive} is damaged ({error}); `warcsieve reindex` rebuilds it"
+        )
+    return ArchiveError(f"cannot {doing} {archive}: {getattr(error, 'strerror', None) or error}")

@@ -1,0 +1,99 @@
+"""What a run notes in the index besides its captures: verdicts, budgets, labels, robots.txt."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from warcsieve import dates
+from warcsieve.archive import labels
+from warcsieve.archive.reader import Archive
+from warcsieve.archive.redaction import redact_text, redact_url
+from warcsieve.text import printable
+
+_LAST_VERDICT = (
+    "SELECT id, first_run_id, times, verdict, stage, rule, source, reason, status, size, mime "
+    "FROM verdicts WHERE url = ? ORDER BY id DESC LIMIT 1"
+)
+_ADD_VERDICT = (
+    "INSERT INTO verdicts (run_id, at, url, via, depth, embedded, seed, first_run_id, times, "
+    f"verdict, stage, rule, source, reason, status, size, mime) VALUES (?{', ?' * 16})"
+)
+
+
+class Journal(Archive):
+    """Writes into the open transaction, which its subclass commits."""
+
+    def __init__(self, path: Path, db: sqlite3.Connection, run_id: int, keep_secrets: bool) -> None:
+        super().__init__(path, db)
+        self.run_id = run_id
+        self.keep_secrets = keep_secrets
+
+    @contextmanager
+    def writing(self) -> Iterator[sqlite3.Connection]:
+        yield self.db
+
+    def record_verdict(
+        self,
+        url: str,
+        verdict: str,
+        *,
+        stage: str | None = None,
+        rule: str | None = None,
+        source: str | None = None,
+        reason: str | None = None,
+        via: str | None = None,
+        depth: int | None = None,
+        embedded: bool = False,
+        seed: bool = False,
+        status: int | None = None,
+        size: int | None = None,
+        mime: str | None = None,
+    ) -> None:
+        """A verdict that repeats the URL's last one takes over its row, so updates stay small."""
+        if not self.keep_secrets:
+            url, via = redact_url(url), via and redact_url(via)
+            reason = reason and redact_text(reason)
+        url = _storable(url)
+        texts = (text and _storable(text) for text in (stage, rule, source, reason))
+        outcome = (verdict, *texts, status, size, mime)
+        last = self.db.execute(_LAST_VERDICT, (url,)).fetchone()
+        repeated = last is not None and last[3:] == outcome
+        history = (last[1], last[2] + 1) if repeated else (self.run_id, 1)
+        found = (self.run_id, dates.now(), url, via, depth, embedded, seed)
+        self.db.execute(_ADD_VERDICT, (*found, *history, *outcome))
+        if repeated:
+            self.db.execute("DELETE FROM verdicts WHERE id = ?", (last[0],))
+
+    def set_label(self, scope: str, subject: str, key: str, value: str) -> None:
+        labels.set_labels(self, scope, subject, {key: value})
+
+    def budget_used(self, host: str) -> int:
+        query = "SELECT used FROM budgets WHERE run_id = ? AND host = ?"
+        row = self.db.execute(query, (self.run_id, host)).fetchone()
+        return row[0] if row else 0
+
+    def charge_budget(self, host: str) -> None:
+        self.db.execute(
+            "INSERT INTO budgets VALUES (?, ?, 1) "
+            "ON CONFLICT (run_id, host) DO UPDATE SET used = used + 1",
+            (self.run_id, host),
+        )
+
+    def last_fetched(self, url: str, this_run_only: bool) -> str | None:
+        (captured_at,) = self.db.execute(
+            "SELECT max(captured_at) FROM captures INDEXED BY captures_by_url "
+            "WHERE url IN (?, ?) AND method = 'GET' AND (NOT ? OR run_id = ?)",
+            (url, redact_url(url), this_run_only, self.run_id),
+        ).fetchone()
+        return captured_at  # type: ignore[no-any-return]
+
+    def save_robots(self, origin: str, status: int | None, body: bytes) -> None:
+        self.db.execute(
+            "REPLACE INTO robots VALUES (?, ?, ?, ?)", (origin, status, body, dates.now())
+        )
+
+
+def _storable(text: str) -> str:
+    """SQLite refuses lone surrogates, which stand for undecodable bytes in names and errors."""
+    return text if text.isprintable() else printable(text)

@@ -1,0 +1,212 @@
+"""Brings the index into step with the WARC files, after a crash or from nothing.
+
+The caller holds the writer's lock. Each step can be repeated, so recovery may be killed too.
+"""
+
+import json
+import logging
+import os
+import sqlite3
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from warcsieve import dates
+from warcsieve.archive import catalog, schema, warc_files
+from warcsieve.archive.gzip_members import Damaged
+from warcsieve.archive.index import NewerFormat
+from warcsieve.archive.model import Problem, Run
+from warcsieve.archive.record_reader import Gap, Record, parse_fields, walk
+
+log = logging.getLogger(__name__)
+
+_WARCINFO_BYTES = 1 << 28
+
+
+def run_facts(run: Run) -> dict[str, str]:
+    """What each file's warcinfo record says, so that its run can be restored."""
+    return {
+        "warcsieve-format": str(schema.FORMAT),
+        "warcsieve-run": json.dumps(
+            {"id": run.id, "kind": run.kind, "started_at": run.started_at, "seeds": run.seeds}
+        ),
+    }
+
+
+def _warcinfo(path: Path) -> dict[str, str]:
+    with warc_files.reading(path) as descriptor:
+        try:
+            record = Record(descriptor, 0)
+            if record.type == "warcinfo" and record.payload_size < _WARCINFO_BYTES:
+                return parse_fields(b"".join(record.payload()))
+        except Damaged:
+            pass
+    return {}
+
+
+def refuse_newer_files(archive: Path, files: Mapping[str, Path]) -> None:
+    for path in files.values():
+        written_as = _warcinfo(path).get("warcsieve-format", "")
+        if written_as.isdecimal() and int(written_as) > schema.FORMAT:
+            raise NewerFormat(archive)
+
+
+def unindexed_files(db: sqlite3.Connection, archive: Path) -> dict[str, Path]:
+    """The files that are still open, or that go on past their last row."""
+    indexed = dict(db.execute("SELECT name, size FROM warcs"))
+    return {
+        name: path
+        for name, path in warc_files.listing(archive).items()
+        if path.name != name or path.stat().st_size > indexed.get(name, -1)
+    }
+
+
+def is_needed(db: sqlite3.Connection, archive: Path) -> bool:
+    """True after a crash, and also while a writer is at work."""
+    if schema.MIGRATIONS.keys() - schema.applied_migrations(db):
+        return True
+    running = db.execute("SELECT 1 FROM runs WHERE state = 'running'").fetchone()
+    return bool(running or unindexed_files(db, archive))
+
+
+def recover(db: sqlite3.Connection, archive: Path, *, mend_files: bool = True) -> list[Problem]:
+    """Indexes, cuts and closes what a dead writer left, and commits. Gives the damage met."""
+    files = unindexed_files(db, archive)
+    refuse_newer_files(archive, files)
+    problems = []
+    for name, path in files.items():
+        problems += _FileRecovery(db, name, path).run(mend_files)
+    db.execute(
+        "UPDATE runs SET state = 'interrupted', finished_at = coalesce("
+        "(SELECT max(at) FROM verdicts WHERE run_id = runs.id), started_at) "
+        "WHERE state = 'running'"
+    )
+    db.commit()
+    return problems
+
+
+@dataclass
+class _FileRecovery:
+    db: sqlite3.Connection
+    name: str
+    path: Path
+
+    def run(self, mend: bool) -> list[Problem]:
+        left_open = self.path.name != self.name
+        size = self.path.stat().st_size
+        row = self.db.execute(
+            "SELECT id, run_id, size FROM warcs WHERE name = ?", (self.name,)
+        ).fetchone()
+        warc_id, run_id, start = row or self._register(left_open)
+        with warc_files.reading(self.path) as descriptor:
+            if left_open:
+                start = self._drop_rows_without_records(descriptor, warc_id, run_id)
+            end, problems = self._index(descriptor, warc_id, run_id, start, size)
+        if left_open:
+            # A torn end is what a crash leaves, and no damage.
+            problems = [problem for problem in problems if (problem.offset or 0) < end]
+            size = end
+            if mend:
+                self._cut_and_close(end)
+        if size or not left_open:
+            self.db.execute("UPDATE warcs SET size = ? WHERE id = ?", (size, warc_id))
+        else:
+            self.db.execute("DELETE FROM warcs WHERE id = ?", (warc_id,))
+        return problems
+
+    def _register(self, left_open: bool) -> tuple[int, int | None, int]:
+        described = _warcinfo(self.path).get("warcsieve-run")
+        run_id = self._restore_run(json.loads(described), left_open) if described else None
+        added = self.db.execute("INSERT INTO warcs VALUES (NULL, ?, ?, 0)", (self.name, run_id))
+        return added.lastrowid or 0, run_id, 0
+
+    def _restore_run(self, run: dict[str, object], left_open: bool) -> int:
+        # The id alone is no identity: the file may come from another archive.
+        query = "SELECT id FROM runs WHERE started_at = ? AND kind = ?"
+        if known := self.db.execute(query, (run["started_at"], run["kind"])).fetchone():
+            return int(known[0])
+        taken = self.db.execute("SELECT 1 FROM runs WHERE id = ?", (run["id"],)).fetchone()
+        state = "interrupted" if left_open else "finished"
+        run_id, seeds = None if taken else run["id"], json.dumps(run["seeds"])
+        added = self.db.execute(
+            "INSERT INTO runs VALUES (?, ?, ?, NULL, ?, ?)",
+            (run_id, run["kind"], run["started_at"], state, seeds),
+        )
+        return added.lastrowid or 0
+
+    def _drop_rows_without_records(self, descriptor: int, warc_id: int, run_id: int | None) -> int:
+        """Gives the end of the last indexed record that is really there.
+
+        Rows outrun records only if a disk lied about a sync, or a running archive was copied.
+        """
+        newest = 'SELECT id, "offset" FROM captures WHERE warc_id = ? AND id < ? ORDER BY id DESC'
+        before = 1 << 62
+        while row := self.db.execute(f"{newest} LIMIT 1", (warc_id, before)).fetchone():
+            before, offset = row
+            try:
+                return Record(descriptor, offset).skip()
+            except Damaged:
+                self.db.execute("DELETE FROM captures WHERE id = ?", (before,))
+                # Its frontier counts that URL as done, so the run must not be resumed.
+                self.db.execute("UPDATE runs SET state = 'failed' WHERE id = ?", (run_id,))
+        return 0
+
+    def _index(
+        self, descriptor: int, warc_id: int, run_id: int | None, start: int, stop: int
+    ) -> tuple[int, list[Problem]]:
+        """Gives the end of the last whole exchange, and the problems on the way."""
+        whole_until, problems = start, []
+        request: Record | None = None
+        for item in walk(descriptor, self.name, start, stop, lambda record: None):
+            if isinstance(item, Gap):
+                problems.append(Problem.of_gap(self.name, item.offset, item.end, item.reason))
+                continue
+            record, end = item
+            if record.type == "request":
+                request = record
+                continue
+            whole_until = end
+            if record.type not in ("response", "revisit"):
+                continue
+            if run_id is None:
+                run_id = self._run_without_warcinfo(warc_id)
+            fields = record.fields
+            asked_at = None
+            if request and request.fields.get("WARC-Record-ID") == fields.get("WARC-Concurrent-To"):
+                asked_at = request.offset
+            place = catalog.Place(warc_id, record.offset, end - record.offset, asked_at)
+            try:
+                catalog.add_capture(
+                    self.db, run_id, fields, record.head, record.payload_size, place
+                )
+                continue
+            except catalog.MissingTarget:
+                reason = "the record that this revisit refers to is missing"
+            except (KeyError, IndexError, ValueError):
+                reason = "the record lacks a URL, date, digest or status"
+            problems.append(
+                Problem(self.name, reason, record.offset, fields.get("WARC-Target-URI"))
+            )
+        return whole_until, problems
+
+    def _run_without_warcinfo(self, warc_id: int) -> int:
+        started_at = dates.parse_date(self.name.split("-")[2])
+        run = {"id": None, "kind": "unknown", "started_at": started_at, "seeds": []}
+        run_id = self._restore_run(run, left_open=False)
+        self.db.execute("UPDATE warcs SET run_id = ? WHERE id = ?", (run_id, warc_id))
+        return run_id
+
+    def _cut_and_close(self, end: int) -> None:
+        log.info("recovering %s, which its writer left open", self.name)
+        if end:
+            os.truncate(self.path, end)
+            warc_files.sync_path(self.path)
+            # Once the file is closed, rows that were dropped for it would stay if this were killed.
+            self.db.execute("UPDATE warcs SET size = ? WHERE name = ?", (end, self.name))
+            self.db.commit()
+            self.path.rename(self.path.with_name(self.name))
+        else:
+            self.db.execute("DELETE FROM warcs WHERE name = ?", (self.name,))
+            self.db.commit()
+            self.path.unlink()
+        warc_files.sync_path(self.path.parent)

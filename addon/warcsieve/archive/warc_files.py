@@ -1,0 +1,107 @@
+"""The files in `ARCHIVE/warcs`: their names, and appending to one."""
+
+import contextlib
+import os
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from warcsieve.errors import ArchiveError
+
+FOLDER = "warcs"
+OPEN_SUFFIX = ".open"
+_NAME = re.compile(r"(warcsieve-(\d{5,9})-\d{14}-([0-9a-f]{8})\.warc\.gz)(?:\.open)?")
+
+
+def listing(archive: Path) -> dict[str, Path]:
+    """Our WARC files in the order of writing, each under its final name."""
+    folder = archive / FOLDER
+    try:
+        matches = [found for name in os.listdir(folder) if (found := _NAME.fullmatch(name))]
+    except FileNotFoundError:
+        return {}
+    # A copy made during a capture can hold a file under both names: the closed one is whole.
+    matches.sort(key=lambda found: (int(found[2]), found[1], not found[0].endswith(OPEN_SUFFIX)))
+    return {found[1]: folder / found[0] for found in matches}
+
+
+def strangers(archive: Path) -> list[Path]:
+    """WARC files in the folder that are not ours, or no longer have the name that we gave."""
+    found = (archive / FOLDER).glob("*.warc*")
+    return sorted(path for path in found if not _NAME.fullmatch(path.name))
+
+
+def next_name(taken: Iterable[str], now: str, mark: str) -> str:
+    # The serial number comes first, since the clock may be set back between two files.
+    serial = max((int(found[2]) for name in taken if (found := _NAME.match(name))), default=0) + 1
+    return f"warcsieve-{serial:05}-{re.sub(r'[^0-9]', '', now)[:14]}-{mark}.warc.gz"
+
+
+def mark_of(name: str) -> str:
+    return name.removesuffix(".warc.gz").rpartition("-")[2]
+
+
+def while_open(path: Path) -> Path:
+    return path.with_name(path.name + OPEN_SUFFIX)
+
+
+@contextlib.contextmanager
+def reading(path: Path) -> Iterator[int]:
+    """A descriptor for the file with this final name, which its writer may close at any moment."""
+    for suffix in ("", OPEN_SUFFIX, ""):
+        try:
+            descriptor = os.open(f"{path}{suffix}", os.O_RDONLY)
+        except FileNotFoundError:
+            continue
+        except OSError as error:
+            raise ArchiveError(f"cannot read {path}: {error.strerror}") from None
+        try:
+            yield descriptor
+        finally:
+            os.close(descriptor)
+        return
+    raise ArchiveError(f"{path} is missing; put it back, or run `warcsieve reindex` to forget it")
+
+
+def sync_path(path: Path) -> None:
+    """Puts a file's content, or a folder's list of names, on the disk."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+class OpenWarc:
+    """The file being written. It bears `.open` until it is whole and on the disk."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.size = 0
+        self._file = open(while_open(path), "xb", buffering=0)  # noqa: SIM115
+        self._name_synced = False
+
+    def append(self, pieces: Iterable[bytes]) -> None:
+        """After a failure the end is torn: abandon the file, and recovery cuts it."""
+        for piece in pieces:
+            rest = memoryview(piece)
+            while rest:
+                written = self._file.write(rest)
+                self.size += written
+                rest = rest[written:]
+
+    def sync(self) -> None:
+        os.fsync(self._file.fileno())
+        if not self._name_synced:
+            sync_path(self.path.parent)
+            self._name_synced = True
+
+    def close(self) -> None:
+        os.fsync(self._file.fileno())
+        self._file.close()
+        while_open(self.path).rename(self.path)
+        sync_path(self.path.parent)
+
+    def abandon(self) -> None:
+        with contextlib.suppress(OSError):
+            self._file.close()

@@ -1,0 +1,271 @@
+"""The one process that appends to an archive.
+
+A record is on the disk before its row is committed. Commits happen only between two steps of
+the event loop, so what a caller writes without an `await` in between is kept or lost as one.
+After a failure nothing more is committed: the archive is left as a kill would leave it.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import json
+import logging
+import os
+import sqlite3
+import time
+from collections.abc import AsyncIterator, Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from types import TracebackType
+
+from warcsieve import dates
+from warcsieve.archive import index, opening, recovery, warc_files
+from warcsieve.archive.appender import Appender
+from warcsieve.archive.journal import Journal
+from warcsieve.archive.locks import Lock
+from warcsieve.archive.model import Capture, Exchange, Run
+from warcsieve.archive.reader import Archive
+from warcsieve.archive.redaction import redact_url
+from warcsieve.archive.spool import Spool
+from warcsieve.errors import ArchiveError
+from warcsieve.limits import MIB
+
+log = logging.getLogger(__name__)
+
+COMMIT_SECONDS = 0.25
+# So much may be written without a sync; a slow disk then slows the capture down.
+_UNSYNCED_BYTES = 32 * MIB
+_TURN_SECONDS = 2
+
+
+class ArchiveWriter(Journal):
+    """An archive that also writes. Use it from one thread; it reads its own uncommitted rows."""
+
+    def __init__(
+        self, reader: Archive, lock: Lock, run: Run, resumed: bool, keep_secrets: bool
+    ) -> None:
+        super().__init__(reader.path, reader.db, run.id, keep_secrets)
+        self.resumed = resumed
+        self.failed = asyncio.Event()
+        self.failure: ArchiveError | None = None
+        self._lock = lock
+        self._appender = Appender(self.path, self.db, run, keep_secrets)
+        self._file_turn = asyncio.Lock()
+        # Not the loop's own pool, which slow name look-ups can fill.
+        self._threads = ThreadPoolExecutor(2, "archive")
+        self._committed_at = time.monotonic()
+        self._finished = False
+
+    @classmethod
+    def open(
+        cls,
+        path: str | os.PathLike[str],
+        kind: str = "crawl",
+        seeds: Iterable[str] = (),
+        keep_secrets: bool = False,
+        resume: bool = False,
+    ) -> ArchiveWriter:
+        """Starts a run, creating the archive if need be.
+
+        With `resume`, takes up the last run of this kind if it was interrupted and had these seeds.
+        """
+        path = Path(path)
+        opening.create(path)
+        with opening.as_only_writer(path) as lock, contextlib.ExitStack() as on_error:
+            archive = on_error.enter_context(
+                contextlib.closing(Archive(path, opening.recovered(path)))
+            )
+            named = tuple(seeds if keep_secrets else map(redact_url, seeds))
+            run, resumed = _begin_run(archive, kind, named, resume)
+            warc_files.sync_path(path)
+            _warn_of_missing_files(archive)
+            on_error.pop_all()
+        return ArchiveWriter(archive, lock, run, resumed, keep_secrets)
+
+    def spool(self) -> Spool:
+        return Spool(self.path)
+
+    async def store(self, exchange: Exchange) -> Capture:
+        """Stores an exchange, waiting while the disk is behind. Raises ArchiveError."""
+        async with self._file_turn:
+            self._raise_failure()
+            try:
+                if self._appender.unsynced_bytes + exchange.body.size > _UNSYNCED_BYTES:
+                    await self._sync_and_commit()
+                write = self._appender.prepare(exchange)
+                if exchange.body.in_memory:
+                    return self._appender.index(write())
+                return await self._in_thread(write, self._appender.index)
+            except index.FAULTS as error:
+                raise self.fail(error) from None
+
+    def append(self, exchange: Exchange) -> Capture:
+        """`store`, for a caller with no event loop. It commits now and then by itself."""
+        if time.monotonic() - self._committed_at > COMMIT_SECONDS:
+            self.commit()
+        self._raise_failure()
+        try:
+            return self._appender.index(self._appender.prepare(exchange)())
+        except index.FAULTS as error:
+            raise self.fail(error) from None
+        except BaseException:
+            # Ctrl-C can land between a record and its row, or in the middle of a record.
+            self.fail(ArchiveError(f"a write to {self.path} was interrupted"))
+            raise
+
+    def commit(self) -> None:
+        """Puts everything so far on the disk, for a caller with no event loop."""
+        try:
+            self._appender.sync()
+            self._commit_rows()
+            self._sync_rows()
+        except index.FAULTS as error:
+            raise self.fail(error) from None
+
+    @contextlib.asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        """Commits in the background while the block runs."""
+        committer = asyncio.create_task(self._keep_committing())
+        try:
+            yield
+        except sqlite3.Error as error:
+            raise self.fail(error) from error
+        finally:
+            committer.cancel()
+            await asyncio.wait([committer])
+            # Let the stores that are under way end.
+            async with self._file_turn:
+                pass
+
+    async def _keep_committing(self) -> None:
+        try:
+            while True:
+                await asyncio.sleep(COMMIT_SECONDS)
+                if not self.db.in_transaction:
+                    continue
+                if self._appender.unsynced_bytes:
+                    async with self._file_turn:
+                        await self._sync_and_commit()
+                else:
+                    self._commit_rows()
+                await self._in_thread(self._sync_rows, lambda _: None)
+        except Exception as error:
+            self.fail(error)
+
+    async def _sync_and_commit(self) -> None:
+        await self._in_thread(self._appender.sync, lambda _: self._commit_rows())
+
+    async def _in_thread[T, R](self, work: Callable[[], T], then: Callable[[T], R]) -> R:
+        """Both steps are done even if the caller is cancelled, since a thread cannot be stopped."""
+        future = asyncio.get_running_loop().run_in_executor(self._threads, work)
+        cancellation = None
+        while not future.done():
+            try:
+                await asyncio.wait([future])
+            except asyncio.CancelledError as error:
+                cancellation = error
+        try:
+            return then(future.result())
+        except Exception as error:
+            raise self.fail(error) from error
+        finally:
+            if cancellation:
+                raise cancellation
+
+    def _commit_rows(self) -> None:
+        self._raise_failure()
+        self._appender.note_size()
+        self.db.commit()
+        self._committed_at = time.monotonic()
+        turn = Lock(self.path, "turn")
+        if turn.acquire(_TURN_SECONDS):
+            turn.release()
+
+    def _sync_rows(self) -> None:
+        warc_files.sync_path(self.path / f"{index.FILE}-wal")
+
+    def fail(self, error: BaseException) -> ArchiveError:
+        """Stops all writing. Gives the first failure, in words for a person."""
+        if self.failure is None:
+            self.failure = index.explain(error, self.path, "write to")
+            self.failed.set()
+        return self.failure
+
+    def _raise_failure(self) -> None:
+        if self.failure:
+            raise ArchiveError(str(self.failure))
+        if self._finished:
+            raise ArchiveError(f"{self.path} is closed")
+
+    def finish(self, state: str = "finished") -> None:
+        """Ends the run and closes the archive. Raises ArchiveError only for a new failure."""
+        if self._finished:
+            return
+        self._finished = True
+        self._threads.shutdown()
+        try:
+            if not self.failure:
+                self._appender.close()
+                query = "UPDATE runs SET state = ?, finished_at = ? WHERE id = ?"
+                self.db.execute(query, (state, dates.now(), self.run_id))
+                self.db.commit()
+                self._sync_rows()
+        except index.FAULTS as error:
+            raise self.fail(error) from None
+        finally:
+            if self.failure:
+                self._tidy_up()
+            self.db.close()
+            self._lock.release()
+
+    def _tidy_up(self) -> None:
+        """Recovers at once if the disk allows it; if not, the next command does."""
+        self._appender.abandon()
+        with contextlib.suppress(ArchiveError, *index.FAULTS):
+            self.db.rollback()
+            recovery.recover(self.db, self.path)
+
+    def close(self) -> None:
+        self.finish()
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        if isinstance(error, sqlite3.Error):
+            failure = self.fail(error)
+            self.finish()
+            raise failure from error
+        if error is None:
+            self.finish()
+        else:
+            self.finish("failed" if isinstance(error, Exception) else "interrupted")
+
+
+def _begin_run(
+    archive: Archive, kind: str, seeds: tuple[str, ...], resume: bool
+) -> tuple[Run, bool]:
+    last = next((run for run in reversed(archive.runs()) if run.kind == kind), None)
+    with archive.db as db:
+        if resume and last and last.state == "interrupted" and set(last.seeds) == set(seeds):
+            query = "UPDATE runs SET state = 'running', finished_at = NULL WHERE id = ?"
+            db.execute(query, (last.id,))
+            return last, True
+        now = dates.now()
+        query = "INSERT INTO runs VALUES (NULL, ?, ?, NULL, 'running', ?)"
+        added = db.execute(query, (kind, now, json.dumps(seeds)))
+        return Run(added.lastrowid or 0, kind, now, None, "running", seeds), False
+
+
+def _warn_of_missing_files(archive: Archive) -> None:
+    present = warc_files.listing(archive.path)
+    for (name,) in archive.db.execute("SELECT name FROM warcs"):
+        if name not in present:
+            log.warning(
+                "%s is missing, and what it held will not be stored again; "
+                "put it back, or run `warcsieve reindex` to forget it",
+                archive.path / warc_files.FOLDER / name,
+            )
