@@ -1,0 +1,23 @@
+"""Finds the URLs in pages, style sheets and scripts, and rewrites them. No I/O."""
+
+from warcsieve.links.documents import can_scan, scan
+from warcsieve.links.import_map import ImportMap
+from warcsieve.links.microsyntax import parse_refresh
+from warcsieve.links.model import Edit, Mark, Scan, Target
+from warcsieve.links.resolver import Resolver
+from warcsieve.links.rewriting import rewrite
+from warcsieve.links.visible import visible_text
+
+__all__ = [
+    "Edit",
+    "ImportMap",
+    "Mark",
+    "Resolver",
+    "Scan",
+    "Target",
+    "can_scan",
+    "parse_refresh",
+    "rewrite",
+    "scan",
+    "visible_text",
+]

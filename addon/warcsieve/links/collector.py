@@ -1,0 +1,85 @@
+"""Gathers what the scanners find into a Scan."""
+
+import re
+from array import array
+from collections.abc import Mapping
+from itertools import islice
+from operator import gt
+
+from warcsieve import limits
+from warcsieve.errors import LimitExceeded
+from warcsieve.links.model import Mark, Scan, Target
+from warcsieve.links.source import Source, as_text
+
+_C0_AND_SPACE = bytes(range(0x21))
+_OTHER_SCHEME = re.compile(rb"(?!https?:)[a-z][a-z0-9+.-]*+:", re.I)
+NO_TARGET = -1
+
+
+class Collector:
+    def __init__(self, encoding: str) -> None:
+        self.scan = Scan(encoding)
+        self.inner_base: str | None = None
+        self._ids: dict[Target, int] = {}
+
+    def link(self, source: Source, role: str, start: int = 0, end: int | None = None) -> int:
+        """Record the URL that fills a stretch of the source, and return its target's index."""
+        written = source.text[start:end].rstrip(_C0_AND_SPACE)
+        stop = start + len(written)
+        written = written.lstrip(_C0_AND_SPACE)
+        start = stop - len(written)
+        reference = written.partition(b"#")[0]
+        target = self.target(reference, role, source.context)
+        if target != NO_TARGET:
+            scan = self.scan
+            scan.starts.append(source.locate(start))
+            scan.ends.append(source.locate(start + len(reference)))
+            scan.stops.append(source.locate(stop))
+            scan.target_ids.append(target)
+            self.check_count()
+        return target
+
+    def target(self, reference: bytes, role: str, context: str) -> int:
+        reference = reference.translate(None, b"\t\n\r")
+        if not reference or _OTHER_SCHEME.match(reference):
+            return NO_TARGET
+        text = as_text(reference).replace("\0", "\ufffd")
+        if text.endswith(" "):  # It stood before a fragment, so it is part of the URL.
+            text = text[:-1] + "%20"
+        target = Target(text, role, context, self.inner_base)
+        index = self._ids.setdefault(target, len(self._ids))
+        if index == len(self.scan.targets):
+            self.scan.targets.append(target)
+        return index
+
+    def mark(
+        self,
+        source: Source,
+        kind: str,
+        span: tuple[int, int],
+        value: str = "",
+        target: int = NO_TARGET,
+        attributes: Mapping[str, str] | None = None,
+        inner: tuple[int, int] | None = None,
+        text: str = "",
+    ) -> None:
+        start, end = map(source.locate, span)
+        inner = (source.locate(inner[0]), source.locate(inner[1])) if inner else (0, 0)
+        self.scan.marks.append(
+            Mark(kind, start, end, value, target, attributes or {}, inner, source.context, text)
+        )
+        self.check_count()
+
+    def check_count(self) -> None:
+        if max(len(self.scan.starts), len(self.scan.marks)) > limits.LINKS_PER_PAGE:
+            raise LimitExceeded(f"the page has more than {limits.LINKS_PER_PAGE:,} links")
+
+    def finish(self) -> Scan:
+        self.check_count()
+        scan = self.scan
+        scan.marks.sort(key=lambda mark: (mark.start, mark.end > mark.start))
+        if any(map(gt, scan.starts, islice(scan.starts, 1, None))):
+            order = sorted(range(len(scan.starts)), key=scan.starts.__getitem__)
+            for column in (scan.starts, scan.ends, scan.stops, scan.target_ids):
+                column[:] = array("I", map(column.__getitem__, order))
+        return scan

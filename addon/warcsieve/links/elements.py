@@ -1,0 +1,198 @@
+"""What one start tag refers to, in HTML and in SVG."""
+
+import re
+
+from warcsieve.links import vocabulary
+from warcsieve.links.collector import NO_TARGET, Collector
+from warcsieve.links.css import scan_css
+from warcsieve.links.escaping import LIST_ITEM, REFRESH
+from warcsieve.links.json_documents import scan_import_map
+from warcsieve.links.microsyntax import list_spans, refresh_span, srcset_spans
+from warcsieve.links.scripts import scan_script
+from warcsieve.links.source import Source, as_text
+from warcsieve.links.tags import Tag
+from warcsieve.media import canonical_type, charset_of, extension_of, is_page, type_for_extension
+
+# data- attributes hold anything: ids, selectors, colours, JSON, templates.
+_NO_URL = re.compile(rb"[{}<>\"]|\A\s*+[\[#]|\A[\d.\s]*+\Z")
+_FILE_NAME = re.compile(rb"\w\.[a-zA-Z]\w{1,4}+(?:[?#]|\s*+\Z)")
+
+
+def scan_html_tag(found: Collector, tag: Tag) -> int:
+    """Record the tag's links and marks, and return the target of its src or href."""
+    main = NO_TARGET
+    for name in tag.attributes:
+        if role := vocabulary.HTML_URLS.get(name, {}).get(tag.name):
+            target = found.link(tag.value(name), role)
+            main = target if name == b"src" else main
+        elif name == b"style":
+            scan_css(found, tag.value(name))
+        elif name == b"srcset" and tag.name in vocabulary.SRCSET_ELEMENTS:
+            _scan_srcset(found, tag, name)
+        elif name.startswith(b"data-"):
+            _scan_lazy(found, tag, name)
+        elif (tag.name, name) in (
+            (b"a", b"ping"),
+            (b"object", b"archive"),
+            (b"applet", b"archive"),
+        ):
+            value = tag.value(name, LIST_ITEM)
+            for span in list_spans(value.text):
+                found.link(value, "reference" if name == b"ping" else "object", *span)
+    if special := _SPECIAL.get(tag.name):
+        main = special(found, tag)
+    if tag.name == b"track":
+        found.mark(tag.source, "track", tag.span, target=main, attributes=tag.texts())
+    _mark_checks(found, tag, main)
+    return main
+
+
+def scan_svg_tag(found: Collector, tag: Tag) -> int:
+    main = NO_TARGET
+    for name in tag.attributes:
+        if name == b"style":
+            scan_css(found, tag.value(name))
+        elif name in vocabulary.SVG_PRESENTATION:
+            if b"(" in tag.attributes[name][0]:
+                scan_css(found, tag.value(name), name)
+        elif name.rpartition(b":")[2] == b"href" and (role := vocabulary.SVG_HREFS.get(tag.name)):
+            main = found.link(tag.value(name), role)
+            if role == "use" and main != NO_TARGET:
+                fragment = tag.text(name).strip().partition("#")[2]
+                found.mark(tag.source, "use", tag.value_span(name), fragment, main)
+    _mark_checks(found, tag, main)
+    return main
+
+
+def scan_style_content(found: Collector, tag: Tag, content: Source) -> None:
+    if tag.keyword(b"type") in ("", "text/css"):
+        scan_css(found, content)
+
+
+def scan_script_element(
+    found: Collector, tag: Tag, target: int, content: Source, inner: tuple[int, int], end: int
+) -> None:
+    kind = script_kind(tag)
+    if kind is None:
+        return
+    found.scan.has_scripts = True
+    text = as_text(content.text) if kind != "classic" else ""
+    found.mark(tag.source, "script", (tag.start, end), kind, target, tag.texts(), inner, text)
+    if kind == "importmap":
+        scan_import_map(found, content)
+    elif b"src" not in tag.attributes:
+        scan_script(found, content)
+
+
+def script_kind(tag: Tag) -> str | None:
+    """None for a data block, which a browser does not run."""
+    kind = tag.keyword(b"type")
+    if kind in ("module", "importmap"):
+        return kind
+    return "classic" if not kind or canonical_type(kind) == "text/javascript" else None
+
+
+def _mark_checks(found: Collector, tag: Tag, target: int) -> None:
+    for name in (b"integrity", b"crossorigin"):
+        if attribute := tag.attributes.get(name):
+            found.mark(tag.source, name.decode(), attribute.span(), tag.text(name), target)
+
+
+def _scan_srcset(found: Collector, tag: Tag, name: bytes) -> None:
+    value = tag.value(name, LIST_ITEM)
+    for start, end in srcset_spans(value.text):
+        if name not in vocabulary.LAZY_SRCSETS or not _NO_URL.search(value.text[start:end]):
+            found.link(value, "image", start, end)
+
+
+def _scan_lazy(found: Collector, tag: Tag, name: bytes) -> None:
+    if name in vocabulary.LAZY_SRCSETS:
+        _scan_srcset(found, tag, name)
+    elif name in vocabulary.LAZY_URLS:
+        value = tag.value(name)
+        stands_for_src = name in (b"data-src", b"data-lazy-src")
+        role = vocabulary.HTML_URLS[b"src"].get(tag.name) if stands_for_src else None
+        if b"url(" in value.text:
+            scan_css(found, value, b"background")
+        elif not _NO_URL.search(value.text) and (role or _is_path_or_file(value.text)):
+            found.link(value, role or {b"script": "script", b"a": "page"}.get(tag.name, "image"))
+
+
+def _is_path_or_file(text: bytes) -> bool:
+    return (b"/" in text and len(text.split()) == 1) or _FILE_NAME.search(text) is not None
+
+
+def _link_element(found: Collector, tag: Tag) -> int:
+    relations = tag.keyword(b"rel").split()
+    if b"imagesrcset" in tag.attributes:
+        _scan_srcset(found, tag, b"imagesrcset")
+    role = _link_role(tag, relations) if b"href" in tag.attributes else None
+    target = found.link(tag.value(b"href"), role) if role else NO_TARGET
+    for relation in ("preload", "modulepreload"):
+        if relation in relations and "stylesheet" not in relations:
+            found.mark(tag.source, "preload", tag.span, relation, target, tag.texts())
+            break
+    return target
+
+
+def _link_role(tag: Tag, relations: list[str]) -> str | None:
+    for relation, role in vocabulary.LINK_ROLES.items():
+        if relation in relations:
+            return role
+    if "preload" in relations:
+        return vocabulary.PRELOAD_ROLES.get(tag.keyword(b"as"), "asset")
+    if "prefetch" in relations:
+        kind = type_for_extension(extension_of(tag.text(b"href")))
+        by_name = "page" if kind is None or is_page(kind) else "asset"
+        return vocabulary.PRELOAD_ROLES.get(tag.keyword(b"as"), by_name)
+    if any(relation.startswith("schema.") for relation in relations):
+        return None
+    if not relations:  # Microdata: a vocabulary's URL, or the item's picture.
+        return vocabulary.META_ROLES.get(tag.keyword(b"itemprop"), "reference")
+    return "page" if vocabulary.HOST_HINTS.isdisjoint(relations) else None
+
+
+def _meta_element(found: Collector, tag: Tag) -> int:
+    pragma = tag.keyword(b"http-equiv")
+    if b"charset" in tag.attributes:
+        found.mark(tag.source, "charset", tag.span, tag.keyword(b"charset"))
+    elif pragma == "content-type":
+        label = charset_of("text/html;" + tag.text(b"content").replace(" ", ";"))
+        found.mark(tag.source, "charset", tag.span, label or "")
+    elif pragma == "content-security-policy":
+        found.mark(tag.source, "csp", tag.span, tag.text(b"content"))
+    elif b"content" not in tag.attributes:
+        pass
+    elif pragma == "refresh":
+        value = tag.value(b"content", REFRESH)
+        if span := refresh_span(value.text):
+            found.link(value, "refresh", *span)
+    else:
+        key = tag.keyword(b"property") or tag.keyword(b"name") or tag.keyword(b"itemprop")
+        if (role := vocabulary.META_ROLES.get(key)) and _is_path_or_file(
+            (value := tag.value(b"content")).text
+        ):
+            found.link(value, role)
+    return NO_TARGET
+
+
+def _param_element(found: Collector, tag: Tag) -> int:
+    is_url = tag.keyword(b"name") in vocabulary.PARAM_NAMES or tag.keyword(b"valuetype") == "ref"
+    if is_url and b"value" in tag.attributes and _is_path_or_file(tag.value(b"value").text):
+        found.link(tag.value(b"value"), "object")
+    return NO_TARGET
+
+
+def _script_element(found: Collector, tag: Tag) -> int:
+    if b"src" not in tag.attributes:
+        return NO_TARGET
+    # Loaders and consent tools give a script a false type, and run it later.
+    return found.link(tag.value(b"src"), "module" if script_kind(tag) == "module" else "script")
+
+
+_SPECIAL = {
+    b"link": _link_element,
+    b"meta": _meta_element,
+    b"param": _param_element,
+    b"script": _script_element,
+}

@@ -1,0 +1,87 @@
+"""Tracks inline SVG and MathML, where HTML's parser changes its rules.
+
+There <style> and <title> are ordinary elements, CDATA exists, and `<image/>` closes itself. This is
+the one part of tree construction that decides where links are.
+"""
+
+from collections import Counter
+from typing import NamedTuple
+
+from warcsieve.links import vocabulary
+from warcsieve.links.tags import Tag
+
+_HTML = b""
+_VOID = frozenset(
+    b"area base br col embed hr image img input link meta param source track wbr".split()
+)
+_NOT_KEPT = _VOID | vocabulary.RAW_TEXT | {b"html", b"head", b"body"}
+
+
+class _Element(NamedTuple):
+    name: bytes
+    namespace: bytes
+    holds_html: bool
+
+
+class ForeignContent:
+    """The open elements from the outermost <svg> or <math> inward; false when there are none."""
+
+    def __init__(self) -> None:
+        self._open: list[_Element] = []
+        self._counts: Counter[bytes] = Counter()
+
+    def __bool__(self) -> bool:
+        return bool(self._open)
+
+    @property
+    def allows_cdata(self) -> bool:
+        return self._open[-1].namespace != _HTML
+
+    def open(self, tag: Tag) -> bytes:
+        """Take a start tag, and return its namespace: `svg`, `math`, or nothing for HTML."""
+        if self._open and _leaves_foreign_content(tag):
+            self._return_to_html()
+        if self._open and not self._open[-1].holds_html:
+            parent = self._open[-1]
+            is_drawing = (parent.name, tag.name) == (b"annotation-xml", b"svg")
+            namespace = tag.name if is_drawing else parent.namespace
+        else:
+            namespace = tag.name if tag.name in vocabulary.HOLDS_HTML else _HTML
+        if not tag.self_closing if namespace else self._open and tag.name not in _NOT_KEPT:
+            self._open.append(_Element(tag.name, namespace, _holds_html(tag, namespace)))
+            self._counts[tag.name] += 1
+        return namespace
+
+    def close(self, name: bytes) -> None:
+        if self._counts[name]:
+            while self._pop() != name:
+                pass
+        elif name in _CLOSES_AROUND:
+            self._return_to_html()
+
+    def _return_to_html(self) -> None:
+        while self._open and not self._open[-1].holds_html:
+            self._pop()
+
+    def _pop(self) -> bytes:
+        name = self._open.pop().name
+        self._counts[name] -= 1
+        return name
+
+
+# We keep no stack outside foreign content, so these are taken to be open around a forgotten </svg>.
+_CLOSES_AROUND = (vocabulary.LEAVES_FOREIGN_CONTENT - {b"body", b"head"}) | frozenset(
+    b"a article aside button figure footer form header label main nav section td th tr".split()
+)
+
+
+def _leaves_foreign_content(tag: Tag) -> bool:
+    if tag.name == b"font":
+        return not tag.attributes.keys().isdisjoint((b"color", b"face", b"size"))
+    return tag.name in vocabulary.LEAVES_FOREIGN_CONTENT
+
+
+def _holds_html(tag: Tag, namespace: bytes) -> bool:
+    if (namespace, tag.name) == (b"math", b"annotation-xml"):
+        return tag.keyword(b"encoding") in ("text/html", "application/xhtml+xml")
+    return namespace == _HTML or tag.name in vocabulary.HOLDS_HTML[namespace]

@@ -1,0 +1,205 @@
+"""Walks an HTML document as a browser's tokenizer does.
+
+Most of a page holds no URL. One regular expression passes over all of that, and stops only at a
+plain `<a href="...">`, which is recorded at once, or at a tag that needs a closer look.
+"""
+
+import re
+from collections.abc import Iterable
+from itertools import groupby
+
+from warcsieve import limits
+from warcsieve.links import elements, tags, vocabulary
+from warcsieve.links.collector import NO_TARGET, Collector
+from warcsieve.links.entities import REFERENCES, unescape_text
+from warcsieve.links.escaping import QUOTED
+from warcsieve.links.foreign import ForeignContent
+from warcsieve.links.source import Source
+from warcsieve.links.tags import Tag, next_tag, pattern
+from warcsieve.links.xml import scan_embedded_code
+
+
+def _any_of(words: Iterable[bytes]) -> bytes:
+    """An alternation in any case, grouped by first letter so that most words fail at once."""
+    branches = (
+        b"[%s%s](?i:%s)" % (first, first.upper(), b"|".join(word[1:] for word in group))
+        for first, group in groupby(sorted(words), lambda word: word[:1])
+    )
+    return b"(?:%s)" % b"|".join(branches)
+
+
+_DULL_PAIRS = rb'(?: (?:class|title|id|rel|target|role|aria-[a-z]++|accesskey)="[^"]*+")*+'
+_DULL_TAG = pattern(
+    rb"(?!{elements}{ends})[a-zA-Z][^~/>]*+"
+    rb"""(?:[~/]++|style="[^"(&]*+"|(?!{attributes}[~/>=]){name}{value})*+>""",
+    elements=_any_of(vocabulary.NOTABLE_ELEMENTS),
+    attributes=_any_of(vocabulary.NOTABLE_ATTRIBUTES),
+    ends=tags.NAME_ENDS,
+    name=tags.ATTRIBUTE_NAME,
+    value=tags.ATTRIBUTE_VALUE,
+)
+_PLAIN_ANCHOR = rb'a{pairs} href="(?P<link>[^"#\0- ]++)(?P<fragment>[^"\0- ]*+)"{pairs}>'
+# The first branches are the commonest spellings of what the later ones accept in general.
+_NEXT = re.compile(
+    pattern(
+        rb"[^<]*+(?:<(?:"
+        rb'span class="[^"]*+">[^<]*+(?:</span>)?+|/(?:span|a|li|p|code|div|td|em)>'
+        rb'|a{pairs} href="#[^"]*+"{pairs}>'
+        rb"|(?:p|li|td|em|code|div|tr|ul|dd|dt){pairs}>"
+        rb"|/(?!(?i:template){ends})[a-zA-Z][^~/>]*+{attributes}>"
+        rb"|(?!a{pairs} href=){dull_tag}|{comment}|{bogus_comment}|(?![a-zA-Z/])"
+        rb")[^<]*+)*+(?:<{anchor}|(?P<tag>))",
+        anchor=_PLAIN_ANCHOR,
+        pairs=_DULL_PAIRS,
+        dull_tag=_DULL_TAG,
+        ends=tags.NAME_ENDS,
+        attributes=tags.ATTRIBUTES,
+        comment=tags.COMMENT[1:],
+        bogus_comment=tags.BOGUS_COMMENT[1:],
+    )
+)
+_BEFORE_HEAD_CONTENT = re.compile(
+    pattern(
+        rb"(?:\xef\xbb\xbf)?+(?:(?:[~]++|{comment}(?<=>)|(?!<!--){bogus_comment}(?<=>))*+"
+        rb"(?:<html{ends}{attributes}>)?+){1,2}+(?:<head{ends}{attributes}>)?+",
+        comment=tags.COMMENT,
+        bogus_comment=tags.BOGUS_COMMENT,
+        ends=tags.NAME_ENDS,
+        attributes=tags.ATTRIBUTES,
+    ),
+    re.I,
+)
+
+
+def scan_html(found: Collector, source: Source) -> None:
+    opening = _BEFORE_HEAD_CONTENT.match(source.text)
+    assert opening
+    found.mark(source, "head", (opening.end(), opening.end()))
+    _Walk(found, source).run()
+
+
+class _Walk:
+    def __init__(self, found: Collector, source: Source, in_fallback: bool = False) -> None:
+        self._found = found
+        self._source = source
+        self._in_fallback = in_fallback
+        self._foreign = ForeignContent()
+        self._templates = 0
+        self._has_body = False
+        self._anchor_targets: dict[bytes, int] = {}
+
+    def run(self) -> None:
+        text, position = self._source.text, 0
+        while position < len(text):
+            if self._foreign:
+                position = next_tag(text, position, self._foreign.allows_cdata)
+            else:
+                position = self._record_anchors(position)
+            tag = tags.TAG.match(text, position)
+            if not tag or not tag[4]:
+                return
+            position = tag.end()
+            if not tag[1]:
+                position = self._start_tag(Tag.read(self._source, tag))
+            elif self._foreign:
+                self._foreign.close(tag[2].lower())
+            elif tag[2].lower() == b"template":
+                self._templates = max(0, self._templates - 1)
+
+    def _record_anchors(self, position: int) -> int:
+        """The hot loop. Returns the offset of the next tag that is not a plain link."""
+        found, source, known = self._found, self._source, self._anchor_targets
+        scan, context = found.scan, source.context + QUOTED
+        starts, ends, stops, ids = scan.starts, scan.ends, scan.stops, scan.target_ids
+        first = len(starts)
+        for match in _NEXT.finditer(source.text, position):
+            written = match[1]
+            target = known.get(written)
+            if target is None:
+                if written is None:
+                    position = match.end()
+                    break
+                if b"&" in written and b"&" in written.replace(b"&amp;", b""):
+                    self._relocate(first)
+                    found.link(
+                        source.part(match.start(1), match.end(2), QUOTED, REFERENCES), "page"
+                    )
+                    first = len(starts)
+                    continue
+                found.check_count()
+                target = known[written] = found.target(REFERENCES.undo(written), "page", context)
+            if target != NO_TARGET:
+                end, stop = match.span(2)
+                starts.append(end - len(written))
+                ends.append(end)
+                stops.append(stop)
+                ids.append(target)
+        self._relocate(first)
+        return position
+
+    def _relocate(self, first: int) -> None:
+        """Turn the offsets that the hot loop has recorded into offsets in the document."""
+        if not self._source.is_document:
+            scan = self._found.scan
+            for column in (scan.starts, scan.ends, scan.stops):
+                for index in range(first, len(column)):
+                    column[index] = self._source.locate(column[index])
+
+    def _start_tag(self, tag: Tag) -> int:
+        """Returns where markup goes on."""
+        found = self._found
+        if namespace := self._foreign.open(tag):
+            if namespace == b"svg":
+                target = elements.scan_svg_tag(found, tag)
+                scan_embedded_code(found, tag, target)
+            return tag.end
+        target = elements.scan_html_tag(found, tag)
+        if tag.name == b"iframe" and b"srcdoc" in tag.attributes:
+            self._scan_srcdoc(tag.value(b"srcdoc"))
+        if tag.name in vocabulary.RAW_TEXT:
+            return self._raw_text(tag, target)
+        if tag.name == b"template":
+            self._templates += 1
+        elif tag.name == b"base" and b"href" in tag.attributes and self._is_live:
+            self._set_base(tag)
+        elif tag.name == b"body" and self._is_live and not self._has_body:
+            self._has_body = True
+            found.mark(tag.source, "body", (tag.end, tag.end))
+        return tag.end
+
+    @property
+    def _is_live(self) -> bool:
+        return not self._templates and not self._in_fallback
+
+    def _set_base(self, tag: Tag) -> None:
+        found, href = self._found, tag.text(b"href")
+        found.mark(tag.source, "base", tag.attributes[b"href"].span(), href)
+        if self._source.context:
+            found.inner_base = found.inner_base or href
+            self._anchor_targets.clear()
+        elif found.scan.base is None:
+            found.scan.base = href
+
+    def _scan_srcdoc(self, document: Source) -> None:
+        if document.depth <= limits.NESTING:
+            outer_base = self._found.inner_base
+            scan_html(self._found, document)
+            self._found.inner_base = outer_base
+
+    def _raw_text(self, tag: Tag, target: int) -> int:
+        found, source = self._found, self._source
+        if tag.name in vocabulary.FALLBACK and self._in_fallback:
+            return tag.end
+        end = tags.raw_text_end(source.text, tag.name, tag.end)
+        content = source.part(tag.end, end)
+        closing = tags.TAG.match(source.text, end)
+        element_end = closing.end() if closing else end
+        if tag.name == b"script":
+            elements.scan_script_element(found, tag, target, content, (tag.end, end), element_end)
+        elif tag.name == b"style":
+            elements.scan_style_content(found, tag, content)
+        elif tag.name in vocabulary.FALLBACK:
+            _Walk(found, content, in_fallback=True).run()
+        elif tag.name == b"title" and self._is_live and not source.context:
+            found.scan.title = found.scan.title or " ".join(unescape_text(content.text).split())
+        return element_end

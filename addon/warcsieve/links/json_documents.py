@@ -1,0 +1,49 @@
+"""The URLs in web app manifests and import maps."""
+
+import re
+from collections.abc import Iterator
+
+from warcsieve import limits
+from warcsieve.links.collector import Collector
+from warcsieve.links.escaping import JSON_STRING, SPECIFIER, is_url_like
+from warcsieve.links.js_lexer import STRING_ESCAPES
+from warcsieve.links.source import Source, as_text
+
+_TOKEN = re.compile(rb'"((?:[^"\\]++|\\.)*+)(?:("\s*+:)|")?|[{}\[\]]', re.S)
+_MANIFEST_ROLES: dict[tuple[bytes, ...], str] = {
+    (b"icons", b"src"): "image",
+    (b"screenshots", b"src"): "image",
+    (b"shortcuts", b"icons", b"src"): "image",
+    (b"file_handlers", b"icons", b"src"): "image",
+    (b"shortcuts", b"url"): "page",
+    (b"start_url",): "page",
+    (b"share_target", b"action"): "form",
+}
+
+
+def scan_manifest(found: Collector, source: Source) -> None:
+    for keys, start, end in _strings(source.text):
+        if role := _MANIFEST_ROLES.get(keys):
+            found.link(source.part(start, end, JSON_STRING, STRING_ESCAPES), role)
+
+
+def scan_import_map(found: Collector, source: Source) -> None:
+    for keys, start, end in _strings(source.text):
+        if (keys[:1], len(keys)) in (((b"imports",), 2), ((b"scopes",), 3)):
+            address = source.part(start, end, JSON_STRING + SPECIFIER, STRING_ESCAPES)
+            if is_url_like(as_text(address.text)):
+                found.link(address, "reference" if address.text.endswith(b"/") else "module")
+
+
+def _strings(text: bytes) -> Iterator[tuple[tuple[bytes, ...], int, int]]:
+    """Each string value's span, with the keys that lead to it. Arrays add nothing to the path."""
+    keys: list[bytes] = []
+    for token in _TOKEN.finditer(text):
+        if token[2]:
+            keys[-1:] = [STRING_ESCAPES.undo(token[1])]
+        elif token[1] and len(keys) <= limits.NESTING:
+            yield tuple(keys), *token.span(1)
+        elif token[0] == b"{":
+            keys.append(b"")
+        elif token[0] == b"}":
+            del keys[-1:]

@@ -1,0 +1,113 @@
+"""What a scan finds. It does not depend on the document's URL, so it can be kept by digest."""
+
+import json
+from array import array
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from types import MappingProxyType
+from typing import Literal, NamedTuple
+
+from warcsieve.links.escaping import escape
+
+_NOT_CRAWLED = frozenset({"form", "reference", "bare"})
+_PAGE_ROLES = _NOT_CRAWLED | {"page", "refresh"}
+
+
+class Target(NamedTuple):
+    """A reference as a browser reads it: unescaped, trimmed, and without its fragment."""
+
+    text: str
+    role: str
+    context: str = ""  # The syntaxes around it, outermost first: see `escaping`.
+    base: str | None = None  # The <base> of the srcdoc document that holds it.
+
+    @property
+    def embedded(self) -> bool:
+        return self.role not in _PAGE_ROLES
+
+    @property
+    def kind(self) -> Literal["page", "embed"]:
+        return "embed" if self.embedded else "page"
+
+    @property
+    def crawled(self) -> bool:
+        return self.role not in _NOT_CRAWLED
+
+
+class Edit(NamedTuple):
+    start: int
+    end: int
+    text: str | bytes
+
+
+class Mark(NamedTuple):
+    """A place, other than a link, that an offline copy may have to change."""
+
+    kind: str
+    start: int
+    end: int
+    value: str = ""
+    target: int = -1
+    attributes: Mapping[str, str] = MappingProxyType({})
+    inner: tuple[int, int] = (0, 0)
+    context: str = ""
+    text: str = ""
+
+    def replace(self, text: str) -> Edit:
+        return Edit(self.start, self.end, escape(text, self.context))
+
+    def before(self, text: str) -> Edit:
+        return Edit(self.start, self.start, escape(text, self.context))
+
+    def after(self, text: str) -> Edit:
+        return Edit(self.end, self.end, escape(text, self.context))
+
+
+def _offsets() -> "array[int]":
+    return array("I")
+
+
+@dataclass(slots=True)
+class Scan:
+    """The distinct targets of a document, and the bytes that each occurrence takes up.
+
+    Occurrence `n` names `targets[target_ids[n]]` at `starts[n]:ends[n]`, and its fragment, if it
+    has one, runs on to `stops[n]`. Occurrences are in document order and never overlap.
+    """
+
+    encoding: str
+    base: str | None = None
+    title: str | None = None
+    has_scripts: bool = False
+    targets: list[Target] = field(default_factory=list)
+    marks: list[Mark] = field(default_factory=list)
+    starts: "array[int]" = field(default_factory=_offsets)
+    ends: "array[int]" = field(default_factory=_offsets)
+    stops: "array[int]" = field(default_factory=_offsets)
+    target_ids: "array[int]" = field(default_factory=_offsets)
+
+    def to_bytes(self) -> bytes:
+        facts = [self.encoding, self.base, self.title, self.has_scripts, self.targets, self.marks]
+        spans = self.starts + self.ends + self.stops + self.target_ids
+        return json.dumps(facts, separators=(",", ":"), default=dict).encode() + b"\n" + spans
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "Scan":
+        facts, _, packed = data.partition(b"\n")
+        encoding, base, title, has_scripts, targets, marks = json.loads(facts)
+        spans = array("I", packed)
+        count = len(spans) // 4
+        for mark in marks:
+            mark[6] = tuple(mark[6])
+        return cls(
+            encoding,
+            base,
+            title,
+            has_scripts,
+            list(map(Target._make, targets)),
+            list(map(Mark._make, marks)),
+            *(spans[count * column : count * (column + 1)] for column in range(4)),
+        )
+
+    def __reduce__(self) -> tuple[object, tuple[bytes]]:
+        return Scan.from_bytes, (self.to_bytes(),)

@@ -1,0 +1,73 @@
+"""Splices new links and other edits into a document. All other bytes stay as they were."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
+from itertools import islice
+
+from warcsieve.links.escaping import SPECIFIER, escape
+from warcsieve.links.model import Edit, Scan
+from warcsieve.media import codec_for
+
+_SAFE_ANYWHERE = re.compile(r"[-\w./%?=#:+~@]*+", re.A)
+_NOT_IN_URLS = re.compile(r"[^!-~]++")
+
+
+def rewrite(
+    body: bytes, scan: Scan, replacements: Sequence[str | None], edits: Iterable[Edit] = ()
+) -> bytes:
+    """Put `replacements[n]`, unless it is None, wherever `scan.targets[n]` occurs.
+
+    A link keeps its fragment unless its replacement brings one. An edit swallows the links and the
+    later edits that begin inside it.
+    """
+    codec = codec_for(scan.encoding)
+    link_codec = codec if codec.startswith("utf-16") else "ascii"
+    texts: list[bytes | None] = []
+    drops_fragment: set[int] = set()
+    for target, url in zip(scan.targets, replacements, strict=True):
+        if url is None:
+            texts.append(None)
+            continue
+        # `font.eot?#iefix` leaves a fragment that means nothing on embedded data.
+        if "#" in url or (target.role in ("font", "track") and url.startswith("data:")):
+            drops_fragment.add(len(texts))
+        texts.append(_spelling(url, target.context).encode(link_codec))
+
+    ends: Iterable[int] = scan.ends
+    if drops_fragment:
+        choices = zip(scan.ends, scan.stops, scan.target_ids, strict=True)
+        ends = [stop if index in drops_fragment else end for end, stop, index in choices]
+    links = zip(scan.starts, ends, map(texts.__getitem__, scan.target_ids), strict=True)
+
+    pieces: list[bytes] = []
+    done = passed = 0
+    last = Edit(len(body), len(body), b"")
+    for edit in (
+        *sorted(edits, key=lambda edit: (edit.start, edit.end > edit.start, -edit.end)),
+        last,
+    ):
+        before_edit = bisect_left(scan.starts, edit.start)
+        for start, end, text in islice(links, before_edit - passed):
+            if text is not None and start >= done:
+                pieces.append(body[done:start])
+                pieces.append(text)
+                done = end
+        passed = before_edit
+        if edit.start >= done:
+            new = edit.text
+            pieces.append(body[done : edit.start])
+            pieces.append(new.encode(codec, "xmlcharrefreplace") if isinstance(new, str) else new)
+            done = edit.end
+    return b"".join(pieces)
+
+
+def _spelling(url: str, context: str) -> str:
+    """ASCII, so that it reads the same in every encoding."""
+    if _SAFE_ANYWHERE.fullmatch(url) and SPECIFIER not in context:
+        return url
+    return escape(_NOT_IN_URLS.sub(_percent_encoded, url), context)
+
+
+def _percent_encoded(found: re.Match[str]) -> str:
+    return "%" + found[0].encode("utf-8", "replace").hex("%").upper()

@@ -1,0 +1,89 @@
+"""Looks a scan up by its body's digest, or makes it, on another core when that pays."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Self
+
+from warcsieve import limits, links
+from warcsieve.archive.scan_cache import ScanCache
+from warcsieve.links.documents import check_size, scan_to_bytes
+from warcsieve.version import VERSION
+from warcsieve.workers import shared_pool
+
+# Below this size, handing a body to a worker costs about as much as scanning it.
+_WORTH_SENDING = 24 * limits.KIB
+# Workers start once this much has been scanned, so that a small job never waits for them.
+_WORTH_STARTING = limits.MIB
+# A body of this size would hold up the event loop, so it waits for a worker.
+_TOO_SLOW_INLINE = 4 * limits.MIB
+_JOBS_PER_WORKER = 4
+
+
+def read_body(chunks: Iterable[bytes]) -> bytes:
+    """Join a body for scanning, giving up as soon as it is too large for that."""
+    parts, size = [], 0
+    for chunk in chunks:
+        size += len(chunk)
+        check_size(size)
+        parts.append(chunk)
+    return b"".join(parts)
+
+
+class Scanner:
+    """`load_body` gives the decoded body, and is called only if no scan of it is kept."""
+
+    def __init__(self, archive_dir: Path) -> None:
+        self._cache = ScanCache(archive_dir)
+        self._scanned_bytes = 0
+
+    async def scan(
+        self, digest: str, kind: str, charset: str | None, load_body: Callable[[], bytes]
+    ) -> links.Scan:
+        key = _key(digest, kind, charset)
+        if kept := self._cache.get(key):
+            return links.Scan.from_bytes(kept)
+        body = load_body()
+        if not self._should_send(len(body)):
+            return self._scan_here(key, body, kind, charset)
+        from asyncio import wrap_future
+
+        packed = await wrap_future(shared_pool().submit(scan_to_bytes, body, kind, charset))
+        self._cache.put(key, packed)
+        return links.Scan.from_bytes(packed)
+
+    def scan_now(
+        self, digest: str, kind: str, charset: str | None, load_body: Callable[[], bytes]
+    ) -> links.Scan:
+        key = _key(digest, kind, charset)
+        if kept := self._cache.get(key):
+            return links.Scan.from_bytes(kept)
+        return self._scan_here(key, load_body(), kind, charset)
+
+    def close(self) -> None:
+        self._cache.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _scan_here(self, key: str, body: bytes, kind: str, charset: str | None) -> links.Scan:
+        scan = links.scan(body, kind, charset)
+        self._cache.put(key, scan.to_bytes())
+        return scan
+
+    def _should_send(self, size: int) -> bool:
+        if size < _WORTH_SENDING:
+            return False
+        pool = shared_pool()
+        self._scanned_bytes += size
+        if self._scanned_bytes >= _WORTH_STARTING:
+            pool.start()
+        has_room = pool.ready and pool.pending < _JOBS_PER_WORKER * pool.size
+        return has_room or size >= _TOO_SLOW_INLINE
+
+
+def _key(digest: str, kind: str, charset: str | None) -> str:
+    """Another release may find other links, so it does not use this one's scans."""
+    return f"{digest} {kind} {charset or ''!a} {VERSION}"

@@ -1,0 +1,176 @@
+"""A few worker processes, so that crawl and export can use more than one core.
+
+Workers are fresh interpreters that talk over their standard streams. Unlike `multiprocessing`, that
+never imports the caller's main module, and a worker ends as soon as its parent's pipe closes,
+however the parent died. A job whose worker fails is run in the parent instead.
+"""
+
+import atexit
+import os
+import pickle
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from queue import SimpleQueue
+from typing import IO, Any
+
+_MAX_WORKERS = 3
+_BOOT = "import sys; sys.path[:] = sys.argv[1:]; from warcsieve.workers import serve; serve()"
+
+type _Job = tuple[Future[Any], Callable[..., Any], tuple[Any, ...]]
+
+
+class WorkerPool:
+    def __init__(self, size: int) -> None:
+        self.size = size
+        self.ready = False
+        self._jobs: SimpleQueue[_Job | None] = SimpleQueue()
+        self._unfinished: set[Future[Any]] = set()
+        self._feeders: list[threading.Thread] = []
+        self._lock = threading.Lock()
+
+    @property
+    def pending(self) -> int:
+        return len(self._unfinished)
+
+    def start(self) -> None:
+        """Begin to boot the workers; `ready` turns true when one can take a job."""
+        with self._lock:
+            while len(self._feeders) < self.size:
+                self._feeders.append(threading.Thread(target=self._feed, daemon=True))
+                self._feeders[-1].start()
+
+    def submit[T](self, function: Callable[..., T], *arguments: object) -> Future[T]:
+        """Run a module-level function. Its arguments and its result must pickle."""
+        future: Future[T] = Future()
+        self._unfinished.add(future)
+        future.add_done_callback(self._unfinished.discard)
+        if self.size:
+            self.start()
+            self._jobs.put((future, function, arguments))
+        else:
+            _settle(future, _outcome(function, arguments))
+        return future
+
+    def close(self) -> None:
+        """Cancel the jobs that have not begun, and wait for the workers to end."""
+        with self._lock:
+            for future in self._unfinished.copy():
+                future.cancel()
+            for _ in self._feeders:
+                self._jobs.put(None)
+            while self._feeders:
+                self._feeders.pop().join()
+            self.ready = False
+
+    def _feed(self) -> None:
+        worker = _Worker()
+        self.ready = self.ready or worker.run(os.getpid, ()) is not None
+        while job := self._jobs.get():
+            future, function, arguments = job
+            if future.set_running_or_notify_cancel():
+                _settle(future, worker.run(function, arguments) or _outcome(function, arguments))
+            del job, future, arguments
+        worker.stop()
+
+
+class _Worker:
+    def __init__(self) -> None:
+        self._process: subprocess.Popen[bytes] | None = None
+        # A frozen program, such as mitmproxy's own builds, has no interpreter to start.
+        if sys.executable and not getattr(sys, "frozen", False):
+            with suppress(OSError):
+                self._process = subprocess.Popen(
+                    [sys.executable, "-S", "-c", _BOOT, *_import_path()],
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    process_group=0,  # Ctrl-C is for the parent to handle.
+                )
+
+    def run(
+        self, function: Callable[..., Any], arguments: tuple[Any, ...]
+    ) -> tuple[bool, Any] | None:
+        """The job's outcome, or None if the worker cannot give it."""
+        process = self._process
+        if not (process and process.stdin and process.stdout):
+            return None
+        try:
+            _send(process.stdin, (function, arguments))
+            outcome: tuple[bool, Any] = pickle.load(process.stdout)
+        except Exception:
+            self.stop()
+            return None
+        return outcome
+
+    def stop(self) -> None:
+        process, self._process = self._process, None
+        if process:
+            with suppress(OSError), process:
+                process.kill()
+
+
+def _import_path() -> list[str]:
+    """With our own folder, which mitmproxy takes off `sys.path` once it has loaded the addon."""
+    return [*sys.path, os.path.dirname(os.path.dirname(os.path.abspath(__file__)))]
+
+
+def _send(pipe: IO[bytes], message: object) -> None:
+    pipe.write(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
+    pipe.flush()
+
+
+def _outcome(function: Callable[..., Any], arguments: tuple[Any, ...]) -> tuple[bool, Any]:
+    try:
+        return True, function(*arguments)
+    except Exception as error:
+        return False, error
+
+
+def _settle(future: Future[Any], outcome: tuple[bool, Any]) -> None:
+    succeeded, value = outcome
+    if succeeded:
+        future.set_result(value)
+    else:
+        future.set_exception(value)
+
+
+def serve() -> None:
+    """A worker's main loop."""
+    jobs, results = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # A stray print must not corrupt the results.
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):
+        while True:
+            _send(results, _outcome(*pickle.load(jobs)))
+    os._exit(0)
+
+
+def _exit_with_parent() -> None:
+    """Even in the middle of a job, which might go on writing files that the next run owns."""
+    import select
+
+    hangup = select.poll()
+    hangup.register(0, select.POLLHUP)
+    hangup.poll()
+    os._exit(0)
+
+
+def _spare_cores() -> int:
+    affinity = getattr(os, "sched_getaffinity", None)
+    return (len(affinity(0)) if affinity else os.cpu_count() or 1) - 1
+
+
+_pool = WorkerPool(min(_spare_cores(), _MAX_WORKERS))
+atexit.register(_pool.close)
+
+
+def shared_pool() -> WorkerPool:
+    """The one pool of this process. It starts no worker until it is used."""
+    return _pool
+
+
+def close_pool() -> None:
+    _pool.close()
