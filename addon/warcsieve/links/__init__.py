@@ -5,7 +5,7 @@ from warcsieve.links.import_map import ImportMap
 from warcsieve.links.microsyntax import parse_refresh
 from warcsieve.links.model import Edit, Mark, Scan, Target
 from warcsieve.links.resolver import Resolver
-from warcsieve.links.rewriting import rewrite
+from warcsieve.links.rewriting import add_attributes, rewrite
 from warcsieve.links.visible import visible_text
 
 __all__ = [
@@ -15,6 +15,7 @@ __all__ = [
     "Resolver",
     "Scan",
     "Target",
+    "add_attributes",
     "can_scan",
     "parse_refresh",
     "rewrite",

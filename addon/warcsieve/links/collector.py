@@ -41,7 +41,10 @@ class Collector:
 
     def target(self, reference: bytes, role: str, context: str) -> int:
         reference = reference.translate(None, b"\t\n\r")
-        if not reference or _OTHER_SCHEME.match(reference):
+        if not reference and role != "base":
+            return NO_TARGET
+        if scheme := _OTHER_SCHEME.match(reference):
+            self.scan.has_scripts |= scheme[0].lower() == b"javascript:"
             return NO_TARGET
         text = as_text(reference).replace("\0", "\ufffd")
         if text.endswith(" "):  # It stood before a fragment, so it is part of the URL.

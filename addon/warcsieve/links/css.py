@@ -110,4 +110,6 @@ def _role(subject: bytes, previous: bytes, functions: list[bytes]) -> str | None
         return None
     if subject == b"src":
         return "font"
+    if subject.startswith(b"--"):
+        return "variable"
     return "mask" if _FETCHED_WITH_CORS.fullmatch(subject[:64]) else "image"

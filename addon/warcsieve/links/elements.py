@@ -23,12 +23,16 @@ def scan_html_tag(found: Collector, tag: Tag) -> int:
     main = NO_TARGET
     for name in tag.attributes:
         if role := vocabulary.HTML_URLS.get(name, {}).get(tag.name):
+            if name == b"href":
+                role = _anchor_role(found, tag)
             target = found.link(tag.value(name), role)
             main = target if name == b"src" else main
         elif name == b"style":
             scan_css(found, tag.value(name))
         elif name == b"srcset" and tag.name in vocabulary.SRCSET_ELEMENTS:
             _scan_srcset(found, tag, name)
+        elif name.startswith(b"on"):
+            found.scan.has_scripts = True
         elif name.startswith(b"data-"):
             _scan_lazy(found, tag, name)
         elif (tag.name, name) in (
@@ -90,6 +94,16 @@ def script_kind(tag: Tag) -> str | None:
     if kind in ("module", "importmap"):
         return kind
     return "classic" if not kind or canonical_type(kind) == "text/javascript" else None
+
+
+def _anchor_role(found: Collector, tag: Tag) -> str:
+    if b"download" in tag.attributes:
+        return "download"
+    if found.scan.base and (href := tag.text(b"href").strip()).startswith("#") and href != "#":
+        # It leads to the base's document, unless a script takes it for a selector.
+        if not any(name.startswith((b"on", b"data-", b"aria-c")) for name in tag.attributes):
+            return "base"
+    return "page"
 
 
 def _mark_checks(found: Collector, tag: Tag, target: int) -> None:

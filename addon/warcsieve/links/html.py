@@ -6,6 +6,7 @@ plain `<a href="...">`, which is recorded at once, or at a tag that needs a clos
 
 import re
 from collections.abc import Iterable
+from functools import cache
 from itertools import groupby
 
 from warcsieve import limits
@@ -31,33 +32,45 @@ def _any_of(words: Iterable[bytes]) -> bytes:
 _DULL_PAIRS = rb'(?: (?:class|title|id|rel|target|role|aria-[a-z]++|accesskey)="[^"]*+")*+'
 _DULL_TAG = pattern(
     rb"(?!{elements}{ends})[a-zA-Z][^~/>]*+"
-    rb"""(?:[~/]++|style="[^"(&]*+"|(?!{attributes}[~/>=]){name}{value})*+>""",
+    rb"""(?:[~/]++|style="[^"(&]*+"|(?!{attributes}[~/>=]|[oO][nN]){name}{value})*+>""",
     elements=_any_of(vocabulary.NOTABLE_ELEMENTS),
     attributes=_any_of(vocabulary.NOTABLE_ATTRIBUTES),
     ends=tags.NAME_ENDS,
     name=tags.ATTRIBUTE_NAME,
     value=tags.ATTRIBUTE_VALUE,
 )
-_PLAIN_ANCHOR = rb'a{pairs} href="(?P<link>[^"#\0- ]++)(?P<fragment>[^"\0- ]*+)"{pairs}>'
-# The first branches are the commonest spellings of what the later ones accept in general.
-_NEXT = re.compile(
-    pattern(
-        rb"[^<]*+(?:<(?:"
-        rb'span class="[^"]*+">[^<]*+(?:</span>)?+|/(?:span|a|li|p|code|div|td|em)>'
-        rb'|a{pairs} href="#[^"]*+"{pairs}>'
-        rb"|(?:p|li|td|em|code|div|tr|ul|dd|dt){pairs}>"
-        rb"|/(?!(?i:template){ends})[a-zA-Z][^~/>]*+{attributes}>"
-        rb"|(?!a{pairs} href=){dull_tag}|{comment}|{bogus_comment}|(?![a-zA-Z/])"
-        rb")[^<]*+)*+(?:<{anchor}|(?P<tag>))",
-        anchor=_PLAIN_ANCHOR,
-        pairs=_DULL_PAIRS,
-        dull_tag=_DULL_TAG,
-        ends=tags.NAME_ENDS,
-        attributes=tags.ATTRIBUTES,
-        comment=tags.COMMENT[1:],
-        bogus_comment=tags.BOGUS_COMMENT[1:],
+
+
+@cache
+def _skipper(has_base: bool) -> re.Pattern[bytes]:
+    """Matches up to the next notable tag, or through the next plain link, which it captures.
+
+    Without a <base>, a link to a fragment stays on its page and needs no look.
+    """
+    # The first branches are the commonest spellings of what the later ones accept in general.
+    branches = (
+        rb'span class="[^"]*+">[^<]*+(?:</span>[^<]*+<span class="[^"]*+">[^<]*+)*+(?:</span>|)',
+        rb"/(?:span|a|li|p|code|div|td|em|dt|dd|tr|ul)>",
+        rb"(?:p|li|td|em|code|div|tr|ul|dd|dt)(?:>|{pairs}>)",
+        *(() if has_base else (rb'a{pairs} href="#[^"]*+"{pairs}>',)),
+        rb"/(?!(?i:template){ends})[a-zA-Z][^~/>]*+{attributes}>",
+        rb"(?!a{pairs} href=){dull_tag}|{comment}|{bogus_comment}|(?![a-zA-Z/])",
     )
-)
+    return re.compile(
+        pattern(
+            rb"[^<]*+(?:<(?:{branches})[^<]*+)*+"
+            rb'(?:<a{pairs} href="([^"#\0- ]++)([^"\0- ]*+)"{pairs}>|)',
+            branches=b"|".join(branches),
+            pairs=_DULL_PAIRS,
+            dull_tag=_DULL_TAG,
+            ends=tags.NAME_ENDS,
+            attributes=tags.ATTRIBUTES,
+            comment=tags.COMMENT[1:],
+            bogus_comment=tags.BOGUS_COMMENT[1:],
+        )
+    )
+
+
 _BEFORE_HEAD_CONTENT = re.compile(
     pattern(
         rb"(?:\xef\xbb\xbf)?+(?:(?:[~]++|{comment}(?<=>)|(?!<!--){bogus_comment}(?<=>))*+"
@@ -112,7 +125,7 @@ class _Walk:
         scan, context = found.scan, source.context + QUOTED
         starts, ends, stops, ids = scan.starts, scan.ends, scan.stops, scan.target_ids
         first = len(starts)
-        for match in _NEXT.finditer(source.text, position):
+        for match in _skipper(bool(scan.base)).finditer(source.text, position):
             written = match[1]
             target = known.get(written)
             if target is None:

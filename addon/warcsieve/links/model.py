@@ -9,8 +9,8 @@ from typing import Literal, NamedTuple
 
 from warcsieve.links.escaping import escape
 
-_NOT_CRAWLED = frozenset({"form", "reference", "bare"})
-_PAGE_ROLES = _NOT_CRAWLED | {"page", "refresh"}
+_NOT_CRAWLED = frozenset({"form", "reference"})
+_PAGE_ROLES = _NOT_CRAWLED | {"page", "base", "download", "refresh"}
 
 
 class Target(NamedTuple):

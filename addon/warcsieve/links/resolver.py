@@ -1,6 +1,7 @@
 """Turns a scan's references into URLs. The pages of one folder share most of theirs."""
 
 from warcsieve import urls
+from warcsieve.links.import_map import ImportMap
 from warcsieve.links.model import Scan
 
 _MAX_REMEMBERED = 50_000
@@ -22,10 +23,12 @@ class Resolver:
         base, encoding = self.base_of(scan, page_url), scan.encoding
         known = self._folders.setdefault((base.partition("?")[0].rpartition("/")[0], encoding), {})
         known_before = len(known)
+        imports = None
         resolved: list[str | None] = []
         for text, role, _, inner_base in scan.targets:
             if role == "bare":
-                url = None
+                imports = imports or _import_map(scan, base)
+                url = imports.resolve(text, base)
             elif inner_base:
                 url = urls.resolve(_rebased(base, inner_base, encoding), text, encoding)
             elif (url := known.get(text)) is None:
@@ -35,6 +38,14 @@ class Resolver:
             resolved.append(url)
         self._remembered += len(known) - known_before + 1
         return resolved
+
+
+def _import_map(scan: Scan, base: str) -> ImportMap:
+    imports = ImportMap()
+    for mark in scan.marks:
+        if (mark.kind, mark.value) == ("script", "importmap"):
+            imports.add(mark.text, base)
+    return imports
 
 
 def _rebased(url: str, href: str | None, encoding: str) -> str:

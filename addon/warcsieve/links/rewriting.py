@@ -2,14 +2,15 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 
-from warcsieve.links.escaping import SPECIFIER, escape
+from warcsieve.links.escaping import APOSTROPHED, QUOTED, SPECIFIER, UNQUOTED, escape
 from warcsieve.links.model import Edit, Scan
 from warcsieve.media import codec_for
 
 _SAFE_ANYWHERE = re.compile(r"[-\w./%?=#:+~@]*+", re.A)
+_CLOSERS = {QUOTED: '"', APOSTROPHED: "'", UNQUOTED: ""}
 _NOT_IN_URLS = re.compile(r"[^!-~]++")
 
 
@@ -60,6 +61,20 @@ def rewrite(
             pieces.append(new.encode(codec, "xmlcharrefreplace") if isinstance(new, str) else new)
             done = edit.end
     return b"".join(pieces)
+
+
+def add_attributes(body: bytes, scan: Scan, attributes: Mapping[int, str]) -> Iterator[Edit]:
+    """Edits that put `attributes[n]`, as markup, after each attribute that links to target `n`."""
+    codec = codec_for(scan.encoding)
+    width = len(" ".encode(codec))
+    for stop, index in zip(scan.stops, scan.target_ids, strict=True) if attributes else ():
+        if index in attributes and (context := scan.targets[index].context) in _CLOSERS:
+            closer = _CLOSERS[context].encode(codec)
+            end = body.find(closer, stop)
+            while end >= 0 and (end - stop) % width:
+                end = body.find(closer, end + 1)
+            if end >= 0:
+                yield Edit(end + len(closer), end + len(closer), f" {attributes[index]} ")
 
 
 def _spelling(url: str, context: str) -> str:

@@ -5,15 +5,17 @@ from collections import deque
 
 from warcsieve.links.collector import Collector
 from warcsieve.links.escaping import JS_STRING, SPECIFIER, is_url_like
-from warcsieve.links.js_lexer import STRING_ESCAPES, Token, tokens
+from warcsieve.links.js_lexer import STRING_ESCAPES, Token, string_value, tokens
 from warcsieve.links.source import Source, as_text
 
 # Most scripts have none of these, and are never tokenised. Each pattern starts with a literal,
 # which `re` finds far faster than an alternation.
 _HINTS = (
     re.compile(rb"""import\s*+(?:["'(.]|/[*/])"""),
+    re.compile(rb"""Worker\s*+\(\s*+["']"""),
     re.compile(rb"""from\s*+(?:["']|/[*/])"""),
 )
+_WORKERS = (b"Worker", b"SharedWorker")
 _REACH = 4096
 _MODULE_URL = [b",", b"import", b".", b"meta", b".", b"url"]
 _NOTHING = Token("punct", b";", 0, 0, False)
@@ -33,6 +35,8 @@ def scan_script(found: Collector, source: Source) -> None:
             if is_import or (in_clause and before.text == b"from"):
                 _add_specifier(found, source, token)
                 in_clause = False
+            elif before.text == b"(" and recent[-2].text in _WORKERS and recent[-3].text == b"new":
+                _add_worker(found, source, token)
         elif token.text in (b"import", b"export"):
             in_clause = in_clause or not _is_property(before)
         elif token.text == b"url":
@@ -62,6 +66,14 @@ def _add_specifier(found: Collector, source: Source, token: Token) -> None:
     if _is_literal(token):
         value = source.part(token.start + 1, token.end - 1, JS_STRING + SPECIFIER, STRING_ESCAPES)
         found.link(value, "module" if is_url_like(as_text(value.text)) else "bare")
+
+
+def _add_worker(found: Collector, source: Source, token: Token) -> None:
+    """Its URL is relative to the page, not to the script, so it is fetched but never rewritten."""
+    reference = string_value(token)
+    is_inline = source.depth > 0
+    if is_inline or reference.startswith(("/", "http:", "https:")):
+        found.target(reference.partition("#")[0].strip().encode(), "script", source.context)
 
 
 def _add_asset(found: Collector, source: Source, token: Token) -> None:

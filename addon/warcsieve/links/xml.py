@@ -12,6 +12,7 @@ from warcsieve.links.tags import Tag
 
 _SVG = "http://www.w3.org/2000/svg"
 _XHTML = "http://www.w3.org/1999/xhtml"
+_XSLT = "http://www.w3.org/1999/XSL/Transform"
 _DEFAULT_NAMESPACES = {b"svg": _SVG, b"html": _XHTML}
 _FEED_ROOTS = (b"rss", b"feed", b"rdf")
 
@@ -74,7 +75,7 @@ def _scan_instruction(found: Collector, instruction: Tag) -> None:
         found.mark(instruction.source, "charset", instruction.span, instruction.text(b"encoding"))
     elif instruction.name == b"xml-stylesheet" and b"href" in instruction.attributes:
         is_css = instruction.keyword(b"type") in ("", "text/css")
-        found.link(instruction.value(b"href"), "style" if is_css else "asset")
+        found.link(instruction.value(b"href"), "style" if is_css else "transform")
 
 
 def _scan_element(found: Collector, tag: Tag, namespace: str, is_feed: bool) -> None:
@@ -87,6 +88,9 @@ def _scan_element(found: Collector, tag: Tag, namespace: str, is_feed: bool) -> 
             found.scan.base = found.scan.base or tag.text(b"href")
         elif tag.name in (b"head", b"body") and not tag.self_closing:
             found.mark(tag.source, tag.name.decode(), (tag.end, tag.end))
+    elif namespace == _XSLT:
+        if tag.name in (b"import", b"include") and b"href" in tag.attributes:
+            found.link(tag.value(b"href"), "transform")
     elif is_feed:
         for name in tag.attributes:
             if role := vocabulary.FEED_URLS.get((tag.name, name)):
