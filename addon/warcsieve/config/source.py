@@ -105,6 +105,11 @@ def _build(entries: list[Entry]) -> Job:
     }
     seeds = [entry.parsed() for entry in _only("seeds", entries)]
     fields["seeds"] = tuple(dict.fromkeys(url for url, _ in seeds))
+    fields["bare_seeds"] = frozenset(
+        url
+        for entry, (url, _) in zip(_only("seeds", entries), seeds, strict=True)
+        if not re.match(r"\s*https?:", str(entry.value), re.I)
+    )
     fields["auth"] = _credentials(seeds, fields.get("auth"))
     fields["rules"] = tuple(rule for entry in _only("rules", entries) for rule in _rules(entry))
     fields["assume"] = _assumptions(_only("assume", entries))

@@ -32,6 +32,7 @@ class Job:
 
     # What is kept. `rules` and `filters` hold those of presets and files too, in their order.
     seeds: tuple[str, ...] = ()
+    bare_seeds: frozenset[str] = frozenset()  # Typed without a scheme, so either may be meant.
     rules: tuple[Rule, ...] = ()
     filters: tuple[FilterSpec, ...] = ()
     labels: tuple[LabelRule, ...] = ()

@@ -44,17 +44,10 @@ class Session:
         self.progress: Callable[[], dict[str, object]] | None = None
         self.reload_error: str | None = None
         self.ui_authority: str | None = None
-        self._crawling = crawling
-        self._seed_redirects: list[tuple[str, str]] = []
         self._reload_callbacks: list[Callable[[], None]] = []
 
     def on_reload(self, callback: Callable[[], None]) -> None:
         self._reload_callbacks.append(callback)
-
-    def seed_redirected(self, old_url: str, new_url: str) -> None:
-        """Moves the scope, in this policy and in those that replace it."""
-        self._seed_redirects.append((old_url, new_url))
-        self.policy.seed_redirected(old_url, new_url)
 
     def reload(self) -> None:
         """Reads the job's files again. A broken edit keeps the old policy."""
@@ -62,13 +55,11 @@ class Session:
             saved = self.source.load()
             live = {key: getattr(saved, key) for key in _LIVE_KEYS}
             job = replace(self.job, **live)
-            policy = Policy(job, self.state, crawling=self._crawling)
+            policy = self.policy.replacing(job)
         except UsageError as error:
             self.reload_error = str(error)
             log.error("the edit is not in use, and the old policy stays: %s", error)
             return
-        for redirect in self._seed_redirects:
-            policy.seed_redirected(*redirect)
         known_warnings = warnings(self.job)
         self.job, self.policy, self.reload_error = job, policy, None
         for callback in self._reload_callbacks:
