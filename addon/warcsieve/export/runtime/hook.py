@@ -1,0 +1,148 @@
+"""Decides which pages need the runtime, and connects their scripts to it."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Set
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING
+
+from warcsieve import limits, urls
+from warcsieve.export.runtime import support, traffic
+from warcsieve.export.runtime.inlining import Inliner
+from warcsieve.export.runtime.needs import Needs, needs_of
+from warcsieve.export.runtime.scripts import JAVASCRIPT, Script, js_literal
+from warcsieve.export.runtime.tags import script_tag, source_of, start_tag
+from warcsieve.export.site import UNREADABLE, File, Site, relative
+from warcsieve.media import codec_for
+
+if TYPE_CHECKING:
+    from warcsieve.export.document import Document
+    from warcsieve.links import Mark
+
+_HANDLER = re.compile(rb"""(?:on[a-z]{3,20}\s*=\s*|javascript:)("[^"]*"|'[^']*'|[^>]*)""")
+_PRELOAD_BYTES = 4 * limits.MIB
+_POLICY_SOURCE = re.compile(r"https?://[a-z0-9.-]+(?::\d+)?/[^?;,\s]*")
+_LIVE_URLS = 100
+
+
+class Runtime:
+    def __init__(self, site: Site, enabled: bool) -> None:
+        self._site = site
+        self._enabled = enabled
+        self._needs_of = lru_cache(maxsize=4096)(self._read_needs)
+        self._has_adapted_copy = lru_cache(maxsize=4096)(self._is_changed_by_adapting)
+
+    def page(self, page: Document) -> Iterable[str]:
+        """Edits a page that has scripts, and returns what it wants of `files`."""
+        marks = [mark for mark in page.scan.marks if not mark.context]
+        scripts = [mark for mark in marks if mark.kind == "script"]
+        has_modules = any(mark.value == "module" for mark in scripts)
+        for mark in marks:
+            if mark.kind == "preload" and mark.value == "modulepreload":
+                page.replace(mark.start, mark.end, "")
+        if not self._enabled:
+            if has_modules:
+                Inliner(self._site, page).inline(scripts)
+            return ()
+        needs = Needs.RUNTIME | Needs.CODE if has_modules else Needs.NOTHING
+        for mark in scripts:
+            needs |= self._script_needs(page, mark)
+        if not needs:
+            needs = needs_of(b";".join(_HANDLER.findall(page.body)))
+        return self._equip(page, scripts, needs) if needs else ()
+
+    def files(self, wants: Set[str]) -> Iterable[tuple[str, Iterable[bytes]]]:
+        return support.SupportFiles(self._site, wants) if wants else ()
+
+    def _equip(self, page: Document, scripts: list[Mark], needs: Needs) -> list[str]:
+        request = self._site.archive.request(self._site.capture(page.file))
+        by_browser = traffic.is_browser_navigation(request)
+        # A plain crawl saw no script at work, so its scripts stay as they are where they can.
+        adapt = by_browser or bool(needs & (Needs.ADDRESS | Needs.CODE))
+        preload = self._fetched_by_page.get(page.file.url, {}) if Needs.PRELOAD in needs else {}
+        settings = {
+            "src": relative(page.file.path, support.RUNTIME_PATH),
+            "data-url": page.file.url,
+            "data-base": page.base if page.scan.base is not None else "",
+            "data-adapted": "yes" if adapt else "",
+            "data-preload": " ".join(preload),
+            "data-live": " ".join(self._left_on_the_web(page)),
+        }
+        page.add_to_head(start_tag({k: v for k, v in settings.items() if v}) + "</script>")
+        for mark in scripts if adapt else ():
+            if markup := self._adapted_element(page, mark):
+                page.replace(mark.start, mark.end, markup)
+        wants = {
+            support.WANT_RUNTIME: True,
+            support.WANT_ADAPTED: adapt,
+            support.WANT_CODE: Needs.CODE in needs,
+            support.WANT_TRAFFIC: by_browser,
+        }
+        return [name for name, wanted in wants.items() if wanted]
+
+    def _adapted_element(self, page: Document, mark: Mark) -> str | None:
+        if mark.value == "importmap":
+            return f"{script_tag(mark)}warcsieve.importMap({js_literal(mark.text)})</script>"
+        if "src" in mark.attributes:
+            return self._adapted_external(page, mark)
+        if mark.value == "module":
+            module = js_literal({"parts": Script(mark.text).parts()})
+            return f"{script_tag(mark)}warcsieve.module({module})</script>"
+        # In XML the text is not the code: entities and CDATA sections stand in the way.
+        if page.file.type == "text/html" and (code := Script(_inline_text(page, mark)).adapted()):
+            page.replace(*mark.inner, code)
+        return None
+
+    def _adapted_external(self, page: Document, mark: Mark) -> str | None:
+        if not (file := source_of(self._site, page, mark)):
+            return None
+        given = mark.attributes["src"]
+        if mark.value == "module":
+            call = f"warcsieve.module({js_literal({'src': file.url})})"
+            return f"{script_tag(mark, data_warcsieve_src=given)}{call}</script>"
+        path = support.adapted_path(file) if self._has_adapted_copy(file) else file.path
+        tag = script_tag(mark, src=relative(page.file.path, path), data_warcsieve_src=given)
+        return f"{tag}{_inline_text(page, mark)}</script>"
+
+    def _script_needs(self, page: Document, mark: Mark) -> Needs:
+        if "src" not in mark.attributes:
+            return needs_of(_inline_text(page, mark).encode())
+        file = source_of(self._site, page, mark)
+        return self._needs_of(file) if file else Needs.NOTHING
+
+    def _read_needs(self, file: File) -> Needs:
+        try:
+            return needs_of(self._site.read(file))
+        except UNREADABLE:
+            return Needs.NOTHING
+
+    def _is_changed_by_adapting(self, file: File) -> bool:
+        try:
+            script = Script.of(self._site, file)
+        except UNREADABLE:
+            return False
+        return file.type == JAVASCRIPT and bool(script.spots) and not script.is_module
+
+    def _left_on_the_web(self, page: Document) -> list[str]:
+        """The embedded files that the folder lacks, as sources for the runtime's policy."""
+        embedded = (target.text for target in page.scan.targets if target.embedded)
+        resolved = (urls.resolve(page.base, text, page.scan.encoding) for text in embedded)
+        live = (_POLICY_SOURCE.match(url) for url in resolved if url and not self._site.find(url))
+        sources = {found[0] for found in live if found}
+        return sorted(sources if len(sources) <= _LIVE_URLS else set(map(urls.origin, sources)))
+
+    @cached_property
+    def _fetched_by_page(self) -> dict[str, dict[str, int]]:
+        """The size of each thing that a page's scripts fetched, as far as preloading allows."""
+        pages: dict[str, dict[str, int]] = defaultdict(dict)
+        for capture, request in traffic.script_requests(self._site, with_gets=True):
+            sizes = pages[request.headers.get("referer") or ""]
+            if sum(sizes.values()) + capture.size <= _PRELOAD_BYTES and len(sizes) < 100:
+                sizes[capture.url] = capture.size
+        return pages
+
+
+def _inline_text(page: Document, mark: Mark) -> str:
+    return page.body[slice(*mark.inner)].decode(codec_for(page.scan.encoding), "replace")

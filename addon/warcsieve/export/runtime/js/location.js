@@ -1,0 +1,127 @@
+// Location: history works without exceptions, and adapted scripts see the page's web address.
+
+// A page on file:// may change only its query and fragment. The rest of the address that it
+// asks for is kept in the history entry, beside its own state.
+const unwrapState = (stored) => (stored?.warcsieveUrl ? stored.state : stored);
+const storedState = Object.getOwnPropertyDescriptor(History.prototype, "state").get.bind(history);
+
+function currentUrl() {
+  const url = new URL(web.current);
+  url.search = location.search;
+  url.hash = location.hash;
+  return url;
+}
+
+function followHistory() {
+  // An entry made by a link to a fragment has no state, and stays at the same address.
+  web.current = new URL(storedState()?.warcsieveUrl ?? web.current);
+}
+
+const replaceState = history.replaceState.bind(history);
+const rememberAddress = (url = null) =>
+  replaceState({ warcsieveUrl: web.current.href, state: unwrapState(storedState()) }, "", url);
+
+followHistory();
+if (web.current.search && !location.search) rememberAddress(web.current.search + location.hash);
+addEventListener("popstate", followHistory);
+
+for (const name of ["pushState", "replaceState"]) {
+  wrapMethod(History.prototype, name, (original, state, title, reference) => {
+    const given = reference ?? "";
+    const url = given === "" ? currentUrl() : (meanings(given)[0] ?? currentUrl());
+    const moves = url.pathname !== web.current.pathname;
+    rememberAddress();
+    const local = disk.page.href.split(/[?#]/)[0] + url.search + url.hash;
+    original({ warcsieveUrl: url.href, state }, title, local);
+    web.current = url;
+    if (moves) leaveIfRenamed(given);
+  });
+}
+
+// A router that took a link of the export's knows no route by that file name. The file does.
+async function leaveIfRenamed(reference) {
+  const entry = await eventually(find(linkMeanings(reference)));
+  if (!entry?.renamed || !lastClick) return;
+  visit(disk.file(entry.file) + new URL(entry.url).search + entry.hash, true);
+}
+
+for (const owner of [History.prototype, PopStateEvent.prototype]) {
+  wrapProperty(owner, "state", { get: (original) => unwrapState(original()) });
+}
+
+const URL_PARTS = "href origin protocol host hostname port pathname search hash".split(" ");
+
+const webLocation = {
+  assign: (reference) => go(reference),
+  replace: (reference) => go(reference, true),
+  reload: () => location.reload(),
+  toString: () => currentUrl().href,
+  ancestorOrigins: location.ancestorOrigins,
+};
+
+for (const part of URL_PARTS) {
+  Object.defineProperty(webLocation, part, {
+    enumerable: true,
+    get: () => currentUrl()[part],
+    set(value) {
+      if (part === "hash") location.hash = value;
+      else go(part === "href" ? value : Object.assign(currentUrl(), { [part]: value }));
+    },
+  });
+}
+
+// Adapted scripts pass whatever is named `location` through this.
+const locationView = (value) => (value === location ? webLocation : value);
+const windowView = (value) =>
+  value === window || value === document
+    ? new Proxy({}, { get: (_, name) => locationView(value[name]) })
+    : value;
+
+// Scripts compare links with the location, so the two must be seen in the same world.
+function linkUrl(link) {
+  const reference = link.getAttribute("href");
+  if (reference === null || !isLive(link)) return null;
+  if (!/^\s*[^\s#]/.test(reference)) return new URL(reference, currentUrl());
+  const [first, second] = linkMeanings(reference);
+  if (!second) return first;
+  if (disk.isPage(first)) return guessWebUrl(first);
+  const leavesHost = disk.pathOf(first).split("/")[0] !== disk.pathOf(disk.page).split("/")[0];
+  return leavesHost ? guessWebUrl(first) : second;
+}
+
+for (const owner of [HTMLAnchorElement.prototype, HTMLAreaElement.prototype]) {
+  wrapProperty(owner, "href", {
+    set(original, value) {
+      forget(this, "href");
+      original(value);
+    },
+  });
+  for (const part of web.adapted ? URL_PARTS : []) {
+    wrapProperty(owner, part, {
+      get(original) {
+        return linkUrl(this)?.[part] ?? original();
+      },
+    });
+  }
+}
+
+if (web.adapted) {
+  const forThisDocument = (read) => ({
+    get(original) {
+      return (this.ownerDocument ?? this) === document ? read() : original();
+    },
+  });
+  wrapProperty(Document.prototype, "URL", forThisDocument(() => currentUrl().href));
+  wrapProperty(Document.prototype, "documentURI", forThisDocument(() => currentUrl().href));
+  wrapProperty(Document.prototype, "domain", forThisDocument(() => web.page.hostname));
+  wrapProperty(Node.prototype, "baseURI", forThisDocument(web.base));
+  wrapProperty(globalThis, "origin", { get: () => web.page.origin });
+
+  // The export removes <base>, but routers read it to learn where the application starts.
+  if (web.declaredBase) {
+    const base = document.createElement("base");
+    setAttribute(base, markerOf("href"), new URL(web.declaredBase).pathname);
+    Object.defineProperty(base, "href", { value: web.declaredBase });
+    document.head?.append(base);
+  }
+}

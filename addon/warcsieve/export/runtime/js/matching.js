@@ -1,0 +1,99 @@
+// Matching: which recorded request stands in for one that was never made in just this form.
+// Only parts that change on every visit may differ. Page 3 is never answered with page 2.
+
+const VOLATILE_NAME = new RegExp(
+  "^(_+|_?(t|ts|dc|cb|r|rnd|rsc|time|now)|.*callback|jsonp|sig|signature|expires|sid|rid|tz" +
+    "|timezone|dpr|utm_.*|.*(timestamp|nonce|rand|random|cache.?bust(er)?|no.?cache|csrf.*|xsrf.*)" +
+    "|(request|req|trace|correlation|session|client|visitor|device).?id)$",
+  "i",
+);
+// Names whose value picks the content, however random it looks.
+const SELECTOR_NAME =
+  /^(q|p|query|search|slug|sku|name|path|file|url|key|cursor|after|before|page|offset|(.*[_-])?(id|ID|uuid|hash)s?|.*[a-z](Id|ID|Hash)s?)$/;
+const REDACTED = /^\[?redacted\]?$/i;
+const TWO_DAYS = 2 * 24 * 3600 * 1000;
+
+function isNow(value) {
+  const times = /^\d{4}-\d\d-\d\dT/.test(value) ? [Date.parse(value)] : [+value, value * 1000];
+  return times.some((time) => Math.abs(time - Date.now()) < TWO_DAYS);
+}
+
+function lookRandom(...values) {
+  const all = (pattern) => values.every((value) => pattern.test(value));
+  const mixed = values.some((value) => /\d/.test(value) && /[a-z]/i.test(value));
+  return all(/^\d*\.\d{9,}$/) || all(/^\d{5,}$/) || (mixed && all(/^[\w+/=-]{5,}$/));
+}
+
+// Either value is undefined if only the other request has the field.
+function isVolatile(path, asked, recorded) {
+  const name = path.split(/[/#]/).at(-2);
+  if (REDACTED.test(recorded) || isNow(asked)) return true;
+  const values = [asked, recorded].filter((value) => value !== undefined);
+  // A letter such as t or r is a cache buster on one site and a topic on the next.
+  if (VOLATILE_NAME.test(name)) return name.length > 1 || name === "_" || lookRandom(...values);
+  if (SELECTOR_NAME.test(name)) return false;
+  return lookRandom(...values) && (values.length === 2 || values[0].length > 9);
+}
+
+// The fields of a request by their path, such as "query/page#0" or "body/variables/id#0".
+function fieldsOf(query, body) {
+  const fields = new Map();
+  const add = (path, value) => {
+    let repeat = 0;
+    while (fields.has(`${path}#${repeat}`)) repeat++;
+    fields.set(`${path}#${repeat}`, String(value));
+  };
+  const addValue = (path, value) => {
+    if (value === null || typeof value !== "object") return add(path, value);
+    for (const [name, member] of Object.entries(value)) {
+      if (name === "id" && "jsonrpc" in value) continue; // It only counts the calls.
+      addValue(Array.isArray(value) ? path : `${path}/${name}`, member);
+    }
+  };
+  const addText = (path, text) => {
+    try {
+      if (/^\s*[[{]/.test(text)) return addValue(path, JSON.parse(text));
+    } catch {}
+    add(path, text);
+  };
+  const addForm = (path, text) => {
+    for (const [name, value] of new URLSearchParams(text)) {
+      if (value || !/\d/.test(name)) addText(`${path}/${name}`, value);
+      else add(`${path}/`, name); // As in "?1700000000".
+    }
+  };
+  addForm("query", query);
+  const boundary = /^(--.+)\r\n/.exec(body)?.[1];
+  if (boundary) {
+    for (const part of body.split(boundary)) {
+      const found = /; name="(.*?)"[^]*?\r\n\r\n([^]*)\r\n$/.exec(part);
+      if (found) addText(`body/${found[1]}`, found[2]);
+    }
+  } else if (/^[^\s=&{[<]+=\S*$/.test(body)) addForm("body", body);
+  else if (body) addText("body", body);
+  return fields;
+}
+
+// How many fields differ, or Infinity if one of them matters.
+function distance(asked, recorded) {
+  let count = 0;
+  for (const path of new Set([...asked.keys(), ...recorded.keys()])) {
+    if (asked.get(path) === recorded.get(path)) continue;
+    if (!isVolatile(path, asked.get(path), recorded.get(path))) return Infinity;
+    count++;
+  }
+  return count;
+}
+
+// Of equally close variants the last wins: they are in the order of capture.
+function closest(variants, method, query, body) {
+  const asked = fieldsOf(query, body);
+  let best = null;
+  let least = Number.MAX_VALUE;
+  for (const variant of variants) {
+    if (variant.method !== method) continue;
+    const apart = distance(asked, fieldsOf(variant.query, variant.body ?? ""));
+    if (apart <= least) [best, least] = [variant, apart];
+  }
+  return best;
+}

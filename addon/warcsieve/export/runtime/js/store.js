@@ -1,0 +1,74 @@
+// The store: data files, loaded on demand. A page on file:// may read no file, but may run one,
+// so each data file is a script that calls warcsieve.deliver with its name and its value.
+
+const delivered = new Map();
+const deliveries = new Map();
+
+function deliver(name, value) {
+  delivered.set(name, value);
+}
+
+// Resolves to undefined if the file is gone. Bodies are not kept, since they may be large.
+function load(name, keep = true) {
+  if (!deliveries.has(name)) {
+    const delivery = new Promise((resolve) => {
+      const script = document.createElement("script");
+      script.onload = script.onerror = () => {
+        resolve(delivered.get(name));
+        if (keep) return;
+        delivered.delete(name);
+        deliveries.delete(name);
+      };
+      setAttribute(script, "src", `${disk.support}data/${name}.js`);
+      document.documentElement.append(script);
+      script.remove(); // It runs all the same, and the page never sees it.
+    });
+    deliveries.set(name, delivery);
+  }
+  return deliveries.get(name);
+}
+
+// Look-ups are generators that yield the names of the files they need. That way one piece of
+// code serves callers who can wait, and those who must make do with what is loaded already.
+async function eventually(lookup, keepBodies = false) {
+  let step = lookup.next();
+  while (!step.done) {
+    step = lookup.next(await load(step.value, keepBodies || !step.value.startsWith("body/")));
+  }
+  return step.value;
+}
+
+// Returns undefined if a file would have to be loaded first.
+function atOnce(lookup) {
+  let step = lookup.next();
+  while (!step.done && delivered.has(step.value)) step = lookup.next(delivered.get(step.value));
+  return step.done ? step.value : undefined;
+}
+
+// Holding the parser: it waits for a script that was written into the page, and that script
+// writes itself again until the promise has settled. So `then` runs at the caller's place in
+// the markup, where it may write, and before anything that follows.
+const holds = [];
+
+const canHoldParser = () =>
+  document.readyState === "loading" &&
+  document.contentType === "text/html" &&
+  document.currentScript !== null &&
+  !(document.currentScript.async && document.currentScript.hasAttribute("src"));
+
+function writeHold(number) {
+  writeMarkup(`<script src="${disk.support}hold.js" data-hold="${number}"></script>`);
+}
+
+function holdParser(promise, then) {
+  const hold = { then };
+  promise.catch(console.error).then((value) => Object.assign(hold, { settled: true, value }));
+  writeHold(holds.push(hold) - 1);
+}
+
+function resumeParser() {
+  const number = document.currentScript.dataset.hold;
+  document.currentScript.remove();
+  if (holds[number].settled) holds[number].then?.(holds[number].value);
+  else writeHold(number);
+}

@@ -1,0 +1,40 @@
+"""What a script may need of the runtime, judged by the words in it."""
+
+import re
+from enum import Flag, auto
+
+
+class Needs(Flag):
+    NOTHING = 0
+    RUNTIME = auto()  # It may make a request, or give an element a URL.
+    ADDRESS = auto()  # It is a router, lost unless `location` shows the page's web address.
+    CODE = auto()  # It loads modules or workers, whose source the runtime must have.
+    PRELOAD = auto()  # It makes synchronous requests.
+
+
+# Each pattern starts with a literal, which `re` finds far faster than an alternation.
+_SIGNS = {
+    Needs.RUNTIME: (
+        rb"fetch XMLHttpRequest sendBeacon WebSocket EventSource serviceWorker location "
+        rb"createElement setAttribute setHTML innerHTML outerHTML insertAdjacentHTML "
+        rb"createContextualFragment DOMParser cloneNode importNode replaceState Image\b Audio\b "
+        rb"url\( \.write \.submit\( open\( \.baseVal "
+        rb"src(?:set)?[\"'\]\s]*=[^=] href[\"'\]\s]*=[^=] poster\s*=[^=] \.data\s*=[^=]"
+    ),
+    Needs.ADDRESS: rb"pushState popstate",
+    Needs.CODE: rb"import\s*\((?<![\w.]import\() Worker\s*\( type[\"'\s]*[=,:]\s*[\"'`]module\b",
+    Needs.PRELOAD: rb"\.open\([^;\n]{1,300}?,\s*(?:false|!1)\s*[,)]",
+}
+_PATTERNS = {need: list(map(re.compile, words.split())) for need, words in _SIGNS.items()}
+_SYNCHRONOUS_OPTION = re.compile(rb"async[\"']?\s*:\s*(?:false|!1)")
+
+
+def needs_of(source: bytes) -> Needs:
+    found = Needs.NOTHING
+    for need, patterns in _PATTERNS.items():
+        if any(pattern.search(source) for pattern in patterns):
+            found |= need | Needs.RUNTIME
+    # A library that offers the option mentions it too. Only its callers count.
+    if _SYNCHRONOUS_OPTION.search(source) and b"XMLHttpRequest" not in source:
+        found |= Needs.PRELOAD | Needs.RUNTIME
+    return found

@@ -1,0 +1,122 @@
+"""Finds the spots in a script that behave differently on file://: imports, and `location`."""
+
+import re
+from collections import deque
+from collections.abc import Iterator
+from itertools import chain, pairwise
+from typing import Literal, NamedTuple
+
+from warcsieve.links.js_lexer import Token, string_value, tokens
+
+
+class Spot(NamedTuple):
+    """A span of the UTF-8 source.
+
+    static, literal: the quoted specifier of an import statement, or of an `import()`
+    import, meta:    the keyword of an `import()`; the words `import.meta`
+    location:        an expression that may be the window's location
+    window:          a window that `location` is destructured from
+    """
+
+    start: int
+    end: int
+    kind: Literal["static", "literal", "import", "meta", "location", "window"]
+    specifier: str = ""
+
+
+def _words(text: str) -> frozenset[bytes]:
+    return frozenset(text.encode().split())
+
+
+_HINT = re.compile(rb"import|location|from\s*[\"'/]")
+_DOTS = _words(". ?.")
+_WINDOWS = _words("window document self globalThis top parent defaultView ownerDocument global")
+_ADDRESS = _words("href origin protocol host hostname port pathname assign replace toString")
+_COMPARISONS = _words("== === != !==")
+_LOCATION_READERS = _COMPARISONS | _words("= +")
+_WRITES_BEFORE = _words("delete new ++ --")
+_WRITES_AFTER = _words("= += -= *= /= %= ||= &&= ??= ++ -- of in =>")
+_CONTINUATIONS = _DOTS | _words("( [")
+_MINIFIED_NAME = 3
+_PATTERN_REACH = 300
+_NOTHING = Token("punct", b";", 0, 0, False)
+
+
+def find_spots(source: bytes) -> list[Spot]:
+    """In source order. Spans never overlap."""
+    return sorted(_spots(source)) if _HINT.search(source) else []
+
+
+def _spots(source: bytes) -> Iterator[Spot]:
+    before = deque([_NOTHING] * 16, maxlen=16)
+    calls: list[Token | None] = []  # For each open parenthesis, the `import` in front of it.
+    last_location = -_PATTERN_REACH
+    for token, after in pairwise(chain(tokens(source), [_NOTHING])):
+        text, previous = token.text, before[-1].text
+        if text == b"(":
+            calls.append(before[-1] if _ends_in_keyword(before, b"import") else None)
+        elif text == b")":
+            keyword = calls.pop() if calls else None
+            if keyword and (after.text != b"{" or after.newline):  # Not a method named import.
+                yield Spot(keyword.start, keyword.end, "import")
+        elif token.kind == "string" or (token.kind == "template" and text[:1] == text[-1:]):
+            if previous == b"(" and calls and calls[-1] and after.text in (b")", b","):
+                yield Spot(token.start, token.end, "literal", string_value(token))
+            elif token.kind == "string" and _starts_specifier(before):
+                yield Spot(token.start, token.end, "static", string_value(token))
+        elif text == b"meta" and previous == b"." and _ends_in_keyword(before, b"import", skip=1):
+            yield Spot(before[-2].start, token.end, "meta")
+        elif text == b"location":
+            last_location = token.start
+            if first := _location_start(before, token, after):
+                yield Spot(first.start, token.end, "location")
+        elif text in _WINDOWS and previous == b"=" and before[-2].text == b"}":
+            if token.start - last_location < _PATTERN_REACH and after.text not in _CONTINUATIONS:
+                yield Spot(token.start, token.end, "window")
+        elif text in _ADDRESS and previous in _DOTS and _ends_in_keyword(before, b"location", 1):
+            if before[-3].text != b"new":
+                yield Spot(before[-2].start, before[-2].end, "location")
+        before.append(token)
+
+
+def _ends_in_keyword(before: deque[Token], word: bytes, skip: int = 0) -> bool:
+    """Whether the word stands by itself, rather than naming a property."""
+    return before[-1 - skip].text == word and before[-2 - skip].text not in _DOTS
+
+
+def _starts_specifier(before: deque[Token]) -> bool:
+    return _ends_in_keyword(before, b"import") or _ends_in_keyword(before, b"from")
+
+
+def _location_start(before: deque[Token], token: Token, after: Token) -> Token | None:
+    """The first token of an expression that ends in `location`, if that is only read.
+
+    A wrong guess does no harm, since the runtime hands back anything that is not the location.
+    What matters is never to wrap a declaration or the target of an assignment.
+    """
+    if after.text in _WRITES_AFTER or after.text == b"(" or after.text.startswith(b"`"):
+        return None
+    previous = before[-1].text
+    if previous not in _DOTS:
+        is_argument = previous == b"(" and before[-2].text in (b"URL", b"String")
+        is_value = previous in _LOCATION_READERS or is_argument or after.text in _COMPARISONS
+        return token if is_value and after.text not in _CONTINUATIONS else None
+    if before[-2].text not in _WINDOWS:
+        may_be_target = after.text in (b"]", b"}", b",")
+        if may_be_target or len(before[-2].text) > _MINIFIED_NAME:
+            return None
+    return _chain_start(before)
+
+
+def _chain_start(before: deque[Token]) -> Token | None:
+    """The `a` of `a.b.location`. None if the chain holds more than plain names."""
+    for at in range(-2, -len(before), -2):
+        name, joint = before[at], before[at + 1].text
+        # Wrapping `a?.location` would end its short circuit.
+        if name.kind != "name" or name.text == b"location":
+            return None
+        if joint == b"?." and name.text not in _WINDOWS:
+            return None
+        if before[at - 1].text not in _DOTS:
+            return None if before[at - 1].text in _WRITES_BEFORE else name
+    return None

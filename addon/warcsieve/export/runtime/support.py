@@ -1,0 +1,203 @@
+"""The files under _warcsieve/: the runtime itself, and the data that it loads on demand."""
+
+import base64
+import logging
+import re
+from collections.abc import Iterable, Iterator, Set
+from importlib import resources
+
+from warcsieve import limits, urls
+from warcsieve.archive import Capture
+from warcsieve.archive.redaction import redact_request
+from warcsieve.export.output import SUPPORT
+from warcsieve.export.runtime import traffic
+from warcsieve.export.runtime.catalog import Catalog, Entry, data_name
+from warcsieve.export.runtime.needs import Needs, needs_of
+from warcsieve.export.runtime.scripts import JAVASCRIPT, Script, js_literal
+from warcsieve.export.site import UNREADABLE, File, Site, first_bytes
+from warcsieve.media import is_page
+from warcsieve.messages import REDIRECT_STATUSES
+
+log = logging.getLogger(__name__)
+
+type Output = tuple[str, Iterable[bytes]]
+
+RUNTIME_PATH = f"{SUPPORT}/runtime.js"
+# What a page can ask for, besides the runtime: see `SupportFiles`.
+WANT_RUNTIME, WANT_ADAPTED, WANT_CODE, WANT_TRAFFIC = "runtime", "adapted", "code", "traffic"
+
+# They share one scope, and run in this order.
+_RUNTIME_PARTS = (
+    "patching addresses silence store matching catalog requests styles elements modules "
+    "navigation location watching workers exposing"
+).split()
+# Few but scripts have a use for these, so they are offered even if no script was seen to ask.
+_DATA_TYPE = re.compile(r".*[/+](json|yaml|csv|markdown|wasm)|application/xml")
+_DATA_BYTES = 8 * limits.MIB
+_REQUEST_BODY_BYTES = 256 * limits.KIB
+_CSS_MODULE = re.compile(rb"""type["']?\s*:\s*["']css["']""")
+_HEADER = re.compile(rb"[\w!#$%&'*+.^`|~-]+: [^\0\r\n]*")
+_UNWANTED_HEADER = re.compile(
+    rb"cookie|auth|token|secret|-encoding|content-(length|range)|connection|keep-alive|-policy"
+    rb"|report|^nel$|alt-svc|^date$|^server$|^vary$|access-control|strict-transport",
+    re.I,
+)
+
+
+def adapted_path(file: File) -> str:
+    return f"{SUPPORT}/{data_name('adapted', file.url)}.js"
+
+
+def runtime_source() -> bytes:
+    folder = resources.files(__package__) / "js"
+    parts = "\n".join((folder / f"{name}.js").read_text() for name in _RUNTIME_PARTS)
+    title = "// warcsieve's runtime. It answers this page's scripts from the files in this folder."
+    return f'{title}\n(() => {{\n"use strict";\n\n{parts}}})();\n'.encode()
+
+
+def _data_file(name: str, value: object) -> Output:
+    text = f"warcsieve.deliver({js_literal(name)},{js_literal(value)});\n"
+    return f"{SUPPORT}/data/{name}.js", [text.encode()]
+
+
+class SupportFiles:
+    """Yields each file as soon as it is known, so that only one body is in memory at a time.
+
+    WANT_TRAFFIC offers what scripts were seen to fetch, WANT_CODE the source of each script for
+    use as a module or worker, and WANT_ADAPTED copies of the classic scripts that need changes.
+    """
+
+    def __init__(self, site: Site, wants: Set[str]) -> None:
+        self._site = site
+        self._wants = wants
+        self._catalog = Catalog()
+        self._entries: dict[str, Entry] = {}
+        self._bodies: set[str] = set()
+        self._imports_css = False
+
+    def __iter__(self) -> Iterator[Output]:
+        yield RUNTIME_PATH, [runtime_source()]
+        yield f"{SUPPORT}/hold.js", [b"warcsieve.resumeParser();\n"]
+        files = sorted(self._site.files.values(), key=lambda file: file.url)
+        self._entries = {file.url: {"url": file.url, "file": file.path} for file in files}
+        scripts = [file for file in files if file.type == JAVASCRIPT and not file.is_error]
+        with_code = WANT_CODE in self._wants or (
+            WANT_ADAPTED in self._wants and any(map(self._loads_code, scripts))
+        )
+        if with_code or WANT_ADAPTED in self._wants:
+            for file in scripts:
+                yield from _skipping_damage(file.url, self._script(file, with_code))
+        for asked in traffic.script_requests(self._site, with_gets=WANT_TRAFFIC in self._wants):
+            yield from _skipping_damage(asked.capture.url, self._asked(asked))
+        for file in files:
+            yield from _skipping_damage(file.url, self._data(file))
+        self._fill_catalog()
+        yield from (_data_file(name, value) for name, value in self._catalog.data())
+
+    def _fill_catalog(self) -> None:
+        for url, location in sorted(self._site.redirects.items()):
+            self._catalog.add(url, {"location": location}, near_matches=True)
+        for url, entry in self._entries.items():
+            file = self._site.files.get(url)
+            is_plain_page = file and is_page(file.type) and "reply" not in entry
+            self._catalog.add(url, entry, near_matches=not is_plain_page)
+
+    def _loads_code(self, file: File) -> bool:
+        try:
+            return Needs.CODE in needs_of(self._site.read(file))
+        except UNREADABLE:
+            return False
+
+    def _script(self, file: File, with_code: bool) -> Iterator[Output]:
+        script, entry = Script.of(self._site, file), self._entries[file.url]
+        if not script.is_module and (adapted := script.adapted()):
+            entry["adapted"] = adapted_path(file)
+            yield adapted_path(file), [adapted.encode("utf-8-sig")]
+        if with_code:
+            entry["code"] = name = data_name("code", file.url)
+            yield _data_file(name, script.parts())
+            self._imports_css |= _CSS_MODULE.search(script.source) is not None
+            if b"importScripts" in script.source:
+                entry["imports"] = self._imported_by(file, script)
+
+    def _imported_by(self, worker: File, script: Script) -> list[str]:
+        """The scripts that a worker names, or was seen to load."""
+        literals = re.findall(rb"""["']([^"'\s]{1,500}\.js(?:\?[^"'\s]*)?)["']""", script.source)
+        named = {urls.resolve(worker.url, literal.decode()) for literal in literals}
+        return sorted(
+            file.url
+            for file in self._site.files.values()
+            if file.type == JAVASCRIPT and (file.url in named or self._referer(file) == worker.url)
+        )
+
+    def _referer(self, file: File) -> str | None:
+        return self._site.archive.request(self._site.capture(file)).headers.get("referer")
+
+    def _asked(self, asked: traffic.Asked) -> Iterator[Output]:
+        capture, request = asked
+        if capture.method == "GET":
+            file = self._site.files.get(capture.url)
+            if capture.status in REDIRECT_STATUSES or (capture.status == 206 and not file):
+                return
+            # The export's choice is the better one, unless the server varies the type by Accept.
+            chosen = self._site.capture(file) if file else capture
+            if chosen.mime == capture.mime or capture.status >= 400:
+                capture = chosen
+            entry = self._entries.setdefault(capture.url, {"url": capture.url})
+            yield from self._reply(capture, entry)
+        elif len(request.body) <= _REQUEST_BODY_BYTES:
+            entry = {"url": capture.url}
+            if capture.status in REDIRECT_STATUSES and capture.location:
+                entry = {"location": capture.location, "keepsMethod": capture.status >= 307}
+            else:
+                yield from self._reply(capture, entry)
+            # Even an archive that keeps secrets must not hand them to the export.
+            safe = redact_request(request)
+            body = safe.body.decode(errors="replace")
+            self._catalog.add_variant(safe.url, entry, capture.method, body)
+
+    def _data(self, file: File) -> Iterator[Output]:
+        entry = self._entries[file.url]
+        is_data = _DATA_TYPE.fullmatch(file.type) or (self._imports_css and file.type == "text/css")
+        if is_data and "reply" not in entry:
+            capture = self._site.capture(file)
+            if capture.size <= _DATA_BYTES:
+                yield from self._reply(capture, entry)
+
+    def _reply(self, capture: Capture, entry: Entry) -> Iterator[Output]:
+        partial = capture.status == 206
+        name = data_name("body", capture.url if partial else capture.digest)
+        if name not in self._bodies:
+            body = first_bytes(self._site.chunks_of(capture), limits.PARSED_BYTES + 1)
+            if len(body) > limits.PARSED_BYTES:
+                log.warning("%s is too large for a script to read from disk", capture.url)
+                return
+            self._bodies.add(name)
+            yield _data_file(name, _body_value(body))
+        response = self._site.archive.response(capture)
+        entry["reply"] = {
+            "status": 200 if partial else capture.status,
+            "statusText": re.sub(rb"[^ -~]", b"", b"OK" if partial else response.reason).decode(),
+            "type": response.headers.get("content-type") or "",
+            "headers": [
+                (field.decode(), value.decode("latin-1"))
+                for field, value in response.headers
+                if _HEADER.fullmatch(b"%s: %s" % (field, value))
+                and not _UNWANTED_HEADER.search(field)
+            ],
+            "body": name,
+        }
+
+
+def _body_value(body: bytes) -> dict[str, str]:
+    try:
+        return {"text": body.decode()}
+    except UnicodeDecodeError:
+        return {"base64": base64.b64encode(body).decode()}
+
+
+def _skipping_damage(url: str, outputs: Iterator[Output]) -> Iterator[Output]:
+    try:
+        yield from outputs
+    except UNREADABLE as error:
+        log.warning("scripts will not find %s: %s", url, error)
