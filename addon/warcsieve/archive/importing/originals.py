@@ -1,0 +1,119 @@
+"""Finds the capture that a revisit stands for, and gives the revisit its body."""
+
+from __future__ import annotations
+
+import heapq
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from warcsieve.archive.importing.blocks import with_true_length
+from warcsieve.archive.importing.ledger import Ledger
+from warcsieve.archive.importing.model import Content, Revisit
+from warcsieve.archive.importing.survey import Survey
+from warcsieve.archive.redaction import redact_url
+from warcsieve.messages import Headers, Response
+
+if TYPE_CHECKING:
+    from warcsieve.archive import Archive, Capture
+
+_VERSIONS_TRIED = 8
+_SECOND = len("2000-01-01T00:00:00")
+
+
+class Originals:
+    def __init__(self, archive: Archive, ledger: Ledger, survey: Survey) -> None:
+        self._archive = archive
+        self._ledger = ledger
+        self._survey = survey
+
+    def content_of(self, revisit: Revisit) -> Content | None:
+        """None as long as the original is not at hand. It is never guessed against a clue."""
+        own = revisit.response
+        if own and own.status != 304 and revisit.clues.digest and revisit.clues.digest.of_nothing:
+            return Content(_with_body_of(own, own, 0), 0, None, lambda: iter(()))
+        original = self._by_digest(revisit) or self._by_id(revisit) or self._by_url(revisit)
+        if not original or not own or own.status == 304:
+            return original
+        return replace(original, response=_with_body_of(own, original.response, original.size))
+
+    def _by_digest(self, revisit: Revisit) -> Content | None:
+        if not (digest := revisit.clues.digest):
+            return None
+        ours = self._ledger.our_digest(digest)
+        # Any copy has the body, but a revisit without headers takes those of its own URL.
+        where, values = "url = ? AND +digest = ?", (redact_url(revisit.clues.url), ours)
+        same_url = next(self._archive.select(where, values, order="captured_at"), None)
+        if capture := same_url or self._archive.with_digest(ours):
+            return self._held(capture)
+        return self._shelved(str(digest))
+
+    def _by_id(self, revisit: Revisit) -> Content | None:
+        if not (record_id := revisit.clues.record_id):
+            return None
+        if facts := self._ledger.record(record_id):
+            for capture in self._archive.select(
+                "url = ? AND captured_at = ? AND +digest = ?", facts
+            ):
+                return self._held(capture)
+        return self._shelved(record_id)
+
+    def _by_url(self, revisit: Revisit) -> Content | None:
+        clues = revisit.clues
+        if clues.record_id and not (clues.date or clues.digest):
+            return None
+        # Some writers cut the date that they refer to down to seconds.
+        second = (clues.date or revisit.visit.date)[:_SECOND]
+        for date, content in islice(self._versions(revisit, until=second + "~"), _VERSIONS_TRIED):
+            if clues.digest:
+                fits = clues.digest.matches(content.chunks())
+            elif clues.date:
+                fits = date.startswith(second) and _confirms(revisit, content)
+            else:
+                fits = _confirms(revisit, content) and content.response.status == 200
+            if fits:
+                return content
+        return None
+
+    def _versions(self, revisit: Revisit, until: str) -> Iterator[tuple[str, Content]]:
+        url = revisit.clues.url
+        where = "url IN (?, ?) AND captured_at <= ? AND method != 'HEAD' AND status != 304"
+        captures = self._archive.select(where, (url, redact_url(url), until), "captured_at DESC")
+        held = ((capture.captured_at, self._held(capture)) for capture in captures)
+        shelved = self._survey.shelved(url, until)
+        return heapq.merge(held, shelved, key=lambda version: version[0], reverse=True)
+
+    def _held(self, capture: Capture) -> Content:
+        chunks = partial(self._archive.raw_body, capture)
+        return Content(self._archive.response(capture), capture.size, capture.truncated, chunks)
+
+    def _shelved(self, key: str) -> Content | None:
+        return next((content for _, content in self._survey.shelved(key)), None)
+
+
+def _confirms(revisit: Revisit, content: Content) -> bool:
+    """Whether the validators of the revisit, if it has any, are those of this version."""
+    own = revisit.response.headers if revisit.response else Headers()
+    asked, held = revisit.visit.request.headers, content.response.headers
+    if (tag := own.get("etag") or asked.get("if-none-match")) and (held_tag := held.get("etag")):
+        # Servers weaken a tag, or add "-gzip" to it, in one answer and not in the other.
+        return _bare(held_tag) in map(_bare, tag.split(","))
+    changed, held_changed = own.get("last-modified"), held.get("last-modified")
+    return not changed or not held_changed or changed == held_changed
+
+
+def _bare(tag: str) -> str:
+    return tag.strip().removeprefix("W/").strip('"').removesuffix("-gzip").removesuffix("-br")
+
+
+def _with_body_of(own: Response, original: Response, size: int) -> Response:
+    """The same bytes have the same coding and length, whatever the revisit's headers kept."""
+    coding = original.headers.get("content-encoding")
+    if coding != own.headers.get("content-encoding"):
+        headers = own.headers.without("content-encoding")
+        own = replace(
+            own, headers=headers.replacing("Content-Encoding", coding) if coding else headers
+        )
+    return with_true_length(own, size)

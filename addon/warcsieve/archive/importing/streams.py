@@ -1,0 +1,215 @@
+"""The bytes of a plain or gzipped file, as a stream that can go back and can cross damage."""
+
+from __future__ import annotations
+
+import copy
+import re
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import IO
+
+from warcsieve.limits import KIB
+
+GZIP_MAGIC = b"\x1f\x8b\x08"
+_GZIP_WINDOW = 16 + zlib.MAX_WBITS
+_CHUNK = 256 * KIB
+_COMPRESSED_CHUNK = 32 * KIB
+_LONGEST_MATCH = 16 * KIB
+
+
+@dataclass(frozen=True, slots=True)
+class Gap:
+    """Compressed data that cannot be read. `position` is where its member's output began."""
+
+    offset: int
+    position: int
+    problem: str
+    cut_short: bool = False
+
+
+def _read_at(file: IO[bytes], offset: int, size: int) -> bytes:
+    file.seek(offset)
+    return file.read(size)
+
+
+def next_member(file: IO[bytes], offset: int) -> int:
+    """Where the next thing that looks like a gzip member starts, or else the end of the file."""
+    while len(data := _read_at(file, offset, _COMPRESSED_CHUNK)) >= len(GZIP_MAGIC):
+        if (found := data.find(GZIP_MAGIC)) >= 0:
+            return offset + found
+        offset += len(data) - len(GZIP_MAGIC) + 1
+    return offset + len(data)
+
+
+class _Feed:
+    """Hands out a file piece by piece. An empty piece means the end of the file, or a gap."""
+
+    def __init__(self, file: IO[bytes], offset: int) -> None:
+        self.file = file
+        self.offset = offset
+        self.checked = 0
+        self.gap: Gap | None = None
+
+    def read(self) -> bytes:
+        data = _read_at(self.file, self.offset, _CHUNK)
+        self.offset += len(data)
+        return data
+
+    def locate(self, unread: int) -> int:
+        return self.offset - unread
+
+    def clone(self) -> _Feed:
+        return copy.copy(self)
+
+
+class _GzipFeed(_Feed):
+    def __init__(self, file: IO[bytes], offset: int) -> None:
+        super().__init__(file, offset)
+        self._inflater = zlib.decompressobj(_GZIP_WINDOW)
+        self._position = 0
+        self._member_offset = offset
+        self._member_position = 0
+        self._in_member = False
+
+    def read(self) -> bytes:
+        while not self.gap:
+            data = _read_at(self.file, self.offset, _COMPRESSED_CHUNK)
+            if not self._in_member:
+                if not data:
+                    break
+                self._inflater = zlib.decompressobj(_GZIP_WINDOW)
+                self._member_offset, self._member_position = self.offset, self._position
+                self._in_member = True
+            if output := self._inflate(data):
+                self._position += len(output)
+                return output
+        return b""
+
+    def _inflate(self, data: bytes) -> bytes:
+        before = self._inflater.copy()
+        try:
+            output = self._inflater.decompress(data, _CHUNK)
+        except zlib.error as error:
+            self._abandon_member(f"bad gzip data ({str(error).rpartition(': ')[2]})")
+            return b"".join(_salvage(before, data))
+        if self._inflater.eof:
+            self.offset += len(data) - len(self._inflater.unused_data)
+            self.checked = self._position + len(output)
+            self._in_member = False
+        elif data or output:
+            self.offset += len(data) - len(self._inflater.unconsumed_tail)
+        else:
+            self._abandon_member("the file ends in the middle of gzip data", cut_short=True)
+        return output
+
+    def _abandon_member(self, problem: str, *, cut_short: bool = False) -> None:
+        self.gap = Gap(self._member_offset, self._member_position, problem, cut_short)
+        # A cut member swallows those after it, so the search starts from its own beginning.
+        self.offset = next_member(self.file, self._member_offset + 1)
+        self._in_member = False
+
+    def locate(self, unread: int) -> int:
+        return self._member_offset
+
+    def clone(self) -> _Feed:
+        twin = copy.copy(self)
+        if self._in_member:
+            twin._inflater = self._inflater.copy()
+        return twin
+
+
+def _salvage(inflater: zlib._Decompress, data: bytes) -> Iterator[bytes]:
+    """The output before an error, which zlib withholds. It may hold many good records."""
+    try:
+        for index in range(len(data)):
+            yield inflater.decompress(data[index : index + 1])
+    except zlib.error:
+        return
+
+
+@dataclass(frozen=True, slots=True)
+class Mark:
+    feed: _Feed
+    buffer: bytes
+    index: int
+    position: int
+
+
+class Stream:
+    """Decompressed bytes. It seems to end at a gap, until `cross_gap` is called."""
+
+    def __init__(self, file: IO[bytes], *, gzipped: bool, offset: int = 0) -> None:
+        self._feed = (_GzipFeed if gzipped else _Feed)(file, offset)
+        self._buffer = b""
+        self._index = 0
+        self.position = 0
+
+    @property
+    def offset(self) -> int:
+        """The place in the file; in a gzipped one, that of the current member."""
+        return self._feed.locate(len(self._buffer) - self._index)
+
+    @property
+    def consumed(self) -> int:
+        return self._feed.offset
+
+    @property
+    def checked(self) -> int:
+        """The position at which the last gzip member with a good checksum ended."""
+        return self._feed.checked
+
+    @property
+    def gap(self) -> Gap | None:
+        return None if self._index < len(self._buffer) else self._feed.gap
+
+    def cross_gap(self) -> None:
+        self._feed.gap = None
+
+    def mark(self) -> Mark:
+        return Mark(self._feed.clone(), self._buffer, self._index, self.position)
+
+    def go_back(self, mark: Mark) -> None:
+        self._feed, self._buffer, self._index = mark.feed, mark.buffer, mark.index
+        self.position = mark.position
+
+    def peek(self, size: int) -> bytes:
+        while len(self._buffer) - self._index < size and self._fill():
+            pass
+        return self._buffer[self._index : self._index + size]
+
+    def chunks(self, size: int) -> Iterator[bytes]:
+        """The next `size` bytes, or as many as there are."""
+        while size and self.peek(1):
+            chunk = self._take(size)
+            size -= len(chunk)
+            yield chunk
+
+    def read_through(self, end: re.Pattern[bytes], limit: int) -> bytes | None:
+        """Everything up to and including `end`; None if that is not within `limit` bytes."""
+        while not (found := end.search(self._buffer, self._index, self._index + limit)):
+            if len(self._buffer) - self._index >= limit or not self._fill():
+                return None
+        return self._take(found.end() - self._index)
+
+    def skip_to(self, start: re.Pattern[bytes]) -> bool:
+        """Moves to the next match or to the end. Says whether it passed more than line breaks."""
+        junk = False
+        while not (found := start.search(self._buffer, self._index)):
+            surplus = len(self._buffer) - self._index - _LONGEST_MATCH
+            junk |= bool(self._take(max(surplus, 0)).strip())
+            if not self._fill():
+                return bool(self._take(_LONGEST_MATCH).strip()) or junk
+        return bool(self._take(found.start() - self._index).strip()) or junk
+
+    def _take(self, size: int) -> bytes:
+        data = self._buffer[self._index : self._index + size]
+        self._index += len(data)
+        self.position += len(data)
+        return data
+
+    def _fill(self) -> bool:
+        if data := self._feed.read():
+            self._buffer = self._buffer[self._index :] + data
+            self._index = 0
+        return bool(data)

@@ -1,0 +1,44 @@
+import logging
+from pathlib import Path
+
+import click
+
+from warcsieve.cli import output
+from warcsieve.cli.importing import describe, describe_damage, import_with_progress
+from warcsieve.cli.options import job_command
+from warcsieve.config import JobSource
+from warcsieve.errors import JobFailed
+from warcsieve.text import counted
+
+_log = logging.getLogger(__name__)
+
+
+@job_command(
+    "import",
+    groups=("policy", "secrets"),
+    examples=[
+        "warcsieve import crawl-00000.warc.gz crawl-00001.warc.gz",
+        "warcsieve import collection.wacz -a archive --rules '-mime:video/*'",
+    ],
+)
+@click.argument(
+    "files", nargs=-1, required=True, metavar="FILE...", type=click.Path(path_type=Path)
+)
+def command(source: JobSource, files: tuple[Path, ...]) -> None:
+    """Add other tools' WARC, ARC and WACZ files, or folders of them, to the archive.
+
+    Importing a file again adds nothing. A damaged file gives up its good records; the rest is
+    reported, and the exit status is 1.
+    """
+    job = source.load()
+    report = import_with_progress(job, job.archive, files)
+    if job.json:
+        output.emit_json(report.as_json())
+    else:
+        for line in describe(report):
+            output.say(line)
+        for line in describe_damage(report, in_full=job.verbose):
+            _log.warning("%s", line)
+    if report.damaged:
+        first = f"; the first is {report.damage[0]}" if job.quiet else ""
+        raise JobFailed(f"found {counted(report.damaged, 'damaged place')} in the input{first}")

@@ -1,0 +1,53 @@
+import logging
+
+import click
+
+from warcsieve.cli import output
+from warcsieve.cli.options import job_command
+from warcsieve.config import JobSource
+from warcsieve.errors import UsageError
+from warcsieve.logs import NOTICE
+
+_log = logging.getLogger(__name__)
+
+
+@job_command(
+    "search",
+    examples=[
+        "warcsieve search annual report",
+        "warcsieve search -a site/_archive --history --json café",
+        "warcsieve search -- --dry-run",
+    ],
+)
+@click.argument("words", nargs=-1, required=True, metavar="WORDS...")
+@click.option(
+    "-n", "--limit", type=click.IntRange(1), default=20, metavar="N", show_default=True,
+    help="Show at most N pages.",
+)  # fmt: skip
+@click.option("--history", is_flag=True, help="Search the earlier versions of pages too.")
+def command(source: JobSource, words: tuple[str, ...], limit: int, history: bool) -> None:
+    """Find the captured pages that have all of the words, best first.
+
+    Case and accents are ignored, and no character has a special meaning. The first search builds
+    an index; later ones add only what is new.
+    """
+    from warcsieve.archive import Archive
+    from warcsieve.search import search
+
+    job = source.load()
+    if not (typed := " ".join(words).strip()):
+        raise UsageError("expected words to search for")
+    with Archive.open(job.archive) as archive, output.progress_bar("Indexing") as progress:
+        hits = search(archive, typed, limit + 1, progress, history=history)
+    for hit in hits[:limit]:
+        if job.json:
+            output.emit_json(hit.as_json())
+            continue
+        output.show(hit.title or hit.url)
+        output.show(f"  {hit.url}  {hit.captured_at[:16].replace('T', ' ')}")
+        output.show(f"  {hit.snippet}")
+        output.show()
+    if len(hits) > limit:
+        _log.log(NOTICE, "More pages match; --limit shows more than %d.", limit)
+    elif not hits and not job.json:
+        _log.log(NOTICE, "No page has all of these words.")

@@ -1,0 +1,67 @@
+"""An import as the commands run it: with the job's rules, a progress bar and a summary."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from warcsieve.cli import output
+from warcsieve.policy.job import Job
+from warcsieve.text import counted
+
+if TYPE_CHECKING:
+    from warcsieve.archive.importing import ImportReport, Selector
+    from warcsieve.policy import Verdict
+
+_DAMAGE_SHOWN = 20
+
+
+def selector(job: Job) -> Selector | None:
+    """Scan rules alone select: scope and filters steer a crawl, and this one is over."""
+    if not job.rules:
+        return None
+    from warcsieve.policy import Candidate, Policy
+
+    policy = Policy(Job(rules=job.rules), crawling=False)
+
+    def select(url: str, status: int | None, size: int | None, mime: str | None) -> Verdict | None:
+        candidate = Candidate(url)
+        verdict = policy.judge_url(candidate)
+        if verdict.accepted and status is not None:
+            verdict = policy.judge_headers(candidate, status, size, mime)
+        return None if verdict.accepted else verdict
+
+    return select
+
+
+def import_with_progress(job: Job, archive: Path, files: Sequence[Path]) -> ImportReport:
+    from warcsieve.archive.importing import import_files
+
+    with output.progress_bar("Importing") as progress:
+        select = selector(job)
+        return import_files(
+            archive, files, select, keep_secrets=job.keep_secrets, progress=progress
+        )
+
+
+def describe(report: ImportReport) -> list[str]:
+    counts = {
+        "already in the archive": report.duplicates,
+        "refused by scan rules": report.refused,
+        "skipped, not being http or https": report.skipped,
+    }
+    lines = [f"Imported {counted(report.added, 'capture')}."]
+    lines += [f"  {count:,} {what}" for what, count in counts.items() if count]
+    if report.waiting:
+        revisits = counted(report.waiting, "revisit")
+        lines.append(f"  {revisits} kept aside until the file with the original is imported")
+    return lines
+
+
+def describe_damage(report: ImportReport, *, in_full: bool = False) -> list[str]:
+    shown = report.damage if in_full else report.damage[:_DAMAGE_SHOWN]
+    lines = [str(damage) for damage in shown]
+    if more := report.damaged - len(shown):
+        lines.append(f"and {counted(more, 'more damaged place')}")
+    return lines

@@ -1,0 +1,158 @@
+"""WACZ 1.1.1: one ZIP file with a WARC, its index, a list of pages and a manifest."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import time
+import zipfile
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from warcsieve import dates, limits
+from warcsieve.archive.model import Exchange
+from warcsieve.archive.records import RecordIds, exchange_records, warcinfo_record
+from warcsieve.archive.scratch_map import ScratchMap
+from warcsieve.archive.spool import MEMORY_BYTES, Spool
+from warcsieve.export.cdxj import Written, index_line, sorted_lines
+from warcsieve.export.single_file import replacing
+from warcsieve.search.pages import read_page
+from warcsieve.version import VERSION
+
+if TYPE_CHECKING:
+    from warcsieve.archive import Archive, Capture
+
+_WARC = "data.warc.gz"
+_PAGES_HEADER = {"format": "json-pages-1.0", "id": "pages", "title": "All Pages"}
+_TITLE_WITHIN = 32 * limits.KIB
+
+
+def write_wacz(archive: Archive, path: Path, captures: Iterable[Capture]) -> Written:
+    with ExitStack() as stack:
+        file = stack.enter_context(replacing(path))
+        maps = [stack.enter_context(closing(ScratchMap())) for _ in range(3)]
+        contents = _Contents(archive, *maps)
+        with zipfile.ZipFile(file, "w") as package:
+            resources = [
+                _add(package, f"archive/{_WARC}", contents.warc(captures)),
+                _add(package, "indexes/index.cdxj", contents.index()),
+                _add(package, "pages/pages.jsonl", contents.pages()),
+            ]
+            manifest = {
+                "profile": "data-package",
+                "wacz_version": "1.1.1",
+                "title": path.stem,
+                "created": dates.now(),
+                "software": f"warcsieve {VERSION}",
+                "resources": resources,
+            }
+            added = _add(package, "datapackage.json", [json.dumps(manifest, indent=2).encode()])
+            digest = {"path": added["path"], "hash": added["hash"]}
+            _add(package, "datapackage-digest.json", [json.dumps(digest, indent=2).encode()])
+        return Written(contents.capture_count, contents.page_count, file.tell())
+
+
+def _add(package: zipfile.ZipFile, name: str, chunks: Iterable[bytes]) -> dict[str, object]:
+    member = zipfile.ZipInfo(name, time.gmtime()[:6])
+    member.external_attr = 0o100644 << 16
+    # Readers fetch single records by range, so the WARC must be stored as it is.
+    is_warc = name.endswith(_WARC)
+    member.compress_type = zipfile.ZIP_STORED if is_warc else zipfile.ZIP_DEFLATED
+    sha256 = hashlib.sha256()
+    with package.open(member, "w", force_zip64=is_warc) as content:
+        for chunk in chunks:
+            sha256.update(chunk)
+            content.write(chunk)
+    facts = {"hash": f"sha256:{sha256.hexdigest()}", "bytes": member.file_size}
+    return {"name": name.rpartition("/")[2], "path": name, "type": "file", **facts}
+
+
+class _Contents:
+    """Records are written anew, since a selection may hold a revisit without its original."""
+
+    def __init__(
+        self, archive: Archive, originals: ScratchMap, lines: ScratchMap, pages: ScratchMap
+    ) -> None:
+        self._archive = archive
+        self._originals = originals
+        self._lines = lines
+        self._pages = pages
+        self._ids = RecordIds()
+        self.capture_count = self.page_count = 0
+
+    def warc(self, captures: Iterable[Capture]) -> Iterator[bytes]:
+        yield (info := warcinfo_record(self._ids, _WARC, {}))
+        position = len(info)
+        for capture in captures:
+            original = self._original_of(capture)
+            records = exchange_records(self._ids, self._exchange(capture), original)
+            offset = position + len(records.request)
+            for piece in chain([records.request], records.answer):
+                position += len(piece)
+                yield piece
+            if capture.size and not original and not capture.truncated:
+                self._originals.add(
+                    capture.digest, f"{capture.id} {records.fields['WARC-Record-ID']}"
+                )
+            kind = records.fields["WARC-Type"]
+            moved = replace(capture, record_type=kind, offset=offset, length=position - offset)
+            self._lines.add(index_line(self._archive, moved, _WARC))
+            self._note_page(capture)
+            self.capture_count += 1
+
+    def index(self) -> Iterator[bytes]:
+        return sorted_lines(self._lines)
+
+    def pages(self) -> Iterator[bytes]:
+        for line in chain([json.dumps(_PAGES_HEADER)], (line for _, line in self._pages.items())):
+            yield f"{line}\n".encode()
+
+    def _original_of(self, capture: Capture) -> Capture | None:
+        if capture.truncated or not (noted := self._originals.get(capture.digest)):
+            return None
+        number, record_id = noted.split()
+        original = self._archive.capture(int(number))
+        return original and replace(original, record_id=record_id)
+
+    def _exchange(self, capture: Capture) -> Exchange:
+        archive = self._archive
+        request = replace(archive.request(capture), url=capture.url)
+        body = _HeldBody(archive, capture)
+        response = archive.response(capture)
+        return Exchange(request, response, body, capture.captured_at, truncated=capture.truncated)
+
+    def _note_page(self, capture: Capture) -> None:
+        """One entry for each version of each page."""
+        key = f"{capture.url} {capture.digest}"
+        if self._pages.get(key) is not None:
+            return
+        if (page := read_page(self._archive, capture, _TITLE_WITHIN)) and page.is_html:
+            when = f"{capture.captured_at[:23]}Z"
+            entry = {"url": capture.url, "ts": when, "title": page.title or capture.url}
+            self.page_count += self._pages.add(key, json.dumps({"id": str(capture.id), **entry}))
+
+
+class _HeldBody(Spool):
+    """A body that is read from the archive, and only if its record needs it."""
+
+    __slots__ = ("_archive", "_capture")
+
+    def __init__(self, archive: Archive, capture: Capture) -> None:
+        super().__init__(archive.path)
+        self._archive, self._capture = archive, capture
+        self.size = capture.size
+
+    @property
+    def digest(self) -> str:
+        return self._capture.digest
+
+    @property
+    def in_memory(self) -> bool:
+        return self.size <= MEMORY_BYTES
+
+    def chunks(self) -> Iterator[bytes]:
+        return self._archive.raw_body(self._capture)
