@@ -40,13 +40,13 @@ class Place(NamedTuple):
 def original_of(db: sqlite3.Connection, digest: str) -> Capture | None:
     """The response record that holds a payload."""
     row = db.execute(_ORIGINAL, (digest,)).fetchone()
-    return row and Capture(*row)  # type: ignore[no-any-return]
+    return Capture(*row) if row else None
 
 
 def held_copy(db: sqlite3.Connection, url: str, condition: str, *values: str) -> Capture | None:
     """The newest whole copy of a URL that meets an SQL condition."""
     row = db.execute(_HELD.format(condition), (url, *values)).fetchone()
-    return row and Capture(*row)  # type: ignore[no-any-return]
+    return Capture(*row) if row else None
 
 
 def add_capture(
@@ -60,6 +60,7 @@ def add_capture(
     """Indexes a response or revisit record, given its WARC fields and its HTTP head."""
     url, digest = fields["WARC-Target-URI"], fields["WARC-Payload-Digest"]
     facts: tuple[Any, ...]
+    kind: tuple[str, str | None, int | None]
     if fields["WARC-Type"] == "response":
         facts = _facts(fields, head, payload_size, fields.get("WARC-Truncated"))
         kind = ("response", fields["WARC-Record-ID"], None)

@@ -143,10 +143,6 @@ class Problem:
     offset: int | None = None
     url: str | None = None
 
-    @classmethod
-    def of_gap(cls, file: str, offset: int, end: int, reason: str) -> Problem:
-        return cls(file, f"no sound record in {end - offset:,} bytes: {reason}", offset)
-
     def __str__(self) -> str:
         place = self.file if self.offset is None else f"{self.file} at byte {self.offset}"
         return f"{place}: {self.reason}" + (f" ({self.url})" if self.url else "")

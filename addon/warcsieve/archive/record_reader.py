@@ -4,11 +4,14 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 from warcsieve.archive import warc_files
+from warcsieve.archive.digests import digest_of
 from warcsieve.archive.gzip_members import MAGIC, Damaged, MemberReader
 from warcsieve.archive.http_heads import HEAD_END
+from warcsieve.archive.model import Problem
 from warcsieve.errors import ArchiveError
 from warcsieve.limits import MIB
 
@@ -27,7 +30,7 @@ class Record:
     def __init__(self, descriptor: int, offset: int) -> None:
         self.offset = offset
         self._member = MemberReader(descriptor, offset)
-        header = self._member.read_through(HEAD_END, _HEADER_LIMIT)
+        self.header = header = self._member.read_through(HEAD_END, _HEADER_LIMIT)
         self.fields = parse_fields(header)
         length = self.fields.get("Content-Length", "")
         if not header.startswith(b"WARC/1.") or not length.isdecimal() or len(length) > 18:
@@ -54,6 +57,11 @@ class Record:
         for _ in self.payload():
             pass
         return self._member.end
+
+    def check_block_digest(self) -> None:
+        declared = self.fields.get("WARC-Block-Digest")
+        if declared and declared != digest_of(chain([self.head], self.payload())):
+            raise Damaged("its content does not match its block digest")
 
     def _read_end(self) -> None:
         rest = b""
@@ -92,6 +100,10 @@ class Gap:
     offset: int
     end: int
     reason: str
+
+    def as_problem(self, file: str) -> Problem:
+        size = self.end - self.offset
+        return Problem(file, f"a damaged record, {size:,} bytes: {self.reason}", self.offset)
 
 
 def walk(

@@ -120,7 +120,7 @@ class _FileRecovery:
         added = self.db.execute("INSERT INTO warcs VALUES (NULL, ?, ?, 0)", (self.name, run_id))
         return added.lastrowid or 0, run_id, 0
 
-    def _restore_run(self, run: dict[str, object], left_open: bool) -> int:
+    def _restore_run(self, run: Mapping[str, object], left_open: bool) -> int:
         # The id alone is no identity: the file may come from another archive.
         query = "SELECT id FROM runs WHERE started_at = ? AND kind = ?"
         if known := self.db.execute(query, (run["started_at"], run["kind"])).fetchone():
@@ -157,9 +157,9 @@ class _FileRecovery:
         """Gives the end of the last whole exchange, and the problems on the way."""
         whole_until, problems = start, []
         request: Record | None = None
-        for item in walk(descriptor, self.name, start, stop, lambda record: None):
+        for item in walk(descriptor, self.name, start, stop, Record.check_block_digest):
             if isinstance(item, Gap):
-                problems.append(Problem.of_gap(self.name, item.offset, item.end, item.reason))
+                problems.append(item.as_problem(self.name))
                 continue
             record, end = item
             if record.type == "request":
@@ -191,7 +191,7 @@ class _FileRecovery:
 
     def _run_without_warcinfo(self, warc_id: int) -> int:
         started_at = dates.parse_date(self.name.split("-")[2])
-        run = {"id": None, "kind": "unknown", "started_at": started_at, "seeds": []}
+        run = {"id": None, "kind": "unknown", "started_at": started_at, "seeds": ()}
         run_id = self._restore_run(run, left_open=False)
         self.db.execute("UPDATE warcs SET run_id = ? WHERE id = ?", (run_id, warc_id))
         return run_id

@@ -1,0 +1,140 @@
+"""Rebuilds the index from the WARC files, keeping what only the old index knows.
+
+The new index is built aside and put in place in one step, so this may be killed at any moment.
+"""
+
+import contextlib
+import sqlite3
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from warcsieve.archive import index, opening, recovery, schema, warc_files
+from warcsieve.archive.locks import Lock
+from warcsieve.archive.model import Problem
+
+DAMAGED_INDEX = f"{index.FILE}.damaged"
+_REBUILT_TABLES = ("captures", "warcs", "_sqlite_migrations")
+_SIDE_FILES = ("-wal", "-shm", "-journal")
+
+
+@dataclass
+class Reindexing:
+    files: int
+    captures: int
+    labels: int
+    verdicts: int
+    old_index: str  # sound, damaged or missing
+    problems: list[Problem]
+
+    def as_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def reindex(path: Path) -> Reindexing:
+    opening.require(path)
+    recovery.refuse_newer_files(path, warc_files.listing(path))
+    with opening.as_only_writer(path) as lock:
+        pass
+    draft = path / f"{index.FILE}.new"
+    try:
+        with Lock(path, "turn"):
+            _remove(draft)
+            return _rebuild(path, draft)
+    except index.FAULTS as error:
+        raise index.explain(error, path, "write to") from None
+    finally:
+        with contextlib.suppress(OSError):
+            _remove(draft)
+        lock.release()
+
+
+def _rebuild(path: Path, draft: Path) -> Reindexing:
+    file = path / index.FILE
+    with contextlib.ExitStack() as connections:
+        new = connections.enter_context(contextlib.closing(index.connect(draft)))
+        new.execute("PRAGMA synchronous = OFF")
+        schema.migrate(new)
+        old, state = None, "missing"
+        if file.exists():
+            old = connections.enter_context(contextlib.closing(index.connect(file)))
+            state = "sound" if _is_sound(old, path) else "damaged"
+            _salvage(old, new)
+        problems = recovery.recover(new, path)
+        problems += [
+            Problem(stranger.name, "warcsieve did not write this file; `warcsieve import` reads it")
+            for stranger in warc_files.strangers(path)
+        ]
+        if old and state == "sound":
+            problems += _missing_files(old, path)
+        if problems or state != "sound":
+            # Its frontier may count as done what is no longer held, so it must not be resumed.
+            new.execute("UPDATE runs SET state = 'failed' WHERE state = 'interrupted'")
+            new.commit()
+        counts = [_count(new, table) for table in ("warcs", "captures", "labels", "verdicts")]
+        if old and state == "sound":
+            new.backup(old)  # One transaction, so readers go on undisturbed.
+        else:
+            new.execute("PRAGMA journal_mode = WAL")
+            connections.close()
+            _replace(file, draft)
+    files, captures, labels, verdicts = counts
+    return Reindexing(files, captures, labels, verdicts, state, problems)
+
+
+def _is_sound(old: sqlite3.Connection, path: Path) -> bool:
+    try:
+        index.refuse_newer(old, path)
+        old.execute("SELECT name FROM warcs").fetchall()
+        return old.execute("PRAGMA integrity_check(1)").fetchall() == [("ok",)]
+    except (sqlite3.DatabaseError, UnicodeDecodeError):
+        return False
+
+
+def _salvage(old: sqlite3.Connection, new: sqlite3.Connection) -> None:
+    """Copies every row that can be read. Reading from both ends gets past one damaged stretch."""
+    with contextlib.suppress(sqlite3.DatabaseError):
+        old.execute("PRAGMA writable_schema = ON")  # Or SQLite refuses a file that is cut short.
+    tables = new.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
+    for (table,) in tables:
+        if table in _REBUILT_TABLES:
+            continue
+        names = [f'"{column[1]}"' for column in new.execute(f"PRAGMA table_info({table})")]
+        columns = ", ".join(names)
+        insert = f"INSERT OR IGNORE INTO {table} ({columns}) VALUES ({', '.join('?' * len(names))})"
+        for order in ("", "ORDER BY rowid DESC"):
+            try:
+                new.executemany(insert, old.execute(f"SELECT {columns} FROM {table} {order}"))
+                break
+            except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
+                if getattr(error, "sqlite_errorname", "") == "SQLITE_FULL":
+                    raise
+    new.execute("DELETE FROM runs WHERE NOT json_valid(seeds)")
+    new.commit()
+
+
+def _missing_files(old: sqlite3.Connection, path: Path) -> list[Problem]:
+    present = warc_files.listing(path)
+    return [
+        Problem(name, "the file is missing, so its captures are no longer in the index")
+        for (name,) in old.execute("SELECT name FROM warcs")
+        if name not in present
+    ]
+
+
+def _count(db: sqlite3.Connection, table: str) -> int:
+    return int(db.execute(f"SELECT count(*) FROM {table}").fetchone()[0])
+
+
+def _replace(file: Path, draft: Path) -> None:
+    warc_files.sync_path(draft)
+    if file.exists():
+        file.replace(file.with_name(DAMAGED_INDEX))
+    _remove(file)  # A log of the old index would corrupt the new one.
+    draft.replace(file)
+    warc_files.sync_path(file.parent)
+
+
+def _remove(database: Path) -> None:
+    for suffix in ("", *_SIDE_FILES):
+        database.with_name(database.name + suffix).unlink(missing_ok=True)

@@ -1,0 +1,211 @@
+"""Checks every record against its digests, and every row against its record."""
+
+import contextlib
+import io
+import os
+import sqlite3
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass, field
+from itertools import chain
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from warcio.recordloader import ArcWarcRecordLoader
+
+from warcsieve.archive import index, warc_files
+from warcsieve.archive.gzip_members import Damaged
+from warcsieve.archive.model import Capture, Problem
+from warcsieve.archive.reader import Archive
+from warcsieve.archive.record_reader import Gap, Record, walk
+from warcsieve.errors import ArchiveError
+from warcsieve.limits import MIB
+
+if TYPE_CHECKING:
+    from _typeshed import WriteableBuffer
+
+type Progress = Callable[[int, int], None]
+
+_LOADER = ArcWarcRecordLoader(verify_http=False)
+
+
+@dataclass
+class Verification:
+    files: int = 0
+    records: int = 0
+    captures: int = 0
+    problems: list[Problem] = field(default_factory=list)
+
+    def as_json(self) -> dict[str, Any]:
+        return {"ok": not self.problems, **asdict(self)}
+
+
+class _Seen(NamedTuple):
+    """A sound record."""
+
+    type: str | None
+    length: int
+    url: str | None
+    date: str | None
+    digest: str | None
+    payload_size: int
+    status: int | None
+
+
+def verify(archive: Archive, progress: Progress | None = None) -> Verification:
+    """During a capture, checks what was committed when it began."""
+    with contextlib.closing(index.connect(None)) as scratch:
+        archive.db.execute("BEGIN")
+        try:
+            return _Verifier(archive, scratch, progress).run()
+        finally:
+            archive.db.rollback()
+
+
+class _Verifier:
+    def __init__(
+        self, archive: Archive, scratch: sqlite3.Connection, progress: Progress | None
+    ) -> None:
+        self._archive = archive
+        self._progress = progress
+        self._report = Verification()
+        self._names: dict[int, str] = {}
+        # On disk, so that memory does not grow with the archive.
+        self._seen = scratch
+        scratch.execute(
+            f"CREATE TABLE seen (warc_id, at, indexed, {', '.join(_Seen._fields)}, "
+            "PRIMARY KEY (warc_id, at)) WITHOUT ROWID"
+        )
+
+    def run(self) -> Verification:
+        problems = self._report.problems
+        try:
+            for (finding,) in self._archive.db.execute("PRAGMA integrity_check(5)"):
+                if finding != "ok":
+                    problems.append(Problem(index.FILE, " ".join(finding.split())))
+            self._check_files()
+            for capture in self._archive.captures():
+                self._report.captures += 1
+                if reason := self._fault_of(capture):
+                    name = self._names.get(capture.warc_id, index.FILE)
+                    problems.append(Problem(name, reason, capture.offset, capture.url))
+        except sqlite3.DatabaseError as error:
+            if not index.is_corruption(error):
+                raise
+            problems.append(Problem(index.FILE, str(error)))
+            return self._report
+        query = "SELECT warc_id, at, type, url FROM seen WHERE type IN ('response', 'revisit')"
+        for warc_id, offset, kind, url in self._seen.execute(f"{query} AND NOT indexed"):
+            reason = "the index has no row for this record"
+            if kind == "revisit":
+                reason += ", or the record that it refers to is lost"
+            problems.append(Problem(self._names[warc_id], reason, offset, url))
+        return self._report
+
+    def _check_files(self) -> None:
+        files = self._archive.db.execute("SELECT id, name, size FROM warcs ORDER BY id").fetchall()
+        done, total = 0, sum(size for _, _, size in files)
+        for warc_id, name, size in files:
+            self._names[warc_id] = name
+            self._report.files += 1
+            try:
+                for offset in self._check_file(warc_id, name, size):
+                    if self._progress:
+                        self._progress(done + offset, total)
+            except ArchiveError:
+                self._report.problems.append(Problem(name, "the file is missing or unreadable"))
+            done += size
+
+    def _check_file(self, warc_id: int, name: str, indexed_size: int) -> Iterator[int]:
+        with warc_files.reading(self._archive.warc_path(warc_id)) as descriptor:
+            size = os.fstat(descriptor).st_size
+            if size < indexed_size:
+                reason = f"the file has {size:,} of its {indexed_size:,} bytes"
+                self._report.problems.append(Problem(name, reason))
+            for item in walk(descriptor, name, 0, min(size, indexed_size), _check_digests):
+                if isinstance(item, Gap):
+                    self._report.problems.append(item.as_problem(name))
+                    continue
+                record, end = item
+                self._report.records += 1
+                values = (warc_id, record.offset, False, *_describe(record, end))
+                self._seen.execute(f"INSERT INTO seen VALUES (?{', ?' * 9})", values)
+                yield end
+
+    def _record_at(self, warc_id: int, offset: int) -> _Seen | None:
+        query = "SELECT * FROM seen WHERE warc_id = ? AND at = ?"
+        row = self._seen.execute(query, (warc_id, offset)).fetchone()
+        return _Seen(*row[3:]) if row else None
+
+    def _fault_of(self, capture: Capture) -> str | None:
+        if not (own := self._record_at(capture.warc_id, capture.offset)):
+            return "the record of this capture is damaged or missing"
+        query = "UPDATE seen SET indexed = 1 WHERE warc_id = ? AND at = ?"
+        self._seen.execute(query, (capture.warc_id, capture.offset))
+        said = (capture.record_type, capture.length, capture.url, capture.captured_at)
+        if own[:5] != (*said, capture.digest) or own.status not in (None, capture.status):
+            return "the index and the record disagree"
+        payload = self._record_at(capture.payload_warc_id, capture.payload_offset)
+        if not payload or payload.type != "response":
+            return "the record that this revisit refers to is damaged or missing"
+        if (payload.digest, payload.payload_size) != (capture.digest, capture.size):
+            return "the index and the record with the payload disagree"
+        if capture.held_id is not None:
+            held = self._archive.capture(capture.held_id)
+            if not held or held.url != capture.url:
+                return "the copy that this 304 confirmed is not in the index"
+        if capture.request_offset is not None:
+            request = self._record_at(capture.warc_id, capture.request_offset)
+            if not request or (request.type, request.url) != ("request", capture.url):
+                return "the request record of this capture is damaged or missing"
+        return None
+
+
+def _describe(record: Record, end: int) -> _Seen:
+    fields, status = record.fields, record.head[9:12]
+    return _Seen(
+        record.type,
+        end - record.offset,
+        fields.get("WARC-Target-URI"),
+        fields.get("WARC-Date"),
+        fields.get("WARC-Payload-Digest"),
+        record.payload_size,
+        int(status) if record.type != "request" and status.isdigit() else None,
+    )
+
+
+def _check_digests(record: Record) -> None:
+    """Lets warcio parse and check the record, so that a fault of our own reader cannot hide one."""
+    if record.type == "revisit":  # warcio checks no digest of these.
+        record.check_block_digest()
+        return
+    stream = io.BufferedReader(_Stream(chain([record.header, record.head], record.payload())))
+    try:
+        loaded = _LOADER.parse_record_stream(stream, known_format="warc", check_digests=True)
+        while loaded.raw_stream.read(MIB):
+            pass
+    except Damaged:
+        raise
+    except Exception as error:  # warcio lets all kinds out for a malformed record.
+        raise Damaged(f"it cannot be parsed: {error}") from None
+    if loaded.digest_checker.problems:
+        raise Damaged(", ".join(loaded.digest_checker.problems))
+
+
+class _Stream(io.RawIOBase):
+    def __init__(self, chunks: Iterator[bytes]) -> None:
+        self._chunks = filter(None, chunks)
+        self._rest = memoryview(b"")
+        self._position = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def tell(self) -> int:
+        return self._position
+
+    def readinto(self, buffer: "WriteableBuffer") -> int:
+        self._rest = self._rest or memoryview(next(self._chunks, b""))
+        target = memoryview(buffer)
+        size = min(len(target), len(self._rest))
+        target[:size], self._rest = self._rest[:size], self._rest[size:]
+        self._position += size
+        return size

@@ -1,0 +1,31 @@
+"""`warcsieve verify`"""
+
+from warcsieve.cli import output
+from warcsieve.cli.options import job_command
+from warcsieve.config import JobSource
+from warcsieve.errors import JobFailed
+from warcsieve.text import counted
+
+
+@job_command("verify", examples=["warcsieve verify", "warcsieve verify -a site/_archive --json"])
+def command(source: JobSource) -> None:
+    """Check every digest, offset and revisit, and name what is damaged."""
+    from warcsieve.archive import Archive
+    from warcsieve.archive.verification import verify
+
+    job = source.load()
+    with Archive.open(job.archive) as archive, output.progress_bar("Verifying") as progress:
+        report = verify(archive, progress)
+    if job.json:
+        output.emit_json(report.as_json())
+    else:
+        for problem in report.problems:
+            output.show(str(problem))
+    if report.problems:
+        raise JobFailed(
+            f"found {counted(len(report.problems), 'problem')} in {job.archive}; restore the files "
+            "from a copy, or run `warcsieve reindex` to go on with what is sound"
+        )
+    if not job.json:
+        captures, records = counted(report.captures, "capture"), counted(report.records, "record")
+        output.say(f"No damage: {captures} in {records}, {counted(report.files, 'WARC file')}.")
