@@ -1,5 +1,6 @@
 """Builds commands whose flags come from the table of settings."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -83,14 +84,15 @@ def examples_text(examples: str | Sequence[str]) -> str | None:
 
 class _JobCommand(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        rules = [word for word in args if word.startswith("-") and "*" in word]
+        typed = list(args)
         try:
-            return super().parse_args(ctx, list(args))
+            rest = super().parse_args(ctx, args)
         except click.NoSuchOption as error:
-            if stray := next((rule for rule in rules if rule.startswith(error.option_name)), None):
-                message = f"{stray} looks like a scan rule; write --rules '{stray}'"
-                raise UsageError(message) from None
+            _refuse_stray_rule(word for word in typed if word.startswith(error.option_name))
             raise
+        if not ctx.resilient_parsing:
+            _refuse_stray_rule(ctx.params.get("seeds") or ())
+        return rest
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         sections: dict[str, list[tuple[str, str]]] = {title: [] for title in _TITLES.values()}
@@ -104,6 +106,13 @@ class _JobCommand(click.Command):
             if records:
                 with formatter.section(title):
                     formatter.write_dl(records)
+
+
+def _refuse_stray_rule(words: Iterable[str]) -> None:
+    """HTTrack's users type rules straight after the URL."""
+    for word in words:
+        if re.match(r"\+|-[^-]*[*/]", word):
+            raise UsageError(f"{word} looks like a scan rule; write --rules '{word}'")
 
 
 _TITLES: dict[str | None, str] = {

@@ -95,11 +95,11 @@ class _Reader:
         self._folder = folder
         self._values = 0
 
-    def entries(self, mapping: yaml.MappingNode) -> Iterator[Entry]:
+    def entries(self, mapping: yaml.MappingNode, nested: bool = False) -> Iterator[Entry]:
         for key, key_node, node in self._pairs(mapping):
-            if key == "config":
+            if key == "config" and not nested:
                 if isinstance(node, yaml.MappingNode):
-                    yield from self.entries(node)
+                    yield from self.entries(node, nested=True)
                 elif self._value(node) is not None:
                     raise self._error(node, "config: expected keys such as 'filters:' below it")
                 continue
