@@ -42,15 +42,10 @@ class Recorder:
         return verdict
 
     def begin(
-        self,
-        candidate: Candidate,
-        request: Request,
-        *,
-        admitted_by: Verdict | None = None,
-        gated: bool = True,
+        self, candidate: Candidate, request: Request, *, admitted_by: Verdict | None = None
     ) -> Recording:
-        """Starts on an admitted URL. Without `gated`, size and MIME rules do not apply."""
-        return Recording(self, candidate, request, admitted_by, gated)
+        """Starts on an admitted URL. `admitted_by` spares judging it again to name its rule."""
+        return Recording(self, candidate, request, admitted_by)
 
     def record_refusal(
         self,
@@ -82,7 +77,7 @@ class Recorder:
         self._announce(candidate, reason)
 
     def record_capture(
-        self, candidate: Candidate, capture: Capture, verdict: Verdict | None, size: int
+        self, candidate: Candidate, capture: Capture, verdict: Verdict, size: int
     ) -> None:
         """Accounts for a stored exchange. `size` is that of the resource, as size rules saw it."""
         self.tally.kept += 1
@@ -99,7 +94,7 @@ class Recorder:
         self,
         candidate: Candidate,
         decision: str,
-        verdict: Verdict | None,
+        verdict: Verdict,
         status: int | None,
         size: int | None,
         mime: str | None,
@@ -107,10 +102,10 @@ class Recorder:
         self.writer.record_verdict(
             candidate.url,
             decision,
-            stage=verdict.stage if verdict else None,
-            rule=verdict.rule if verdict else None,
-            source=verdict.source if verdict else None,
-            reason=verdict.reason if verdict else None,
+            stage=verdict.stage,
+            rule=verdict.rule,
+            source=verdict.source,
+            reason=verdict.reason,
             via=candidate.via,
             depth=candidate.depth,
             embedded=candidate.embedded,

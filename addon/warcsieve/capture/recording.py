@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING
 
 from warcsieve import dates, limits
 from warcsieve.archive import Capture, Exchange
-from warcsieve.errors import ArchiveError
 from warcsieve.media import media_type
-from warcsieve.policy import Verdict
+from warcsieve.policy import Verdict, has_content
 from warcsieve.text import human_size
 
 if TYPE_CHECKING:
@@ -18,12 +17,6 @@ if TYPE_CHECKING:
 
 # Kept, refused, or the reason for a failure.
 type Outcome = Capture | Verdict | str
-
-_UNGATED = Verdict(accepted=True, stage=None, rule=None, source=None, reason="no rule applies")
-
-
-def _refusal(stage: str, reason: str) -> Verdict:
-    return Verdict(accepted=False, stage=stage, rule=None, source=None, reason=reason)
 
 
 class Recording:
@@ -41,14 +34,12 @@ class Recording:
         candidate: Candidate,
         request: Request,
         admitted_by: Verdict | None,
-        gated: bool,
     ) -> None:
         self.candidate = candidate
         self.request = request
         self._recorder = recorder
         self._policy = recorder.policy
-        self._accepted_by = admitted_by
-        self._gated = gated
+        self._admitted_by = admitted_by
         self._started_at = dates.now()
         self._body = recorder.writer.spool()
         self._ip: str | None = None
@@ -64,15 +55,11 @@ class Recording:
     def headers(self, response: Response, ip: str | None = None) -> Verdict:
         self._response, self._status, self._ip = response, response.status, ip
         self._mime = media_type(response.headers.get("content-type"))
-        if not self._gated:
-            return _UNGATED
         size = response.resource_size
         verdict = self._policy.judge_headers(self.candidate, response.status, size, self._mime)
         if not verdict.accepted:
             return self._refuse(verdict, size)
-        if verdict.rule:
-            self._accepted_by = verdict
-        if size is None and self._has_content():
+        if size is None and has_content(response.status) and self.request.method != "HEAD":
             self._counted = True
             self._size_limit = self._policy.size_limit(self.candidate)
         return verdict
@@ -87,13 +74,12 @@ class Recording:
                 return self._refuse(verdict, size)
         if size > limits.UNSIZED_BODY_BYTES and self._response.content_length is None:
             reason = f"a body of no declared length passed {human_size(limits.UNSIZED_BODY_BYTES)}"
-            return self._refuse(_refusal("limit", reason), size)
+            return self._refuse(Verdict(False, "limit", reason=reason), size)
         try:
             self._body.write(data)
-        except (OSError, ArchiveError) as error:
+        except OSError as error:
             self.discard()
-            self._recorder.writer.fail(error)
-            return _refusal("archive", str(self._recorder.writer.failure))
+            return Verdict(False, "archive", reason=str(self._recorder.writer.fail(error)))
         return None
 
     async def finish(self) -> Capture | Verdict:
@@ -103,8 +89,6 @@ class Recording:
             verdict = self._policy.judge_size(self.candidate, size)
             if not verdict.accepted:
                 return self._refuse(verdict, size)
-            if verdict.rule:
-                self._accepted_by = verdict
         exchange = Exchange(
             self.request,
             self._response,
@@ -120,7 +104,9 @@ class Recording:
             self.discard()
         declared = None if capture.not_modified else self._response.resource_size
         size = capture.size if declared is None else declared
-        self._recorder.record_capture(self.candidate, capture, self._accepted_by, size)
+        self._recorder.record_capture(
+            self.candidate, capture, self._acceptance(capture, size), size
+        )
         return capture
 
     def fail(self, reason: str) -> None:
@@ -132,10 +118,13 @@ class Recording:
         """Drops what came so far and records nothing, as before a retry. Safe to repeat."""
         self._body.discard()
 
-    def _has_content(self) -> bool:
-        status = self._response.status
-        empty = status < 200 or status in (204, 205) or 300 <= status < 400
-        return not empty and self.request.method != "HEAD"
+    def _acceptance(self, capture: Capture, size: int) -> Verdict:
+        """The verdict to record. It is the same whether the body came or a 304 vouched for it."""
+        policy, candidate = self._policy, self.candidate
+        by_content = policy.judge_headers(candidate, capture.status, size, capture.mime)
+        if by_content.accepted and by_content.rule:
+            return by_content
+        return self._admitted_by or policy.gates.judge_url(candidate)
 
     def _refuse(self, verdict: Verdict, size: int | None) -> Verdict:
         self.discard()

@@ -29,7 +29,7 @@ class Tally:
         return self.refused_by.total()
 
     def count_refusal(self, verdict: Verdict) -> None:
-        self.refused_by[refuser(verdict)] += 1
+        self.refused_by[verdict.cause] += 1
 
     def count_failure(self, url: str, reason: str) -> None:
         self.failed += 1
@@ -49,7 +49,4 @@ class Tally:
 
 
 def refuser(verdict: Verdict) -> str:
-    """A short name for what refused: the rule, or else the scope, the filter or the guard."""
-    if verdict.rule:
-        return verdict.rule
-    return "out of scope" if verdict.stage in (None, "url", "size") else str(verdict.stage)
+    return verdict.cause

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from warcsieve.capture.recording import Outcome
+    from warcsieve.messages import Response
     from warcsieve.policy import Candidate
 
 TICKET_HEADER = "X-Warcsieve-Ticket"
@@ -26,17 +27,19 @@ type Observer = Callable[[Candidate, Outcome], None]
 class Ticket:
     """One request. The proxy records its refusal or capture; a failure is the fetcher's to record.
 
-    With `record` off the flow only passes through, and settles only if it does not get an answer.
+    With `record` off, or a status in `unwanted`, the reply just passes, with no outcome.
+    `response` is the head as the origin sent it. To give up, close the connection.
     """
 
     code: str
     candidate: Candidate
     record: bool
-    gated: bool
-    outcome: asyncio.Future[Outcome]
+    unwanted: frozenset[int]
+    outcome: asyncio.Future[Outcome | None]
     claimed: bool = False
+    response: Response | None = None
 
-    def settle(self, outcome: Outcome) -> None:
+    def settle(self, outcome: Outcome | None) -> None:
         if not self.outcome.done():
             self.outcome.set_result(outcome)
 
@@ -48,10 +51,10 @@ class Tickets:
 
     @contextmanager
     def issue(
-        self, candidate: Candidate, *, record: bool = True, gated: bool = True
+        self, candidate: Candidate, *, record: bool = True, unwanted: frozenset[int] = frozenset()
     ) -> Iterator[Ticket]:
         outcome = asyncio.get_running_loop().create_future()
-        ticket = Ticket(secrets.token_hex(16), candidate, record, gated, outcome)
+        ticket = Ticket(secrets.token_hex(16), candidate, record, unwanted, outcome)
         self._open[ticket.code] = ticket
         try:
             yield ticket
@@ -59,7 +62,7 @@ class Tickets:
             del self._open[ticket.code]
 
     def claim(self, code: str, url: str) -> Ticket | None:
-        """The ticket for this request. A browser repeats headers on redirects, so URLs must match."""
+        """A browser repeats its headers after a redirect, so the URL must match too."""
         ticket = self._open.get(code)
         if ticket is None or ticket.candidate.url != url:
             return None

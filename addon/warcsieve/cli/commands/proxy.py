@@ -1,0 +1,28 @@
+from functools import partial
+
+from warcsieve.cli.options import job_command
+from warcsieve.config import JobSource
+
+
+@job_command(
+    "proxy",
+    groups=("policy", "proxy", "timeout", "ui"),
+    examples=[
+        "warcsieve proxy -p 8080 --preset no-trackers",
+        "warcsieve proxy --rules '-* +*.example.com/*' --refused pass",
+    ],
+)
+def command(source: JobSource) -> None:
+    """Record what you browse, through a proxy.
+
+    Prints how to set up a browser, and records until Ctrl-C. Saving the job or rules file changes
+    the policy at once.
+    """
+    from warcsieve.cli.proxy_reports import announce, report_recording
+    from warcsieve.session import loop
+
+    job = source.load()
+
+    from warcsieve.session.proxying import run_proxy  # Slow to import, so after bad input.
+
+    report_recording(job, loop.run(run_proxy(source, partial(announce, job, "recording to"))))

@@ -1,0 +1,1 @@
+"""The mitmproxy addon, for recording and replay. The only importer of mitmproxy."""

@@ -1,0 +1,173 @@
+"""Living inside mitmdump, which owns the process, the options and the listening sockets."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import difflib
+import logging
+import sys
+import tempfile
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from mitmproxy import addonmanager, connection, ctx, http
+from mitmproxy.proxy.mode_specs import ProxyMode
+
+from warcsieve.errors import UsageError
+from warcsieve.policy.job import Job
+from warcsieve.proxy import access, internals, pages
+from warcsieve.proxy.certificates import authority_in
+from warcsieve.proxy.options import origin_options, required_options
+from warcsieve.proxy.origins import upstream_mode
+from warcsieve.proxy.server import RunningProxy, shut_down
+from warcsieve.proxy.sieve import Sieve
+
+log = logging.getLogger(__name__)
+
+type Main = Callable[[Host], Coroutine[object, object, int]]
+
+_REMEDY = "add --set proxy_auth=USER:PASSWORD, or --set open_proxy=true to let anyone use it"
+
+
+class Option(NamedTuple):
+    name: str
+    help: str
+    many: bool = False
+
+
+class Script:
+    """What a script lists as its addon. A reload of the script leaves the running job alone."""
+
+    def __init__(self, options: Iterable[Option], main: Main) -> None:
+        self._options = tuple(options)
+        self._main = main
+
+    def load(self, loader: addonmanager.Loader) -> None:
+        if ctx.master.addons.get(Host.name) is None:
+            # Last in the chain, so that it judges and records what other addons made of a flow.
+            ctx.master.addons.add(Host(self._options, self._main))
+
+    def running(self) -> None:
+        ctx.master.addons.get(Host.name).start()
+
+
+class Host:
+    """Runs `main` while mitmdump runs, and ends mitmdump with its exit status."""
+
+    name = "warcsieve_host"
+
+    def __init__(self, options: Sequence[Option], main: Main) -> None:
+        self.stopping = asyncio.Event()
+        self.addons: list[Sieve] = []
+        self._options = options
+        self._own: list[Option] = []
+        self._main = main
+        self._task: asyncio.Task[int] | None = None
+        self._ready = asyncio.Event()
+        self._open_to_network = False
+
+    def load(self, loader: addonmanager.Loader) -> None:
+        self._own = [option for option in self._options if option.name not in ctx.options]
+        for name, text, many in self._own:
+            kind, default = (Sequence[str], []) if many else (str | None, None)
+            loader.add_option(name, kind, default, text)  # type: ignore[arg-type]
+        if not any(_hosts("")):
+            internals.cancel_pending_bind()
+
+    def start(self) -> None:
+        if self._task is None:
+            self._task = asyncio.create_task(self._main(self))
+            self._task.add_done_callback(lambda _: ctx.master.shutdown())
+
+    async def done(self) -> None:
+        self.stopping.set()
+        if self._task and (status := await self._task):
+            sys.exit(status)
+
+    async def client_connected(self, client: connection.Client) -> None:
+        await self._ready.wait()
+        if not self._open_to_network and not access.is_loopback(client.peername[0]):
+            client.error = "warcsieve is not open to the network"
+
+    def requestheaders(self, flow: http.HTTPFlow) -> None:
+        if not self.addons:
+            flow.response = pages.problem(flow.request, 503, "warcsieve is not running")
+
+    def given(self) -> dict[str, str | list[str]]:
+        """The options that were set. mitmdump would ignore a misspelt one, so that is refused."""
+        names = [option.name for option in self._own]
+        for unknown in internals.unknown_options():
+            if near := difflib.get_close_matches(unknown.replace("-", "_"), names, 1, 0.75):
+                raise UsageError(f"unknown option {unknown!r}; did you mean {near[0]!r}?")
+            log.warning("no addon has an option %r", unknown)
+        given = {name: getattr(ctx.options, name) for name in names}
+        return {name: value for name, value in given.items() if value not in (None, [])}
+
+    def check_address(self, job: Job) -> None:
+        mitmproxy_asks = ctx.options.proxyauth not in (None, "", "any")
+        self._open_to_network = bool(job.proxy_auth or job.open_proxy or mitmproxy_asks)
+        for host in _hosts(job.listen_host):
+            access.require_safe_address(host, self._open_to_network, _REMEDY)
+        if not internals.listening_at() and ctx.options.mode == ["regular"] and ctx.options.server:
+            port = ctx.options.listen_port
+            access.require_free_port(_hosts(job.listen_host)[0], job.port if port is None else port)
+
+    @contextlib.asynccontextmanager
+    async def serving(self, sieve: Sieve, job: Job) -> AsyncIterator[RunningProxy]:
+        """mitmdump's own options win over the job's where both say something."""
+        internals.install()
+        if job.proxy_auth:
+            sieve.login = access.Login(job.proxy_auth)
+        with tempfile.TemporaryDirectory(prefix="warcsieve-") as scratch:
+            wanted = origin_options(job, Path(scratch)) | {"flow_detail": 0}
+            if job.ca_dir:
+                authority_in(job.ca_dir)
+                wanted["confdir"] = str(job.ca_dir)
+            ctx.options.update(**_unless_set(wanted), **required_options())
+            ca = authority_in(Path(ctx.options.confdir).expanduser())
+            self.addons = [sieve]
+            try:
+                await _listen_as_the_job_says(job)
+                self._ready.set()
+                yield RunningProxy.of(sieve, internals.listening_at()[0], ca)
+            finally:
+                await shut_down(sieve)
+                self.addons = []
+
+
+def mitmproxy_login() -> str | None:
+    """The `user:password` of mitmproxy's own proxyauth option, if it has that form."""
+    login: str = ctx.options.proxyauth or ""
+    return login if ":" in login and not login.startswith(("@", "ldap")) else None
+
+
+def _hosts(default: str) -> list[str]:
+    """Where each mode listens. A mode or --listen-host that names no address gets `default`."""
+    modes = [ProxyMode.parse(mode) for mode in ctx.options.mode]
+    return [mode.listen_host(ctx.options.listen_host or default) for mode in modes]
+
+
+def _unless_set(wanted: dict[str, object]) -> dict[str, object]:
+    return {
+        name: value
+        for name, value in wanted.items()
+        if name in ctx.options and not ctx.options.has_changed(name)
+    }
+
+
+async def _listen_as_the_job_says(job: Job) -> None:
+    wanted: dict[str, object] = {"listen_host": job.listen_host}
+    if job.port != Job().port:
+        wanted["listen_port"] = job.port
+    if upstream := upstream_mode(job):
+        if ctx.options.has_changed("mode"):
+            raise UsageError("upstream_proxy and mitmdump's --mode exclude each other")
+        wanted["mode"] = [upstream]
+    if changes := _unless_set(wanted):
+        await internals.stop_listening()
+        ctx.options.update(**changes)
+    if not ctx.options.server:
+        raise UsageError("warcsieve needs mitmdump to listen; leave out server=false")
+    await internals.listen()

@@ -1,0 +1,83 @@
+"""The HTTP layer of one client connection: paces its streams and forgets dead connections."""
+
+from __future__ import annotations
+
+from typing import override
+
+from mitmproxy.connection import Connection
+from mitmproxy.proxy import events
+from mitmproxy.proxy.context import Context
+from mitmproxy.proxy.layer import CommandGenerator
+from mitmproxy.proxy.layers.http import (
+    GetHttpConnection,
+    HttpLayer,
+    HTTPMode,
+    RegisterHttpConnection,
+)
+
+from warcsieve.proxy.internals.http2 import Credit
+from warcsieve.proxy.internals.streams import Stream, Traffic
+from warcsieve.proxy.internals.wires import Wire, wire_of
+
+
+class PacedLayer(HttpLayer):
+    def __init__(self, context: Context, mode: HTTPMode) -> None:
+        super().__init__(context, mode)
+        self._traffic = Traffic(self._socket_of)
+
+    @override
+    def _handle_event(self, event: events.Event) -> CommandGenerator[None]:
+        yield from super()._handle_event(event)
+        if self._traffic.unpaced:
+            yield from self._pace()
+        if isinstance(event, events.ConnectionEvent):
+            self._traffic.progress.set()
+
+    @override
+    def make_stream(self, stream_id: int) -> CommandGenerator[None]:
+        stream = self.streams[stream_id] = Stream(self.context.fork(), stream_id, self._traffic)
+        return self.event_to_child(stream, events.Start())
+
+    @override
+    def get_connection(
+        self, event: GetHttpConnection, *, reuse: bool = True
+    ) -> CommandGenerator[None]:
+        # mitmproxy keeps them all, and answers every later request with a failed one's error.
+        for dead in [server for server in self.connections if self._is_dead(server)]:
+            del self.connections[dead]
+        return super().get_connection(event, reuse=reuse)
+
+    @override
+    def register_connection(self, command: RegisterHttpConnection) -> CommandGenerator[None]:
+        wire = self._socket_of(command.connection)
+        wire.established = True
+        if command.err:
+            command.err = wire.problem or command.err
+        return super().register_connection(command)
+
+    def _pace(self) -> CommandGenerator[None]:
+        """Lets each sender go on, or holds it until a later event has cleared its backlog."""
+        for stream, sender in list(self._traffic.unpaced):
+            alive = stream.stream_id in self.streams
+            held = alive and stream.has_backlog_from(sender)
+            if not held:
+                self._traffic.unpaced.discard((stream, sender))
+            if sender.alpn == b"h2":
+                if alive and not held:
+                    credit = Credit(stream.stream_id)
+                    yield from self.event_to_child(self.connections[sender], credit)
+            elif held:
+                self._socket_of(sender).flowing.clear()
+            else:
+                self._socket_of(sender).flowing.set()
+
+    def _socket_of(self, connection: Connection) -> Wire:
+        """Behind an upstream proxy, the socket is the one to that proxy."""
+        return wire_of(getattr(self.connections.get(connection), "tunnel_connection", connection))
+
+    def _is_dead(self, server: Connection) -> bool:
+        return (
+            self._socket_of(server).released
+            and server not in self.waiting_for_establishment
+            and not any(stream.context.server is server for stream in self.streams.values())
+        )

@@ -1,0 +1,253 @@
+"""One request and its response, with the `Controls` that mitmproxy's own stream lacks."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import override
+
+from mitmproxy import http
+from mitmproxy.connection import Connection
+from mitmproxy.net.http.http1 import expected_http_body_size
+from mitmproxy.proxy import events
+from mitmproxy.proxy.context import Context
+from mitmproxy.proxy.layer import CommandGenerator
+from mitmproxy.proxy.layers import tcp
+from mitmproxy.proxy.layers.http import DropStream, HttpStream, SendHttp
+from mitmproxy.proxy.layers.http._events import (
+    ErrorCode,
+    RequestData,
+    RequestProtocolError,
+    ResponseData,
+    ResponseEndOfMessage,
+    ResponseHeaders,
+    ResponseProtocolError,
+    ResponseTrailers,
+)
+
+from warcsieve.errors import WarcsieveError
+from warcsieve.limits import MIB
+from warcsieve.proxy.framing import for_client
+from warcsieve.proxy.internals.controls import LargeUploadHook, Pause, controls_of
+from warcsieve.proxy.internals.direct_hooks import with_direct_hooks
+from warcsieve.proxy.internals.http2 import is_backlog
+from warcsieve.proxy.internals.wires import Wire, wire_of
+
+log = logging.getLogger(__name__)
+
+HELD_UPLOAD_BYTES = 2 * MIB
+
+
+@dataclass(slots=True)
+class Traffic:
+    """What the streams of one client connection share with their layer."""
+
+    socket_of: Callable[[Connection], Wire]
+    # Senders whose data may be piling up in a stream. The layer looks after each event.
+    unpaced: set[tuple[Stream, Connection]] = field(default_factory=set)
+    progress: asyncio.Event = field(default_factory=asyncio.Event)
+
+
+class Stream(HttpStream):
+    def __init__(self, context: Context, stream_id: int, traffic: Traffic) -> None:
+        super().__init__(context, stream_id)
+        self._traffic = traffic
+        self._origin: Wire | None = None
+        self._owed_since = 0.0
+
+    @override
+    def handle_event(self, event: events.Event) -> CommandGenerator[None]:
+        if type(event) is ResponseData or type(event) is RequestData:
+            client, server = self.context.client, self.context.server
+            if self._paused or client.alpn == b"h2" or server.alpn == b"h2":
+                self._traffic.unpaced.add((self, client if type(event) is RequestData else server))
+        return super().handle_event(event)
+
+    @override
+    def _handle_event(self, event: events.Event) -> CommandGenerator[None]:
+        return with_direct_hooks(super()._handle_event(event))
+
+    def has_backlog_from(self, sender: Connection) -> bool:
+        client = self.context.client
+        receiver = wire_of(self.context.server if sender is client else client)
+        return is_backlog(self._paused_event_queue) or receiver.is_congested(self.stream_id)
+
+    def waiting_since(self, heard_at: float) -> float | None:
+        asked_at = self.flow.request.timestamp_end
+        if not self.flow.live or asked_at is None or controls_of(self.flow).patient:
+            return None
+        if (self, self.context.server) in self._traffic.unpaced:
+            self._owed_since = time.time()
+        # Headers that drip in count as silence, unless other streams share the connection.
+        drips_count = self.flow.response or self.context.server.alpn == b"h2"
+        return max(asked_at, self._owed_since, heard_at if drips_count else 0)
+
+    # The request
+
+    @override
+    def state_consume_request_body(self, event: events.Event) -> CommandGenerator[None]:
+        if type(event) is not RequestData:
+            yield from super().state_consume_request_body(event)
+        elif controls_of(self.flow).large_upload:
+            return  # It has been answered without the origin.
+        elif len(self.request_body_buf) + len(event.data) <= HELD_UPLOAD_BYTES:
+            yield from super().state_consume_request_body(event)
+        else:
+            so_far = RequestData(self.stream_id, bytes(self.request_body_buf) + event.data)
+            self.request_body_buf.clear()
+            yield from self.start_request_stream()
+            yield from self.client_state(so_far)
+
+    @override
+    def start_request_stream(self) -> CommandGenerator[None]:
+        controls_of(self.flow).large_upload = True
+        yield LargeUploadHook(self.flow)
+        if self.flow.response or self.flow.error:
+            self.client_state = self.state_consume_request_body
+        else:
+            yield from super().start_request_stream()
+
+    @override
+    def make_server_connection(self) -> CommandGenerator[bool]:
+        connected = yield from super().make_server_connection()
+        if connected:
+            self._origin = self._traffic.socket_of(self.context.server)
+            self._origin.waiters.add(self)
+            self._owed_since = time.time()
+        return connected
+
+    # The response
+
+    @override
+    def check_invalid(self, request: bool) -> CommandGenerator[bool]:
+        """Sloppy responses are worth keeping. `for_client` makes them safe to pass on."""
+        return request and (yield from super().check_invalid(request))
+
+    @override
+    def state_wait_for_response_headers(self, event: ResponseHeaders) -> CommandGenerator[None]:
+        controls = controls_of(self.flow)
+        controls.from_origin = True
+        yield from super().state_wait_for_response_headers(event)
+        if controls.replacement and self.flow.live:
+            yield from self._abort(controls.replacement)
+
+    @override
+    def start_response_stream(self) -> CommandGenerator[None]:
+        assert self.flow.response
+        head = for_client(self.flow.request, self.flow.response)
+        yield SendHttp(ResponseHeaders(self.stream_id, head), self.context.client)
+        self.server_state = self.state_stream_response_body
+
+    @override
+    def state_stream_response_body(self, event: events.Event) -> CommandGenerator[None]:
+        if type(event) is ResponseTrailers and not self.flow.request.is_http2:
+            return
+        if type(event) is ResponseEndOfMessage and self._was_cut():
+            error = ResponseProtocolError(self.stream_id, "connection lost", ErrorCode.CANCEL)
+            yield from self.handle_protocol_error(error)
+            return
+        yield from super().state_stream_response_body(event)
+        if controls_of(self.flow).cut and self.flow.live:
+            yield from self._abort(None)
+
+    @override
+    def send_response(self, already_streamed: bool = False) -> CommandGenerator[None]:
+        assert self.flow.response
+        controls = controls_of(self.flow)
+        if controls.body is not None:
+            if not (yield from self._send_made_body(controls.body)):
+                return
+            already_streamed = True
+        elif controls.from_origin and not already_streamed:
+            self.flow.response = for_client(self.flow.request, self.flow.response)
+        yield from super().send_response(already_streamed)
+
+    @override
+    def flow_done(self) -> CommandGenerator[None]:
+        assert self.flow.response
+        if self._origin:
+            self._origin.waiters.discard(self)
+        if self.flow.response.status_code != 101:
+            yield from super().flow_done()
+            return
+        # A WebSocket is relayed as bytes: mitmproxy's own layer keeps every message.
+        self.flow.live = False
+        self.child_layer = tcp.TCPLayer(self.context, ignore=True)
+        self._handle_event = self.passthrough  # type: ignore[method-assign]
+        yield from self.child_layer.handle_event(events.Start())
+        yield SendHttp(ResponseEndOfMessage(self.stream_id), self.context.client)
+
+    @override
+    def handle_protocol_error(
+        self, event: RequestProtocolError | ResponseProtocolError
+    ) -> CommandGenerator[None]:
+        if isinstance(event, ResponseProtocolError):
+            event.message = (self._origin and self._origin.problem) or event.message
+            self._mark_as_cut()
+        return super().handle_protocol_error(event)
+
+    def _was_cut(self) -> bool:
+        """mitmproxy takes any close, even a reset, for the end of a body that has no length."""
+        origin = self._origin
+        if origin is None or not origin.ended or origin.ended_cleanly:
+            return False
+        if self.context.server.alpn == b"h2":
+            return False
+        return expected_http_body_size(self.flow.request, self.flow.response) == -1
+
+    def _mark_as_cut(self) -> None:
+        if self.flow.request.is_http10 and self.flow.response:
+            wire_of(self.context.client).reset_on_close()
+
+    def _send_made_body(self, chunks: Iterator[bytes]) -> CommandGenerator[bool]:
+        """Gives False if the client left or the body broke off."""
+        response, client = self.flow.response, self.context.client
+        assert response
+        wire, sent = wire_of(client), 0
+        yield SendHttp(ResponseHeaders(self.stream_id, response), client)
+        try:
+            for chunk in filter(None, chunks):
+                if sent:
+                    yield Pause(wire.drained())
+                while wire.is_congested(self.stream_id) and not self._client_left():
+                    self._traffic.progress.clear()
+                    yield Pause(self._traffic.progress.wait())
+                if self._client_left():
+                    break
+                sent += len(chunk)
+                yield SendHttp(ResponseData(self.stream_id, chunk), client)
+            else:
+                if sent >= (expected_http_body_size(self.flow.request, response) or 0):
+                    return True
+        except (WarcsieveError, OSError) as error:
+            log.error("cannot send %s: %s", self.flow.request.url, error)
+        yield from self._abort(None)
+        return False
+
+    def _client_left(self) -> bool:
+        return wire_of(self.context.client).ended or any(
+            isinstance(event, RequestProtocolError) for event in self._paused_event_queue
+        )
+
+    def _abort(self, reply: http.Response | None) -> CommandGenerator[None]:
+        """Stops the origin, then gives the client `reply`, or else a broken transfer."""
+        stream_id, client, server = self.stream_id, self.context.client, self.context.server
+        self.client_state = self.server_state = self.state_errored
+        self._handle_event = self.state_errored  # type: ignore[method-assign, assignment]
+        self.flow.live = False
+        if self._origin:
+            yield SendHttp(RequestProtocolError(stream_id, "aborted", ErrorCode.CANCEL), server)
+            if server.alpn != b"h2":
+                self._origin.abort("aborted")
+        yield DropStream(stream_id)
+        if reply is None:
+            self._mark_as_cut()
+            yield SendHttp(ResponseProtocolError(stream_id, "aborted", ErrorCode.CANCEL), client)
+            return
+        yield SendHttp(ResponseHeaders(stream_id, reply), client)
+        if reply.raw_content:
+            yield SendHttp(ResponseData(stream_id, reply.raw_content), client)
+        yield SendHttp(ResponseEndOfMessage(stream_id), client)

@@ -1,0 +1,138 @@
+"""One admitted flow, from the origin's headers to the archive."""
+
+import logging
+from contextlib import suppress
+
+from mitmproxy import http
+
+from warcsieve.capture import Outcome, Recorder, Recording, Ticket, Tickets
+from warcsieve.errors import ArchiveError
+from warcsieve.policy import Candidate, Verdict
+from warcsieve.proxy import pages
+from warcsieve.proxy.internals import controls_of
+from warcsieve.proxy.stores import PendingStores
+from warcsieve.proxy.translation import origin_ip, request_of, response_of
+
+log = logging.getLogger(__name__)
+
+
+class Transfer:
+    """It ends exactly once: stored, refused, failed, or passed on with nothing to record."""
+
+    def __init__(
+        self,
+        flow: http.HTTPFlow,
+        candidate: Candidate,
+        recorder: Recorder,
+        tickets: Tickets,
+        *,
+        ticket: Ticket | None = None,
+        admitted_by: Verdict | None = None,
+        passes_refused: bool = False,
+    ) -> None:
+        self.flow = flow
+        self.candidate = candidate
+        self._recorder = recorder
+        self._tickets = tickets
+        self._ticket = ticket
+        self._admitted_by = admitted_by
+        self._passes_refused = passes_refused
+        self._recording: Recording | None = None
+        self._declared_length: int | None = None
+        self.ended = False
+
+    def headers(self, response: http.Response) -> None:
+        head, ticket = response_of(response), self._ticket
+        if ticket:
+            ticket.response = head
+        if head.status == 101 or (ticket and (not ticket.record or head.status in ticket.unwanted)):
+            return
+        self._recording = self._recorder.begin(
+            self.candidate, request_of(self.flow, self.candidate.url), admitted_by=self._admitted_by
+        )
+        verdict = self._recording.headers(head, origin_ip(self.flow))
+        if verdict.accepted:
+            self._declared_length = head.content_length
+            response.stream = self._chunk
+            return
+        self._end(verdict)
+        if not self._passes_refused:
+            response.stream = False
+            refusal = pages.refusal(self.flow.request, self.candidate.url, verdict)
+            controls_of(self.flow).replacement = refusal
+
+    def complete(self, stores: PendingStores) -> None:
+        recording, self._recording = self._recording, None
+        if recording:
+            stores.start(self.candidate.url, self._store(recording))
+        elif not self.ended:
+            self._end(None)
+
+    def break_off(self, reason: str, stores: PendingStores) -> None:
+        """A client that has every declared byte may leave before HTTP/2 marks the end."""
+        if self._recording and 0 < self._recording.received == self._declared_length:
+            self.complete(stores)
+        else:
+            self.fail(reason)
+
+    def fail(self, reason: str) -> None:
+        if self.ended:
+            return
+        recording = self._recording
+        self._end(reason)
+        if self._ticket:
+            return
+        if recording:
+            recording.fail(reason)
+        else:
+            self._recorder.record_failure(self.candidate, reason)
+
+    def refuse(self, verdict: Verdict) -> None:
+        if not self._ticket or self._ticket.record:
+            self._recorder.record_refusal(self.candidate, verdict)
+        self._end(verdict)
+
+    def _chunk(self, data: bytes) -> bytes | list[bytes]:
+        """To drop a chunk it gives an empty list: empty bytes would end a chunked body as whole."""
+        if not data or self._recording is None:
+            return data
+        try:
+            verdict = self._recording.chunk(data)
+            if verdict is None:
+                return data
+            self._end(verdict)
+            if self._passes_refused and verdict.stage != "archive":
+                return data
+        except Exception as error:
+            self._report(error)
+        controls_of(self.flow).cut = True
+        return []
+
+    async def _store(self, recording: Recording) -> None:
+        try:
+            self._end(await recording.finish())
+        except ArchiveError as error:
+            self._end(str(error))  # The session reports it, once, and stops.
+        except Exception as error:
+            self._report(error)
+
+    def _report(self, error: Exception) -> None:
+        reason = report_fault(self.candidate.url, error)
+        with suppress(Exception):  # The fault may lie in the very code that records failures.
+            self.fail(reason)
+
+    def _end(self, outcome: Outcome | None) -> None:
+        if self._recording:
+            self._recording.discard()
+        self._recording, self.ended = None, True
+        if self._ticket:
+            self._ticket.settle(outcome)
+        elif outcome is not None:
+            self._tickets.publish(self.candidate, outcome)
+
+
+def report_fault(url: str, error: Exception) -> str:
+    """Logs an error in our own code, and gives the reason for the client and the index."""
+    reason = f"internal error: {type(error).__name__}: {error}"
+    log.error("blocked %s after an %s", url, reason, exc_info=error)
+    return reason
