@@ -14,7 +14,7 @@ from warcsieve.export.disposition import Disposition
 from warcsieve.export.ledger import Entry, key_of
 from warcsieve.export.report import Kind, Notes
 from warcsieve.export.site import UNREADABLE, File, Site, first_bytes
-from warcsieve.media import SNIFF_BYTES, Assumptions, is_page, real_type
+from warcsieve.media import SNIFF_BYTES, Assumptions, real_type
 from warcsieve.messages import REDIRECT_STATUSES
 
 if TYPE_CHECKING:
@@ -59,6 +59,7 @@ class Catalog:
         suspects: Container[str] = (),
     ) -> None:
         self.notes = Notes()
+        self.period = ("", "")
         self._site = site
         self._assume = assume
         self._earlier = earlier
@@ -81,9 +82,6 @@ class Catalog:
                 if choice := self._choose(history, follow_redirects=False):
                     del site.redirects[url]
                     yield choice
-        site.every_page_is_utf8 = all(
-            file.charset == "utf-8" for file in site.files.values() if is_page(file.type)
-        )
 
     def _choose(self, history: list[Capture], *, follow_redirects: bool) -> Choice | None:
         selection, url = self._site.selection, history[0].url
@@ -161,10 +159,13 @@ class Catalog:
             type=kind,
             charset=capture.charset and sys.intern(capture.charset),
             attachment=Disposition.parse(capture.disposition).attachment,
+            size=capture.size,
             source=source,
             assumed=bool(assumed),
         )
         self._site.files[file.url] = file
+        first, last = self.period
+        self.period = min(first or "~", capture.captured_at), max(last, capture.captured_at)
         return Choice(file, capture, history)
 
     def _digests(self, capture: Capture) -> list[str]:

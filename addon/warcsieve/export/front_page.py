@@ -45,9 +45,13 @@ def note_setbacks(site: Site, notes: Notes) -> None:
 
 
 def front_page(
-    site: Site, report: ExportReport, size_of: Callable[[File], int], period: tuple[str, str]
+    site: Site,
+    report: ExportReport,
+    size_of: Callable[[File], int],
+    period: tuple[str, str],
+    start: File | None,
 ) -> bytes:
-    hosts = _hosts(site, size_of)
+    hosts = _hosts(site, size_of, [start] if start else start_files(site))
     sites = [host for host in hosts if host.shown][:_SITES]
     named = {host.name for host in sites}
     others = [host for host in hosts if host.name not in named]
@@ -88,15 +92,22 @@ def start_files(site: Site) -> list[File]:
     return list({place[0].url: place[0] for place in found if place}.values())
 
 
+def title_of(site: Site, file: File) -> str | None:
+    try:
+        return site.scan(file).title if is_page(file.type) else None
+    except UNREADABLE:
+        return None
+
+
 def prominence(file: File) -> tuple[bool, bool, int, int, str]:
     """Sorts the pages that best introduce a site first."""
     depth = file.url.rstrip("/").count("/")
     return not is_page(file.type), "?" in file.url, depth, len(file.url), file.url
 
 
-def _hosts(site: Site, size_of: Callable[[File], int]) -> list[_Host]:
+def _hosts(site: Site, size_of: Callable[[File], int], starts: list[File]) -> list[_Host]:
     """Hosts with a seed first, then by their number of pages."""
-    seeds = {file.url: rank for rank, file in enumerate(start_files(site))}
+    seeds = {file.url: rank for rank, file in enumerate(starts)}
     has_pages = any(is_page(file.type) and not file.is_error for file in site.files.values())
 
     def order(file: File) -> tuple[object, ...]:
@@ -108,7 +119,7 @@ def _hosts(site: Site, size_of: Callable[[File], int]) -> list[_Host]:
         host = hosts.get(name) or hosts.setdefault(name, _Host(name))
         host.files += 1
         host.size += size_of(file)
-        host.pages += is_page(file.type)
+        host.pages += is_page(file.type) and not file.is_error
         if not file.is_error and (is_page(file.type) or file.url in seeds or not has_pages):
             host.shown.append(file)
             if len(host.shown) > 20 * _PAGES_PER_SITE:
@@ -185,11 +196,7 @@ def _counts(host: _Host) -> str:
 
 
 def _title(site: Site, file: File) -> str:
-    try:
-        title = site.scan(file).title if is_page(file.type) else None
-    except UNREADABLE:
-        title = None
-    return title or file.path.partition("/")[2]
+    return title_of(site, file) or file.path.partition("/")[2]
 
 
 def _local_link(file: File, label: str) -> str:

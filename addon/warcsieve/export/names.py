@@ -20,6 +20,7 @@ _DIRECTORY_UNITS = 150
 _NAME_BYTES = 240
 _EXTENSION_LENGTH = 16
 
+_NEED_THEIR_EXTENSION = ("text/css", "text/javascript", "image/svg+xml")
 _FORBIDDEN = re.compile(r'[~:*?"<>|\x7f]')
 _SEPARATOR = re.compile(r"[/\\]")
 _RESERVED = re.compile(
@@ -40,7 +41,7 @@ def wanted_path(
         name = offered
     name = _valid(name) or index_name(kind)
     stem, extension = split_extension(name)
-    if not (attachment and offered and extension):
+    if not (attachment and offered and extension) or kind in _NEED_THEIR_EXTENSION:
         stem, extension = typed_name(name, kind, assumed=assumed)
     if len(extension) > _EXTENSION_LENGTH:
         stem, extension = f"{stem}.{extension}", ""

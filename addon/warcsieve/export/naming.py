@@ -62,7 +62,8 @@ class Namer:
     def settle(self, layout: Layout) -> None:
         """Replaces each path asked for with the one granted."""
         twins = []
-        for _, files in sorted(self._requests.items()):
+        for precedence in sorted(self._requests):
+            files = [f for f in self._requests.pop(precedence) if f.url in self._site.files]
             # Descending, so that lower case goes before upper.
             files.sort(key=attrgetter("url"), reverse=True)
             for file in files:

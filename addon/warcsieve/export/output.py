@@ -42,7 +42,7 @@ class Output:
         self.scratch = scratch
         self.written: set[str] = set()
         self.edited: set[str] = set()
-        self.removed = 0
+        self.removed: set[str] = set()
         self._directories = {""}
 
     def is_current(self, path: str, key: int) -> bool:
@@ -76,9 +76,11 @@ class Output:
 
     def remove(self, path: str) -> None:
         """Deletes a file of ours. One that was edited stays, and is its editor's from now on."""
-        if self._enter(path, create=False) and self.ledger.is_intact(self.ledger.entries[path]):
+        entry = self.ledger.entries[path]
+        if self._enter(path, create=False) and self.ledger.is_intact(entry):
             os.unlink(f"{self.root}/{path}")
-            self.removed += path not in self.written
+            if entry.url and path not in self.written:
+                self.removed.add(path)
             self.written.discard(path)
             with contextlib.suppress(OSError):
                 for directory in Path(path).parents[:-1]:

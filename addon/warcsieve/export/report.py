@@ -66,7 +66,7 @@ class Notes:
 
 @dataclass(slots=True)
 class ExportReport:
-    """`files` counts captures in the result; for a folder, `written` of them were new or changed."""
+    """`files` counts the captures in the result, of which `written` were new or changed."""
 
     format: str
     output: Path

@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 from warcsieve import limits, urls
-from warcsieve.errors import ArchiveError, LimitExceeded
+from warcsieve.errors import ArchiveError, JobFailed, LimitExceeded
 from warcsieve.export.ledger import Naming
 from warcsieve.export.output import SUPPORT
 from warcsieve.export.selection import Selection
-from warcsieve.media import DecodeError, decode_chunks
+from warcsieve.media import DecodeError, decode_chunks, is_page
 from warcsieve.text import human_size
 
 if TYPE_CHECKING:
@@ -35,6 +35,7 @@ class File:
     type: str
     charset: str | None
     attachment: bool
+    size: int
     source: int
     assumed: bool
     path: str = ""
@@ -43,6 +44,16 @@ class File:
     @property
     def is_error(self) -> bool:
         return self.status >= 300
+
+    @property
+    def is_download(self) -> bool:
+        """A browser loads styles and scripts whatever their Content-Disposition says."""
+        return self.attachment and self.type not in ("text/css", "text/javascript")
+
+    def as_row(self) -> tuple[Any, ...]:
+        """The arguments that make this file again in a worker, which names nothing."""
+        facts = (self.status, self.type, self.charset, self.attachment, self.size, self.source)
+        return self.url, self.capture_id, *facts, self.assumed, self.path
 
 
 class Site:
@@ -53,7 +64,23 @@ class Site:
         self.selection = selection
         self.files: dict[str, File] = {}
         self.redirects: dict[str, str] = {}
-        self.every_page_is_utf8 = False
+
+    @cached_property
+    def every_page_is_utf8(self) -> bool:
+        return all(file.charset == "utf-8" for file in self.files.values() if is_page(file.type))
+
+    @cached_property
+    def has_attachments(self) -> bool:
+        return any(file.attachment for file in self.files.values())
+
+    def require_files(self) -> None:
+        if not self.files:
+            raise self.nothing_to_export()
+
+    def nothing_to_export(self) -> JobFailed:
+        if str(self.selection):
+            return JobFailed(f"nothing to export: no whole capture matches {self.selection}")
+        return JobFailed("nothing to export: the archive holds no whole capture")
 
     def find(self, url: str) -> tuple[File, str | None] | None:
         """The file that a URL ends at, and the fragment that the redirects on the way impose."""
@@ -92,12 +119,19 @@ class Site:
             raise LimitExceeded(f"larger than {human_size(limit)}")
         return body
 
-    def scan(self, file: File, body: bytes | None = None) -> Scan:
+    def scan(self, file: File, body: bytes | None = None, kind: str | None = None) -> Scan:
         capture = self.capture(file)
         digest = f"{file.source:x}" if capture.status == 206 else capture.digest
         return self._scanner.scan_now(
-            digest, file.type, file.charset, lambda: self.read(file) if body is None else body
+            digest,
+            kind or file.type,
+            file.charset,
+            lambda: self.read(file) if body is None else body,
         )
+
+    def close(self) -> None:
+        if "_scanner" in vars(self):
+            self._scanner.close()
 
     @cached_property
     def _scanner(self) -> Scanner:

@@ -3,43 +3,71 @@
 import codecs
 from collections.abc import Iterator
 
+from warcsieve.export.document import Document
 from warcsieve.export.site import File, Site, first_bytes
+from warcsieve.links import Edit
 from warcsieve.media import SNIFF_BYTES, codec_for, declared_encoding, encoding_named, is_xml
 
-BOMS = {
+_BOMS = {
     "utf-8": codecs.BOM_UTF8,
     "utf-16le": codecs.BOM_UTF16_LE,
     "utf-16be": codecs.BOM_UTF16_BE,
 }
+_HTML = "text/html"
 # Without a word of their own, these take the encoding of the page that loads them.
 _INHERITING = ("text/css", "text/javascript")
 # Browsers download these or always read them as UTF-8, so their bytes stay as they are.
-_NEVER_GUESSED = ("text/html", "text/csv", "text/tab-separated-values", "text/calendar", "text/vtt")
+_NEVER_GUESSED = (
+    "text/csv",
+    "text/tab-separated-values",
+    "text/calendar",
+    "text/vcard",
+    "text/vtt",
+)
 
 
-def lost_encoding(site: Site, file: File) -> str | None:
-    """The header's encoding, if the file would be read in another without the header."""
+def lost_encoding(site: Site, file: File, body: bytes | None = None) -> str | None:
+    """The header's encoding, if the file could be read in another without the header."""
     is_text = is_xml(file.type) or file.type.startswith("text/")
-    if not is_text or file.type in _NEVER_GUESSED or file.attachment:
+    if not is_text or file.type in _NEVER_GUESSED or file.is_download:
         return None
     if not (encoding := encoding_named(file.charset)):
         return None
-    head = first_bytes(site.chunks(file), SNIFF_BYTES)
-    if head.startswith(tuple(BOMS.values())):
+    head = first_bytes(site.chunks(file), SNIFF_BYTES) if body is None else body
+    if head.startswith(tuple(_BOMS.values())):
         return None
-    assumed = is_xml(file.type) or (file.type in _INHERITING and site.every_page_is_utf8)
-    if encoding == (declared_encoding(head, file.type) or ("utf-8" if assumed else None)):
+    utf8_by_default = is_xml(file.type) or (file.type in _INHERITING and site.every_page_is_utf8)
+    if encoding == (declared_encoding(head, file.type) or ("utf-8" if utf8_by_default else None)):
         return None
-    extends_ascii = not encoding.startswith(("utf-16", "iso-2022"))
-    if extends_ascii and all(chunk.isascii() for chunk in site.chunks(file)):
-        return None
-    return encoding
+    # Even a page of ASCII passes its encoding on to its scripts and styles.
+    if file.type == _HTML or encoding.startswith(("utf-16", "iso-2022")):
+        return encoding
+    chunks = site.chunks(file) if body is None else [body]
+    return None if all(chunk.isascii() for chunk in chunks) else encoding
 
 
-def with_bom(chunks: Iterator[bytes], encoding: str) -> Iterator[bytes]:
+def restate(document: Document, lost: str | None) -> str | None:
+    """Takes out what a document wrongly says of its encoding, and has a page say what is right.
+
+    Returns the encoding again if only a byte order mark can state it.
+    """
+    if lost is None:
+        return None
+    is_html = document.file.type == _HTML
+    for mark in document.marks("charset"):
+        is_declaration = is_xml(document.file.type) and mark.start == 0
+        document.edits.append(mark.replace('<?xml version="1.0"?>' if is_declaration else ""))
+    if not is_html or lost.startswith("utf-16"):
+        return lost
+    place = document.marks("head")[0].end
+    document.edits.insert(0, Edit(place, place, f'<meta charset="{lost}">'))
+    return None
+
+
+def with_bom(chunks: Iterator[bytes], encoding: str | None) -> Iterator[bytes]:
     """A byte order mark outranks every other declaration. Only Unicode encodings have one."""
-    if encoding in BOMS:
-        yield BOMS[encoding]
+    if encoding is None or encoding in _BOMS:
+        yield _BOMS.get(encoding or "", b"")
         yield from chunks
     else:
         yield codecs.BOM_UTF8

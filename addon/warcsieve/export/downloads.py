@@ -1,0 +1,83 @@
+"""Keeps downloads downloading, under their own names. `download.js` says how."""
+
+import base64
+import html
+import json
+import re
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from urllib.parse import unquote
+
+from warcsieve import limits, urls
+from warcsieve.export.disposition import Disposition
+from warcsieve.export.document import Document
+from warcsieve.export.site import UNREADABLE, File, Site, relative
+from warcsieve.media import is_compressed
+
+WANT = "download:"
+
+_SCRIPT = f"{Site.SUPPORT}/download.js"
+_FILE_BYTES = 8 * limits.MIB
+_TOTAL_BYTES = 64 * limits.MIB
+_DOWNLOAD_TAG = re.compile(rb"<a(?:rea)?\s[^<>]*?(?<=[\s\"'])download[\s=/>][^<>]*+", re.I)
+
+
+def offer_downloads(page: Document, site: Site) -> list[str]:
+    """Adds the script to a page that needs it, and returns the page's wants."""
+    marked = _targets_marked_download(page)
+    offers = {}
+    for index, url in enumerate(page.urls):
+        if not url or not (index in marked or site.has_attachments):
+            continue
+        found = site.find(url)
+        if not found or page.scan.targets[index].embedded:
+            continue
+        file = found[0]
+        if (file.attachment or index in marked) and not file.is_error and file.size <= _FILE_BYTES:
+            offered = Disposition.parse(site.capture(file).disposition).name
+            name = offered or unquote(urls.path(file.url)).rpartition("/")[2]
+            name = name if offered or "." in name else file.path.rpartition("/")[2]
+            if index in marked or not _downloads_as(file, name):
+                offers[file.url] = {
+                    "href": relative(page.file.path, file.path),
+                    "id": f"{file.source:x}",
+                    "name": name,
+                    "named": bool(offered),
+                    "attachment": file.attachment,
+                }
+    if offers:
+        files = html.escape(json.dumps(list(offers.values())))
+        source = relative(page.file.path, _SCRIPT)
+        page.add_to_head(f'<script src="{source}" data-files="{files}"></script>')
+    return [WANT + url for url in offers]
+
+
+def support_files(site: Site, wants: Iterable[str]) -> Iterator[tuple[str, Iterable[bytes]]]:
+    """The smallest go first, so that a site of many documents is not stored twice."""
+    files = {file.source: file for want in wants if (file := site.files.get(want[len(WANT) :]))}
+    yield _SCRIPT, [Path(__file__).with_name("download.js").read_bytes()]
+    room = _TOTAL_BYTES
+    for file in sorted(files.values(), key=lambda file: (file.size, file.source)):
+        try:
+            body = site.read(file, min(room, _FILE_BYTES))
+        except UNREADABLE:
+            continue
+        room -= len(body)
+        script = [b'document.currentScript.deliver("', base64.b64encode(body), b'");\n']
+        yield f"{Site.SUPPORT}/downloads/{file.source:x}.js", script
+
+
+def _targets_marked_download(page: Document) -> set[int]:
+    scan, marked = page.scan, set[int]()
+    if b"download" in page.body:
+        for tag in _DOWNLOAD_TAG.finditer(page.body):
+            first, last = (bisect_left(scan.starts, offset) for offset in tag.span())
+            marked.update(scan.target_ids[first:last])
+    return marked
+
+
+def _downloads_as(file: File, name: str) -> bool:
+    """Whether a plain link does all that is needed: no browser shows an archive."""
+    is_archive = file.type.startswith("application/") and is_compressed(file.type)
+    return is_archive and file.path.endswith(f"/{name}")

@@ -1,0 +1,96 @@
+"""Runs the export that a job asks for."""
+
+from __future__ import annotations
+
+import contextlib
+import errno
+from collections.abc import Callable, Iterator
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from warcsieve.errors import JobFailed, UsageError
+from warcsieve.export.catalog import Catalog
+from warcsieve.export.closure import narrow_to_page
+from warcsieve.export.folder import write_folder
+from warcsieve.export.report import ExportReport, Notes
+from warcsieve.export.selection import Selection
+from warcsieve.export.site import File, Site
+
+if TYPE_CHECKING:
+    from warcsieve.archive import Archive
+    from warcsieve.policy.job import Job
+
+
+def export_archive(
+    archive: Archive, output: Path, job: Job, progress: Callable[[int, int], None] | None = None
+) -> ExportReport:
+    """Writes `job.format` to `output`. `progress` is told the files done and their total."""
+    check_output(output, job.format)
+    selection = Selection.of(job, archive)
+    with _leaving_no_empty_folders(output if job.format == "folder" else output.parent):
+        try:
+            if job.format == "folder":
+                return write_folder(archive, output, job, selection, progress)
+            output.parent.mkdir(parents=True, exist_ok=True)
+            with contextlib.closing(Site(archive, selection)) as site:
+                if job.format != "mhtml":
+                    return _write_captures(site, output, job)
+                from warcsieve.export.mhtml import write_mhtml
+
+                start, notes = _fill(site, job)
+                return write_mhtml(site, start, output, notes, progress)
+        except OSError as error:
+            full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+            advice = "; make room and export again" if full else ""
+            raise JobFailed(f"cannot write {output}: {error.strerror or error}{advice}") from None
+
+
+def check_output(output: Path, format_name: str) -> None:
+    if format_name == "folder":
+        if output.exists() and not output.is_dir():
+            raise UsageError(f"-o {output}: expected a folder, and this is a file")
+    elif output.is_dir():
+        example = output / f"site.{'mht' if format_name == 'mhtml' else format_name}"
+        raise UsageError(f"-o {output}: expected a file name such as {example}, not a folder")
+
+
+def _fill(site: Site, job: Job) -> tuple[File | None, Notes]:
+    catalog = Catalog(site, job.assume)
+    for _ in catalog.choices():
+        pass
+    start = narrow_to_page(site, job.url) if job.url else None
+    site.require_files()
+    return start, Notes() if start else catalog.notes
+
+
+def _write_captures(site: Site, output: Path, job: Job) -> ExportReport:
+    """WACZ and CDXJ hold every selected capture as it is, not one file for each URL."""
+    captures = site.selection.captures(site.archive)
+    if job.url:
+        _fill(site, job)
+        captures = (c for c in captures if c.url in site.files or c.url in site.redirects)
+    if (first := next(captures, None)) is None:
+        raise site.nothing_to_export()
+    if job.format == "wacz":
+        from warcsieve.export.wacz import write_wacz
+
+        written = write_wacz(site.archive, output, chain([first], captures))
+    else:
+        from warcsieve.export.cdxj import write_cdxj
+
+        written = write_cdxj(site.archive, output, chain([first], captures))
+    count = written.captures
+    return ExportReport(job.format, output, output, count, written.pages, written.size, count)
+
+
+@contextlib.contextmanager
+def _leaving_no_empty_folders(folder: Path) -> Iterator[None]:
+    new = [path for path in (folder / Site.SUPPORT, folder, *folder.parents) if not path.exists()]
+    try:
+        yield
+    except BaseException:
+        for path in new:
+            with contextlib.suppress(OSError):
+                path.rmdir()
+        raise

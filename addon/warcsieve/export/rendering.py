@@ -1,0 +1,181 @@
+"""Makes the files of a folder under temporary names, on every core when there is enough to do."""
+
+from __future__ import annotations
+
+import contextlib
+import logging
+import os
+import pickle
+import threading
+from collections import deque
+from collections.abc import Generator, Iterable, Iterator
+from functools import cached_property
+from itertools import batched
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from warcsieve import limits
+from warcsieve.errors import LimitExceeded
+from warcsieve.export import downloads
+from warcsieve.export.addresses import RelativePaths
+from warcsieve.export.document import Document
+from warcsieve.export.output import Staged, stage
+from warcsieve.export.rewriting import Rewriter
+from warcsieve.export.site import UNREADABLE, File, Site
+from warcsieve.workers import shared_pool
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
+
+    from warcsieve.export.runtime import Runtime
+
+_log = logging.getLogger(__name__)
+
+# Work is weighed in bytes, and a file costs as much to create as this many do to copy.
+_FILE_WEIGHT = 32 * limits.KIB
+_BATCH_WEIGHT = limits.MIB
+_WORTH_SHARING = 12 * limits.MIB
+_BATCHES_PER_WORKER = 2
+
+_in_worker = threading.local()
+
+
+class Rendered(NamedTuple):
+    """`staged` is None if the body is unreadable. `problem` says why links were left alone."""
+
+    url: str
+    staged: Staged | None
+    wants: tuple[str, ...] = ()
+    problem: str | None = None
+
+
+class Renderer:
+    def __init__(self, site: Site, scratch: Path, with_runtime: bool) -> None:
+        self._site = site
+        self._scratch = scratch
+        self._with_runtime = with_runtime
+        self._rewriter = Rewriter(site, RelativePaths(site))
+        self._wants: list[str] = []
+
+    def render_all(self, files: list[File]) -> Generator[Rendered]:
+        pool = shared_pool()
+        if not pool.size or sum(map(_weight, files)) < _WORTH_SHARING:
+            yield from map(self.render, files)
+            return
+        pool.start()
+        plan = self._save_plan()
+        sent: deque[Future[list[Rendered]]] = deque()
+        try:
+            for batch in _batches(files):
+                if pool.ready and len(sent) < _BATCHES_PER_WORKER * pool.size:
+                    sent.append(pool.submit(_render_in_worker, plan, [file.url for file in batch]))
+                else:
+                    yield from map(self.render, batch)
+                while sent and sent[0].done():
+                    yield from sent.popleft().result()
+            while sent:
+                yield from sent.popleft().result()
+        finally:
+            for future in sent:
+                if not future.cancel():
+                    future.exception()  # It must not write on while the scratch folder is removed.
+            for _ in range(pool.size):
+                pool.submit(_release_worker)
+
+    def render(self, file: File) -> Rendered:
+        place = f"{self._scratch}/{file.capture_id}"
+        self._wants, problem = [], None
+        try:
+            try:
+                chunks = self._rewriter.rewritten(file, self._extend)
+            except (OSError, *UNREADABLE) as error:
+                if not isinstance(error, LimitExceeded):
+                    raise
+                chunks, problem = self._rewriter.copied(file), str(error)
+            except Exception as error:
+                _log.info("could not rewrite %s", file.url, exc_info=True)
+                chunks, problem = self._rewriter.copied(file), f"could not be parsed: {error!r}"
+            return Rendered(file.url, stage(place, chunks), tuple(sorted(self._wants)), problem)
+        except UNREADABLE:
+            Path(place).unlink(missing_ok=True)
+            return Rendered(file.url, None)
+
+    def support_files(self, wants: set[str]) -> Iterator[tuple[str, Iterable[bytes]]]:
+        offered = {want for want in wants if want.startswith(downloads.WANT)}
+        if offered:
+            yield from downloads.support_files(self._site, offered)
+        if wants - offered:
+            yield from self._runtime.files(wants - offered)
+
+    def _extend(self, page: Document) -> None:
+        if self._with_runtime:
+            self._wants += downloads.offer_downloads(page, self._site)
+        if not page.scan.has_scripts:
+            return
+        edits, head = len(page.edits), len(page.head)
+        try:
+            self._wants += self._runtime.page(page)
+        except Exception as error:
+            _log.warning("scripts may not work in %s: %r", page.file.url, error, exc_info=True)
+            del page.edits[edits:], page.head[head:]
+
+    @cached_property
+    def _runtime(self) -> Runtime:
+        from warcsieve.export.runtime import Runtime
+
+        return Runtime(self._site, self._with_runtime)
+
+    def _save_plan(self) -> Path:
+        """In pieces, since pickling remembers every object of one call."""
+        site = self._site
+        path = self._scratch / f"plan-{os.urandom(4).hex()}"
+        facts = (site.archive.path.absolute(), site.selection, site.redirects, self._with_runtime)
+        with open(path, "wb") as plan:
+            pickle.dump(facts, plan)
+            for files in batched(site.files.values(), 1000):
+                pickle.dump([file.as_row() for file in files], plan)
+        return path.absolute()
+
+
+def _weight(file: File) -> int:
+    return file.size + _FILE_WEIGHT
+
+
+def _batches(files: list[File]) -> Iterator[list[File]]:
+    batch, weight = [], 0
+    for file in files:
+        batch.append(file)
+        weight += _weight(file)
+        if weight >= _BATCH_WEIGHT:
+            yield batch
+            batch, weight = [], 0
+    if batch:
+        yield batch
+
+
+def _render_in_worker(plan: Path, urls: list[str]) -> list[Rendered]:
+    if getattr(_in_worker, "plan", None) != plan:
+        _release_worker()
+        _in_worker.site, _in_worker.renderer = _load_plan(plan)
+        _in_worker.plan = plan
+    return [_in_worker.renderer.render(_in_worker.site.files[url]) for url in urls]
+
+
+def _load_plan(path: Path) -> tuple[Site, Renderer]:
+    from warcsieve.archive import Archive
+
+    with open(path, "rb") as plan:
+        archive, selection, redirects, with_runtime = pickle.load(plan)
+        site = Site(Archive.open(archive), selection)
+        site.redirects = redirects
+        with contextlib.suppress(EOFError):
+            while True:
+                site.files.update((row[0], File(*row)) for row in pickle.load(plan))
+    return site, Renderer(site, path.parent, with_runtime)
+
+
+def _release_worker() -> None:
+    if site := vars(_in_worker).get("site"):
+        site.close()
+        site.archive.close()
+    vars(_in_worker).clear()

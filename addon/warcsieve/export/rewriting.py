@@ -1,0 +1,183 @@
+"""Turns a capture into the bytes that work without a server. Only what has to change does."""
+
+import base64
+import html
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable
+
+from warcsieve import limits, links, urls
+from warcsieve.export import text_encoding
+from warcsieve.export.addresses import Addresses
+from warcsieve.export.document import Document
+from warcsieve.export.site import UNREADABLE, File, Site, first_bytes
+from warcsieve.media import SNIFF_BYTES, encoding_named, is_page, is_xml
+
+# A browser fetches these with CORS, which no file: URL passes, but it accepts them as data.
+_INLINED_ROLES = frozenset({"mask", "track"})
+_INLINED_FILE_BYTES = 4 * limits.MIB
+_INLINED_BYTES_PER_DOCUMENT = 16 * limits.MIB
+_CHECKED_ROLES = ("script", "module", "style")
+_MANIFEST = "application/manifest+json"
+_MANIFEST_KEYS = re.compile(rb'"(start_url|short_name|icons|theme_color|display)"\s*:')
+_DELAY = re.compile(r"\s*([0-9.]*)")
+
+
+def may_change(file: File) -> bool:
+    """Whether the exported bytes can depend on other files."""
+    return not file.is_download and (links.can_scan(file.type) or file.type == "application/json")
+
+
+class Rewriter:
+    def __init__(self, site: Site, addresses: Addresses) -> None:
+        self._site = site
+        self._addresses = addresses
+        self._resolver = links.Resolver()
+
+    def rewritten(
+        self, file: File, extend: Callable[[Document], None] | None = None
+    ) -> Iterable[bytes]:
+        """`extend` may add edits to a page. Raises LimitExceeded for what is too big to parse."""
+        kind = self._parsed_as(file)
+        if kind is None:
+            return self.copied(file)
+        body = self._site.read(file)
+        document = self._document(file, body, self._site.scan(file, body, kind))
+        self._inline(document)
+        self._drop_obstacles(document)
+        if is_page(kind):
+            self._add_refresh(document)
+            if extend:
+                extend(document)
+        _place_head(document)
+        lost = text_encoding.restate(document, text_encoding.lost_encoding(self._site, file, body))
+        if document.edits or any(link is not None for link in document.replacements):
+            body = links.rewrite(body, document.scan, document.replacements, document.edits)
+        return text_encoding.with_bom(iter([body]), lost)
+
+    def copied(self, file: File) -> Iterable[bytes]:
+        lost = text_encoding.lost_encoding(self._site, file)
+        return text_encoding.with_bom(self._site.chunks(file), lost)
+
+    def embedded_files(self, file: File) -> list[File]:
+        kind = self._parsed_as(file)
+        if kind is None:
+            return []
+        scan = self._site.scan(file, kind=kind)
+        linked = zip(scan.targets, self._resolver.resolve(scan, file.url), strict=True)
+        found = (self._site.find(url) for target, url in linked if url and target.embedded)
+        return [place[0] for place in found if place]
+
+    def _parsed_as(self, file: File) -> str | None:
+        if not may_change(file):
+            return None
+        if file.type != "application/json":
+            return file.type
+        # Web manifests are commonly served as plain JSON.
+        keys = set(_MANIFEST_KEYS.findall(first_bytes(self._site.chunks(file), SNIFF_BYTES)))
+        is_manifest = len(keys) + ("manifest" in file.url) + (b"start_url" in keys) >= 2
+        return _MANIFEST if is_manifest else None
+
+    def _document(
+        self, file: File, body: bytes, scan: links.Scan, seen_from: File | None = None
+    ) -> Document:
+        origin, link_to = seen_from or file, self._addresses.link
+        resolved = self._resolver.resolve(scan, origin.url)
+        replacements: list[str | None] = []
+        for target, url in zip(scan.targets, resolved, strict=True):
+            text = target.text
+            link = link_to(origin, url) if url else text
+            is_right = link == text or (link == url and text.startswith(("http://", "https://")))
+            replacements.append(None if is_right else link)
+        if _is_transform(file):
+            for index, target in enumerate(scan.targets):
+                if "{" in target.text:  # A template that the transform fills in.
+                    replacements[index] = None
+        base = self._resolver.base_of(scan, origin.url)
+        return Document(file, body, scan, base, resolved, replacements)
+
+    def _inline(self, document: Document) -> None:
+        scan, room = document.scan, _INLINED_BYTES_PER_DOCUMENT
+        roles = _INLINED_ROLES | {"asset"} if is_xml(document.file.type) else _INLINED_ROLES
+        wanted = [index for index, target in enumerate(scan.targets) if target.role in roles]
+        occurrences = Counter(scan.target_ids if wanted else ())
+        for index in wanted:
+            url = document.urls[index]
+            found = self._site.find(url) if url else None
+            if found is None or found[0].is_error:
+                continue
+            if found[0] is document.file:
+                document.replacements[index] = ""
+                continue
+            data = self._data_url(found[0], document.file, scan.targets[index].role)
+            if data and len(data) * occurrences[index] <= room:
+                room -= len(data) * occurrences[index]
+                document.replacements[index] = data
+
+    def _data_url(self, file: File, user: File, role: str) -> str | None:
+        if role == "asset" and not _is_transform(file):
+            return None
+        try:
+            body, kind = self._site.read(file, _INLINED_FILE_BYTES), file.type
+            if role == "asset":
+                # What a transform writes is relative to the document that it is applied to.
+                scan = self._site.scan(file, body)
+                body = links.rewrite(
+                    body, scan, self._document(file, body, scan, user).replacements
+                )
+        except UNREADABLE:
+            return None
+        kind = {"asset": "text/xsl", "track": "text/vtt"}.get(role, kind)
+        if charset := encoding_named(file.charset):
+            kind += f";charset={charset}"
+        return f"data:{kind};base64,{base64.b64encode(body).decode()}"
+
+    def _drop_obstacles(self, document: Document) -> None:
+        uses = []
+        for mark in document.scan.marks:
+            if mark.kind in ("base", "csp"):
+                document.edits.append(mark.replace(""))
+            elif mark.kind in ("integrity", "crossorigin"):
+                if not self._guards_live_code(document, mark):
+                    document.edits.append(mark.replace(""))
+            elif mark.kind == "use":
+                uses.append(mark)
+        if uses:
+            from warcsieve.export.sprites import inline_sprites
+
+            inline_sprites(document, uses, self._site, self._addresses)
+
+    def _guards_live_code(self, document: Document, mark: links.Mark) -> bool:
+        if mark.target < 0 or document.scan.targets[mark.target].role not in _CHECKED_ROLES:
+            return False
+        url = document.urls[mark.target]
+        return url is not None and self._site.find(url) is None
+
+    def _add_refresh(self, document: Document) -> None:
+        file = document.file
+        header = self._site.capture(file).refresh
+        reference = links.parse_refresh(header) if header else None
+        if not (header and reference and (url := urls.resolve(file.url, reference))):
+            return
+        link, fragment = self._addresses.link(file, url), urls.fragment_of(reference)
+        if fragment is not None and "#" not in link:
+            link += f"#{fragment}"
+        delay = (found[1] if (found := _DELAY.match(header)) else "") or "0"
+        content = html.escape(f"{delay}; url={link}")
+        document.add_to_head(f'<meta http-equiv="refresh" content="{content}"/>')
+
+
+def _is_transform(file: File) -> bool:
+    by_name = urls.path(file.url).endswith((".xsl", ".xslt"))
+    return file.type == "application/xslt+xml" or (by_name and is_xml(file.type))
+
+
+def _place_head(document: Document) -> None:
+    if not document.head or not (heads := document.marks("head")):
+        return
+    place = heads[0].end
+    # A browser looks for the encoding only near the start, so its tag stays in front if it can.
+    charsets, scripts = document.marks("charset"), document.marks("script")
+    if charsets and not (scripts and scripts[0].start < charsets[0].start):
+        place = max(place, charsets[0].end)
+    document.edits.insert(0, links.Edit(place, place, "".join(document.head)))
