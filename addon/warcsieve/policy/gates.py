@@ -20,6 +20,9 @@ _NO_SEEDS = Verdict(True, reason="no rule matches, and without seeds everything 
 _IN_SCOPE = Verdict(True, reason="no rule matches, and it is in a seed's directory or below")
 _REQUISITE = Verdict(True, reason="no rule matches, and an accepted page embeds it")
 _OUT_OF_SCOPE = Verdict(False, "url", reason="no rule matches, and it is out of the seeds' scope")
+_OUT_OF_SCOPE_AT_SIZE = Verdict(
+    False, "size", reason="no rule matches at its size, and it is out of the seeds' scope"
+)
 _NO_MIME_RULE = Verdict(True, reason="no mime: rule matches")
 
 
@@ -60,13 +63,9 @@ class Gates:
     def judge_size(self, candidate: Candidate, size: int) -> Verdict:
         for rule in self._size_gate_rules(candidate):
             if rule.pattern.sizes is None or size in rule.pattern.sizes:
-                reason = f"it is the last rule that matches the URL at {size:,} bytes"
-                return _verdict(rule, "size", reason)
+                return _verdict(rule, "size", "it is the last rule that matches the URL and size")
         verdict = _SEED if self.is_seed(candidate) else self._judge_scope(candidate)
-        if verdict.accepted:
-            return verdict
-        reason = f"no rule matches at {size:,} bytes, and it is out of the seeds' scope"
-        return Verdict(False, "size", reason=reason)
+        return verdict if verdict.accepted else _OUT_OF_SCOPE_AT_SIZE
 
     def size_limit(self, candidate: Candidate) -> int | None:
         """The largest size that is accepted: None if there is no largest, and -1 if none is."""

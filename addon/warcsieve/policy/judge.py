@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from warcsieve import urls
+from warcsieve.media import is_page
 from warcsieve.policy import guards
 from warcsieve.policy.filters import build_chain
 from warcsieve.policy.filters.base import Filter
@@ -39,7 +40,7 @@ class Policy:
         self.recrawl = self._first(Recrawl)
         self.robots = self._first(RobotsTxt)
         self.repeats = self.recrawl is not None and self.recrawl.repeats
-        self._has_budget = self._first(Budget) is not None
+        self.has_budget = self._first(Budget) is not None
         # A person may ask for a URL many times, and it is charged once.
         self._charged: set[str] = set()
 
@@ -75,7 +76,7 @@ class Policy:
         """Counts an accepted URL against its host, also for a budget that an edit may add."""
         if candidate.url in self._charged:
             return
-        if self._has_budget and not self.crawling:
+        if self.has_budget and not self.crawling:
             self._charged.add(candidate.url)
         self._state.charge_budget(urls.authority(candidate.url))
 
@@ -99,18 +100,19 @@ class Policy:
             return _NO_CONTENT
         if size is None and self.gates.size_limit(candidate) == -1:
             size = 0
-        by_size = None if size is None else self.judge_size(candidate, size)
+        by_size = None if size is None else self.judge_size(candidate, size, mime)
         if by_size and not by_size.accepted:
             return by_size
         by_type = self.gates.judge_mime(_media_type(mime))
         return by_size if by_size and by_type.accepted else by_type
 
-    def size_limit(self, candidate: Candidate) -> int | None:
+    def size_limit(self, candidate: Candidate, mime: str | None = None) -> int | None:
         """Past this many bytes, no final size could be accepted."""
-        return self.gates.size_limit(candidate)
+        limits = (self.gates.size_limit(candidate), self._ceiling(mime)[1])
+        return min((limit for limit in limits if limit is not None), default=None)
 
-    def judge_size(self, candidate: Candidate, size: int) -> Verdict:
-        return self.gates.judge_size(candidate, size)
+    def judge_size(self, candidate: Candidate, size: int, mime: str | None = None) -> Verdict:
+        return self._judge_ceiling(size, mime) or self.gates.judge_size(candidate, size)
 
     def labels_for(self, url: str, status: int, mime: str | None) -> list[Label]:
         return list(self._labeller.labels_for(url, status, _media_type(mime)))
@@ -146,7 +148,8 @@ class Policy:
     ) -> list[Step]:
         steps = []
         if size is not None:
-            steps.append(Step("size", self.gates.explain_size(candidate, size)))
+            verdict = self._judge_ceiling(size, mime) or self.gates.explain_size(candidate, size)
+            steps.append(Step("size", verdict))
         elif pending := [
             rule.text for rule in self.gates.rules_matching_url(candidate) if rule.pattern.sizes
         ]:
@@ -164,6 +167,18 @@ class Policy:
         if refusal or self.job.follow_logout:
             return refusal
         return guards.judge_logout(candidate.url, by_rules.rule)
+
+    def _ceiling(self, mime: str | None) -> tuple[str, int | None]:
+        """The setting that caps the size of this type, and its value."""
+        if is_page(_media_type(mime)):
+            return "max_page_size", self.job.max_page_size
+        return "max_file_size", self.job.max_file_size
+
+    def _judge_ceiling(self, size: int, mime: str | None) -> Verdict | None:
+        setting, ceiling = self._ceiling(mime)
+        if ceiling is None or size <= ceiling:
+            return None
+        return Verdict(False, "size", setting, reason=f"it is larger than {ceiling:,} bytes")
 
     def _first[Kind: Filter](self, kind: type[Kind]) -> Kind | None:
         return next((link for link in self.filters if isinstance(link, kind)), None)

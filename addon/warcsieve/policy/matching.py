@@ -35,7 +35,7 @@ def forms_of(url: str, written: str | None = None) -> tuple[bytes, ...]:
     """The texts that patterns are tried against, each with and without its scheme."""
     if written is None and "%" not in url:
         return (url.encode(),)
-    return tuple({(written or url).encode(), normal_form(url).encode()})
+    return tuple({(written or url).partition("#")[0].encode(), normal_form(url).encode()})
 
 
 def _decode_harmless(escapes: re.Match[str]) -> str:

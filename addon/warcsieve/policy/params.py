@@ -64,7 +64,7 @@ def read_text(value: object) -> str:
     if value is None or isinstance(value, Mapping | list | tuple):
         raise ValueError(f"expected text, not {shown(value)}")
     text = str(value).lower() if isinstance(value, bool) else str(value)
-    return text.encode(errors="replace").decode()
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def _read_flag(value: object) -> bool:
