@@ -34,8 +34,9 @@ _URL = re.compile(
 )
 _CHARSET = re.compile(rb'@charset "([^"]*+)";')
 
-# Functions whose string arguments are URLs.
-_URL_FUNCTIONS = (b"url(", b"src(", b"image(", b"image-set(", b"-webkit-image-set(")
+# Where a string is a URL.
+_BEFORE_URL = (b"@import", b"url(", b"src(")
+_IMAGE_LISTS = (b"image(", b"image-set(", b"-webkit-image-set(")
 _FETCHED_WITH_CORS = re.compile(
     rb"(?:-\w+-)?(?:mask(?:-.*)?|(?:backdrop-)?filter|clip-path|shape-outside|fill|stroke|marker.*)"
 )
@@ -84,6 +85,7 @@ def _scan_statement(found: Collector, source: Source, position: int, subject: by
                 assert unquoted
                 position = unquoted.end()
                 url = (*unquoted.span(1), CSS_URL) if unquoted[1] else None
+                word = b")"
             elif word.endswith(b"("):
                 functions.append(word)
         elif kind == "other":
@@ -94,7 +96,7 @@ def _scan_statement(found: Collector, source: Source, position: int, subject: by
             elif word == b")" and functions:
                 functions.pop()
         elif kind != "bad_string":
-            if functions[-1] in _URL_FUNCTIONS if functions else previous == b"@import":
+            if previous in _BEFORE_URL or (functions and functions[-1] in _IMAGE_LISTS):
                 url = (*token.span(kind), CSS_STRING)
             word = b'"'
         if url and (role := _role(subject or b"", previous, functions)):

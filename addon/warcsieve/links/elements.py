@@ -99,11 +99,11 @@ def script_kind(tag: Tag) -> str | None:
 def _anchor_role(found: Collector, tag: Tag) -> str:
     if b"download" in tag.attributes:
         return "download"
-    if found.scan.base and (href := tag.text(b"href").strip()).startswith("#") and href != "#":
-        # It leads to the base's document, unless a script takes it for a selector.
-        if not any(name.startswith((b"on", b"data-", b"aria-c")) for name in tag.attributes):
-            return "base"
-    return "page"
+    if not found.scan.base or not re.match(r"\s*+#\S", tag.text(b"href")):
+        return "page"
+    # A fragment leads to the base's document, unless a script takes it for a selector.
+    is_scripted = any(name.startswith((b"on", b"data-", b"aria-c")) for name in tag.attributes)
+    return "page" if is_scripted else "base"
 
 
 def _mark_checks(found: Collector, tag: Tag, target: int) -> None:

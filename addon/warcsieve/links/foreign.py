@@ -4,12 +4,12 @@ There <style> and <title> are ordinary elements, CDATA exists, and `<image/>` cl
 the one part of tree construction that decides where links are.
 """
 
-from collections import Counter
 from typing import NamedTuple
 
 from warcsieve.links import vocabulary
 from warcsieve.links.tags import Tag
 
+_MAX_DEPTH = 512  # Where browsers, too, stop nesting elements.
 _HTML = b""
 _VOID = frozenset(
     b"area base br col embed hr image img input link meta param source track wbr".split()
@@ -28,7 +28,7 @@ class ForeignContent:
 
     def __init__(self) -> None:
         self._open: list[_Element] = []
-        self._counts: Counter[bytes] = Counter()
+        self._keys: list[tuple[bytes, bool]] = []  # Name, and whether it is foreign.
 
     def __bool__(self) -> bool:
         return bool(self._open)
@@ -47,26 +47,29 @@ class ForeignContent:
             namespace = tag.name if is_drawing else parent.namespace
         else:
             namespace = tag.name if tag.name in vocabulary.HOLDS_HTML else _HTML
-        if not tag.self_closing if namespace else self._open and tag.name not in _NOT_KEPT:
+        stays_open = not tag.self_closing if namespace else self and tag.name not in _NOT_KEPT
+        if stays_open and len(self._open) < _MAX_DEPTH:
             self._open.append(_Element(tag.name, namespace, _holds_html(tag, namespace)))
-            self._counts[tag.name] += 1
+            self._keys.append((tag.name, bool(namespace)))
         return namespace
 
     def close(self, name: bytes) -> None:
-        if self._counts[name]:
-            while self._pop() != name:
-                pass
-        elif name in _CLOSES_AROUND:
+        """Take an end tag. From within HTML, it cannot close an SVG or MathML element."""
+        for key in ((name, self.allows_cdata), (name, False)):
+            if key in self._keys:
+                while self._pop() != key:
+                    pass
+                return
+        if name in _CLOSES_AROUND:
             self._return_to_html()
 
     def _return_to_html(self) -> None:
         while self._open and not self._open[-1].holds_html:
             self._pop()
 
-    def _pop(self) -> bytes:
-        name = self._open.pop().name
-        self._counts[name] -= 1
-        return name
+    def _pop(self) -> tuple[bytes, bool]:
+        self._open.pop()
+        return self._keys.pop()
 
 
 # We keep no stack outside foreign content, so these are taken to be open around a forgotten </svg>.

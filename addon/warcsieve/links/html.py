@@ -29,7 +29,13 @@ def _any_of(words: Iterable[bytes]) -> bytes:
     return b"(?:%s)" % b"|".join(branches)
 
 
-_DULL_PAIRS = rb'(?: (?:class|title|id|rel|target|role|aria-[a-z]++|accesskey)="[^"]*+")*+'
+_DULL_PAIRS = (
+    rb'(?: class="[^"]*+"|[~]++(?:title|id|rel|target|role|class|name|aria-[a-z]++|accesskey'
+    rb'|tabindex|itemprop|hreflang|lang)="[^"]*+")*+'
+)
+_DULL_META = (
+    rb'meta name="(?:viewport|description|keywords|generator|robots)" content="[^"]*+" ?/?>'
+)
 _DULL_TAG = pattern(
     rb"(?!{elements}{ends})[a-zA-Z][^~/>]*+"
     rb"""(?:[~/]++|style="[^"(&]*+"|(?!{attributes}[~/>=]|[oO][nN]){name}{value})*+>""",
@@ -54,12 +60,13 @@ def _skipper(has_base: bool) -> re.Pattern[bytes]:
         rb"(?:p|li|td|em|code|div|tr|ul|dd|dt)(?:>|{pairs}>)",
         *(() if has_base else (rb'a{pairs} href="#[^"]*+"{pairs}>',)),
         rb"/(?!(?i:template){ends})[a-zA-Z][^~/>]*+{attributes}>",
+        _DULL_META,
         rb"(?!a{pairs} href=){dull_tag}|{comment}|{bogus_comment}|(?![a-zA-Z/])",
     )
     return re.compile(
         pattern(
             rb"[^<]*+(?:<(?:{branches})[^<]*+)*+"
-            rb'(?:<a{pairs} href="([^"#\0- ]++)([^"\0- ]*+)"{pairs}>|)',
+            rb'(?:<a{pairs} href="([^"#\0- ]++)([^"\0- ]*+)"{pairs}[~]*+>|)',
             branches=b"|".join(branches),
             pairs=_DULL_PAIRS,
             dull_tag=_DULL_TAG,
@@ -139,8 +146,8 @@ class _Walk:
                     )
                     first = len(starts)
                     continue
-                found.check_count()
-                target = known[written] = found.target(REFERENCES.undo(written), "page", context)
+                reference = written.replace(b"&amp;", b"&")
+                target = known[written] = found.target(reference, "page", context)
             if target != NO_TARGET:
                 end, stop = match.span(2)
                 starts.append(end - len(written))
@@ -194,7 +201,8 @@ class _Walk:
             found.scan.base = href
 
     def _scan_srcdoc(self, document: Source) -> None:
-        if document.depth <= limits.NESTING:
+        self._found.nested_bytes += len(document.text)
+        if document.depth <= limits.NESTING and self._found.nested_bytes <= limits.PARSED_BYTES:
             outer_base = self._found.inner_base
             scan_html(self._found, document)
             self._found.inner_base = outer_base

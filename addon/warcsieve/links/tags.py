@@ -30,11 +30,12 @@ CDATA = rb"<!\[CDATA\[(?:[^\]]++|\](?!\]>))*+(?:\]\]>)?+"
 TAG = re.compile(pattern(rb"<(/?)([^~/>]++)({attributes})(>?)", attributes=ATTRIBUTES))
 _ATTRIBUTE = re.compile(
     pattern(
-        rb"""({name})(?:[~]*+=[~]*+(?:"([^"]*+)"?|'([^']*+)'?|([^~>]*+)))?+""", name=ATTRIBUTE_NAME
+        rb"""({name})(?:[~]*+=[~]*+(?:"([^"]*+)"?|'([^']*+)'?|([^~>]*+)))?""", name=ATTRIBUTE_NAME
     )
 )
 _TEXT = re.compile(rb"(?:[^<]++|%s|%s|<(?![a-zA-Z/]))*+" % (COMMENT, BOGUS_COMMENT))
 _TEXT_WITH_CDATA = re.compile(_TEXT.pattern.replace(b"|", b"|%s|" % CDATA, 1))
+_MAX_ATTRIBUTES = 1024
 _SYNTAX_OF_GROUP = {1: UNQUOTED, 2: QUOTED, 3: APOSTROPHED, 4: UNQUOTED}
 _SCRIPT_EVENT = re.compile(pattern(rb"<(?:!(?=--)|/?script[~/>])"), re.I)
 _ESCAPED_SCRIPT_EVENT = re.compile(pattern(rb"-->|</?script[~/>]"), re.I)
@@ -53,7 +54,8 @@ class Tag(NamedTuple):
         attributes: dict[bytes, re.Match[bytes]] = {}
         last_end = 0
         for attribute in _ATTRIBUTE.finditer(source.text, *tag.span(3)):
-            attributes.setdefault(attribute[1].lower(), attribute)
+            if len(attributes) < _MAX_ATTRIBUTES:
+                attributes.setdefault(attribute[1].lower(), attribute)
             last_end = attribute.end()
         self_closing = tag[3].endswith(b"/") and last_end < tag.end(3)
         return cls(source, tag[2].lower(), tag.start(), tag.end(), attributes, self_closing)

@@ -20,6 +20,7 @@ _UNKNOWN = (None, "unknown/unknown", "application/unknown")
 _TEXT_ASSETS = ("text/css", "text/javascript", "text/vtt", "application/manifest+json")
 # Signatures that many formats share: a .docx is a ZIP file, and a camera's raw file a TIFF.
 _CONTAINERS = ("application/zip", "application/gzip", "application/zstd", "image/tiff")
+_SERVER_SCRIPTS = (*PAGE_SCRIPTS, "php5", "aspx", "ashx", "axd", "do", "action")
 _PLAYABLE = ("audio/", "video/")
 _NEVER_TEXT = ("image/", "font/", *_PLAYABLE, "application/pdf", "application/zip")
 
@@ -39,7 +40,11 @@ def real_type(url: str, declared: str | None, head: bytes, assumptions: Assumpti
         return _signed_type(signed, stated, extension)
     if stated is None:
         return _guessed_type(head, extension)
-    return _corrected_type(stated, head, type_for_extension(extension)) or stated
+    return _corrected_type(stated, head, extension) or stated
+
+
+def _names_a_format(extension: str) -> bool:
+    return extension[:1].isalpha() and extension not in _SERVER_SCRIPTS
 
 
 def _signed_type(signed: str, stated: str | None, extension: str) -> str:
@@ -47,8 +52,7 @@ def _signed_type(signed: str, stated: str | None, extension: str) -> str:
     vague = stated is None or stated == _BYTES or stated.startswith("text/")
     claimed = type_for_extension(extension) if vague else stated
     if claimed is None:
-        unknown_format = extension.isalpha() and extension not in (*PAGE_SCRIPTS, "aspx", "ashx")
-        return _BYTES if signed in _CONTAINERS and unknown_format else signed
+        return _BYTES if signed in _CONTAINERS and _names_a_format(extension) else signed
     if signed.startswith(_PLAYABLE):
         agrees = claimed.startswith(_PLAYABLE)
     elif signed in _CONTAINERS:
@@ -72,13 +76,14 @@ def _guessed_type(head: bytes, extension: str) -> str:
     return "text/html" if extension in PAGE_SCRIPTS or bare_markup else "text/plain"
 
 
-def _corrected_type(stated: str, head: bytes, named: str | None) -> str | None:
+def _corrected_type(stated: str, head: bytes, extension: str) -> str | None:
+    named = type_for_extension(extension)
     if stated in ("text/html", "text/plain", _BYTES) and named in _TEXT_ASSETS:
         start = without_bom(head).lstrip()
         return named if start and not start.startswith(b"<") and is_text(head) else None
     if stated == _BYTES:
         marked = markup_type(head)
-        return marked if named is None or named == marked else None
+        return marked if named == marked or not _names_a_format(extension) else None
     if stated == "text/plain" or is_page(stated):
         return named if named == "image/svg+xml" == markup_type(head) else None
     if stated.startswith(_NEVER_TEXT) and not is_xml(stated):

@@ -1,0 +1,55 @@
+"""Hostile input. At these sizes, quadratic work takes minutes and hits the test timeout."""
+
+import html
+
+import pytest
+
+from warcsieve import limits, links
+from warcsieve.errors import LimitExceeded
+
+HOSTILE = {
+    "text/html": [
+        *("<a", "<a ", '<a href="', "<a href='x' ", "<!--", "<!-", "<", "</", '<span class="'),
+        *("<script><!--", "<noscript>", "<svg>", "<svg></x>", "<style>", "<title>", "<meta ", "&"),
+        *('<img srcset="|(', '<img srcset="|,', '<a href="|&amp', '<p data-bg="|a.', "<p |a= "),
+        *('<meta http-equiv=refresh content="|0 ', "<svg>|<style><![CDATA[", "<svg>|<script>"),
+    ],
+    "text/css": ["url(", "url( ", "/*", '"', "'\n", "\\", "(", "a(", "@", "image-set(", "url(a'"],
+    "text/javascript": [f"|{unit}" for unit in ("/[", "`${", "(", "'\n", "/*", "import ", "=/[\n")],
+    "image/svg+xml": ["<?", "<![CDATA[", "<!DOCTYPE", "<a xmlns='x'>", "<svg>|<style>", "<!A'"],
+    "application/manifest+json": ["{", '"', '{"a":', '"\\', '{"a":"b"'],
+}
+
+
+@pytest.mark.parametrize(
+    ("kind", "recipe"), [(kind, recipe) for kind in HOSTILE for recipe in HOSTILE[kind]]
+)
+def test_repetition_takes_linear_time(kind, recipe):
+    opening, _, unit = recipe.rpartition("|")
+    body = (opening + unit * (250_000 // len(unit)) + '">;import "a"').encode()
+    links.scan(body, kind, None)
+    if kind == "text/html":
+        links.visible_text(body, None)
+
+
+def test_too_large_to_parse():
+    with pytest.raises(LimitExceeded, match="too large to parse"):
+        links.scan(bytes(limits.PARSED_BYTES + 1), "text/html", None)
+
+
+@pytest.mark.parametrize(
+    "link", ['<a href="a">', '<a href="{}">', "<img src={}>", "<script></script>"]
+)
+def test_too_many_links(link, monkeypatch):
+    monkeypatch.setattr(limits, "LINKS_PER_PAGE", 100)
+    links.scan("".join(map(link.format, range(99))).encode(), "text/html", None)
+    with pytest.raises(LimitExceeded, match="more than 100 links"):
+        links.scan("".join(map(link.format, range(101))).encode(), "text/html", None)
+
+
+def test_deep_srcdoc_is_left_unread_and_the_page_is_not_spoilt():
+    page = ""
+    for level in reversed(range(limits.NESTING + 10)):
+        page = f'<iframe srcdoc="{html.escape(page)}"></iframe><img src={level}>'
+    targets = links.scan(page.encode(), "text/html", None).targets
+    assert sorted(int(target.text) for target in targets) == list(range(limits.NESTING + 1))

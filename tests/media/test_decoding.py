@@ -1,0 +1,85 @@
+import gzip
+import random
+import sys
+import zlib
+
+import brotli
+import pytest
+
+from warcsieve.errors import LimitExceeded
+from warcsieve.media import DecodeError, decode_chunks
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+TEXT = random.Random(1).randbytes(200_000).hex().encode()
+COMPRESSORS = {
+    "gzip": ("gzip", lambda data: gzip.compress(data, 1)),
+    "members": (
+        "x-gzip",
+        lambda data: gzip.compress(data[:9]) + gzip.compress(data[9:], 1) + b"\0",
+    ),
+    "zlib": ("deflate", lambda data: zlib.compress(data, 1)),
+    "raw": ("Deflate", lambda data: zlib.compress(data, 1, -15)),
+    "br": ("br", lambda data: brotli.compress(data, quality=1)),
+    "zstd": ("zstd", zstd.compress),
+    "frames": ("zstd", lambda data: zstd.compress(data[:9]) + zstd.compress(data[9:])),
+    "stacked": (
+        "gzip, identity,br",
+        lambda data: brotli.compress(gzip.compress(data, 1), quality=1),
+    ),
+    "gzip-called-deflate": ("deflate", lambda data: gzip.compress(data, 1)),
+    "zlib-called-gzip": ("gzip", lambda data: zlib.compress(data, 1)),
+}
+each_coding = pytest.mark.parametrize(("coding", "compress"), COMPRESSORS.values(), ids=COMPRESSORS)
+
+
+def decoded(body, coding, step=1 << 20):
+    chunks = (body[start : start + step] for start in range(0, len(body), step))
+    return b"".join(decode_chunks(chunks, coding))
+
+
+@each_coding
+def test_round_trip(coding, compress):
+    for data in (b"", b"a", b"<p>hello</p>", TEXT[:700], TEXT):
+        for step in (1, 1 << 20) if data != TEXT else (4093, 1 << 20):
+            assert decoded(compress(data), coding, step) == data
+
+
+@each_coding
+def test_a_cut_body_gives_what_it_holds(coding, compress):
+    body = compress(TEXT)
+    result = decoded(body[: len(body) * 9 // 10], coding)
+    assert result
+    assert TEXT.startswith(result)
+
+
+@each_coding
+def test_a_bomb_is_refused_in_small_chunks(coding, compress):
+    sizes = []
+    with pytest.raises(LimitExceeded, match=r"more than 2\.0 MB"):
+        sizes.extend(map(len, decode_chunks([compress(bytes(8 << 20))], coding, limit=2 << 20)))
+    assert max(sizes) <= 1 << 20
+
+
+@pytest.mark.parametrize("coding", ["gzip", "deflate", "br", "zstd", "utf-8", None])
+@pytest.mark.parametrize(
+    "body",
+    [b"", b"<!doctype html><p>", b"x = 1;\n" * 99, b"\x89PNG\r\n\x1a\n" + bytes(99)],
+    ids=lambda body: str(len(body)),
+)
+def test_a_plain_body_with_a_false_label_is_left_alone(coding, body):
+    assert decoded(body, coding) == body
+
+
+def test_damage_is_reported():
+    body = gzip.compress(TEXT, 1)
+    with pytest.raises(DecodeError, match="damaged"):
+        decoded(body[:5000] + bytes(99) + body[5099:], "gzip")
+
+
+def test_too_many_codings():
+    with pytest.raises(LimitExceeded, match="content codings"):
+        decoded(b"a", "gzip," * 100)
