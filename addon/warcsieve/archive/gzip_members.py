@@ -94,7 +94,7 @@ class MemberReader:
             compressed = self._read_more() if hungry else b""
             try:
                 data = self._inflater.decompress(compressed, _CHUNK)
-            except isal_zlib.error:
+            except igzip_lib.IsalError:  # type: ignore[misc]
                 raise Damaged("its compressed data is corrupt") from None
             if data:
                 return data

@@ -8,6 +8,8 @@ from warcsieve.archive import schema
 from warcsieve.errors import ArchiveError
 
 FILE = "index.sqlite"
+# Opens a file with no locks, no log and no files beside it.
+UNTOUCHED = "mode=ro&immutable=1"
 _BUSY_SECONDS = 60
 
 # What a disk or SQLite may raise at any step.
@@ -50,7 +52,7 @@ def refuse_newer_untouched(archive: Path) -> None:
     """Looks at the format before anything is opened in a way that could write."""
     with (
         contextlib.suppress(sqlite3.Error),
-        contextlib.closing(connect(archive / FILE, "immutable=1")) as db,
+        contextlib.closing(connect(archive / FILE, UNTOUCHED)) as db,
     ):
         refuse_newer(db, archive)
 

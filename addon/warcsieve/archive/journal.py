@@ -81,13 +81,12 @@ class Journal(Archive):
         )
 
     def last_fetched(self, url: str, this_run_only: bool) -> str | None:
-        captured_at: str | None
         (captured_at,) = self.db.execute(
             "SELECT max(captured_at) FROM captures INDEXED BY captures_by_url "
             "WHERE url IN (?, ?) AND method = 'GET' AND (NOT ? OR run_id = ?)",
             (url, redact_url(url), this_run_only, self.run_id),
         ).fetchone()
-        return captured_at
+        return str(captured_at) if captured_at else None
 
     def save_robots(self, origin: str, status: int | None, body: bytes) -> None:
         self.db.execute(

@@ -65,11 +65,11 @@ def as_only_writer(path: Path) -> Iterator[Lock]:
 
 def recovered(path: Path) -> sqlite3.Connection:
     """A connection to an index that is in step with the files. Needs the writer's lock."""
-    if not (path / index.FILE).exists() and warc_files.listing(path):
-        log.warning("the index of %s is missing: rebuilding it from the WARC files", path)
     db = index.connect(path / index.FILE)
     with _closed_on_error(db):
         index.refuse_newer(db, path)
+        if not schema.applied_migrations(db) and warc_files.listing(path):
+            log.warning("the index of %s is missing: rebuilding it from the WARC files", path)
         index.prepare_for_writing(db)
         for problem in recovery.recover(db, path):
             log.warning("%s", problem)
@@ -136,7 +136,7 @@ def _read_only(path: Path) -> sqlite3.Connection | None:
     except sqlite3.OperationalError:
         # SQLite cannot make the files that it keeps beside a WAL database.
         db.close()
-        return index.connect(path / index.FILE, "immutable=1")
+        return index.connect(path / index.FILE, index.UNTOUCHED)
     return db
 
 

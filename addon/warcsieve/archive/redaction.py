@@ -35,10 +35,14 @@ _SWITCHES = frozenset({b"", b"0", b"1", b"true", b"false", b"null"})
 
 _MAY_HOLD_PASSWORD = re.compile(rb"p(?:ass|w|sw|in)|secret|otp|senha|mdp|wo[ro]|contrase|%", re.I)
 _PAIR = re.compile(rb"(?<![^&;?#])([^&;?#=]*+)=([^&]*+)")
+_AFTER_SEMICOLON = re.compile(rb";([^;=]++)=")
 _JSON_STRING = rb'"(?:[^"\\]++|\\.)*+"?'
 _JSON_MEMBER = re.compile(
     rb"(%s)(?:(\s*+:\s*+(?:\[\s*+)?)(%s|-?[0-9][0-9.eE+-]*+))?" % (_JSON_STRING, _JSON_STRING), re.S
 )
+# A GraphQL argument, inside the JSON string that holds the query.
+_ARGUMENT = re.compile(rb'\b(\w++)(\s*+:\s*+\\")((?:[^"\\]++|\\\\\\.|\\[^"])*+)')
+_ELEMENT = re.compile(rb"<([\w:.-]++)([^<>]*+(?<!/)>)(<!\[CDATA\[.{0,999}?]]>|[^<]*+)", re.S)
 _BOUNDARY = re.compile(r'boundary\s*=\s*(?:"([^"]+)"|([^\s;]+))', re.I)
 _PART_NAME = re.compile(rb'[;\s]name\s*=\s*(?:"([^"]*)"|([^\s;]+))', re.I)
 _QUERY_IN_TEXT = re.compile(r"\?\S+")
@@ -120,6 +124,9 @@ def _redact_pairs(pairs: bytes, short_names: bool, nested: bool = False) -> byte
         name, value = pair.groups()
         if value not in _SWITCHES and _is_password(unquote_to_bytes(name), short_names):
             return name + b"=" + _MARK
+        for later in _AFTER_SEMICOLON.finditer(value):
+            if _is_password(unquote_to_bytes(later[1]), short_names):
+                return name + b"=" + value[: later.end()] + _MARK
         if nested:
             return pair[0]
         # A value may hold a whole URL (`next=`) or JSON, with a password of its own.
@@ -151,6 +158,8 @@ def _redact_body(request: Request) -> bytes:
     # Scripts send JSON and forms under any type, so the content decides.
     if _is_json(body):
         return _redact_json(body)
+    if body[:256].lstrip().startswith(b"<"):
+        return _ELEMENT.sub(lambda element: b"<" + _redact_named(element), body)
     kind = (request.headers.get("content-type") or "").strip().lower()
     if not kind or kind.startswith("application/x-www-form-urlencoded"):
         return _redact_pairs(body, short_names=True)
@@ -187,6 +196,12 @@ def _redact_json(body: bytes) -> bytes:
             return member[0]
         if _is_password(name, short_names=value.startswith(b'"')):
             return b'%s%s"%s"' % (name, colon, _MARK)
-        return member[0]
+        return name + colon + _ARGUMENT.sub(_redact_named, value)
 
     return _JSON_MEMBER.sub(redact, body)
+
+
+def _redact_named(found: re.Match[bytes]) -> bytes:
+    name, between, value = found.groups()
+    is_secret = value.strip() not in _SWITCHES and _is_password(name, short_names=False)
+    return name + between + (_MARK if is_secret else value)

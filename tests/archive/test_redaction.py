@@ -1,0 +1,133 @@
+import gzip
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from support.archives import snapshot, store
+from warcsieve.archive import Archive, ArchiveWriter
+from warcsieve.archive.redaction import redact_request, redact_url, request_digest
+from warcsieve.messages import Headers, Request
+
+URL = "http://site.test/"
+FORM = "application/x-www-form-urlencoded"
+
+
+def post(body, kind):
+    return Request("POST", URL, Headers.of([("Content-Type", kind)] if kind else []), body.encode())
+
+
+def multipart(boundary, **fields):
+    part = '--{}\r\nContent-Disposition: form-data; name="{}"\r\n\r\n{}\r\n'
+    body = "".join(part.format(boundary, *field) for field in fields.items())
+    return post(f"{body}--{boundary}--\r\n", f"multipart/form-data; boundary={boundary}")
+
+
+# In these tables § stands for the secret.
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("Cookie", "a=§; b=§;§"),
+        ("set-cookie", "id=§; Path=/; HttpOnly"),
+        ("Authorization", "Basic §"),
+        ("Authorization", "§"),
+        ("Proxy-Authorization", "bearer §"),
+        ("X-API-Key", "§"),
+        ("Referer", "http://site.test/in?user=ann&password=§#top"),
+        ("Location", "/in?passwd=§"),
+    ],
+)
+def test_headers(name, value):
+    request = Request("GET", URL, Headers.of([(name, value.replace("§", "hunter2"))]))
+    assert redact_request(request).headers.get(name) == value.replace("§", "REDACTED")
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "?password=§",
+        "?a=1&user%5BPassword%5D=§&b=2",
+        "?%70assword=§",
+        "?a=1;password=§",
+        "?user=ann&pw=§",
+        "?next=/in%3Fpassword%3D§",
+        "?next=/in?password=§",
+        "?pass=2",
+        "?pwd=/docs",
+        "?user=ann&passport=7&compass=north",
+        "?page=password-reset&forgot_password=1",
+    ],
+)
+def test_queries(query):
+    assert redact_url(URL + query.replace("§", "hunter2")) == URL + query.replace("§", "REDACTED")
+
+
+@pytest.mark.parametrize(
+    ("kind", "body"),
+    [
+        (FORM, "user=a+b%20c&password=§&next=%2F"),
+        (FORM, "log=ann&pwd=§&newPass=§&pass2=§&bypass=yes"),
+        (FORM, "data=%7B%22password%22%3A%22§%22%7D"),
+        (FORM, '{"password": "§"}'),
+        (None, "pass=§"),
+        ("text/plain", "user=ann\r\npassword=§\r\n"),
+        (
+            "application/json",
+            '{"a": [{"b": "\\"", "Password" :\n"§"}], "pass": 3, "c": "password"}',
+        ),
+        ("application/json", '{"passwords": ["§"], "showPassword": true}'),
+        ("application/json", '{"query": "mutation { logIn(name: \\"ann\\", password: \\"§\\") }"}'),
+        ("text/xml", "<log-in><user>ann</user><w:Password Type='t'>§</w:Password></log-in>"),
+    ],
+)
+def test_bodies(kind, body):
+    redacted = redact_request(post(body.replace("§", "hunter2"), kind))
+    assert redacted.body.decode() == body.replace("§", "REDACTED")
+
+
+def test_multipart():
+    typed = multipart("abc", user="ann", password="hunter2\r\nmore")
+    assert redact_request(typed) == multipart("abc", user="ann", password="REDACTED")
+    assert request_digest(typed) == request_digest(multipart("xyz", user="ann", password="other"))
+    assert request_digest(typed) != request_digest(multipart("abc", user="bob", password="hunter2"))
+
+
+PIECES = ["password", "pw", "user", "%3F", "%3D", "%22", "%", "é", *'=&;?#"\\:{}[]<>/ x1', "\r\n"]
+
+
+@given(st.lists(st.sampled_from(PIECES)).map("".join), st.sampled_from([FORM, "text/plain", None]))
+def test_a_stored_request_matches_the_live_one(text, kind):
+    live = post(text, kind)
+    assert request_digest(redact_request(live)) == request_digest(live)
+    assert redact_url(redact_url(f"{URL}?{text}")) == redact_url(f"{URL}?{text}")
+
+
+@pytest.mark.parametrize(
+    "piece", ["a", "=", "&a", "?a", '"', '"\\', '{"a":', "<password ", "%3Fa="]
+)
+def test_large_odd_bodies_do_not_stall(piece):
+    for start in ("password=x&", '{"password":', "<a>"):
+        redact_request(post(start + piece * 100_000, None))
+
+
+@pytest.mark.parametrize("keep_secrets", [False, True])
+def test_no_secret_reaches_the_disk_unless_asked(keep_secrets):
+    url = URL + "?password=hunter2"
+    asked = {"Cookie": "s=hunter2", "Referer": url, "Content-Length": "16"}
+    answer = {"Set-Cookie": "s=hunter2", "Location": url}
+    with ArchiveWriter.open("archive", seeds=[url], keep_secrets=keep_secrets) as writer:
+        details = {"status": 302, "headers": answer, "asked": asked}
+        store(writer, url, method="POST", sent="password=hunter2", **details)
+        writer.record_verdict(url, "fail", via=url, reason=f"no answer from {url}")
+        writer.set_label("url", url, "kind", "login")
+    for path, content in snapshot("archive").items():
+        if path.parent != Path("archive/locks"):
+            text = gzip.decompress(content) if path.suffix == ".gz" else content
+            assert (b"hunter2" in text) == keep_secrets, path
+    with Archive.open("archive") as archive:
+        capture = archive.latest(url, "POST")
+        request = archive.request(capture)
+        assert capture.request_digest == request_digest(post("password=hunter2", FORM))
+        assert request.headers.get("content-length") == str(len(request.body))
+        assert list(archive.verdicts(url)) and archive.url_labels(url)
