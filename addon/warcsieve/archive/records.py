@@ -15,8 +15,8 @@ from warcsieve.archive.redaction import request_digest
 from warcsieve.text import printable
 from warcsieve.version import VERSION
 
-IDENTICAL_PAYLOAD = "http://netpreserve.org/warc/1.1/revisits/identical-payload-digest"
-NOT_MODIFIED = "http://netpreserve.org/warc/1.1/revisits/server-not-modified"
+IDENTICAL_PAYLOAD = "http://netpreserve.org/warc/1.1/revisit/identical-payload-digest"
+NOT_MODIFIED = "http://netpreserve.org/warc/1.1/revisit/server-not-modified"
 RECORD_END = b"\r\n\r\n"
 _PROTOCOLS = {"HTTP/2": "h2", "HTTP/2.0": "h2", "HTTP/3": "h3"}
 
