@@ -1,0 +1,152 @@
+"""`why`: what a job makes of one URL, and what really happened to it."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+from warcsieve import urls
+from warcsieve.analysis.past import RecordedState, follow_seed_redirects
+from warcsieve.archive import traffic
+from warcsieve.errors import UsageError
+from warcsieve.policy import Candidate, Policy, Step, Verdict, has_content
+
+if TYPE_CHECKING:
+    from warcsieve.archive import Archive, Capture, RecordedVerdict
+    from warcsieve.policy.job import Job
+
+
+@dataclass(frozen=True, slots=True)
+class Why:
+    """`as_requested` is set if the URL fares otherwise once it is spelt as a request spells it."""
+
+    candidate: Candidate
+    size: int | None
+    mime: str | None
+    seeds: tuple[str, ...]
+    verdict: Verdict
+    steps: tuple[Step, ...]
+    as_requested: Verdict | None
+    history: tuple[RecordedVerdict, ...]
+    captures: tuple[Capture, ...]
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "url": self.candidate.url,
+            **_verdict_json(self.verdict),
+            "size": self.size,
+            "mime": self.mime,
+            "depth": self.candidate.depth,
+            "embedded": self.candidate.embedded,
+            "via": self.candidate.via,
+            "seeds": list(self.seeds),
+            "trail": [_step_json(step) for step in self.steps],
+            "as_requested": _verdict_json(self.as_requested) if self.as_requested else None,
+            "history": [asdict(recorded) for recorded in self.history],
+            "captures": [capture.as_json() for capture in self.captures],
+        }
+
+
+def why(
+    job: Job,
+    typed: str,
+    archive: Archive | None = None,
+    *,
+    size: int | None = None,
+    mime: str | None = None,
+    depth: int | None = None,
+    embedded: bool = False,
+    crawling: bool = True,
+) -> Why:
+    """Facts that are not given, the seeds among them, are taken from the archive."""
+    url, written = _read_url(typed)
+    history = tuple(archive.verdicts(url)) if archive else ()
+    captures = tuple(archive.captures(url)) if archive else ()
+    if archive and not job.seeds:
+        job = replace(job, seeds=_recorded_seeds(archive, history, captures))
+    policy = Policy(job, _State(archive, history) if archive else None, crawling=crawling)
+    if archive:
+        follow_seed_redirects(policy, archive)
+
+    last = history[-1] if history else None
+    embedded = embedded or (last is not None and last.embedded)
+    candidate = Candidate(url, 0, embedded, via=last.via if last else None, written=written)
+    if depth is None and not policy.gates.is_seed(candidate):
+        # A link is at least one step from a seed.
+        depth = last.depth if last else int(bool(job.seeds) and not embedded)
+    candidate = replace(candidate, depth=depth or 0)
+    recorded_size, recorded_mime = _recorded_content(history, captures)
+    size = recorded_size if size is None else size
+    mime = mime or recorded_mime
+
+    explained = policy.explain(candidate, size, mime)
+    requested = policy.explain(replace(candidate, written=None), size, mime).verdict
+    surprise = requested if requested.accepted != explained.verdict.accepted else None
+    verdict, steps = explained.verdict, explained.steps
+    return Why(candidate, size, mime, job.seeds, verdict, steps, surprise, history, captures)
+
+
+class _State(RecordedState):
+    """The world as the last run left it."""
+
+    def __init__(self, archive: Archive, history: tuple[RecordedVerdict, ...]) -> None:
+        super().__init__(archive)
+        # A URL that got as far as a request had its place in the budget.
+        self._admitted = bool(history) and (
+            history[-1].verdict != "refuse" or history[-1].status is not None
+        )
+
+    def budget_used(self, host: str) -> int:
+        return 0 if self._admitted else traffic.budget_used(self._archive, host)
+
+    def last_fetched(self, url: str, this_run_only: bool) -> str | None:
+        capture = self._archive.latest(url)
+        return capture.captured_at if capture else None
+
+
+def _read_url(typed: str) -> tuple[str, str | None]:
+    """Its identity, and how it was written if that differs."""
+    try:
+        url, _ = urls.parse_seed(typed)
+    except urls.BadUrl as error:
+        raise UsageError(str(error)) from None
+    written = typed.strip()
+    if not written.lower().startswith(("http:", "https:")):
+        written = f"{url.partition(':')[0]}://{written.removeprefix('//')}"
+    return url, None if written == url else written
+
+
+def _recorded_seeds(
+    archive: Archive, history: tuple[RecordedVerdict, ...], captures: tuple[Capture, ...]
+) -> tuple[str, ...]:
+    """Those of the run that last met the URL, or else of the last run."""
+    runs = {run.id: run for run in archive.runs()}
+    met = [event.run_id for event in history or captures]
+    run = runs.get(max(met or runs, default=0))
+    return run.seeds if run else ()
+
+
+def _recorded_content(
+    history: tuple[RecordedVerdict, ...], captures: tuple[Capture, ...]
+) -> tuple[int | None, str | None]:
+    answers = [event for event in history if event.status and event.verdict != "fail"] or captures
+    if answers and has_content(answers[-1].status or 0):
+        return answers[-1].size, answers[-1].mime
+    return None, None
+
+
+def _verdict_json(verdict: Verdict) -> dict[str, Any]:
+    return {
+        "verdict": "accept" if verdict.accepted else "refuse",
+        "stage": verdict.stage,
+        "rule": verdict.rule,
+        "source": verdict.source,
+        "reason": verdict.reason,
+        "overrode": [{"rule": rule.text, "source": str(rule.source)} for rule in verdict.overrode],
+    }
+
+
+def _step_json(step: Step) -> dict[str, Any]:
+    if step.verdict is None:
+        return {**_verdict_json(Verdict(True, step.stage, reason=step.note)), "verdict": "unknown"}
+    return {**_verdict_json(step.verdict), "stage": step.stage}

@@ -1,0 +1,81 @@
+"""`what-if`: tries a job against the traffic on record, and compares it with what was kept."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from warcsieve.analysis.comparison import Cause, Change, Side, WhatIf
+from warcsieve.analysis.rehearsal import Rehearsal
+from warcsieve.archive import traffic
+from warcsieve.errors import UsageError
+from warcsieve.policy import Verdict
+
+if TYPE_CHECKING:
+    from warcsieve.archive import Archive
+    from warcsieve.archive.traffic import Visit
+    from warcsieve.policy.job import Job
+
+# How many stored pages are searched for other links to knock-on losses, unless `thorough`.
+PAGES_SEARCHED = 3000
+
+
+def what_if(archive: Archive, job: Job, run: int | None = None, thorough: bool = False) -> WhatIf:
+    if run is not None and run not in (known.id for known in archive.runs()):
+        raise UsageError(f"{archive.path} has no run {run}")
+    visits = traffic.visits(archive, run)
+    rehearsal = Rehearsal(archive, job)
+    # What was admitted before goes first, so that the same budget buys the same URLs.
+    in_turn = sorted(visits.values(), key=lambda v: v.verdict == "refuse" and v.status is None)
+    verdicts = {visit.url: rehearsal.judge(visit) for visit in in_turn}
+
+    kept = [visit for visit in in_turn if visit.verdict == "accept"]
+    losses = {
+        visit.url: _cause("refused", verdict)
+        for visit in kept
+        if not (verdict := verdicts[visit.url]).accepted
+    }
+    wanted = {url: visit for url, visit in visits.items() if verdicts[url].accepted}
+    orphans, exact = _orphans(archive, rehearsal, wanted, losses, thorough)
+    losses |= {url: losses[page]._replace(kind="knock-on") for url, page in orphans.items()}
+
+    lost = Side.of((losses[visit.url], _change(visit)) for visit in kept if visit.url in losses)
+    gained = Side.of(
+        (_cause_of_gain(visit, verdicts[url]), _change(visit, rehearsal.is_undecided(visit)))
+        for url, visit in wanted.items()
+        if visit.verdict == "refuse" and visit.stage != "recrawl" and url not in orphans
+    )
+    kept_bytes = sum(visit.size or 0 for visit in kept)
+    idle = rehearsal.idle_rules(in_turn)
+    return WhatIf(len(visits), len(kept), kept_bytes, gained, lost, idle, exact)
+
+
+def _orphans(
+    archive: Archive,
+    rehearsal: Rehearsal,
+    wanted: dict[str, Visit],
+    losses: dict[str, Cause],
+    thorough: bool,
+) -> tuple[dict[str, str], bool]:
+    """The URLs that are cut off, each with its lost page, and whether that is certain."""
+    if not any(visit.via in losses for visit in wanted.values()):
+        return {}, True
+    from warcsieve.analysis.knock_on import Orphans
+
+    orphans = Orphans(wanted, filter(rehearsal.is_found_by_links, wanted.values()), losses)
+    pages = None if thorough else PAGES_SEARCHED
+    exact = orphans.search_other_links(archive, rehearsal.admits_link, pages)
+    return orphans.lost_page_of, exact
+
+
+def _change(visit: Visit, undecided: bool = False) -> Change:
+    return Change(visit.url, visit.size, visit.mime, visit.via, undecided)
+
+
+def _cause(kind: str, verdict: Verdict) -> Cause:
+    return Cause(kind, verdict.cause, verdict.source, verdict.stage)
+
+
+def _cause_of_gain(visit: Visit, verdict: Verdict) -> Cause:
+    if verdict.rule and visit.stage in ("url", "size", "mime"):
+        return _cause("accepted", verdict)
+    return _cause("lifted", Verdict(False, visit.stage, visit.rule, visit.source))

@@ -1,0 +1,75 @@
+"""The traffic on record, with one line for each URL: what `what-if` tries a job against."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from warcsieve.archive.reader import Archive
+
+
+class Visit(NamedTuple):
+    """A URL's last verdict. Its status, size and type are the last that were known."""
+
+    url: str
+    run_id: int
+    verdict: str  # accept, refuse or fail
+    stage: str | None
+    rule: str | None
+    source: str | None
+    via: str | None
+    depth: int
+    embedded: bool
+    seed: bool
+    status: int | None
+    size: int | None
+    mime: str | None
+
+
+# Imported and reindexed captures have no verdict.
+_UNJUDGED = """
+    SELECT url, run_id, 'accept', NULL, NULL, NULL, NULL, 0, 0, 0, status, size, mime FROM captures
+    WHERE run_id <= :run AND NOT EXISTS (
+        SELECT 1 FROM verdicts WHERE url = captures.url AND verdict = 'accept'
+    ) ORDER BY id
+"""
+_JUDGED = """
+    SELECT url, run_id, verdict, stage, rule, source, via, coalesce(depth, 0), embedded, seed,
+        status, size, mime
+    FROM verdicts WHERE first_run_id <= :run ORDER BY id
+"""
+_EVERY_RUN = 2**63 - 1
+
+
+def visits(archive: Archive, run: int | None = None) -> dict[str, Visit]:
+    """By URL, in the order in which they were first met: of all runs, or of one."""
+    found: dict[str, Visit] = {}
+    for query in (_UNJUDGED, _JUDGED):
+        for visit in map(Visit._make, archive.db.execute(query, {"run": run or _EVERY_RUN})):
+            earlier = found.get(visit.url)
+            found[visit.url] = _merged(earlier, visit) if earlier else visit
+    if run is None:
+        return found
+    return {url: visit for url, visit in found.items() if visit.run_id >= run}
+
+
+def budget_used(archive: Archive, host: str) -> int:
+    """By the last run that admitted anything."""
+    query = "SELECT used FROM budgets WHERE host = ? AND run_id = (SELECT max(run_id) FROM budgets)"
+    row = archive.db.execute(query, (host,)).fetchone()
+    return int(row[0]) if row else 0
+
+
+def _merged(earlier: Visit, later: Visit) -> Visit:
+    if earlier.verdict == "accept" and (later.stage == "recrawl" or later.verdict == "fail"):
+        # The copy is still held, and still wanted.
+        return earlier._replace(
+            run_id=later.run_id,
+            via=later.via,
+            depth=later.depth,
+            embedded=later.embedded,
+            seed=later.seed,
+        )
+    if later.status is None:
+        return later._replace(status=earlier.status, size=earlier.size, mime=earlier.mime)
+    return later
