@@ -7,8 +7,10 @@ knows whether there will be another attempt.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple, Protocol
+
+from warcsieve.crawl.meter import Meter
 
 if TYPE_CHECKING:
     from warcsieve.archive import Capture
@@ -34,12 +36,15 @@ class Link(NamedTuple):
 class Order:
     """An admitted URL and the complete request for it.
 
-    A reply whose status is in `unwanted` is not recorded, because the crawler will ask again.
+    A reply whose status is in `unwanted` is not recorded: the crawler will deal with it, mostly by
+    asking again. The fetcher counts the body's bytes on `meter` as they arrive.
     """
 
     candidate: Candidate
     request: Request
     unwanted: frozenset[int] = frozenset()
+    admitted_by: Verdict | None = None
+    meter: Meter = field(default_factory=Meter)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,37 @@
+"""Reads the files that steer a crawl and are no part of the archive: robots.txt and sitemaps."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from warcsieve import limits, urls
+from warcsieve.messages import REDIRECT_STATUSES
+
+if TYPE_CHECKING:
+    from warcsieve.crawl.fetcher import Fetcher, Reply
+    from warcsieve.crawl.meter import Meter
+    from warcsieve.crawl.requests import Requests
+
+
+class Consultant:
+    def __init__(self, fetcher: Fetcher, requests: Requests, meter: Meter) -> None:
+        self._fetcher = fetcher
+        self._requests = requests
+        self._meter = meter
+
+    async def read(self, url: str, limit: int) -> Reply:
+        """Follows redirects, to any host. If they lead nowhere, the last one is the reply."""
+        asked: list[str] = []
+        while True:
+            reply = await self._fetcher.consult(self._requests.build(url), limit)
+            self._requests.learn(url, reply.response)
+            await self._meter.count(len(reply.body))
+            asked.append(url)
+            location = reply.response.headers.get("location")
+            if reply.response.status not in REDIRECT_STATUSES or location is None:
+                return reply
+            target = urls.resolve(url, location)
+            # A URL gets a second try, since a redirect back to it may have set a cookie.
+            if not target or asked.count(target) > 1 or len(asked) > limits.REDIRECTS:
+                return reply
+            url = target

@@ -1,0 +1,241 @@
+"""The crawl's main loop: gives each ready host its next step, until it is done or stopped."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import sqlite3
+import time
+from collections.abc import Iterator
+from functools import partial
+from typing import TYPE_CHECKING
+
+from warcsieve import limits
+from warcsieve.archive import Capture
+from warcsieve.archive.frontier import Entry
+from warcsieve.crawl.consulting import Consultant
+from warcsieve.crawl.discovery import Discovery
+from warcsieve.crawl.following import Follower
+from warcsieve.crawl.intake import Intake
+from warcsieve.crawl.lanes import Lanes, Visit
+from warcsieve.crawl.meter import CeilingReached, Meter
+from warcsieve.crawl.requests import Requests
+from warcsieve.crawl.robots import RobotsKeeper
+from warcsieve.crawl.setbacks import Setbacks, report_failure
+from warcsieve.crawl.sitemaps import Sitemaps
+from warcsieve.crawl.starting import mend
+from warcsieve.crawl.steps import Planner, Step, Work
+from warcsieve.crawl.summary import CrawlSummary, seed_problem
+from warcsieve.crawl.transfers import Transfers
+from warcsieve.errors import ArchiveError
+
+if TYPE_CHECKING:
+    from warcsieve.crawl.context import Context
+    from warcsieve.crawl.cookies import CookieJar
+    from warcsieve.crawl.fetcher import Fetcher
+    from warcsieve.crawl.frontier import Frontier
+    from warcsieve.policy import Candidate
+    from warcsieve.scanning import Scanner
+
+log = logging.getLogger(__name__)
+
+# Downloads wait while this many captures wait to be scanned.
+_UNSCANNED = 32
+# How many URLs are dealt with before the rest of the program gets a turn.
+_STRETCH = 200
+
+
+class Crawler:
+    def __init__(
+        self,
+        context: Context,
+        frontier: Frontier,
+        fetcher: Fetcher,
+        scanner: Scanner,
+        cookies: CookieJar,
+    ) -> None:
+        job = context.job
+        # Transfers that are under way at the limit may finish, within reason.
+        ceiling = job.max_bytes and job.max_bytes + max(job.max_bytes, limits.MIB)
+        self._context = context
+        self._frontier = frontier
+        self._meter = meter = Meter(job.bandwidth, ceiling)
+        self._lanes = lanes = Lanes(context)
+        self._intake = intake = Intake(context, frontier, lanes)
+        requests = Requests(job, cookies)
+        consultant = Consultant(fetcher, requests, meter)
+        robots = RobotsKeeper(context, consultant)
+        self._sitemaps = sitemaps = Sitemaps(intake, consultant)
+        discovery, report = Discovery(context, scanner), partial(report_failure, context)
+        self._follower = follower = Follower(context, intake, discovery, sitemaps, cookies, report)
+        self._setbacks = setbacks = Setbacks(context, intake, lanes, follower)
+        transfers = Transfers(
+            context, fetcher, requests, meter, lanes, intake, robots, sitemaps, follower, setbacks
+        )
+        self._planner = Planner(context, intake, robots, sitemaps, transfers, follower, setbacks)
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._chores: list[Iterator[None]] = []
+        self._started = time.monotonic()
+        self._downloads = 0
+        self._errors = 0
+        self._stopped_by: str | None = None
+        self._stop_at_once = False
+
+    def progress(self) -> dict[str, object]:
+        tally = self._context.recorder.tally
+        return {
+            "kept": tally.kept,
+            "refused": tally.refused,
+            "failed": tally.failed,
+            "queued": self._lanes.waiting,
+            "active": self._lanes.active,
+            "bytes": self._meter.total,
+            "seconds": time.monotonic() - self._started,
+        }
+
+    async def run(self) -> CrawlSummary:
+        context, loop = self._context, asyncio.get_running_loop()
+        context.on_reload(self._reloaded)
+        context.recorder.observe(self._count_errors)
+        stopped = asyncio.create_task(self._stop_when_told())
+        seconds = context.job.max_time
+        deadline = loop.call_later(seconds, self._stop, "max_time") if seconds else None
+        try:
+            self._start()
+            await self._dispatch()
+        finally:
+            if deadline:
+                deadline.cancel()
+            for task in (stopped, *self._tasks):
+                task.cancel()
+            await asyncio.wait([stopped, *self._tasks])
+        if context.writer.failure:
+            raise context.writer.failure
+        return self._summary()
+
+    def _start(self) -> None:
+        if self._context.writer.resumed:
+            mend(self._context, self._frontier)
+        for host, count in self._frontier.queue_lengths().items():
+            self._lanes.add(host, count)
+        self._reloaded()
+        self._intake.offer(self._context.job.seeds, Entry("", "", seed=True))
+        self._sitemaps.add(self._context.job.sitemap)
+
+    def _reloaded(self) -> None:
+        """What is queued meets the new policy in its turn. What was refused is judged again now."""
+        job = self._context.job
+        self._meter.bandwidth = job.bandwidth
+        texts = [rule.text for rule in job.rules]
+        rules = repr((texts, job.max_file_size, job.max_page_size, job.allow_private))
+        if (before := self._frontier.swap_rules(rules)) is not None:
+            self._chores.append(self._intake.reconsider())
+            if before != rules:
+                self._chores.append(self._intake.requeue_all("dropped"))
+        self._lanes.changed.set()
+
+    async def _dispatch(self) -> None:
+        lanes = self._lanes
+        last_chores = [self._intake.requeue_all("postponed")]
+        while not self._stop_at_once:
+            lanes.changed.clear()
+            if self._work_a_stretch():
+                await asyncio.sleep(0)
+            elif self._tasks or (lanes.waiting and not self._stopped_by):
+                await lanes.changed.wait()
+            elif self._stopped_by or not (last_chores or self._follower.scope_moved):
+                return
+            elif self._follower.scope_moved:
+                self._follower.scope_moved = False
+                self._chores.append(self._intake.reconsider())
+            else:
+                self._chores.append(last_chores.pop())
+
+    def _work_a_stretch(self) -> bool:
+        """Starts what can be started, and says whether there may be more."""
+        for _ in range(_STRETCH):
+            if self._stopped_by:
+                return False
+            if self._chores:
+                if next(self._chores[0], "end") == "end":
+                    self._chores.pop(0)
+                continue
+            has_room = len(self._tasks) - self._lanes.active < _UNSCANNED
+            if not (lane := has_room and self._lanes.next_ready()):
+                return False
+            visit = self._intake.take(lane)
+            if step := self._planner.plan(visit):
+                self._begin(visit, step)
+            self._lanes.offer(lane)
+        return True
+
+    def _begin(self, visit: Visit, step: Step) -> None:
+        if step.kind != "local":
+            if limit := self._limit_reached(visit):
+                self._stopped_by = limit
+                self._lanes.put_back(visit)
+                return
+            self._downloads += step.kind == "download" and not visit.attempts
+            self._lanes.begin_request(visit.lane, exclusive=step.kind == "robots")
+        task = asyncio.create_task(self._perform(visit, step))
+        self._tasks.add(task)
+        task.add_done_callback(self._finished)
+
+    def _limit_reached(self, visit: Visit) -> str | None:
+        job = self._context.job
+        if job.max_bytes and self._meter.total >= job.max_bytes:
+            return "max_bytes"
+        if job.max_urls and self._downloads >= job.max_urls and not visit.attempts:
+            return "max_urls"
+        return None
+
+    async def _perform(self, visit: Visit, step: Step) -> None:
+        try:
+            try:
+                rest: Work | None = await step.work()
+            finally:
+                if step.kind != "local":
+                    self._lanes.end_request(visit.lane)
+            while rest:
+                rest = await rest()
+        except CeilingReached:
+            self._stop("max_bytes")
+        except (ArchiveError, sqlite3.Error):
+            raise
+        except Exception as error:
+            log.info("%s", error, exc_info=True)
+            self._setbacks.fail(visit, f"internal error: {error!r}", None)
+
+    def _finished(self, task: asyncio.Task[None]) -> None:
+        self._tasks.discard(task)
+        self._lanes.changed.set()
+        if not task.cancelled() and (error := task.exception()):
+            self._context.writer.fail(error)
+            self._stop("signal")
+
+    async def _stop_when_told(self) -> None:
+        await self._context.stop.wait()
+        self._stop("signal")
+
+    def _stop(self, cause: str) -> None:
+        self._stopped_by, self._stop_at_once = cause, True
+        self._lanes.changed.set()
+
+    def _count_errors(self, _: Candidate, outcome: object) -> None:
+        self._errors += isinstance(outcome, Capture) and outcome.status >= 400
+
+    def _summary(self) -> CrawlSummary:
+        context = self._context
+        left = sum(self._frontier.queue_lengths().values()) + self._intake.unsettled
+        problem = None if self._stopped_by == "signal" else seed_problem(context, self._frontier)
+        return CrawlSummary(
+            context.job,
+            context.writer.run_id,
+            context.writer.resumed,
+            context.recorder.tally,
+            self._errors,
+            left,
+            time.monotonic() - self._started,
+            self._stopped_by,
+            problem,
+        )

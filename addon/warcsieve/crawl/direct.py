@@ -1,0 +1,53 @@
+"""The fetcher that talks to origins itself and hands each exchange to the recorder."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from warcsieve.crawl.fetcher import Order, Outcome, Reply
+from warcsieve.crawl.http.client import Client
+from warcsieve.crawl.http.dialer import Dialer, HttpProxy, tls_context
+from warcsieve.policy import Verdict
+
+if TYPE_CHECKING:
+    from warcsieve.capture import Recorder
+    from warcsieve.capture.addresses import AddressGuard
+    from warcsieve.messages import Request
+    from warcsieve.policy.job import Job
+
+
+class DirectFetcher:
+    def __init__(self, job: Job, recorder: Recorder, guard: AddressGuard) -> None:
+        proxy = HttpProxy.parse(job.upstream_proxy) if job.upstream_proxy else None
+        make_tls = partial(tls_context, insecure=job.insecure, extra_ca=job.trust_ca)
+        self._client = Client(Dialer(guard, proxy, make_tls, job.timeout))
+        self._recorder = recorder
+
+    async def fetch(self, order: Order) -> Outcome:
+        recording = self._recorder.begin(
+            order.candidate, order.request, admitted_by=order.admitted_by
+        )
+        try:
+            async with self._client.open(order.request) as reply:
+                response = reply.response
+                if response.status in order.unwanted:
+                    return Outcome(response)
+                if not (verdict := recording.headers(response, reply.connection.ip)).accepted:
+                    return Outcome(response, refusal=verdict)
+                async for piece in reply.body():
+                    if refusal := recording.chunk(piece):
+                        return Outcome(response, refusal=refusal)
+                    await order.meter.count(len(piece))
+            result = await recording.finish()
+        finally:
+            recording.discard()
+        if isinstance(result, Verdict):
+            return Outcome(response, refusal=result)
+        return Outcome(response, capture=result)
+
+    async def consult(self, request: Request, limit: int) -> Reply:
+        return await self._client.read(request, limit)
+
+    def close(self) -> None:
+        self._client.close()

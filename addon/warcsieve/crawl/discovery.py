@@ -1,0 +1,100 @@
+"""Finds the links of a capture: in its stored body, and in its Refresh and Link headers."""
+
+from __future__ import annotations
+
+import logging
+import re
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import TYPE_CHECKING
+
+from warcsieve import links, urls
+from warcsieve.errors import ArchiveError, LimitExceeded
+from warcsieve.media import SNIFF_BYTES, DecodeError, is_page, real_type
+from warcsieve.scanning import read_body
+
+if TYPE_CHECKING:
+    from warcsieve.archive import Capture
+    from warcsieve.archive.frontier import Entry
+    from warcsieve.crawl.context import Context
+    from warcsieve.messages import Response
+    from warcsieve.scanning import Scanner
+
+log = logging.getLogger(__name__)
+
+_DOCUMENT_ROLES = frozenset({"frame", "object", "manifest"})
+_LINK_VALUE = re.compile(r'<([^<>]*+)>((?:"(?:[^"\\]|\\.)*+"|[^",<])*+)')
+_RELATION = re.compile(r';\s*+rel\s*+=\s*+(?:"([^"]*+)"|([^\s;]++))', re.I)
+_EMBEDDING_RELATIONS = frozenset({"stylesheet", "preload", "modulepreload", "icon"})
+
+
+@dataclass(slots=True)
+class Found:
+    """`frames` are embedded documents. `assets` are the images, styles, scripts and the like."""
+
+    pages: list[str] = field(default_factory=list)
+    frames: list[str] = field(default_factory=list)
+    assets: list[str] = field(default_factory=list)
+
+
+def embedded_by_header(value: str) -> list[str]:
+    """The references in a Link header (RFC 8288) that a browser loads along with the page."""
+    return [
+        found[1].strip()
+        for found in _LINK_VALUE.finditer(value)
+        if (relation := _RELATION.search(found[2]))
+        and _EMBEDDING_RELATIONS.intersection((relation[1] or relation[2] or "").lower().split())
+    ]
+
+
+class Discovery:
+    def __init__(self, context: Context, scanner: Scanner) -> None:
+        self._context = context
+        self._scanner = scanner
+        self._resolver = links.Resolver()
+
+    async def links_of(self, entry: Entry, capture: Capture, response: Response | None) -> Found:
+        """`response` saves reading the stored head. A body that cannot be read has no links."""
+        found = Found()
+        try:
+            await self._scan(entry, capture, response, found)
+        except (DecodeError, LimitExceeded, ArchiveError) as error:
+            log.warning("%s: kept, but its links cannot be read: %s", entry.url, error)
+        return found
+
+    async def _scan(
+        self, entry: Entry, capture: Capture, response: Response | None, found: Found
+    ) -> None:
+        archive, url = self._context.writer, entry.url
+        if entry.document and capture.refresh and (target := links.parse_refresh(capture.refresh)):
+            found.pages += filter(None, [urls.resolve(url, target)])
+        chunks, head = archive.body(capture), b""
+        while len(head) < SNIFF_BYTES and (chunk := next(chunks, None)) is not None:
+            head += chunk
+        kind = real_type(url, capture.mime, head, self._context.job.assume)
+        if kind == "application/json" and entry.document and entry.embedded:
+            kind = "application/manifest+json"
+        if is_page(kind):
+            # Sites that answer every URL with a page would lead on for ever by relative links.
+            if not entry.document:
+                return
+            if response is None or capture.not_modified:
+                response = archive.response(capture)
+            references = chain(*map(embedded_by_header, response.headers.get_all("link")))
+            found.assets += filter(None, (urls.resolve(url, text) for text in references))
+        if links.can_scan(kind):
+            scan = await self._scanner.scan(
+                capture.digest, kind, capture.charset, lambda: read_body(chain([head], chunks))
+            )
+            self._sort(scan, url, found)
+
+    def _sort(self, scan: links.Scan, page_url: str, found: Found) -> None:
+        for target, url in zip(scan.targets, self._resolver.resolve(scan, page_url), strict=True):
+            if url is None:
+                continue
+            if target.role == "page":
+                found.pages.append(url)
+            elif target.role in _DOCUMENT_ROLES:
+                found.frames.append(url)
+            elif target.crawled:
+                (found.assets if target.embedded else found.pages).append(url)

@@ -1,0 +1,160 @@
+"""Leads on from a capture: to its redirect's target, or to its links.
+
+Nothing is awaited between queueing the links and settling the entry, so both are committed
+together, and a crash cannot leave a page done whose links are lost.
+"""
+
+from __future__ import annotations
+
+import json
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from warcsieve import limits, urls
+from warcsieve.archive.frontier import Entry
+from warcsieve.archive.redaction import REDACTED
+from warcsieve.crawl.discovery import Discovery, Found
+from warcsieve.messages import REDIRECT_STATUSES
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from warcsieve.archive import Capture
+    from warcsieve.crawl.context import Context
+    from warcsieve.crawl.cookies import CookieJar
+    from warcsieve.crawl.fetcher import Outcome
+    from warcsieve.crawl.intake import Intake
+    from warcsieve.crawl.sitemaps import Sitemaps
+    from warcsieve.messages import Response
+
+# A site may send a visitor back to the same URL once it has set a cookie.
+_VISITS_IN_A_LOOP = 3
+# Long chains of imports are real, so only frames are held to the usual limit.
+_NESTED_ASSETS = 8 * limits.NESTING
+
+
+def target_of(capture: Capture, response: Response | None = None) -> str | None:
+    """Where a redirect leads, if that is an http or https URL."""
+    location = capture.location
+    if location and REDACTED in location and response:
+        location = response.headers.get("location")
+    return urls.resolve(capture.url, location) if location else None
+
+
+class Follower:
+    """`scope_moved` turns true when a seed redirects, which can bring refused URLs into scope."""
+
+    def __init__(
+        self,
+        context: Context,
+        intake: Intake,
+        discovery: Discovery,
+        sitemaps: Sitemaps,
+        cookies: CookieJar,
+        report_failure: Callable[[Entry, str], None],
+    ) -> None:
+        self.scope_moved = False
+        self._context = context
+        self._intake = intake
+        self._discovery = discovery
+        self._sitemaps = sitemaps
+        self._cookies = cookies
+        self._report_failure = report_failure
+
+    def take_extras(self, entry: Entry, outcome: Outcome) -> None:
+        """Notes what a browser saw and captured, which the stored page cannot tell again."""
+        if outcome.links:
+            entry.live_links = json.dumps(outcome.links)
+        for capture in outcome.companions:
+            if capture.method == "GET" and capture.url != entry.url:
+                framed = capture.mime == "text/html"
+                self._intake.adopt(capture.url, _embedded_in(entry, document=framed))
+
+    async def follow(
+        self,
+        entry: Entry,
+        capture: Capture,
+        response: Response | None = None,
+        state: str = "done",
+        note: str | None = None,
+    ) -> None:
+        """Queues what the capture leads to, and settles the entry in `state`."""
+        entry.status = capture.status
+        if capture.status in REDIRECT_STATUSES:
+            self._intake.settle(entry, state, note)
+            self._redirect(entry, target_of(capture, response))
+            return
+        found = Found()
+        # Of an error page, take only what it needs to look right.
+        if capture.status < 400 or not entry.embedded:
+            was_document = entry.document
+            found = await self._discovery.links_of(entry, capture, response)
+            if entry.document and not was_document:
+                found = await self._discovery.links_of(entry, capture, response)
+        for url, embedded in json.loads(entry.live_links) if entry.live_links else ():
+            (found.assets if embedded else found.pages).append(url)
+        self._offer(entry, found, pages=capture.status < 400)
+        if entry.seed and self._context.job.sitemaps:
+            self._sitemaps.add_site(entry.url)
+        self._intake.settle(entry, state, note)
+
+    def _offer(self, entry: Entry, found: Found, pages: bool) -> None:
+        if found.assets and entry.nesting < _NESTED_ASSETS:
+            self._intake.offer(found.assets, _embedded_in(entry, document=False))
+        if entry.nesting >= limits.NESTING:
+            found.pages += found.frames
+        elif found.frames and pages:
+            self._intake.offer(found.frames, _embedded_in(entry, document=True))
+        if found.pages and pages:
+            way = Entry("", "", depth=entry.depth + 1, via=entry.url, referer=entry.url)
+            self._intake.offer(found.pages, way)
+
+    def _redirect(self, entry: Entry, target: str | None) -> None:
+        if not target:
+            self._dead_end(entry, "it redirects to no http or https URL")
+        elif entry.redirects >= limits.REDIRECTS:
+            self._dead_end(entry, f"more than {limits.REDIRECTS} redirects in a row")
+        elif not (start := self._loop_start(entry, target)):
+            self._move_scope(entry, target)
+            self._intake.offer(
+                [target], replace(entry, via=entry.url, redirects=entry.redirects + 1)
+            )
+        elif start.state != "done" or start.status not in REDIRECT_STATUSES:
+            self._move_scope(entry, target)
+        elif start.visits < _VISITS_IN_A_LOOP and self._cookies.header(target):
+            self._move_scope(entry, target)
+            self._intake.requeue(start, refetch=True)
+        else:
+            self._dead_end(entry, "a redirect loop")
+
+    def _loop_start(self, entry: Entry, target: str) -> Entry | None:
+        """The target's entry, if the redirects that led here began there or passed through it."""
+        step: Entry | None = entry
+        for _ in range(limits.REDIRECTS + 1):
+            if not step or step.url == target:
+                return step
+            step = self._intake.get(step.via) if step.redirects and step.via else None
+        return None
+
+    def _move_scope(self, entry: Entry, target: str) -> None:
+        if entry.seed:
+            self._context.policy.seed_redirected(entry.url, target)
+            self.scope_moved = len(self._context.job.seeds) > 1
+
+    def _dead_end(self, entry: Entry, reason: str) -> None:
+        if entry.state == "done":
+            self._report_failure(entry, reason)
+            self._intake.settle(entry, "done", reason)
+
+
+def _embedded_in(entry: Entry, document: bool) -> Entry:
+    return Entry(
+        "",
+        "",
+        depth=entry.depth,
+        embedded=True,
+        document=document,
+        via=entry.url,
+        referer=entry.url,
+        nesting=entry.nesting + 1,
+    )

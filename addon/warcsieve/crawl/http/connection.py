@@ -1,0 +1,126 @@
+"""One socket, read with a bounded buffer and a bounded patience."""
+
+from __future__ import annotations
+
+import asyncio
+import re
+import time
+from typing import cast
+
+from warcsieve.crawl.fetcher import FetchError
+from warcsieve.limits import KIB
+
+_BUFFERED_BYTES = 512 * KIB
+# Each byte earns its sender a little more time, so any rate above this can go on.
+SLOWEST_BYTES_PER_SECOND = 100
+
+
+class Connection(asyncio.Protocol):
+    transport: asyncio.Transport
+
+    def __init__(self, timeout: float, ip: str | None) -> None:
+        self.ip = ip
+        self.buffer = bytearray()
+        self.ended = False
+        # Since the last request was sent:
+        self.received = 0
+        self.waited = 0.0
+        self._timeout = self._patience = timeout
+        self._error: Exception | None = None
+        self._waiter: asyncio.Future[None] | None = None
+        self._paused = False
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self.transport = cast(asyncio.Transport, transport)
+
+    def data_received(self, data: bytes) -> None:
+        self.buffer += data
+        self.received += len(data)
+        if len(self.buffer) > _BUFFERED_BYTES and not self._paused:
+            self._paused = True
+            self.transport.pause_reading()
+        self._wake()
+
+    def eof_received(self) -> None:
+        self.ended = True
+        self._wake()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        if not self.ended:
+            self.ended, self._error = True, exc
+        self._wake()
+
+    @property
+    def reusable(self) -> bool:
+        return not self.ended and not self.buffer
+
+    def send(self, request: bytes) -> None:
+        self.received, self.waited, self._patience = 0, 0.0, self._timeout
+        if not self.transport.is_closing():
+            self.transport.write(request)
+
+    def close(self) -> None:
+        self.transport.abort()
+
+    async def read(self, most: int) -> bytes:
+        """Some bytes, or none after an orderly close. A reset raises FetchError."""
+        if not self.buffer and not await self._fill():
+            return b""
+        return self._take(most)
+
+    async def read_through(self, end: re.Pattern[bytes], limit: int, what: str) -> bytes | None:
+        """Everything up to and including `end`, or None if the connection closes first."""
+        searched = 0
+        while not (found := end.search(self.buffer, searched)) and len(self.buffer) <= limit:
+            searched = max(0, len(self.buffer) - 3)
+            if not await self._fill():
+                return None
+        if not found or found.end() > limit:
+            raise FetchError(f"{what} too long", transient=False)
+        return self._take(found.end())
+
+    def _take(self, count: int) -> bytes:
+        if count >= len(self.buffer):
+            data = bytes(self.buffer)
+            self.buffer.clear()
+        else:
+            data = bytes(self.buffer[:count])
+            del self.buffer[:count]
+        return data
+
+    async def _fill(self) -> bool:
+        """Waits for more bytes, and says whether any came."""
+        before = self.received
+        if not self.ended:
+            await self._wait()
+        if self.received > before:
+            earned = (self.received - before) / SLOWEST_BYTES_PER_SECOND
+            self._patience = min(self._timeout, self._patience + earned)
+            return True
+        if self._error:
+            raise FetchError("the connection was reset")
+        if self.ended:
+            return False
+        raise FetchError(f"timed out: no data for {self._timeout:g} s")
+
+    async def _wait(self) -> None:
+        if self._patience <= 0:
+            raise FetchError("timed out: the reply came too slowly", transient=False)
+        loop = asyncio.get_running_loop()
+        self._waiter = loop.create_future()
+        if self._paused:
+            self._paused = False
+            self.transport.resume_reading()
+        timer = loop.call_later(self._timeout, self._wake)
+        started = time.monotonic()
+        try:
+            await self._waiter
+        finally:
+            timer.cancel()
+        waited = time.monotonic() - started
+        self.waited += waited
+        self._patience -= waited
+
+    def _wake(self) -> None:
+        if self._waiter and not self._waiter.done():
+            self._waiter.set_result(None)

@@ -1,0 +1,234 @@
+"""The way into the frontier. Each URL enters once, and again only when it has a better claim.
+
+A claim is how a URL was reached: its depth, and whether as a seed, an embedded file or a document.
+A better claim gives a refused URL a new verdict, and has a fetched one pass the news on to its
+links. So the result does not depend on the order of downloads.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from warcsieve import urls
+from warcsieve.archive.frontier import Entry
+from warcsieve.capture.tally import refuser
+from warcsieve.crawl.lanes import Lane, Lanes, Visit
+from warcsieve.policy import Candidate, RobotsNeeded, Verdict
+
+if TYPE_CHECKING:
+    from warcsieve.crawl.context import Context
+    from warcsieve.crawl.frontier import Frontier
+
+# These filters' refusals are left to the URL's turn: robots.txt may be stale or out of reach by
+# then, and a page that is not fetched again still leads on to others.
+_JUDGED_IN_TURN = ("robots_txt", "recrawl")
+_REMEMBERED_CHARACTERS = 12_000_000
+_ENTRY_OVERHEAD = 80
+
+
+def candidate_of(entry: Entry) -> Candidate:
+    return Candidate(entry.url, entry.depth, entry.embedded, entry.seed, entry.via)
+
+
+def claim_of(entry: Entry) -> int:
+    """Packed into a number, since many are remembered: the depth, above three flags."""
+    return entry.depth << 3 | entry.seed << 2 | entry.embedded << 1 | entry.document
+
+
+class Intake:
+    def __init__(self, context: Context, frontier: Frontier, lanes: Lanes) -> None:
+        self.frontier = frontier
+        self._context = context
+        self._lanes = lanes
+        self._taken: dict[tuple[str, str], Entry] = {}
+        # Most links lead where others have led. This answers for those without a query.
+        self._claims: dict[str, int] = {}
+        self._remembered = 0
+
+    @property
+    def unsettled(self) -> int:
+        return len(self._taken)
+
+    def offer(self, found: Iterable[str], way: Entry) -> None:
+        """Takes in URLs that were all reached in one `way`: an entry that lacks only its URL."""
+        claim, claims = claim_of(way), self._claims
+        depth, flags = way.depth, claim & 7
+        if not (way.redirects or way.kind != "file" or self._context.policy.repeats):
+            found = [
+                url
+                for url in found
+                if (known := claims.get(url)) is None or known >> 3 > depth or flags & ~known
+            ]
+        changed = [entry for url in dict.fromkeys(found) if (entry := self._enter(url, way))]
+        if changed:
+            self.frontier.put(changed)
+
+    def get(self, url: str, kind: str = "file") -> Entry | None:
+        return self._taken.get((url, kind)) or self.frontier.get(url, kind)
+
+    def take(self, lane: Lane) -> Visit:
+        """The lane's next piece of work. Its entry is `active` until it is settled."""
+        if lane.again:
+            return lane.again.pop(0)
+        entry = self.frontier.first(lane.host)
+        assert entry, "a lane counts what the frontier has queued"
+        lane.queued -= 1
+        entry.state = "active"
+        self._taken[entry.url, entry.kind] = entry
+        self.frontier.put([entry])
+        return Visit(entry, lane)
+
+    def settle(self, entry: Entry, state: str, note: str | None = None) -> None:
+        entry.state, entry.note, entry.refetch = state, note, False
+        self._taken.pop((entry.url, entry.kind), None)
+        self.frontier.put([entry])
+
+    def requeue(self, entry: Entry, *, refetch: bool = False) -> None:
+        self._taken.pop((entry.url, entry.kind), None)
+        entry.refetch |= refetch
+        self._queue(entry)
+        self.frontier.put([entry])
+
+    def adopt(self, url: str, way: Entry) -> None:
+        """Takes in a URL that is captured already, so that only its links remain to be followed."""
+        entry = self.get(url) or self._new(url, way)
+        if entry.state not in ("active", "done"):
+            entry.charged = True
+            _improve(entry, way)
+            self.requeue(entry)
+
+    def judge(self, entry: Entry) -> tuple[Verdict, bool]:
+        """The verdict, and whether the URL is `in transit` in spite of it. Raises RobotsNeeded.
+
+        A redirect out of scope may lead back, as sign-on and link services do. So it is asked for
+        once, as an embedded file would be, and kept only if it redirects again.
+        """
+        policy, candidate = self._context.policy, candidate_of(entry)
+        verdict = policy.judge_url(candidate, admitted=entry.charged)
+        if verdict.stage == "url" and not verdict.rule and entry.redirects and not entry.visits:
+            passing = replace(candidate, embedded=True)
+            return verdict, policy.judge_url(passing, admitted=entry.charged).accepted
+        return verdict, False
+
+    def reconsider(self) -> Iterator[None]:
+        """Judges again what was refused. Yields after each URL, since there may be very many."""
+        for listed in self.frontier.in_state("refused"):
+            entry = self.get(listed.url, listed.kind)
+            if entry and entry.state == "refused" and not self._refusal(entry):
+                self.requeue(entry)
+            yield
+
+    def requeue_all(self, state: str) -> Iterator[None]:
+        for listed in self.frontier.in_state(state):
+            if (entry := self.get(listed.url, listed.kind)) and entry.state == state:
+                self.requeue(entry)
+            yield
+
+    def _enter(self, url: str, way: Entry) -> Entry | None:
+        """The URL's entry, if this offer makes or changes it."""
+        entry = self.get(url, way.kind)
+        if not entry:
+            entry = self._new(url, way)
+            if refusal := self._refusal(entry):
+                entry.note = refuser(refusal)
+                self._context.recorder.record_refusal(candidate_of(entry), refusal)
+            else:
+                self._queue(entry)
+        elif way.kind != "file" or not self._renew(entry, way):
+            self._remember(entry)
+            return None
+        self._remember(entry)
+        return entry
+
+    def _renew(self, entry: Entry, way: Entry) -> bool:
+        before = claim_of(entry)
+        redirected = way.redirects and not entry.redirects and entry.state == "refused"
+        if redirected:
+            entry.redirects, entry.via, entry.referer = way.redirects, way.via, way.referer
+        improved = _improve(entry, way)
+        if entry.state == "done" and entry.visits == 1 and self._may_repeat(entry, way):
+            entry.refetch = True
+            self._queue(entry)
+            return True
+        if not (improved or redirected):
+            return False
+        if entry.state == "refused":
+            if not self._refusal(entry):
+                self._queue(entry)
+        elif entry.state in ("done", "failed") and entry.status is not None:
+            gained_a_flag = claim_of(entry) & 7 != before & 7
+            if gained_a_flag or self._depth_matters():
+                self._queue(entry)
+        return True
+
+    def _may_repeat(self, entry: Entry, way: Entry) -> bool:
+        policy = self._context.policy
+        return policy.repeats and way.via is not None and policy.admits_again(entry.url)
+
+    def _depth_matters(self) -> bool:
+        return any(link.kind == "max_depth" for link in self._context.policy.filters)
+
+    def _refusal(self, entry: Entry) -> Verdict | None:
+        """What can be refused at sight. The rest is judged again, and charged, in its turn."""
+        if entry.kind != "file" or entry.seed:
+            return None
+        try:
+            verdict, in_transit = self.judge(entry)
+        except RobotsNeeded:
+            return None
+        return (
+            None if verdict.accepted or in_transit or verdict.stage in _JUDGED_IN_TURN else verdict
+        )
+
+    def _queue(self, entry: Entry) -> None:
+        if entry.state == "queued":
+            return
+        refused_by = self._context.recorder.tally.refused_by
+        if entry.state in ("refused", "dropped") and entry.note:
+            refused_by -= Counter([entry.note])
+        entry.state, entry.note = "queued", None
+        self._lanes.add(entry.host)
+
+    @staticmethod
+    def _new(url: str, way: Entry) -> Entry:
+        return Entry(
+            url,
+            urls.authority(url),
+            way.kind,
+            "refused",
+            way.depth,
+            way.seed,
+            way.embedded,
+            way.document,
+            way.via,
+            way.referer,
+            way.redirects,
+            way.nesting,
+        )
+
+    def _remember(self, entry: Entry) -> None:
+        if entry.kind != "file":
+            return
+        self._remembered += len(entry.url) + _ENTRY_OVERHEAD
+        if self._remembered > _REMEMBERED_CHARACTERS:
+            self._claims.clear()
+            self._remembered = 0
+        self._claims[entry.url] = claim_of(entry)
+
+
+def _improve(entry: Entry, way: Entry) -> bool:
+    """Gives the entry the best of its own claim and the new one."""
+    before = claim_of(entry)
+    entry.depth = min(entry.depth, way.depth)
+    entry.nesting = min(entry.nesting, way.nesting)
+    entry.seed |= way.seed
+    entry.embedded |= way.embedded
+    entry.document |= way.document
+    if claim_of(entry) == before:
+        return False
+    if not entry.charged or (entry.via is None and not entry.seed):
+        entry.via, entry.referer, entry.redirects = way.via, way.referer, way.redirects
+    return True

@@ -1,0 +1,83 @@
+"""The fetcher that goes through the recording proxy, so that other addons see its flows."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+from warcsieve.capture import TICKET_HEADER, Ticket
+from warcsieve.capture.addresses import AddressRefused
+from warcsieve.crawl.fetcher import FetchError, Order, Outcome, Reply
+from warcsieve.crawl.http.client import Client
+from warcsieve.crawl.http.dialer import Dialer, HttpProxy, basic_authorization, tls_context
+from warcsieve.policy import Candidate, Verdict
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    from warcsieve.capture import Tickets
+    from warcsieve.messages import Request
+    from warcsieve.policy.job import Job
+
+
+class ProxiedFetcher:
+    """The proxy checks addresses and certificates, and records. The ticket tells what it did."""
+
+    def __init__(self, job: Job, host: str, port: int, ca_file: Path, tickets: Tickets) -> None:
+        login = basic_authorization(*job.proxy_auth.split(":", 1)) if job.proxy_auth else None
+        proxy = HttpProxy(host, port, authorization=login)
+        make_tls = partial(tls_context, extra_ca=ca_file)
+        self._client = Client(Dialer(None, proxy, make_tls, job.timeout))
+        self._tickets = tickets
+
+    async def fetch(self, order: Order) -> Outcome:
+        with self._tickets.issue(order.candidate, unwanted=order.unwanted) as ticket:
+            try:
+                async with self._client.open(_with_ticket(order.request, ticket)) as reply:
+                    if not ticket.claimed:
+                        reason = f"the proxy answered HTTP {reply.response.status} by itself"
+                        raise FetchError(reason, transient=False)
+                    if ticket.response and ticket.response.status in order.unwanted:
+                        return Outcome(ticket.response)
+                    async for piece in reply.body():
+                        await order.meter.count(len(piece))
+            except FetchError:
+                if not ticket.outcome.done():
+                    raise
+            result = await ticket.outcome
+        if isinstance(result, Verdict):
+            return Outcome(ticket.response, refusal=result)
+        if isinstance(result, str) or result is None:
+            raise _failure(result or "the proxy recorded nothing")
+        return Outcome(ticket.response, capture=result)
+
+    async def consult(self, request: Request, limit: int) -> Reply:
+        with self._tickets.issue(Candidate(request.url), record=False) as ticket:
+            try:
+                reply = await self._client.read(_with_ticket(request, ticket), limit)
+            except FetchError:
+                _raise_what_the_proxy_met(ticket)
+                raise
+            _raise_what_the_proxy_met(ticket)
+            return reply
+
+    def close(self) -> None:
+        self._client.close()
+
+
+def _with_ticket(request: Request, ticket: Ticket) -> Request:
+    return replace(request, headers=request.headers.replacing(TICKET_HEADER, ticket.code))
+
+
+def _raise_what_the_proxy_met(ticket: Ticket) -> None:
+    """Its client sees only an error page, or a broken transfer."""
+    result = ticket.outcome.result() if ticket.outcome.done() else None
+    if isinstance(result, Verdict):
+        raise AddressRefused(result)
+    if isinstance(result, str):
+        raise _failure(result)
+
+
+def _failure(reason: str) -> FetchError:
+    return FetchError(reason, transient="certificate" not in reason.lower())

@@ -1,0 +1,89 @@
+"""Builds each request afresh, so that a credential cannot ride a redirect to another host."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from warcsieve import limits, urls
+from warcsieve.crawl.http.dialer import basic_authorization
+from warcsieve.messages import Headers, Request, Response
+
+if TYPE_CHECKING:
+    from warcsieve.archive import Capture
+    from warcsieve.crawl.cookies import CookieJar
+    from warcsieve.policy.job import Job
+
+_ACCEPT_PAGE = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
+# Several WARC readers cannot decode Brotli or zstd, so those are taken but not asked for.
+_ACCEPT_ENCODING = "gzip, deflate"
+# Preferences hold no secret, and a site's other hosts should hear them too.
+_PUBLIC_HEADERS = frozenset({"accept", "accept-encoding", "accept-language", "from", "user-agent"})
+
+
+def private_headers(job: Job, url: str) -> list[tuple[str, str]]:
+    """The job's own headers and login, as far as they are due to this URL's host."""
+    if not job.header and not job.auth:
+        return []
+    authority = urls.authority(url)
+    # What was given for https is never sent in the clear.
+    given_for = (f"{urls.origin(url)}/", f"http://{authority}/")
+    trusted = any(seed.startswith(given_for) for seed in job.seeds)
+    logins = [
+        ("Authorization", basic_authorization(login.user, login.password))
+        for login in job.auth
+        if trusted and login.authority == authority
+    ]
+    return logins + [pair for pair in job.header if trusted or pair[0].lower() in _PUBLIC_HEADERS]
+
+
+def referer_for(page: str, url: str) -> str | None:
+    """What browsers send: the page within its site, its origin to others, nothing in the clear."""
+    if page.startswith("https:") and not url.startswith("https:"):
+        return None
+    origin = urls.origin(page)
+    return page if origin == urls.origin(url) and len(page) <= limits.URL_LENGTH else f"{origin}/"
+
+
+class Requests:
+    def __init__(self, job: Job, cookies: CookieJar) -> None:
+        self.cookies = cookies
+        self._job = job
+        self._private: dict[str, list[tuple[str, str]]] = {}
+
+    def build(
+        self,
+        url: str,
+        *,
+        method: str = "GET",
+        page: bool = False,
+        referer: str | None = None,
+        held: Capture | None = None,
+    ) -> Request:
+        """With `held`, the request asks for the file only if it differs from that copy."""
+        fields = {
+            "Host": urls.authority(url),
+            "User-Agent": self._job.user_agent,
+            "Accept": _ACCEPT_PAGE if page else "*/*",
+            "Accept-Encoding": _ACCEPT_ENCODING,
+            "Referer": referer and referer_for(referer, url),
+            "If-None-Match": held and held.etag,
+            "If-Modified-Since": held and held.last_modified,
+        }
+        pairs = [(k, v) for k, v in fields.items() if isinstance(v, str) and v.isprintable()]
+        own = self._own_headers(url)
+        replaced = {name.lower() for name, _ in own}
+        headers = Headers.of([pair for pair in pairs if pair[0].lower() not in replaced] + own)
+        if stored := self.cookies.header(url):
+            given = [value.encode() for value in headers.get_all("cookie")]
+            cookie = (b"Cookie", b"; ".join([*given, stored]))
+            headers = Headers((*headers.without("cookie").fields, cookie))
+        return Request(method, url, headers)
+
+    def learn(self, url: str, response: Response) -> None:
+        if self._job.cookie_jar:
+            self.cookies.learn(url, response)
+
+    def _own_headers(self, url: str) -> list[tuple[str, str]]:
+        if (origin := urls.origin(url)) not in self._private:
+            self._private[origin] = private_headers(self._job, url)
+        return self._private[origin]

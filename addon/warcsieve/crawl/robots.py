@@ -1,0 +1,139 @@
+"""Fetches each origin's robots.txt, and knows when to fetch it again (RFC 9309)."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from warcsieve import dates, limits
+from warcsieve.capture.addresses import AddressRefused
+from warcsieve.crawl import retries
+from warcsieve.crawl.fetcher import FetchError, Reply
+from warcsieve.errors import LimitExceeded
+from warcsieve.media import DecodeError, decode_chunks
+
+if TYPE_CHECKING:
+    from warcsieve.crawl.consulting import Consultant
+    from warcsieve.crawl.context import Context
+    from warcsieve.crawl.lanes import Lane, Visit
+    from warcsieve.policy import Robots
+
+_DAY = 86400
+_UNREACHABLE_SECONDS = 60
+
+
+@dataclass(slots=True)
+class _Copy:
+    """`obstacle` is what kept the file from arriving, and will keep the origin's URLs too."""
+
+    robots: Robots
+    checked: float
+    obstacle: FetchError | AddressRefused | None = None
+    used: bool = False
+
+
+class RobotsKeeper:
+    def __init__(self, context: Context, consultant: Consultant) -> None:
+        self._context = context
+        self._consultant = consultant
+        self._copies: dict[str, _Copy] = {}
+        self._attempts: dict[str, int] = {}
+
+    def current(self, origin: str, lane: Lane) -> Robots | None:
+        """The copy that may be used now. If there is none, the policy has none either."""
+        copy = self._copies.get(origin) or self._from_earlier_run(origin, lane)
+        if not copy:
+            return None
+        # However short its life, a copy serves the URL that it was fetched for.
+        if copy.used and time.monotonic() - copy.checked > self._lifetime(copy):
+            self._context.state.forget_robots(origin)
+            return None
+        copy.used = True
+        return copy.robots
+
+    def obstacle(self, origin: str) -> FetchError | AddressRefused | None:
+        return self._copies[origin].obstacle if origin in self._copies else None
+
+    async def fetch(self, origin: str, visit: Visit, retries_allowed: int) -> None:
+        """One attempt. If it is worth another, the lane is paused and the origin stays unknown."""
+        attempts = self._attempts[origin] = self._attempts.get(origin, 0) + 1
+        may_retry, lane = attempts <= retries_allowed, visit.lane
+        status, body, obstacle = None, b"", None
+        try:
+            reply = await self._consultant.read(f"{origin}/robots.txt", limits.ROBOTS_BYTES)
+        except (FetchError, AddressRefused) as error:
+            if may_retry and isinstance(error, FetchError) and error.transient:
+                lane.pause(retries.backoff(attempts))
+                return
+            obstacle = error
+        else:
+            status, body = reply.response.status, _text_of(reply)
+            if status in retries.RETRY_STATUSES and may_retry:
+                busy = status in retries.BUSY_STATUSES
+                wait = retries.busy_wait(reply.response, attempts) if busy else 0
+                if wait <= retries.LONGEST_WAIT:
+                    lane.pause(wait if busy else retries.backoff(attempts))
+                    return
+        del self._attempts[origin]
+        self._keep(origin, lane, status, body, obstacle)
+
+    def _keep(
+        self,
+        origin: str,
+        lane: Lane,
+        status: int | None,
+        body: bytes,
+        obstacle: FetchError | AddressRefused | None,
+    ) -> None:
+        stored = self._context.writer.robots(origin)
+        before = self._copies.get(origin)
+        if (
+            (status is None or status >= 500)
+            and before
+            and stored
+            and not before.robots.unreachable
+        ):
+            # A passing fault must not refuse the rest of a site that has told us its rules.
+            status, body, obstacle = stored.status, stored.body, None
+        robots = self._context.state.set_robots(origin, status, body)
+        self._use(origin, lane, _Copy(robots, time.monotonic(), obstacle))
+
+    def _from_earlier_run(self, origin: str, lane: Lane) -> _Copy | None:
+        settings = self._context.policy.robots
+        if not (settings and settings.cache_ttl):
+            return None
+        stored = self._context.writer.robots(origin)
+        if not stored or stored.status is None or stored.status >= 500:
+            return None
+        if (age := dates.seconds_since(stored.fetched_at)) >= settings.cache_ttl:
+            return None
+        robots = self._context.state.use_robots(origin, stored.status, stored.body)
+        return self._use(origin, lane, _Copy(robots, time.monotonic() - age))
+
+    def _use(self, origin: str, lane: Lane, copy: _Copy) -> _Copy:
+        self._copies[origin] = copy
+        if settings := self._context.policy.robots:
+            delay = copy.robots.crawl_delay(settings.agent) or 0
+            lane.crawl_delay = min(delay, retries.LONGEST_WAIT)
+        return copy
+
+    def _lifetime(self, copy: _Copy) -> float:
+        settings = self._context.policy.robots
+        ttl = _DAY if not settings or settings.cache_ttl is None else settings.cache_ttl
+        return min(ttl, _UNREACHABLE_SECONDS) if copy.robots.unreachable else ttl
+
+
+def _text_of(reply: Reply) -> bytes:
+    """As much of the file as can be decoded, up to the limit, without a line that was cut."""
+    if not 200 <= reply.response.status < 300:
+        return b""
+    text, cut = b"", reply.cut
+    try:
+        for piece in decode_chunks([reply.body], reply.response.headers.get("content-encoding")):
+            text += piece
+            if len(text) > limits.ROBOTS_BYTES:
+                raise LimitExceeded
+    except (DecodeError, LimitExceeded):
+        cut = True
+    return text[: limits.ROBOTS_BYTES].rpartition(b"\n")[0] if cut else text

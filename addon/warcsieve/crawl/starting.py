@@ -1,0 +1,51 @@
+"""Fills the frontier at the start of a run, or mends it after a stop or a crash."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from warcsieve import limits, urls
+from warcsieve.archive.frontier import Entry
+from warcsieve.crawl.following import target_of
+from warcsieve.crawl.intake import candidate_of
+from warcsieve.messages import REDIRECT_STATUSES
+
+if TYPE_CHECKING:
+    from warcsieve.crawl.context import Context
+    from warcsieve.crawl.frontier import Frontier
+
+# The depth of a URL whose way from a seed is not known yet.
+_UNCLAIMED = 1 << 40
+
+
+def mend(context: Context, frontier: Frontier) -> None:
+    """Makes the frontier of an interrupted run fit to go on with."""
+    for before, after in (("active", "queued"), ("failed", "postponed")):
+        for entry in frontier.in_state(before):
+            entry.state = after
+            frontier.put([entry])
+    # Records reach the disk before their rows, so a crash can leave captures that were never
+    # charged. They wait, charged, for the link that leads to them to be found again.
+    for url in frontier.unaccounted():
+        entry = frontier.get(url) or Entry(
+            url, urls.authority(url), state="done", depth=_UNCLAIMED, document=False, status=0
+        )
+        entry.charged = True
+        context.policy.charge(candidate_of(entry))
+        frontier.put([entry])
+    for seed in frontier.seeds():
+        if seed.via and not seed.redirects:  # The other scheme of a seed that was typed without.
+            context.policy.seed_redirected(seed.via, seed.url)
+        _replay_redirects(context, frontier, seed)
+
+
+def _replay_redirects(context: Context, frontier: Frontier, seed: Entry) -> None:
+    entry: Entry | None = seed
+    for _ in range(limits.REDIRECTS):
+        if not entry or entry.status not in REDIRECT_STATUSES:
+            return
+        capture = context.writer.latest(entry.url)
+        if not (target := capture and target_of(capture)):
+            return
+        context.policy.seed_redirected(entry.url, target)
+        entry = frontier.get(target)
