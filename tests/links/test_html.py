@@ -61,6 +61,9 @@ SYNTAX = [
 PLACES = [
     ("<area href=a><q cite=b><img longdesc=c>", "page:a page:b page:c"),
     ("<a href=a download ping='b c'>", "download:a reference:b reference:c"),
+    ("<link rel=stylesheet href='data:text/css,a{b:url(http://h/a),url(b)}'>", "image:http://h/a"),
+    ("<embed src='data:text/html;base64,PGltZyBzcmM9aHR0cDovL2gvYT4'>", "image:http://h/a"),
+    ("<embed src='data:text/html;base64,P'><embed src='data:'>", ""),
     ("<form action=a><button formaction=b>", "form:a form:b"),
     ("<body background=a><td background=b><input type=image src=c>", "image:a image:b image:c"),
     ("<video src=a poster=b><source src=c><track src=d>", "media:a image:b media:c track:d"),
@@ -186,8 +189,9 @@ def test_has_scripts(markup):
         ),
         (
             "text/xsl",
-            '<x:stylesheet xmlns:x="http://www.w3.org/1999/XSL/Transform"><x:import href="a"/>',
-            "transform:a",
+            '<x:stylesheet xmlns:x="http://www.w3.org/1999/XSL/Transform"><x:import href="a"/>'
+            '<img src="b"/><img src="{c}"/>',
+            "transform:a image:b",
         ),
         (
             "application/rss+xml",
@@ -221,6 +225,15 @@ def test_other_documents(kind, document, expected):
 )
 def test_refresh_header(value, expected):
     assert links.parse_refresh(value) == expected
+
+
+def test_a_tag_seen_on_an_earlier_page_gives_the_same_links():
+    tag = b"<img onload=f() src='seen#f' srcset='again 2x'>"
+    first, second = (links.scan(space + tag, "text/html", None) for space in (b"", b"  "))
+    assert (second.targets, second.has_scripts) == (first.targets, True)
+    assert links.rewrite(b"  " + tag, second, ["a", "b"]) == (
+        b"  <img onload=f() src='a#f' srcset='b 2x'>"
+    )
 
 
 def test_resolver():

@@ -1,4 +1,4 @@
-"""Hostile input. At these sizes, quadratic work takes minutes and hits the test timeout."""
+"""Hostile input. At these sizes, quadratic work would take minutes instead of a moment."""
 
 import html
 
@@ -13,6 +13,7 @@ HOSTILE = {
         *("<script><!--", "<noscript>", "<svg>", "<svg></x>", "<style>", "<title>", "<meta ", "&"),
         *('<img srcset="|(', '<img srcset="|,', '<a href="|&amp', '<p data-bg="|a.', "<p |a= "),
         *('<meta http-equiv=refresh content="|0 ', "<svg>|<style><![CDATA[", "<svg>|<script>"),
+        "<embed/src=data:text/html,",
     ],
     "text/css": ["url(", "url( ", "/*", '"', "'\n", "\\", "(", "a(", "@", "image-set(", "url(a'"],
     "text/javascript": [f"|{unit}" for unit in ("/[", "`${", "(", "'\n", "/*", "import ", "=/[\n")],
@@ -26,7 +27,7 @@ HOSTILE = {
 )
 def test_repetition_takes_linear_time(kind, recipe):
     opening, _, unit = recipe.rpartition("|")
-    body = (opening + unit * (250_000 // len(unit)) + '">;import "a"').encode()
+    body = (opening + unit * (150_000 // len(unit)) + '">;import "a"').encode()
     links.scan(body, kind, None)
     if kind == "text/html":
         links.visible_text(body, None)

@@ -52,6 +52,8 @@ def test_content_type(header, kind, charset):
         ("a.js", "text/html", HTML, "text/html"),
         ("a", "application/x-javascript", b"f()", "text/javascript"),
         ("a.svg", "text/plain", SVG, "image/svg+xml"),
+        ("a.html", "text/plain", HTML, "text/html"),
+        ("a.json", "text/html", b"{}", "application/json"),
         ("a.txt", "text/plain", HTML, "text/plain"),
         ("a", "application/octet-stream", HTML, "text/html"),
         ("a.vue", "application/octet-stream", b"<script>", "application/octet-stream"),

@@ -13,7 +13,11 @@ from warcsieve.links.source import Source
 
 _C0_AND_SPACE = bytes(range(0x21))
 _OTHER_SCHEME = re.compile(rb"(?!https?:)[a-z][a-z0-9+.-]*+:", re.I)
+# Only these load further files from a data: URL. An SVG image, for one, does not.
+_DOCUMENT_ROLES = ("style", "frame", "object", "module")
 NO_TARGET = -1
+
+type TargetKey = tuple[str, str, str, str | None]  # The fields of a Target.
 
 
 class Collector:
@@ -21,7 +25,9 @@ class Collector:
         self.scan = Scan(encoding)
         self.inner_base: str | None = None
         self.nested_bytes = 0
-        self._ids: dict[tuple[str, str, str, str | None], int] = {}
+        self.data_urls: list[bytes] = []
+        self.keys: list[TargetKey] = []
+        self._ids: dict[TargetKey, int] = {}
 
     def link(self, source: Source, role: str, start: int = 0, end: int | None = None) -> int:
         """Record the URL that fills a stretch of the source, and return its target's index."""
@@ -32,13 +38,18 @@ class Collector:
         reference = written.partition(b"#")[0]
         target = self.target(reference, role, source.context)
         if target != NO_TARGET:
-            scan = self.scan
-            scan.starts.append(source.locate(start))
-            scan.ends.append(source.locate(start + len(reference)))
-            scan.stops.append(source.locate(stop))
-            scan.target_ids.append(target)
-            _check_count(len(scan.starts))
+            offsets = (start, start + len(reference), stop)
+            start, end, stop = map(source.locate, offsets)
+            self.occurrence(start, end, stop, target)
         return target
+
+    def occurrence(self, start: int, end: int, stop: int, target: int) -> None:
+        scan = self.scan
+        scan.starts.append(start)
+        scan.ends.append(end)
+        scan.stops.append(stop)
+        scan.target_ids.append(target)
+        _check_count(len(scan.starts))
 
     def target(self, reference: bytes, role: str, context: str) -> int:
         reference = reference.translate(None, b"\t\n\r")
@@ -46,12 +57,20 @@ class Collector:
             return NO_TARGET
         if b":" in reference and (scheme := _OTHER_SCHEME.match(reference)):
             self.scan.has_scripts |= scheme[0].lower() == b"javascript:"
+            if scheme[0].lower() == b"data:" and role in _DOCUMENT_ROLES:
+                self.data_urls.append(reference)
             return NO_TARGET
         text = reference.decode("utf-8", "replace").replace("\0", "\ufffd")
         if text.endswith(" "):  # It stood before a fragment, so it is part of the URL.
             text = text[:-1] + "%20"
-        index = self._ids.setdefault((text, role, context, self.inner_base), len(self._ids))
-        _check_count(index + 1)
+        return self.index_of((text, role, context, self.inner_base))
+
+    def index_of(self, key: TargetKey) -> int:
+        index = self._ids.get(key)
+        if index is None:
+            index = self._ids[key] = len(self.keys)
+            self.keys.append(key)
+            _check_count(index + 1)
         return index
 
     def mark(
@@ -75,7 +94,7 @@ class Collector:
     def finish(self) -> Scan:
         scan = self.scan
         _check_count(len(scan.starts))
-        scan.targets = list(map(Target._make, self._ids))
+        scan.targets = list(map(Target._make, self.keys))
         scan.marks.sort(key=lambda mark: (mark.start, mark.end > mark.start))
         if any(map(gt, scan.starts, islice(scan.starts, 1, None))):
             order = sorted(range(len(scan.starts)), key=scan.starts.__getitem__)

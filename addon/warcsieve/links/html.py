@@ -10,7 +10,7 @@ from functools import cache
 from itertools import groupby
 
 from warcsieve import limits
-from warcsieve.links import elements, tags, vocabulary
+from warcsieve.links import elements, repeats, tags, vocabulary
 from warcsieve.links.collector import NO_TARGET, Collector
 from warcsieve.links.entities import REFERENCES, unescape_text
 from warcsieve.links.escaping import QUOTED
@@ -119,7 +119,9 @@ class _Walk:
             if not tag or not tag[4]:
                 return
             position = tag.end()
-            if not tag[1]:
+            if not tag[1] and tag[2] in repeats.ELEMENTS and self._is_ordinary:
+                repeats.scan_repeatable_tag(self._found, self._source, tag)
+            elif not tag[1]:
                 position = self._start_tag(Tag.read(self._source, tag))
             elif self._foreign:
                 self._foreign.close(tag[2].lower())
@@ -186,6 +188,10 @@ class _Walk:
             self._has_body = True
             found.mark(tag.source, "body", (tag.end, tag.end))
         return tag.end
+
+    @property
+    def _is_ordinary(self) -> bool:
+        return self._source.is_document and not self._foreign and not self._found.scan.base
 
     @property
     def _is_live(self) -> bool:

@@ -33,7 +33,7 @@ def scan_xml(found: Collector, source: Source) -> None:
     text, position = source.text, 0
     # The prefixes in force, for each open element that declares some, with its depth.
     scopes: list[tuple[int, _Namespaces]] = [(0, {})]
-    depth, is_feed = 0, False
+    depth, is_feed, is_transform = 0, False, False
     while (skipped := _SKIPPED.match(text, position)) and (position := skipped.end()) < len(text):
         if instruction := _INSTRUCTION.match(text, position):
             _scan_instruction(found, Tag.read(source, instruction))
@@ -51,6 +51,9 @@ def scan_xml(found: Collector, source: Source) -> None:
             if (declared := _declarations(tag, depth)) and len(scopes) <= limits.NESTING:
                 scopes.append((depth, declared))
             namespace = next((each[prefix] for _, each in reversed(scopes) if prefix in each), "")
+            is_transform = is_transform or namespace == _XSLT
+            if is_transform and not namespace and b"{" not in written[3]:
+                namespace = _XHTML  # The page that a transform writes, where `{` is a template.
             _scan_element(found, tag._replace(name=name), namespace, is_feed)
         if depth and (written[1] or written[3].endswith(b"/")):
             if scopes[-1][0] == depth:

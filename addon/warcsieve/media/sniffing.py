@@ -6,7 +6,6 @@ from warcsieve.media.table import PAGE_SCRIPTS
 from warcsieve.media.types import (
     canonical_type,
     extension_of,
-    is_page,
     is_xml,
     media_type,
     type_for_extension,
@@ -17,7 +16,13 @@ SNIFF_BYTES = 1445
 _BYTES = "application/octet-stream"
 _UNKNOWN = (None, "unknown/unknown", "application/unknown")
 # Browsers use these whatever the server calls them, so servers get away with any type.
-_TEXT_ASSETS = ("text/css", "text/javascript", "text/vtt", "application/manifest+json")
+_TEXT_ASSETS = (
+    "text/css",
+    "text/javascript",
+    "text/vtt",
+    "application/json",
+    "application/manifest+json",
+)
 # Signatures that many formats share: a .docx is a ZIP file, and a camera's raw file a TIFF.
 _CONTAINERS = ("application/zip", "application/gzip", "application/zstd", "image/tiff")
 _SERVER_SCRIPTS = (*PAGE_SCRIPTS, "php5", "aspx", "ashx", "axd", "do", "action")
@@ -84,8 +89,12 @@ def _corrected_type(stated: str, head: bytes, extension: str) -> str | None:
     if stated == _BYTES:
         marked = markup_type(head)
         return marked if named == marked or not _names_a_format(extension) else None
-    if stated == "text/plain" or is_page(stated):
-        return named if named == "image/svg+xml" == markup_type(head) else None
+    if stated in ("text/plain", "text/html"):
+        return (
+            named
+            if named in ("image/svg+xml", "text/html") and named == markup_type(head)
+            else None
+        )
     if stated.startswith(_NEVER_TEXT) and not is_xml(stated):
         marked = markup_type(head)
         return marked if marked != "application/xml" else None
