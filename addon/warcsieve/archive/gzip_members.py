@@ -37,7 +37,7 @@ def streamed_member(chunks: Iterable[bytes]) -> Iterator[bytes]:
 
 
 def _shrinks(chunk: bytes) -> bool:
-    middle = len(chunk) // 2
+    middle = len(chunk) * 3 // 5
     sample = chunk[:_SAMPLE_BYTES] + chunk[middle : middle + _SAMPLE_BYTES]
     return len(igzip_lib.compress(sample, 1)) < len(sample) * 0.95
 
