@@ -99,9 +99,8 @@ class _JobCommand(click.Command):
         for parameter in self.get_params(ctx):
             if record := parameter.get_help_record(ctx):
                 setting = SETTINGS.get(parameter.name or "")
-                group = "rules" if parameter.name == "config" else setting and setting.group
-                title = "Messages" if parameter.name == "help" else _TITLES.get(group, "Options")
-                sections[title].append(record)
+                group = setting.group if setting else parameter.name
+                sections[_TITLES.get(group, "Options")].append(record)
         for title, records in sections.items():
             if records:
                 with formatter.section(title):
@@ -117,6 +116,7 @@ def _refuse_stray_rule(words: Iterable[str]) -> None:
 
 _TITLES: dict[str | None, str] = {
     None: "Options",
+    "config": "What is kept",
     "rules": "What is kept",
     "scope": "What is kept",
     "types": "What is kept",
@@ -126,6 +126,7 @@ _TITLES: dict[str | None, str] = {
     "network": "Network",
     "ui": "Dashboard",
     "report": "Messages",
+    "help": "Messages",
 }
 
 
@@ -134,10 +135,9 @@ def _option(setting: Setting) -> click.Option:
     short = [setting.short] if setting.short else []
     if setting.kind is SWITCH:
         # The negative form lets the command line undo a job file.
-        shown_both_ways = default or setting.key == "http2"
         flags = f"{setting.flag}/--no-{setting.flag[2:]}"
         help_text = f"{setting.help}  [default: on]" if default else setting.help
-        option_type = click.Option if shown_both_ways else _PositiveSwitch
+        option_type = click.Option if default else _PositiveSwitch
         return option_type([*short, flags, setting.key], help=help_text)
     has_default = isinstance(default, int | float | str | Path) and setting.key != "user_agent"
     choices = list(presets()) if setting.key == "preset" else setting.kind.choices

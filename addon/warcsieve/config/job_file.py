@@ -35,7 +35,7 @@ class _Loader(yaml.SafeLoader):
 
     aliases = depth = 0
 
-    def compose_node(self, parent: yaml.Node | None, index: int) -> yaml.Node | None:
+    def compose_node(self, parent: yaml.Node | None, index: yaml.Node | int | None) -> yaml.Node:
         self.aliases += self.check_event(yaml.AliasEvent)
         self.depth += 1
         if self.aliases > limits.YAML_ALIASES:
@@ -107,12 +107,13 @@ class _Reader:
             is_list = setting.many and isinstance(node, yaml.SequenceNode)
             for item in node.value if is_list else [node]:
                 if (value := self._value(item)) is not None:
-                    if setting.key == "rules" and isinstance(value, str):
-                        value = self._with_its_lines(item, value)
+                    if setting.key == "rules" and isinstance(item, yaml.ScalarNode):
+                        value = self._with_its_lines(item)
                     yield Entry(setting, value, self._source(item), self._folder, negated)
 
-    def _with_its_lines(self, node: yaml.ScalarNode, value: str) -> str:
+    def _with_its_lines(self, node: yaml.ScalarNode) -> str:
         """A text of rules, laid out as in the file, so that each rule knows its own line."""
+        value = str(node.value)
         if node.style == "|":
             return "\n" + value
         written = str(node.start_mark.buffer)[node.start_mark.index : node.end_mark.index]

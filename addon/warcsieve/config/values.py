@@ -23,7 +23,8 @@ class Kind:
 
 def _text(value: object) -> str:
     if isinstance(value, bool) or not isinstance(value, str | int | float | Path):
-        shape = {list: "a list", dict: "a mapping"}.get(type(value), str(value).lower())
+        shapes: dict[type, str] = {list: "a list", dict: "a mapping"}
+        shape = shapes.get(type(value), str(value).lower())
         raise ValueError(f"expected text, not {shape}")
     if not (text := str(value).strip()) or re.search("[\r\n\0]", text):
         raise ValueError(f"expected one line of text, not {value!r}")

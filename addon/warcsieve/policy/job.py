@@ -83,7 +83,7 @@ class Job:
     open_proxy: bool = False
     ca_dir: Path | None = None
     refused: str = "block"
-    http2: bool = False
+    http2: bool = True
 
     # `at` is a date as typed, since export and replay read a coarse one differently.
     at: str | None = None

@@ -95,7 +95,7 @@ async def open_session(
         )
         session = Session(source, job, writer, crawling)
         if signals:
-            stack.enter_context(_stopped_by_signals(session.stop))
+            stack.enter_context(stopped_by_signals(session.stop))
         async with writer.running(), _background(watch.run(session.reload), _on_failure(session)):
             async with contextlib.AsyncExitStack() as services:
                 if dashboard_socket:
@@ -125,7 +125,7 @@ async def _background(*work: Coroutine[object, object, None]) -> AsyncIterator[N
 
 
 @contextlib.contextmanager
-def _stopped_by_signals(stop: asyncio.Event) -> Iterator[None]:
+def stopped_by_signals(stop: asyncio.Event) -> Iterator[None]:
     """The first signal stops cleanly. A second one ends the process, which loses no capture."""
     if threading.current_thread() is not threading.main_thread():
         yield

@@ -33,6 +33,10 @@ class RunState:
 
     def set_robots(self, origin: str, status: int | None, body: bytes) -> Robots:
         self._writer.save_robots(origin, status, body)
+        return self.use_robots(origin, status, body)
+
+    def use_robots(self, origin: str, status: int | None, body: bytes) -> Robots:
+        """For a stored copy, which must keep its date."""
         self._robots[origin] = Robots.from_reply(status, body)
         return self._robots[origin]
 
