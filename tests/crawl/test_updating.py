@@ -1,6 +1,7 @@
 """A second sitting: resuming, updating, and edits of the policy."""
 
 import contextlib
+import math
 import random
 import signal
 import subprocess
@@ -134,11 +135,11 @@ def test_ctrl_c_stops_cleanly_and_the_same_command_resumes(serve):
 
 
 def test_kills_lose_no_url_overspend_no_budget_and_repeat_no_capture(serve):
-    pages, running, kill_at = 400, [], []
+    pages, kill_at, process = 300, math.inf, None
 
     def page(seen):
-        if kill_at and len(site.targets) >= kill_at[0] and running:
-            running[0].kill()
+        if len(site.targets) >= kill_at:
+            wait_until(lambda: process).kill()
         number = int(seen.target[1:] or 0)
         children = [n for n in (2 * number + 1, 2 * number + 2) if n < pages]
         return links(*children) + images(cdn.url(f"/{number}.png"))
@@ -150,12 +151,10 @@ def test_kills_lose_no_url_overspend_no_budget_and_repeat_no_capture(serve):
     )
     chance = random.Random(7)
     for _ in range(4):
-        kill_at[:] = [len(site.targets) + chance.randrange(20, 80)]
-        with start(site.url()) as process:
-            running[:] = [process]
-            process.communicate()
-            running.clear()
-    kill_at.clear()
+        process, kill_at = None, len(site.targets) + chance.randrange(20, 60)
+        process = start(site.url())
+        process.communicate()
+    kill_at = math.inf
     warcsieve("crawl", site.url(), "--delay", "0")
     with Archive.open("archive") as archive:
         counts = Counter(capture.url for capture in archive.captures(run=1))

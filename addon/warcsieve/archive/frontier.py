@@ -10,6 +10,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields
 from operator import attrgetter
 
+from warcsieve.archive.redaction import redact_text
+
 _BATCH = 500
 
 
@@ -82,6 +84,7 @@ class SqliteFrontier:
     def __init__(self, db: sqlite3.Connection, run_id: int) -> None:
         self._db = db
         self._run_id = run_id
+        db.execute("PRAGMA secure_delete = FAST")  # See `forget_secrets`.
         if not db.execute("SELECT 1 FROM frontier_run WHERE run_id = ?", (run_id,)).fetchone():
             db.execute("DELETE FROM frontier")
             db.execute("DELETE FROM frontier_run")
@@ -118,6 +121,15 @@ class SqliteFrontier:
         before: str | None = self._db.execute("SELECT rules FROM frontier_run").fetchone()[0]
         self._db.execute("UPDATE frontier_run SET rules = ?", (rules,))
         return before
+
+    def forget_secrets(self) -> None:
+        """Drops the entries with a password in a URL, which only an unfinished run has use for."""
+        sql = """
+            SELECT id, printf('%s %s %s %s', url, via, referer, live_links) AS text FROM frontier
+            WHERE instr(text, '?')
+        """
+        secret = [(number,) for number, text in self._db.execute(sql) if redact_text(text) != text]
+        self._db.executemany("DELETE FROM frontier WHERE id = ?", secret)
 
     def _one(self, where: str, *values: object) -> Entry | None:
         row = self._db.execute(f"SELECT {_COLUMNS} FROM frontier WHERE {where}", values).fetchone()

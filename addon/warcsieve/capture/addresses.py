@@ -24,7 +24,8 @@ if TYPE_CHECKING:
 Resolver = Callable[[str], Awaitable[Sequence[str]]]
 
 PUBLIC = "public"
-_NAT64 = ip_network("64:ff9b::/96")
+# IPv6 addresses that end in an IPv4 one: NAT64, mapped, and the old compatible form.
+_CARRIERS = tuple(map(ip_network, ("64:ff9b::/96", "::ffff:0:0/96", "::/96")))
 
 
 class AddressRefused(Exception):
@@ -36,9 +37,9 @@ class AddressRefused(Exception):
 def zone_of(address: str) -> str:
     """Where an IP address leads: public, loopback, link-local or private."""
     ip = ip_address(address)
-    if isinstance(ip, IPv6Address):
-        carried = IPv4Address(int(ip) & 0xFFFFFFFF) if ip in _NAT64 else ip.sixtofour
-        ip = ip.ipv4_mapped or carried or ip
+    if isinstance(ip, IPv6Address) and not ip.is_loopback:
+        carries = any(ip in network for network in _CARRIERS)
+        ip = IPv4Address(int(ip) & 0xFFFFFFFF) if carries else ip.sixtofour or ip
     if ip.is_loopback or ip.is_unspecified:
         return "loopback"
     if ip.is_link_local:

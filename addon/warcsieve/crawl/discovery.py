@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+_IMPORT_MAPS_KEPT = 5000
 _DOCUMENT_ROLES = frozenset({"frame", "object", "manifest"})
 _LINK_VALUE = re.compile(r'<([^<>]*+)>((?:"(?:[^"\\]|\\.)*+"|[^",<])*+)')
 _RELATION = re.compile(r';\s*+rel\s*+=\s*+(?:"([^"]*+)"|([^\s;]++))', re.I)
@@ -52,6 +53,8 @@ class Discovery:
         self._context = context
         self._scanner = scanner
         self._resolver = links.Resolver()
+        # By URL: the import map of a page, which the modules that it leads to inherit.
+        self._import_maps: dict[str, links.ImportMap] = {}
 
     async def links_of(self, entry: Entry, capture: Capture, response: Response | None) -> Found:
         """`response` saves reading the stored head. A body that cannot be read has no links."""
@@ -86,10 +89,13 @@ class Discovery:
             scan = await self._scanner.scan(
                 capture.digest, kind, capture.charset, lambda: read_body(chain([head], chunks))
             )
-            self._sort(scan, url, found)
+            self._sort(scan, entry, found)
 
-    def _sort(self, scan: links.Scan, page_url: str, found: Found) -> None:
-        for target, url in zip(scan.targets, self._resolver.resolve(scan, page_url), strict=True):
+    def _sort(self, scan: links.Scan, entry: Entry, found: Found) -> None:
+        imports = self._import_map(scan, entry)
+        for target, url in zip(scan.targets, self._resolver.resolve(scan, entry.url), strict=True):
+            if url is None and imports and target.role == "bare":
+                url = imports.resolve(target.text, entry.url)
             if url is None:
                 continue
             if target.role == "page":
@@ -98,3 +104,15 @@ class Discovery:
                 found.frames.append(url)
             elif target.crawled:
                 (found.assets if target.embedded else found.pages).append(url)
+
+    def _import_map(self, scan: links.Scan, entry: Entry) -> links.ImportMap | None:
+        imports = None if entry.document else self._import_maps.get(entry.referer or "")
+        for mark in scan.marks:
+            if mark.value == "importmap" and mark.kind == "script":
+                imports = imports or links.ImportMap()
+                imports.add(mark.text, self._resolver.base_of(scan, entry.url))
+        if imports:
+            if len(self._import_maps) >= _IMPORT_MAPS_KEPT:
+                del self._import_maps[next(iter(self._import_maps))]
+            self._import_maps[entry.url] = imports
+        return imports

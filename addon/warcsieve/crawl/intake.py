@@ -14,7 +14,6 @@ from typing import TYPE_CHECKING
 
 from warcsieve import urls
 from warcsieve.archive.frontier import Entry
-from warcsieve.capture.tally import refuser
 from warcsieve.crawl.lanes import Lane, Lanes, Visit
 from warcsieve.policy import Candidate, RobotsNeeded, Verdict
 
@@ -133,7 +132,7 @@ class Intake:
         if not entry:
             entry = self._new(url, way)
             if refusal := self._refusal(entry):
-                entry.note = refuser(refusal)
+                entry.note = refusal.cause
                 self._context.recorder.record_refusal(candidate_of(entry), refusal)
             else:
                 self._queue(entry)

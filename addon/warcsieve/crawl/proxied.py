@@ -10,7 +10,7 @@ from warcsieve.capture import TICKET_HEADER, Ticket
 from warcsieve.capture.addresses import AddressRefused
 from warcsieve.crawl.fetcher import FetchError, Order, Outcome, Reply
 from warcsieve.crawl.http.client import Client
-from warcsieve.crawl.http.dialer import Dialer, HttpProxy, basic_authorization, tls_context
+from warcsieve.crawl.http.dialer import Dialer, HttpProxy, tls_context
 from warcsieve.policy import Candidate, Verdict
 
 if TYPE_CHECKING:
@@ -24,9 +24,7 @@ if TYPE_CHECKING:
 class ProxiedFetcher:
     """The proxy checks addresses and certificates, and records. The ticket tells what it did."""
 
-    def __init__(self, job: Job, host: str, port: int, ca_file: Path, tickets: Tickets) -> None:
-        login = basic_authorization(*job.proxy_auth.split(":", 1)) if job.proxy_auth else None
-        proxy = HttpProxy(host, port, authorization=login)
+    def __init__(self, job: Job, proxy: HttpProxy, ca_file: Path, tickets: Tickets) -> None:
         make_tls = partial(tls_context, extra_ca=ca_file)
         self._client = Client(Dialer(None, proxy, make_tls, job.timeout))
         self._tickets = tickets

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 from warcsieve.archive.frontier import Entry
 from warcsieve.capture.addresses import AddressRefused
-from warcsieve.capture.tally import refuser
 from warcsieve.crawl import retries
 from warcsieve.crawl.intake import candidate_of
 
@@ -77,7 +76,7 @@ class Setbacks:
         entry = visit.entry
         if isinstance(error, AddressRefused):
             self._context.recorder.record_refusal(candidate_of(entry), error.verdict)
-            self._intake.settle(entry, "dropped", refuser(error.verdict))
+            self._intake.settle(entry, "dropped", error.verdict.cause)
         elif self.is_guess(entry):
             self.try_other_scheme(entry, error.reason)
         else:

@@ -7,7 +7,6 @@ from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from warcsieve import urls
-from warcsieve.capture.tally import refuser
 from warcsieve.crawl.intake import candidate_of
 from warcsieve.policy import RobotsNeeded
 
@@ -104,9 +103,9 @@ class Planner:
             and held
             and self._context.policy.follows_stored_copy(candidate)
         ):
-            follow = partial(self._follower.follow, entry, held, None, "refused", refuser(verdict))
+            follow = partial(self._follower.follow, entry, held, None, "refused", verdict.cause)
             return Step(follow, "local")
-        self._intake.settle(entry, "refused", refuser(verdict))
+        self._intake.settle(entry, "refused", verdict.cause)
         return None
 
     def _should_probe(self, visit: Visit, held: Capture | None) -> bool:

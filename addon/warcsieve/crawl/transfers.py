@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 from warcsieve import urls
 from warcsieve.capture.addresses import AddressRefused
-from warcsieve.capture.tally import refuser
 from warcsieve.crawl.fetcher import FetchError, Order, Outcome, Reply
 from warcsieve.crawl.intake import candidate_of
 from warcsieve.crawl.retries import BUSY_STATUSES, RETRY_STATUSES
@@ -113,7 +112,7 @@ class Transfers:
         if verdict.accepted or (verdict.stage == "mime" and not mime):
             return False
         self._context.recorder.record_refusal(candidate, verdict, status=200, size=size, mime=mime)
-        self._intake.settle(entry, "dropped", refuser(verdict))
+        self._intake.settle(entry, "dropped", verdict.cause)
         return True
 
     async def download(self, visit: Visit, held: Capture | None) -> Work | None:
@@ -137,7 +136,7 @@ class Transfers:
         if outcome.capture:
             return await self._captured(visit, outcome, outcome.capture)
         if outcome.refusal:
-            self._intake.settle(entry, "dropped", refuser(outcome.refusal))
+            self._intake.settle(entry, "dropped", outcome.refusal.cause)
             return None
         assert outcome.response, "an unwanted reply has a head"
         return self._not_recorded(visit, outcome.response, held)

@@ -13,7 +13,7 @@ from warcsieve.crawl.cookie_file import parse_cookie_file
 from warcsieve.crawl.cookies import Cookie, CookieJar
 from warcsieve.crawl.crawler import Crawler
 from warcsieve.crawl.direct import DirectFetcher
-from warcsieve.crawl.http.dialer import tls_context
+from warcsieve.crawl.http.dialer import HttpProxy, basic_authorization, tls_context
 from warcsieve.errors import UsageError
 from warcsieve.scanning import Scanner
 from warcsieve.session.core import Session, open_session
@@ -78,6 +78,8 @@ async def crawl_with(
         session.progress, session.outcome = crawler.progress, "interrupted"
         summary = await crawler.run()
     session.outcome = summary.state
+    if not summary.stopped_by and not session.job.keep_secrets:
+        frontier.forget_secrets()
     return summary
 
 
@@ -100,10 +102,17 @@ async def direct_fetcher(session: Session) -> AsyncIterator[Fetcher]:
 
 @contextlib.asynccontextmanager
 async def proxied_fetcher(
-    session: Session, host: str, port: int, ca_file: Path, tickets: Tickets
+    session: Session,
+    host: str,
+    port: int,
+    ca_file: Path,
+    tickets: Tickets,
+    login: str | None = None,
 ) -> AsyncIterator[Fetcher]:
     """Fetches through the recording proxy at `host:port`, which runs on this event loop."""
     from warcsieve.crawl.proxied import ProxiedFetcher
 
-    with contextlib.closing(ProxiedFetcher(session.job, host, port, ca_file, tickets)) as fetcher:
+    authorization = basic_authorization(*login.split(":", 1)) if login else None
+    proxy = HttpProxy(host, port, authorization=authorization)
+    with contextlib.closing(ProxiedFetcher(session.job, proxy, ca_file, tickets)) as fetcher:
         yield fetcher

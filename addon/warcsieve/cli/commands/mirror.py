@@ -59,10 +59,11 @@ def command(source: JobSource) -> None:
 
 def _target(job: Job) -> Path:
     """Checked before the crawl, which may take hours."""
+    from warcsieve.export import check_output
+
     if job.output is None:
         raise UsageError("say where the mirror goes, as in: warcsieve mirror URL -o site")
-    if job.format == "folder" and job.output.exists() and not job.output.is_dir():
-        raise UsageError(f"{job.output} is a file; a mirror needs a folder")
+    check_output(job.output, job.format)
     return job.output
 
 

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import asyncio
 import re
+import socket
 import time
+from contextlib import suppress
 from typing import cast
 
 from warcsieve.crawl.fetcher import FetchError
@@ -26,7 +28,7 @@ class Connection(asyncio.Protocol):
         self.received = 0
         self.waited = 0.0
         self._timeout = self._patience = timeout
-        self._error: Exception | None = None
+        self._broken = False
         self._waiter: asyncio.Future[None] | None = None
         self._paused = False
 
@@ -42,12 +44,16 @@ class Connection(asyncio.Protocol):
         self._wake()
 
     def eof_received(self) -> None:
+        # libuv reports a reset that arrives along with data as an orderly close.
+        raw = self.transport.get_extra_info("socket")
+        with suppress(OSError):
+            self._broken = bool(raw and raw.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR))
         self.ended = True
         self._wake()
 
     def connection_lost(self, exc: Exception | None) -> None:
         if not self.ended:
-            self.ended, self._error = True, exc
+            self.ended, self._broken = True, exc is not None
         self._wake()
 
     @property
@@ -97,7 +103,7 @@ class Connection(asyncio.Protocol):
             earned = (self.received - before) / SLOWEST_BYTES_PER_SECOND
             self._patience = min(self._timeout, self._patience + earned)
             return True
-        if self._error:
+        if self._broken:
             raise FetchError("the connection was reset")
         if self.ended:
             return False
