@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sqlite3
+import weakref
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -25,6 +26,7 @@ class Lookalikes:
         self._date = date
         self._indexed = 0
         self._keys = sqlite3.connect("", check_same_thread=False)
+        weakref.finalize(self, self._keys.close)
         self._keys.execute(
             "CREATE TABLE keys (key, captured_at, id, PRIMARY KEY (key, captured_at, id)) "
             "WITHOUT ROWID"

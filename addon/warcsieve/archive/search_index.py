@@ -146,7 +146,7 @@ def with_search_index[T](archive: Archive, work: Callable[[SearchIndex], T]) -> 
 
 
 def _temporary_copy(path: Path) -> sqlite3.Connection:
-    with closing(sqlite3.connect(f"{path.absolute().as_uri()}?immutable=1", uri=True)) as kept:
+    with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as kept:
         copy = sqlite3.connect("")
         kept.backup(copy)
     return copy

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING
 
 from warcsieve import dates, limits
 from warcsieve.archive.model import Exchange
+from warcsieve.archive.record_reader import open_record
 from warcsieve.archive.records import RecordIds, exchange_records, warcinfo_record
 from warcsieve.archive.scratch_map import ScratchMap
 from warcsieve.archive.spool import MEMORY_BYTES, Spool
@@ -122,8 +123,10 @@ class _Contents:
         archive = self._archive
         request = replace(archive.request(capture), url=capture.url)
         body = _HeldBody(archive, capture)
+        with open_record(archive.warc_path(capture.warc_id), capture.offset) as record:
+            address = record.fields.get("WARC-IP-Address")
         response = archive.response(capture)
-        return Exchange(request, response, body, capture.captured_at, truncated=capture.truncated)
+        return Exchange(request, response, body, capture.captured_at, address, capture.truncated)
 
     def _note_page(self, capture: Capture) -> None:
         """One entry for each version of each page."""

@@ -59,7 +59,9 @@ def plain_escapes(text: str) -> str:
 def is_volatile(name: str, value: str, *, of_asset: bool = False) -> bool:
     """Whether a parameter changes from one visit to the next without changing the answer."""
     word = name.lower().replace("_", "").replace("-", "")
-    if name and _NOISE_NAME.fullmatch(word):
+    if not name:
+        return False
+    if _NOISE_NAME.fullmatch(word):
         return True
     if of_asset and _VERSION_NAME.fullmatch(word):
         return True

@@ -98,11 +98,11 @@ class _Import:
             for _, _, revisit in self._ledger.waiting():
                 self._survey.want(revisit.clues.keys)
         for path in paths:
-            for _, record in self._records(path, _SURVEYED, ImportReport()):
-                self._note(record)
+            for source, record in self._records(path, _SURVEYED, ImportReport()):
+                self._note(source.name, record)
         for path in paths:
             for source, record in self._records(path, (*_SURVEYED, *_CAPTURES, "warcinfo")):
-                if problem := self._take(record):
+                if problem := self._take(source.name, record):
                     url = record.uri("warc-target-uri")
                     self._report.note(Damage(source.name, record.offset, problem, url))
             self._commit()
@@ -135,17 +135,17 @@ class _Import:
                     self._progress(self._done, self._total)
         self._done = end
 
-    def _note(self, record: Record) -> None:
+    def _note(self, source: str, record: Record) -> None:
         if record.type == "continuation":
             self._survey.add_segment(record)
         elif not (url := record.url()):
             return
         elif record.type == "request":
-            self._survey.add_request(record, url)
+            self._survey.add_request(source, record, url)
         elif self._select and self._select(url, None, None, None) is None:
             self._survey.want(Clues.of(record, url, None).keys)
 
-    def _take(self, record: Record) -> str | None:
+    def _take(self, source: str, record: Record) -> str | None:
         """Stores, holds or turns away a record. Returns what is wrong with it, if anything."""
         if record.type == "warcinfo":
             software = blocks.parse_fields(
@@ -167,14 +167,13 @@ class _Import:
             message = _message(record)
         except LimitExceeded as error:
             return f"a record has {error}"
-        request = self._survey.take_request(record, url)
+        request = self._survey.take_request(source, record, url)
         address, record_id = record.fields.get("warc-ip-address"), record.uri("warc-record-id")
         visit = Visit(request, date, address, record_id, record.payload_digest, self._by_warcsieve)
         response = message[0] if message else None
-        if record.type == "revisit" or (response and response.status == 304):
-            self._hold(
-                Revisit(visit, response, Clues.of(record, url, response and response.status))
-            )
+        status = response.status if response else None
+        if record.type == "revisit" or status == 304:
+            self._hold(Revisit(visit, response, Clues.of(record, url, status)))
         elif message:
             self._store(visit, _content(record, request, *message))
         else:

@@ -96,10 +96,10 @@ class Intake:
     def _is_held(self, visit: Visit, response: Response, digest: str) -> bool:
         """Asks the archive itself, so that the answer holds after a crash and after a reindex."""
         request, url = visit.request, redact_url(visit.request.url)
-        facts = (visit.date, digest, request.method, response.status, request_digest(request))
-        facts += (response.headers.get("content-range"),)
-        where = """url IN (?, ?) AND captured_at = ? AND +digest = ? AND method = ? AND status = ?
-            AND request_digest IS ? AND (status != 206 OR content_range IS ?)"""
+        asked = (request.method, request_digest(request))
+        facts = (visit.date, digest, *asked, response.status, response.headers.get("content-range"))
+        where = """url IN (?, ?) AND captured_at = ? AND +digest = ? AND method = ?
+            AND request_digest IS ? AND status = ? AND (status != 206 OR content_range IS ?)"""
         twins = sum(1 for _ in self._writer.select(where, (request.url, url, *facts)))
         if not visit.record_id:
             return twins > 0

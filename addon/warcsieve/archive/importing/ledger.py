@@ -130,7 +130,7 @@ class Ledger:
             request = Request(method, url, parse_fields(request_headers), body)
             response = Response(status, reason, parse_fields(headers)) if status else None
             clues = Clues(original_url, original_date, Digest.parse(digest), original_id)
-            visit = Visit(request, date, ip, record_id, None, by_warcsieve)
+            visit = Visit(request, date, ip, record_id, None, bool(by_warcsieve))
             yield handle, current, Revisit(visit, response, clues)
 
     def release(self, handle: bytes) -> None:

@@ -20,8 +20,8 @@ from warcsieve.errors import LimitExceeded
 from warcsieve.messages import Headers
 
 EXPANSION_RATIO = 100
+_BEST_DEFLATE_RATIO = 1032
 _WARC_START = re.compile(rb"WARC/[01]\.\d\d?\r?\n(?=[A-Za-z][\w-]{0,64}:)")
-_SWALLOWED_START = re.compile(rb"(?<!/)" + _WARC_START.pattern)
 _ARC_START = re.compile(
     rb"^([A-Za-z][\w+.-]{1,15}:[^\n]{1,8192}?) (\S{1,64}) (\d{12,17}) (\S*)[^\n]{0,4096}? "
     rb"(\d{1,18})\r?\n",
@@ -29,6 +29,7 @@ _ARC_START = re.compile(
 )
 _LINE_END = re.compile(rb"\n")
 _LENGTH = re.compile(r"[0-9]{1,18}")
+_TYPE = re.compile(r"[\w.+-]+", re.A)
 _IN_MEMORY = 4 * limits.MIB
 
 
@@ -90,9 +91,18 @@ class Syntax:
 
 def _warc_fields(stream: Stream) -> Headers:
     head = stream.read_through(BLANK_LINE, limits.HEADER_BYTES)
-    if head is None or _SWALLOWED_START.search(head, 1):
+    fields = parse_fields(head or b"")
+    if head is None or _runs_into_next(head, fields):
         raise _Unreadable("a record's header is cut short")
-    return parse_fields(head)
+    return fields
+
+
+def _runs_into_next(head: bytes, fields: Headers) -> bool:
+    if not (found := _WARC_START.search(head, 1)):
+        return False
+    # A URL may end in "/WARC/1.0", but then no field comes twice.
+    repeats = any(len(fields.get_all(name)) > 1 for name in ("warc-type", "warc-target-uri"))
+    return repeats or not head.endswith(b"/", 0, found.start())
 
 
 def _arc_fields(stream: Stream) -> Headers:
@@ -123,9 +133,10 @@ class RecordReader:
         self._stream = stream
         self._syntax = syntax
         self._wanted = wanted
-        self._scratch = scratch
+        self._scratch = str(scratch)
         self._expansion_limit = max(limits.DECODED_BYTES, EXPANSION_RATIO * file_size)
-        self._reread = 0
+        self._file_size = file_size
+        self._reread_budget = limits.PARSED_BYTES + 16 * file_size
 
     def __iter__(self) -> Iterator[Record | Fault]:
         last: Record | Fault | None = None
@@ -169,10 +180,10 @@ class RecordReader:
                 yield Fault(offset, gap.problem if gap else str(error), url and url.strip("<>"))
                 # A cut record's length reaches into the good ones after it. Going back is
                 # rationed, since a file of false headers would take quadratic time.
-                if self._reread <= limits.PARSED_BYTES + 4 * mark.position:
-                    self._reread += stream.position - mark.position
+                if self._reread_budget > 0:
+                    self._reread_budget -= stream.position - mark.position
                     stream.go_back(mark)
-                stream.read_through(_LINE_END, limits.HEADER_BYTES)
+                    stream.read_through(_LINE_END, limits.HEADER_BYTES)
                 return
             yield record
             if fault:
@@ -180,16 +191,15 @@ class RecordReader:
 
     def _length(self, fields: Headers) -> int:
         length = fields.get("content-length") or ""
-        if not _LENGTH.fullmatch(length) or not fields.get("warc-type"):
-            raise _Unreadable("a record has no type or no valid length")
-        if int(length) > self._expansion_limit:
-            raise _Unreadable(
-                f"a record claims {int(length):,} bytes, past the limit for this file"
-            )
+        if not _LENGTH.fullmatch(length) or not _TYPE.fullmatch(fields.get("warc-type") or ""):
+            raise _Unreadable("a record has no valid type or length")
+        if int(length) > self._file_size * (_BEST_DEFLATE_RATIO if self._stream.gzipped else 1):
+            raise _Unreadable("a record is longer than its file")
+        self._check_expansion(int(length))
         return int(length)
 
-    def _check_expansion(self) -> None:
-        if self._stream.position > self._expansion_limit:
+    def _check_expansion(self, more: int = 0) -> None:
+        if self._stream.position + more > self._expansion_limit:
             raise LimitExceeded(f"it expands to more than {self._expansion_limit:,} bytes")
 
     def _read_block(self, record: Record, start: int) -> Fault | None:
@@ -210,10 +220,11 @@ class RecordReader:
         offset = stream.offset
         junk = stream.skip_to(self._syntax.start)
         checks = _digest_checks(record) if wanted else []
+        proven = checks == [True] and record.fields.get("warc-block-digest")
         if (gap := stream.gap) and start <= gap.position < end:
-            if not (gap.cut_short and any(checks)):
+            if not (gap.cut_short and proven):
                 raise _Unreadable(gap.problem)
-        elif junk and not (closed or any(checks)):
+        elif junk and not (proven or (closed and all(checks))):
             raise _Unreadable("a record does not end where its length says")
         # Under a good gzip checksum, one odd digest is the writer's own mistake.
         if checks.count(False) > (stream.checked >= end):

@@ -16,6 +16,7 @@ _GZIP_WINDOW = 16 + zlib.MAX_WBITS
 _CHUNK = 256 * KIB
 _COMPRESSED_CHUNK = 32 * KIB
 _LONGEST_MATCH = 16 * KIB
+_LONGEST_END = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -140,6 +141,7 @@ class Stream:
     """Decompressed bytes. It seems to end at a gap, until `cross_gap` is called."""
 
     def __init__(self, file: IO[bytes], *, gzipped: bool, offset: int = 0) -> None:
+        self.gzipped = gzipped
         self._feed = (_GzipFeed if gzipped else _Feed)(file, offset)
         self._buffer = b""
         self._index = 0
@@ -186,9 +188,13 @@ class Stream:
             yield chunk
 
     def read_through(self, end: re.Pattern[bytes], limit: int) -> bytes | None:
-        """Everything up to and including `end`; None if that is not within `limit` bytes."""
-        while not (found := end.search(self._buffer, self._index, self._index + limit)):
-            if len(self._buffer) - self._index >= limit or not self._fill():
+        """Everything up to and including a short `end`. None if `limit` bytes pass without one."""
+        searched = 0
+        while not (found := end.search(self._buffer, self._index + searched, self._index + limit)):
+            waiting = len(self._buffer) - self._index
+            searched = max(0, waiting - _LONGEST_END)
+            if waiting >= limit or not self._fill():
+                self._take(limit)
                 return None
         return self._take(found.end() - self._index)
 

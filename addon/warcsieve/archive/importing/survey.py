@@ -8,7 +8,6 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import IO
 
 from warcsieve.archive.importing.blocks import parse_fields, parse_request, read_range
 from warcsieve.archive.importing.model import Content, headers_to_bytes
@@ -16,7 +15,7 @@ from warcsieve.archive.importing.records import Record
 from warcsieve.messages import Request, Response
 
 _SCHEMA = """
-CREATE TABLE requests (url, date, record_id, response_id, used, start, stop);
+CREATE TABLE requests (source, url, date, record_id, response_id, used, start, stop);
 CREATE INDEX requests_by_id ON requests(record_id);
 CREATE INDEX requests_by_response ON requests(response_id);
 CREATE INDEX requests_unclaimed ON requests(url, date) WHERE NOT used;
@@ -25,11 +24,13 @@ CREATE TABLE wanted (key PRIMARY KEY) WITHOUT ROWID;
 CREATE TABLE shelf (key, date, status, reason, headers, truncated, start, stop);
 CREATE INDEX shelf_by_key ON shelf(key, date);
 """
+_FREE = "NOT used AND +response_id IS NULL"
 
 
 class Survey:
     def __init__(self, scratch: Path) -> None:
-        self._db = sqlite3.connect("")  # A temporary database, which spills to a nameless file.
+        # A temporary database, which spills to a nameless file.
+        self._db = sqlite3.connect("")
         self._db.executescript(_SCHEMA)
         self._blocks = tempfile.TemporaryFile(dir=scratch)  # noqa: SIM115
 
@@ -37,23 +38,23 @@ class Survey:
         self._db.close()
         self._blocks.close()
 
-    def add_request(self, record: Record, url: str) -> None:
+    def add_request(self, source: str, record: Record, url: str) -> None:
         span = self._keep(read_range(record.block, 0, record.size))
-        facts = (url, record.date(), record.uri("warc-record-id"))
+        facts = (source, url, record.date(), record.uri("warc-record-id"))
         self._db.executemany(
-            "INSERT INTO requests VALUES (?, ?, ?, ?, 0, ?, ?)",
-            [(*facts, other, *span) for other in record.concurrent_to or [None]],
+            "INSERT INTO requests VALUES (?, ?, ?, ?, ?, 0, ?, ?)",
+            [(*facts, other, *span) for other in record.concurrent_to or (None,)],
         )
 
-    def take_request(self, record: Record, url: str) -> Request:
+    def take_request(self, source: str, record: Record, url: str) -> Request:
         """The request that either record links to; else a like one that is still free; else GET."""
         searches: list[tuple[str, tuple[object, ...]]] = [
             ("response_id = ? AND +url = ?", (record.uri("warc-record-id"), url)),
             *(("record_id = ? AND +url = ?", (other, url)) for other in record.concurrent_to),
-            ("url = ? AND date = ? AND NOT used AND +response_id IS NULL", (url, record.date())),
+            (f"url = ? AND date = ? AND {_FREE}", (url, record.date())),
         ]
         if not record.concurrent_to:
-            searches.append(("url = ? AND NOT used AND +response_id IS NULL", (url,)))
+            searches.append((f"url = ? AND source = ? AND {_FREE}", (url, source)))
         for where, values in searches:
             query = f"SELECT rowid, start, stop FROM requests WHERE {where} LIMIT 1"
             if row := self._db.execute(query, values).fetchone():
@@ -111,7 +112,6 @@ class Survey:
             yield date, Content(response, stop - start, truncated, chunks)
 
     def _keep(self, chunks: Iterable[bytes]) -> tuple[int, int]:
-        blocks: IO[bytes] = self._blocks
-        start = blocks.seek(0, io.SEEK_END)
-        blocks.writelines(chunks)
-        return start, blocks.tell()
+        start = self._blocks.seek(0, io.SEEK_END)
+        self._blocks.writelines(chunks)
+        return start, self._blocks.tell()
