@@ -213,7 +213,7 @@ def test_a_hosts_labels_hold_on_every_port_unless_the_port_has_its_own():
 
 def test_interleave_only_informs_the_frontier():
     assert passes("interleave", {})
-    assert policy_of("", ("interleave", {"shuffle": True})).interleave.shuffle
+    assert policy_of("", ("interleave", {"shuffle": "yes"})).interleave.shuffle
     assert policy_of().interleave is None
 
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
 from typing import TYPE_CHECKING
 
 from warcsieve import links, media, urls
@@ -18,6 +19,8 @@ from warcsieve.scanning import Scanner, read_body
 if TYPE_CHECKING:
     from warcsieve.archive import Archive, Capture
     from warcsieve.archive.traffic import Visit
+
+_VAGUE_TYPES = (None, "text/plain", "application/octet-stream")
 
 
 class Orphans:
@@ -33,24 +36,21 @@ class Orphans:
         self.lost_page_of = {url: page for page in lost for url in self._below(page)}
 
     def search_other_links(
-        self, archive: Archive, admits_link: Callable[[Visit, bool], bool], pages: int | None
+        self, stored: StoredLinks, admits_link: Callable[[Visit, bool], bool], pages: int | None
     ) -> bool:
         """Clears the suspects that a page which stays links to. False if `pages` ran out first."""
-        if not self.lost_page_of:
-            return True
         queue = deque(url for url in self._wanted if url not in self.lost_page_of)
-        resolver, searched = links.Resolver(), 0
-        with Scanner(archive.path) as scanner:
-            while queue and self.lost_page_of:
-                page = self._wanted[queue.popleft()]
-                if not _may_hold_links(page):
-                    continue
-                if searched == pages:
-                    return False
-                searched += 1
-                for url, embedded in _links(archive, page, scanner, resolver):
-                    if url in self.lost_page_of and admits_link(self._wanted[url], embedded):
-                        queue.extendleft(self._clear(url))
+        searched = 0
+        while queue and self.lost_page_of:
+            page = self._wanted[queue.popleft()]
+            if not stored.may_exist(page):
+                continue
+            if searched == pages:
+                return False
+            searched += 1
+            for url, embedded in stored.of(page):
+                if url in self.lost_page_of and admits_link(self._wanted[url], embedded):
+                    queue.extendleft(self._clear(url))
         return True
 
     def _below(self, page: str) -> Iterator[str]:
@@ -69,41 +69,48 @@ class Orphans:
         return cleared
 
 
-def _may_hold_links(visit: Visit) -> bool:
-    if visit.status is None or visit.status >= 400:
-        return False
-    return visit.status >= 300 or links.can_scan(_type_of(visit.url, visit.mime))
+class StoredLinks:
+    """The links in the archive's copy of a page."""
 
+    def __init__(self, archive: Archive, scanner: Scanner, assume: media.Assumptions) -> None:
+        self._archive = archive
+        self._scanner = scanner
+        self._assume = assume
+        self._resolver = links.Resolver()
 
-def _type_of(url: str, declared: str | None) -> str:
-    return media.real_type(url, declared, b"", media.Assumptions())
+    def may_exist(self, page: Visit) -> bool:
+        """Tells images and the like apart without reading them."""
+        if page.status is None or page.status >= 400:
+            return False
+        if page.status >= 300 or page.mime in _VAGUE_TYPES:
+            return True
+        return links.can_scan(media.real_type(page.url, page.mime, b"", self._assume))
 
+    def of(self, page: Visit) -> Iterator[tuple[str | None, bool]]:
+        """Each link's target, and whether the page embeds it."""
+        capture = self._archive.latest(page.url)
+        if capture is None:
+            return
+        if target := redirect_target(capture):
+            yield target, page.embedded
+            return
+        if capture.refresh and (reference := links.parse_refresh(capture.refresh)):
+            yield urls.resolve(page.url, reference), False
+        try:
+            scan = self._scan(capture)
+        except (WarcsieveError, media.DecodeError):
+            return  # A crawl gets no links from such a body either.
+        if scan:
+            for link, url in zip(scan.targets, self._resolver.resolve(scan, page.url), strict=True):
+                if link.crawled:
+                    yield url, link.embedded
 
-def _links(
-    archive: Archive, page: Visit, scanner: Scanner, resolver: links.Resolver
-) -> Iterator[tuple[str | None, bool]]:
-    """Each link of the stored copy, and whether it embeds its target."""
-    capture = archive.latest(page.url)
-    if capture is None:
-        return
-    if target := redirect_target(capture):
-        yield target, page.embedded
-        return
-    if capture.refresh and (reference := links.parse_refresh(capture.refresh)):
-        yield urls.resolve(page.url, reference), False
-    if scan := _scan(archive, capture, scanner):
-        for link, url in zip(scan.targets, resolver.resolve(scan, page.url), strict=True):
-            if link.crawled:
-                yield url, link.embedded
-
-
-def _scan(archive: Archive, capture: Capture, scanner: Scanner) -> links.Scan | None:
-    kind = _type_of(capture.url, capture.mime)
-    if not links.can_scan(kind):
-        return None
-    try:
-        return scanner.scan_now(
-            capture.digest, kind, capture.charset, lambda: read_body(archive.body(capture))
+    def _scan(self, capture: Capture) -> links.Scan | None:
+        body = partial(self._archive.body, capture)
+        head = next(body(), b"") if capture.mime in _VAGUE_TYPES else b""
+        kind = media.real_type(capture.url, capture.mime, head, self._assume)
+        if not links.can_scan(kind):
+            return None
+        return self._scanner.scan_now(
+            capture.digest, kind, capture.charset, lambda: read_body(body())
         )
-    except (WarcsieveError, media.DecodeError):
-        return None  # A crawl gets no links from such a body either.

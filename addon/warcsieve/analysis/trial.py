@@ -26,7 +26,7 @@ def what_if(archive: Archive, job: Job, run: int | None = None, thorough: bool =
     rehearsal = Rehearsal(archive, job)
     # What was admitted before goes first, so that the same budget buys the same URLs.
     in_turn = sorted(visits.values(), key=lambda v: v.verdict == "refuse" and v.status is None)
-    verdicts = {visit.url: rehearsal.judge(visit) for visit in in_turn}
+    verdicts = {visit.url: rehearsal.judge(visit, visits.get(visit.via or "")) for visit in in_turn}
 
     kept = [visit for visit in in_turn if visit.verdict == "accept"]
     losses = {
@@ -35,7 +35,7 @@ def what_if(archive: Archive, job: Job, run: int | None = None, thorough: bool =
         if not (verdict := verdicts[visit.url]).accepted
     }
     wanted = {url: visit for url, visit in visits.items() if verdicts[url].accepted}
-    orphans, exact = _orphans(archive, rehearsal, wanted, losses, thorough)
+    orphans, exact = _orphans(archive, job, rehearsal, wanted, losses, thorough)
     losses |= {url: losses[page]._replace(kind="knock-on") for url, page in orphans.items()}
 
     lost = Side.of((losses[visit.url], _change(visit)) for visit in kept if visit.url in losses)
@@ -51,6 +51,7 @@ def what_if(archive: Archive, job: Job, run: int | None = None, thorough: bool =
 
 def _orphans(
     archive: Archive,
+    job: Job,
     rehearsal: Rehearsal,
     wanted: dict[str, Visit],
     losses: dict[str, Cause],
@@ -59,11 +60,14 @@ def _orphans(
     """The URLs that are cut off, each with its lost page, and whether that is certain."""
     if not any(visit.via in losses for visit in wanted.values()):
         return {}, True
-    from warcsieve.analysis.knock_on import Orphans
+    from warcsieve.analysis.knock_on import Orphans, StoredLinks
+    from warcsieve.scanning import Scanner
 
     orphans = Orphans(wanted, filter(rehearsal.is_found_by_links, wanted.values()), losses)
     pages = None if thorough else PAGES_SEARCHED
-    exact = orphans.search_other_links(archive, rehearsal.admits_link, pages)
+    with Scanner(archive.path) as scanner:
+        stored = StoredLinks(archive, scanner, job.assume)
+        exact = orphans.search_other_links(stored, rehearsal.admits_link, pages)
     return orphans.lost_page_of, exact
 
 

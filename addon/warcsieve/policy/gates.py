@@ -37,16 +37,17 @@ class Gates:
         self._requisites = requisites
         self._rules = [rule for rule in rules if not rule.is_mime]
         self._index = PatternIndex([rule.pattern for rule in self._rules])
+        self.has_size_rules = any(rule.pattern.sizes for rule in self._rules)
+        url_rules = [rule for rule in self._rules if rule.judges_urls]
+        self._url_index = self._index
+        if self.has_size_rules:
+            self._url_index = PatternIndex([rule.pattern for rule in url_rules])
         self._url_verdicts = [
-            _verdict(rule, "url", "it is the last rule that matches the URL")
-            if rule.judges_urls
-            else None
-            for rule in self._rules
+            _verdict(rule, "url", "it is the last rule that matches the URL") for rule in url_rules
         ]
         self._mime_rules = [rule for rule in rules if rule.is_mime]
         self._mime_index = PatternIndex([rule.pattern for rule in self._mime_rules], urls=False)
         self.judge_mime = lru_cache(maxsize=1024)(self._judge_mime)
-        self.has_size_rules = any(rule.pattern.sizes for rule in self._rules)
 
     def is_seed(self, candidate: Candidate) -> bool:
         return candidate.seed or candidate.url in self._scope.seeds
@@ -54,10 +55,9 @@ class Gates:
     def judge_url(self, candidate: Candidate) -> Verdict:
         if self.is_seed(candidate):
             return _SEED
-        if self._rules:
-            for position in self._index.matching(forms_of(candidate.url, candidate.written)):
-                if verdict := self._url_verdicts[position]:
-                    return verdict
+        if self._url_verdicts:
+            for position in self._url_index.matching(forms_of(candidate.url, candidate.written)):
+                return self._url_verdicts[position]
         return self._judge_scope(candidate)
 
     def judge_size(self, candidate: Candidate, size: int) -> Verdict:

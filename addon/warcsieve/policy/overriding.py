@@ -24,6 +24,8 @@ def sample_of(pattern: Pattern, filler: str) -> str:
 def overridden_rules(rules: Sequence[Rule]) -> Iterator[tuple[Rule, Rule]]:
     for is_mime in (False, True):
         peers = [rule for rule in rules if rule.is_mime == is_mime]
+        if len({rule.accepts for rule in peers}) < 2:
+            continue
         index = PatternIndex([rule.pattern for rule in peers], urls=not is_mime)
         last_of_pattern = {rule.pattern: position for position, rule in enumerate(peers)}
         for position, rule in enumerate(peers):

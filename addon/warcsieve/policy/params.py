@@ -11,6 +11,8 @@ from warcsieve.text import suggestion
 
 Schema = dict[str, Any]
 
+_FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+
 
 @dataclass(frozen=True, slots=True)
 class Param:
@@ -68,9 +70,9 @@ def read_text(value: object) -> str:
 
 
 def _read_flag(value: object) -> bool:
-    if not isinstance(value, bool | str) or str(value).lower() not in ("true", "false"):
+    if not isinstance(value, bool | str) or str(value).lower() not in _FLAGS:
         raise ValueError(f"expected true or false, not {shown(value)}")
-    return str(value).lower() == "true"
+    return _FLAGS[str(value).lower()]
 
 
 def _read_count(value: object) -> int:

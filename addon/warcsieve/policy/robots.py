@@ -10,7 +10,7 @@ from urllib.parse import quote_from_bytes
 from warcsieve import limits, urls
 
 _FIELD = re.compile(rb"([A-Za-z-]+)[ \t]*:(.*)", re.S)
-_PRODUCT_TOKEN = re.compile(r"[a-z_-]+")
+_PRODUCT_TOKEN = re.compile(r"[a-z0-9_-]+")
 _ESCAPE = re.compile(r"%([0-9A-Fa-f]{2})")
 _UNRESERVED = frozenset(string.ascii_letters + string.digits + "-._~")
 _NEVER_ESCAPED = "%/?:@!&()+,;=[]"
