@@ -71,24 +71,8 @@ def test_offered_name(header, kind, name):
     assert wanted_path(f"{SITE}/get", kind, Disposition.parse(header)) == f"h.test/{name}"
 
 
-PIECES = st.sampled_from(
-    [
-        "/",
-        ".",
-        "..",
-        "%2e",
-        "%2F",
-        "%5c",
-        "%20",
-        "%00",
-        "%ff",
-        "con",
-        "?",
-        "é",
-        "😀" * 70,
-        "a" * 130,
-    ]
-)
+AWKWARD = ["/", ".", "..", "%2e", "%2F", "%5c", "%20", "%00", "%ff", "con", "?", "é"]
+PIECES = st.sampled_from([*AWKWARD, "😀" * 70, "a" * 130])
 
 
 @given(st.lists(PIECES, max_size=12), st.text(max_size=300), st.sampled_from(["text/html", "a/b"]))

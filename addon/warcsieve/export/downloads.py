@@ -3,8 +3,6 @@
 import base64
 import html
 import json
-import re
-from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from urllib.parse import unquote
@@ -20,25 +18,23 @@ WANT = "download:"
 _SCRIPT = f"{Site.SUPPORT}/download.js"
 _FILE_BYTES = 8 * limits.MIB
 _TOTAL_BYTES = 64 * limits.MIB
-_DOWNLOAD_TAG = re.compile(rb"<a(?:rea)?\s[^<>]*?(?<=[\s\"'])download[\s=/>][^<>]*+", re.I)
 
 
 def offer_downloads(page: Document, site: Site) -> list[str]:
     """Adds the script to a page that needs it, and returns the page's wants."""
-    marked = _targets_marked_download(page)
     offers = {}
-    for index, url in enumerate(page.urls):
-        if not url or not (index in marked or site.has_attachments):
+    for target, url in zip(page.scan.targets, page.urls, strict=True):
+        is_marked = target.role == "download"
+        if not (is_marked or (site.has_attachments and target.role == "page")):
             continue
-        found = site.find(url)
-        if not found or page.scan.targets[index].embedded:
+        file = found[0] if url and (found := site.find(url)) else None
+        if not file or file.is_error or file.size > _FILE_BYTES:
             continue
-        file = found[0]
-        if (file.attachment or index in marked) and not file.is_error and file.size <= _FILE_BYTES:
+        if is_marked or file.attachment:
             offered = Disposition.parse(site.capture(file).disposition).name
             name = offered or unquote(urls.path(file.url)).rpartition("/")[2]
             name = name if offered or "." in name else file.path.rpartition("/")[2]
-            if index in marked or not _downloads_as(file, name):
+            if (is_marked and not offered) or not _downloads_as(file, name):
                 offers[file.url] = {
                     "href": relative(page.file.path, file.path),
                     "id": f"{file.source:x}",
@@ -66,15 +62,6 @@ def support_files(site: Site, wants: Iterable[str]) -> Iterator[tuple[str, Itera
         room -= len(body)
         script = [b'document.currentScript.deliver("', base64.b64encode(body), b'");\n']
         yield f"{Site.SUPPORT}/downloads/{file.source:x}.js", script
-
-
-def _targets_marked_download(page: Document) -> set[int]:
-    scan, marked = page.scan, set[int]()
-    if b"download" in page.body:
-        for tag in _DOWNLOAD_TAG.finditer(page.body):
-            first, last = (bisect_left(scan.starts, offset) for offset in tag.span())
-            marked.update(scan.target_ids[first:last])
-    return marked
 
 
 def _downloads_as(file: File, name: str) -> bool:

@@ -32,7 +32,6 @@ def export_archive(
         try:
             if job.format == "folder":
                 return write_folder(archive, output, job, selection, progress)
-            output.parent.mkdir(parents=True, exist_ok=True)
             with contextlib.closing(Site(archive, selection)) as site:
                 if job.format != "mhtml":
                     return _write_captures(site, output, job)

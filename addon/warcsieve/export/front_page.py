@@ -88,7 +88,11 @@ def front_page(
 def start_files(site: Site) -> list[File]:
     """What the seeds lead to, the latest run's first."""
     seeds = (seed for run in reversed(site.archive.runs()) for seed in run.seeds)
-    found = (site.find(seed) for seed in dict.fromkeys(seeds))
+    # A seed typed without a scheme may have been captured under the other one.
+    found = (
+        site.find(seed) or site.find("http:" + seed.partition(":")[2])
+        for seed in dict.fromkeys(seeds)
+    )
     return list({place[0].url: place[0] for place in found if place}.values())
 
 

@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import base64
-import contextlib
-import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from email.utils import format_datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from warcsieve import dates
@@ -18,6 +16,7 @@ from warcsieve.export.addresses import FinalUrls
 from warcsieve.export.front_page import prominence, start_files, title_of
 from warcsieve.export.report import ExportReport, Kind
 from warcsieve.export.rewriting import Rewriter
+from warcsieve.export.single_file import replacing
 from warcsieve.export.site import UNREADABLE, File, Site
 from warcsieve.media import encoding_named, is_page
 
@@ -47,7 +46,7 @@ def write_mhtml(
     files = [root, *(file for file in site.files.values() if file is not root)]
     report = ExportReport("mhtml", path, path, notes=notes)
     rewriter = Rewriter(site, FinalUrls(site))
-    with _replacing(path) as message:
+    with replacing(path) as message:
         message.write(_message_head(site, root))
         for done, file in enumerate(files, 1):
             before = message.tell()
@@ -75,19 +74,6 @@ def _content(rewriter: Rewriter, file: File, notes: Notes) -> Iterable[bytes]:
     except (LimitExceeded, RecursionError) as error:
         notes.add(Kind.UNCHANGED_LINKS, str(error), file.url)
         return rewriter.copied(file)
-
-
-@contextlib.contextmanager
-def _replacing(path: Path) -> Iterator[BinaryIO]:
-    """The file takes its name only once it is whole."""
-    partial = path.with_name(f".{path.name[:200]}.part")
-    try:
-        partial.unlink(missing_ok=True)
-        with open(partial, "xb") as file:
-            yield file
-        os.replace(partial, path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def _message_head(site: Site, root: File) -> bytes:

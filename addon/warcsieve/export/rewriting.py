@@ -1,22 +1,17 @@
 """Turns a capture into the bytes that work without a server. Only what has to change does."""
 
-import base64
 import html
 import re
-from collections import Counter
 from collections.abc import Callable, Iterable
 
-from warcsieve import limits, links, urls
+from warcsieve import links, urls
 from warcsieve.export import text_encoding
 from warcsieve.export.addresses import Addresses
 from warcsieve.export.document import Document
-from warcsieve.export.site import UNREADABLE, File, Site, first_bytes
-from warcsieve.media import SNIFF_BYTES, encoding_named, is_page, is_xml
+from warcsieve.export.inlining import Inliner
+from warcsieve.export.site import File, Site, first_bytes
+from warcsieve.media import SNIFF_BYTES, extension_of, is_page
 
-# A browser fetches these with CORS, which no file: URL passes, but it accepts them as data.
-_INLINED_ROLES = frozenset({"mask", "track"})
-_INLINED_FILE_BYTES = 4 * limits.MIB
-_INLINED_BYTES_PER_DOCUMENT = 16 * limits.MIB
 _CHECKED_ROLES = ("script", "module", "style")
 _MANIFEST = "application/manifest+json"
 _MANIFEST_KEYS = re.compile(rb'"(start_url|short_name|icons|theme_color|display)"\s*:')
@@ -39,11 +34,12 @@ class Rewriter:
     ) -> Iterable[bytes]:
         """`extend` may add edits to a page. Raises LimitExceeded for what is too big to parse."""
         kind = self._parsed_as(file)
-        if kind is None:
+        # A transform's links are relative to its document, where a copy of it is inlined.
+        if kind is None or kind == "application/xslt+xml" or extension_of(file.url) == "xsl":
             return self.copied(file)
         body = self._site.read(file)
         document = self._document(file, body, self._site.scan(file, body, kind))
-        self._inline(document)
+        Inliner(self._site, self._addresses, document).inline()
         self._drop_obstacles(document)
         if is_page(kind):
             self._add_refresh(document)
@@ -78,59 +74,17 @@ class Rewriter:
         is_manifest = len(keys) + ("manifest" in file.url) + (b"start_url" in keys) >= 2
         return _MANIFEST if is_manifest else None
 
-    def _document(
-        self, file: File, body: bytes, scan: links.Scan, seen_from: File | None = None
-    ) -> Document:
-        origin, link_to = seen_from or file, self._addresses.link
-        resolved = self._resolver.resolve(scan, origin.url)
+    def _document(self, file: File, body: bytes, scan: links.Scan) -> Document:
+        link_to = self._addresses.link
+        resolved = self._resolver.resolve(scan, file.url)
         replacements: list[str | None] = []
         for target, url in zip(scan.targets, resolved, strict=True):
             text = target.text
-            link = link_to(origin, url) if url else text
+            link = link_to(file, url) if url else text
             is_right = link == text or (link == url and text.startswith(("http://", "https://")))
             replacements.append(None if is_right else link)
-        if _is_transform(file):
-            for index, target in enumerate(scan.targets):
-                if "{" in target.text:  # A template that the transform fills in.
-                    replacements[index] = None
-        base = self._resolver.base_of(scan, origin.url)
+        base = self._resolver.base_of(scan, file.url)
         return Document(file, body, scan, base, resolved, replacements)
-
-    def _inline(self, document: Document) -> None:
-        scan, room = document.scan, _INLINED_BYTES_PER_DOCUMENT
-        roles = _INLINED_ROLES | {"asset"} if is_xml(document.file.type) else _INLINED_ROLES
-        wanted = [index for index, target in enumerate(scan.targets) if target.role in roles]
-        occurrences = Counter(scan.target_ids if wanted else ())
-        for index in wanted:
-            url = document.urls[index]
-            found = self._site.find(url) if url else None
-            if found is None or found[0].is_error:
-                continue
-            if found[0] is document.file:
-                document.replacements[index] = ""
-                continue
-            data = self._data_url(found[0], document.file, scan.targets[index].role)
-            if data and len(data) * occurrences[index] <= room:
-                room -= len(data) * occurrences[index]
-                document.replacements[index] = data
-
-    def _data_url(self, file: File, user: File, role: str) -> str | None:
-        if role == "asset" and not _is_transform(file):
-            return None
-        try:
-            body, kind = self._site.read(file, _INLINED_FILE_BYTES), file.type
-            if role == "asset":
-                # What a transform writes is relative to the document that it is applied to.
-                scan = self._site.scan(file, body)
-                body = links.rewrite(
-                    body, scan, self._document(file, body, scan, user).replacements
-                )
-        except UNREADABLE:
-            return None
-        kind = {"asset": "text/xsl", "track": "text/vtt"}.get(role, kind)
-        if charset := encoding_named(file.charset):
-            kind += f";charset={charset}"
-        return f"data:{kind};base64,{base64.b64encode(body).decode()}"
 
     def _drop_obstacles(self, document: Document) -> None:
         uses = []
@@ -165,11 +119,6 @@ class Rewriter:
         delay = (found[1] if (found := _DELAY.match(header)) else "") or "0"
         content = html.escape(f"{delay}; url={link}")
         document.add_to_head(f'<meta http-equiv="refresh" content="{content}"/>')
-
-
-def _is_transform(file: File) -> bool:
-    by_name = urls.path(file.url).endswith((".xsl", ".xslt"))
-    return file.type == "application/xslt+xml" or (by_name and is_xml(file.type))
 
 
 def _place_head(document: Document) -> None:

@@ -1,8 +1,13 @@
 """`warcsieve export`: an archive, or other tools' WARC files, as a folder or as one file."""
 
+from __future__ import annotations
+
 import contextlib
+import logging
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -10,6 +15,12 @@ from warcsieve.cli import output
 from warcsieve.cli.options import job_command
 from warcsieve.config import JobSource
 from warcsieve.errors import UsageError
+from warcsieve.text import counted
+
+if TYPE_CHECKING:
+    from warcsieve.archive.importing import ImportReport
+
+_log = logging.getLogger(__name__)
 
 _FORMATS_BY_SUFFIX = {".mht": "mhtml", ".mhtml": "mhtml", ".wacz": "wacz", ".cdxj": "cdxj"}
 
@@ -31,17 +42,15 @@ def command(source: JobSource, files: tuple[Path, ...]) -> None:
 
     Given WARC, ARC or WACZ files, it exports those instead. It never uses the network.
     """
-    from dataclasses import replace
-
     from warcsieve.archive import Archive
     from warcsieve.export import check_output, export_archive
 
     job = source.load()
-    if job.output is None:
+    target = job.output
+    if target is None:
         raise UsageError("expected -o PATH: the folder or file to write")
-    if "format" not in source.given and not job.output.is_dir():
-        job = replace(job, format=_FORMATS_BY_SUFFIX.get(job.output.suffix.lower(), job.format))
-    target = Path(job.output or "")
+    if "format" not in source.given and not target.is_dir():
+        job = replace(job, format=_FORMATS_BY_SUFFIX.get(target.suffix.lower(), job.format))
     check_output(target, job.format)
     if files and job.format == "cdxj":
         raise UsageError("a CDXJ index points into an archive: `warcsieve import` the files first")
@@ -63,9 +72,19 @@ def command(source: JobSource, files: tuple[Path, ...]) -> None:
     else:
         for line in report.lines():
             output.say(line)
-    if imported and imported.damage:
-        for damage in imported.damage:
-            output.complain(str(damage))
+    if imported:
+        _report_import(imported)
+
+
+def _report_import(report: ImportReport) -> None:
+    from warcsieve.cli.importing import describe_damage
+
+    if report.waiting:
+        revisits = counted(report.waiting, "revisit")
+        _log.warning("left out %s whose original is in a file that was not given", revisits)
+    for line in describe_damage(report):
+        output.complain(line)
+    if report.damaged:
         raise click.exceptions.Exit(1)
 
 

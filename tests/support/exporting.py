@@ -1,0 +1,55 @@
+"""Builds archives without a crawl, and looks into exported folders."""
+
+import html
+import re
+from pathlib import Path
+from urllib.parse import unquote
+
+from support.origin import Reply
+from warcsieve import dates
+from warcsieve.archive import Archive, ArchiveWriter, Exchange
+from warcsieve.config import load_job
+from warcsieve.export import export_archive
+from warcsieve.messages import Headers, Request, Response
+
+SITE = "http://h.test"
+
+
+def record(replies, archive="archive", at=None, seeds=(), verdicts=()):
+    """One run. `replies` maps a URL, or a target on SITE, to HTML or a Reply; pairs may repeat."""
+    with ArchiveWriter.open(Path(archive), kind="crawl", seeds=seeds) as writer:
+        for url, reply in replies.items() if isinstance(replies, dict) else replies:
+            writer.append(_exchange(writer, url if "://" in url[:8] else SITE + url, reply, at))
+        for url, verdict, facts in verdicts:
+            writer.record_verdict(url, verdict, **facts)
+
+
+def _exchange(writer, url, reply, at):
+    reply = reply if isinstance(reply, Reply) else Reply(reply)
+    headers = dict(reply.headers) | ({"Content-Type": reply.type} if reply.type else {})
+    truncated = headers.pop("Truncated", None)
+    body = reply.body.encode() if isinstance(reply.body, str) else reply.body
+    spool = writer.spool()
+    for chunk in [body] if isinstance(body, bytes) else body:
+        spool.write(chunk)
+    response = Response(reply.status, b"", Headers.of(headers.items()))
+    moment = dates.parse_date(at) if at else dates.now()
+    return Exchange(Request("GET", url), response, spool, moment, truncated=truncated)
+
+
+def export(output="out", archive="archive", **settings):
+    with Archive.open(archive) as opened:
+        return export_archive(opened, Path(output), load_job(settings))
+
+
+def contents(folder="out/h.test"):
+    paths = sorted(path for path in Path(folder).rglob("*") if path.is_file())
+    return {str(path.relative_to(folder)): path.read_bytes() for path in paths}
+
+
+def links_of(page):
+    return [html.unescape(link) for link in re.findall(r'(?:href|src)="([^"]*)"', page.read_text())]
+
+
+def file_behind(page, link):
+    return (page.parent / unquote(re.split("[?#]", link)[0])).resolve()
