@@ -36,11 +36,10 @@ class Runtime:
 
     def page(self, page: Document) -> Iterable[str]:
         """Edits a page that has scripts, and returns what it wants of `files`."""
-        marks = [mark for mark in page.scan.marks if not mark.context]
-        scripts = [mark for mark in marks if mark.kind == "script"]
+        scripts = page.marks("script")
         has_modules = any(mark.value == "module" for mark in scripts)
-        for mark in marks:
-            if mark.kind == "preload" and mark.value == "modulepreload":
+        for mark in page.marks("preload"):
+            if mark.value == "modulepreload":
                 page.replace(mark.start, mark.end, "")
         if not self._enabled:
             if has_modules:
@@ -127,9 +126,9 @@ class Runtime:
 
     def _left_on_the_web(self, page: Document) -> list[str]:
         """The embedded files that the folder lacks, as sources for the runtime's policy."""
-        embedded = (target.text for target in page.scan.targets if target.embedded)
-        resolved = (urls.resolve(page.base, text, page.scan.encoding) for text in embedded)
-        live = (_POLICY_SOURCE.match(url) for url in resolved if url and not self._site.find(url))
+        targets = zip(page.scan.targets, page.urls, strict=True)
+        embedded = (url for target, url in targets if url and target.embedded)
+        live = (_POLICY_SOURCE.match(url) for url in embedded if not self._site.find(url))
         sources = {found[0] for found in live if found}
         return sorted(sources if len(sources) <= _LIVE_URLS else set(map(urls.origin, sources)))
 

@@ -7,8 +7,6 @@ import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from warcsieve import urls
-
 if TYPE_CHECKING:
     from warcsieve.export.document import Document
     from warcsieve.export.site import File, Site
@@ -20,8 +18,7 @@ _ATTRIBUTE_NAME = re.compile(r"[A-Za-z_:@][\w:.@-]*", re.A)
 
 def source_of(site: Site, page: Document, mark: Mark) -> File | None:
     """The exported file that a script element loads."""
-    reference = mark.attributes.get("src")
-    url = reference and urls.resolve(page.base, reference, page.scan.encoding)
+    url = page.urls[mark.target] if mark.target >= 0 else None
     found = site.find(url) if url else None
     return found[0] if found and not found[0].is_error else None
 

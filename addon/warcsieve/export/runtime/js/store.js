@@ -46,9 +46,10 @@ function atOnce(lookup) {
 }
 
 // Holding the parser: it waits for a script that was written into the page, and that script
-// writes itself again until the promise has settled. So `then` runs at the caller's place in
+// writes itself again until the promise has settled. So `resume` runs at the caller's place in
 // the markup, where it may write, and before anything that follows.
 const holds = [];
+let holdCount = 0;
 
 const canHoldParser = () =>
   document.readyState === "loading" &&
@@ -56,12 +57,14 @@ const canHoldParser = () =>
   document.currentScript !== null &&
   !(document.currentScript.async && document.currentScript.hasAttribute("src"));
 
+// Each time under a new URL: a cached script would run at once, and starve the awaited work.
 function writeHold(number) {
-  writeMarkup(`<script src="${disk.support}hold.js" data-hold="${number}"></script>`);
+  const source = `${disk.support}hold.js?${performance.timeOrigin}-${++holdCount}`;
+  writeMarkup(`<script src="${source}" data-hold="${number}"></script>`);
 }
 
-function holdParser(promise, then) {
-  const hold = { then };
+function holdParser(promise, resume) {
+  const hold = { resume };
   promise.catch(console.error).then((value) => Object.assign(hold, { settled: true, value }));
   writeHold(holds.push(hold) - 1);
 }
@@ -69,6 +72,6 @@ function holdParser(promise, then) {
 function resumeParser() {
   const number = document.currentScript.dataset.hold;
   document.currentScript.remove();
-  if (holds[number].settled) holds[number].then?.(holds[number].value);
+  if (holds[number].settled) holds[number].resume?.(holds[number].value);
   else writeHold(number);
 }

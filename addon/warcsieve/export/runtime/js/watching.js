@@ -23,8 +23,9 @@ function adopt(element, byScript) {
     const value = getAttribute(element, name);
     const given = getAttribute(element, markerOf(name));
     if (given !== null) {
-      // A copy of an element that was still waiting for its file.
-      if (value === null && !name.includes(":")) pointAt(element, name, given);
+      // A copy of an element that was still waiting for its file. A module's stand-in has none.
+      const isCopy = value === null && element.localName !== "script" && !name.includes(":");
+      if (isCopy) pointAt(element, name, given);
     } else if (value !== null && needsLookup(name, value) && isForeign(value, byScript)) {
       removeAttribute(element, name);
       pointAt(element, name, value);

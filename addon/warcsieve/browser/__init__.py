@@ -1,0 +1,1 @@
+"""Chromium behind the proxy: a window for a person, or headless tabs for a crawl."""

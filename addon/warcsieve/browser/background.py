@@ -1,0 +1,25 @@
+"""Tells Chromium's own requests from those of the pages that it shows.
+
+The host cannot tell: accounts.google.com gets both the browser's look-up of signed-in accounts
+and a person's login. What can is that a page's request always shows what caused it.
+"""
+
+import re
+
+from warcsieve import urls
+from warcsieve.messages import Request
+
+_VENDOR_HOST = re.compile(
+    r"(?:.*\.)?(?:google|googleapis|gstatic|googleusercontent|gvt[0-9])\.com\.?"
+)
+_SIGNS_OF_A_PAGE = ("referer", "origin", "upgrade-insecure-requests", "accept-language")
+
+
+def is_background(request: Request) -> bool:
+    headers = request.headers
+    if site := headers.get("sec-fetch-site"):
+        # No page is behind it, and it is not an address that the person typed.
+        return site == "none" and headers.get("sec-fetch-mode") != "navigate"
+    # Over plain HTTP there are no Sec-Fetch headers.
+    is_vendor = _VENDOR_HOST.fullmatch(urls.hostname(request.url)) is not None
+    return is_vendor and not any(map(headers.get, _SIGNS_OF_A_PAGE))

@@ -1,0 +1,218 @@
+"""Steers a tab's requests: answered from this run's captures, held back, or sent to the proxy."""
+
+from __future__ import annotations
+
+import asyncio
+import base64
+import contextlib
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from playwright.async_api import CDPSession, Error
+
+from warcsieve import limits, urls
+from warcsieve.archive import Capture
+from warcsieve.browser.shelf import Shelf, is_settled
+from warcsieve.crawl import retries
+from warcsieve.crawl.fetcher import Link
+from warcsieve.crawl.requests import private_headers
+from warcsieve.errors import ArchiveError, LimitExceeded
+from warcsieve.media import DecodeError, is_page
+from warcsieve.messages import Headers, header_text
+from warcsieve.scanning import read_body
+
+if TYPE_CHECKING:
+    from warcsieve.browser.pace import Pace
+    from warcsieve.policy.job import Job
+
+# A script may get a new answer each time, so its requests always go out.
+_SCRIPTED = frozenset({"XHR", "Fetch"})
+# A stream never ends, a ping has no answer worth keeping, and a prefetch is only a guess.
+_NOT_SENT = frozenset({"EventSource", "Ping", "CSPViolationReport", "Prefetch"})
+_NOT_REPEATED = ("content-encoding", "content-length", "set-cookie", "refresh", "link")
+_REUSED_BYTES = 16 * limits.MIB
+# A long poll must not keep the host's other requests waiting.
+_TURN_SECONDS = 5
+_STORE_SECONDS = 30
+# The page's clock stops while this many of its first requests wait for their turn. Past that,
+# a page that polls faster than the delay allows would stop it for ever.
+_EXCUSED_FILES, _EXCUSED_CALLS = 300, 30
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """A page that is downloaded already, as the tab is to get it."""
+
+    url: str
+    status: int
+    headers: Headers
+    body: bytes
+    referer: str | None
+
+
+class Interceptor:
+    """`links` is what the crawler has to fetch for the page, and `captures` what it need not."""
+
+    def __init__(self, source: Source, job: Job, shelf: Shelf, pace: Pace) -> None:
+        self.links: dict[Link, None] = {}
+        self.captures: list[Capture] = []
+        self.wants_reload = False
+        self.waiting = 0
+        self._source = source
+        self._job = job
+        self._shelf = shelf
+        self._pace = pace
+        self._closed = False
+        self._main_frame: str | None = None
+        self._excuses = {False: _EXCUSED_FILES, True: _EXCUSED_CALLS}
+        self._tasks: dict[asyncio.Task[None], str] = {}
+
+    async def attach(self, session: CDPSession) -> None:
+        self._session = session
+        session.on("Fetch.requestPaused", self._on_paused)
+        # With the cache off, each request that is let go reaches the proxy and has an outcome.
+        await asyncio.gather(
+            session.send("Network.enable", {"maxTotalBufferSize": 0}),
+            session.send("Network.setCacheDisabled", {"cacheDisabled": True}),
+            session.send("Fetch.enable"),
+        )
+
+    async def stored(self, answered: set[str]) -> None:
+        """The browser has a reply before the archive does. This waits for the archive."""
+        if tasks := [task for task, url in self._tasks.items() if url in answered]:
+            await asyncio.wait(tasks, timeout=_STORE_SECONDS)
+
+    def close(self) -> None:
+        self._closed = True
+        for task in self._tasks:
+            task.cancel()
+
+    def _on_paused(self, event: dict[str, Any]) -> None:
+        if self._closed:
+            return
+        task = asyncio.create_task(self._steer(event))
+        self._tasks[task] = event["request"]["url"]
+        task.add_done_callback(self._tasks.pop)
+
+    async def _steer(self, event: dict[str, Any]) -> None:
+        request, kind = event["request"], event["resourceType"]
+        url, is_get = urls.resolve(self._source.url, request["url"]), request["method"] == "GET"
+        with contextlib.suppress(Error):  # The page has dropped the request, or is gone.
+            if kind == "Document" and self._main_frame in (None, event["frameId"]):
+                await self._navigate(event, url if is_get else None)
+            elif url is None or kind in _NOT_SENT or self._shelf.was_refused(url):
+                await self._fail(event)
+            elif kind == "Other" and urls.path(url) == "/favicon.ico":
+                await self._fail(event)  # The browser's guess. An icon that is named is a link.
+            elif kind == "Media":
+                # A player asks for ranges. The crawler gets the whole file in one go.
+                self.links[Link(url, embedded=True)] = None
+                await self._fail(event)
+            elif not is_get or kind in _SCRIPTED or not await self._reuse(event, url):
+                await self._send(event, url)
+
+    async def _navigate(self, event: dict[str, Any], url: str | None) -> None:
+        """The tab gets its page, and stays on it: wherever it wants to go next is a link."""
+        source = self._source
+        if self._main_frame is None:
+            self._main_frame = event["frameId"]
+            await self._fulfil(event, source.status, source.headers, source.body)
+            return
+        if url == source.url:
+            self.wants_reload = True
+        elif url:
+            self.links[Link(url, embedded=False)] = None
+        await self._fulfil(event, 204, Headers(), b"")
+
+    async def _reuse(self, event: dict[str, Any], url: str) -> bool:
+        self.waiting += 1
+        try:
+            async with asyncio.timeout(self._job.timeout):
+                capture = await self._shelf.take(url)
+        except TimeoutError:
+            return False
+        finally:
+            self.waiting -= 1
+        if not capture or capture.size > _REUSED_BYTES:
+            return False
+        try:
+            headers = self._shelf.writer.response(capture).headers
+            body = read_body(self._shelf.writer.body(capture))
+        except (ArchiveError, DecodeError, LimitExceeded):
+            return False
+        # Many servers grant CORS only when asked, and the crawler does not ask.
+        origin = event["request"]["headers"].get("Origin", urls.origin(url))
+        if origin != urls.origin(url) and headers.get("access-control-allow-origin") not in (
+            "*",
+            origin,
+        ):
+            return False
+        self.links[Link(url, embedded=True)] = None
+        await self._fulfil(event, capture.status, headers, body)
+        return True
+
+    async def _send(self, event: dict[str, Any], url: str) -> None:
+        request, kind = event["request"], event["resourceType"]
+        link = Link(url, embedded=True)
+        if request["method"] == "GET" and kind not in _SCRIPTED:
+            self.links[link] = None  # Until it is captured.
+        with self._shelf.expecting(url) as coming:
+            async with contextlib.AsyncExitStack() as stack:
+                await self._wait_for_turn(stack, url, kind in _SCRIPTED)
+                await self._session.send("Fetch.continueRequest", self._continuation(event, url))
+                await asyncio.wait([coming], timeout=_TURN_SECONDS)
+            outcome = await coming
+        if not isinstance(outcome, Capture):
+            if self._shelf.was_refused(url):
+                self.links.pop(link, None)
+            return
+        if outcome.status in retries.BUSY_STATUSES:
+            self._pace.pause(url, retries.busy_wait(self._shelf.writer.response(outcome), 1))
+        if outcome.method == "GET" and not is_settled(outcome):
+            self.links[link] = None
+        # A page that a script only fetched must still be open to a visit of its own.
+        elif kind == "Document" or not is_page(outcome.mime or ""):
+            self.links.pop(link, None)
+            self.captures.append(outcome)
+
+    async def _wait_for_turn(
+        self, stack: contextlib.AsyncExitStack, url: str, scripted: bool
+    ) -> None:
+        self._excuses[scripted] -= 1
+        excused = self._excuses[scripted] >= 0
+        self.waiting += excused
+        try:
+            await stack.enter_async_context(self._pace.turn(url))
+        finally:
+            self.waiting -= excused
+
+    def _continuation(self, event: dict[str, Any], url: str) -> dict[str, Any]:
+        """Each hop of a redirect pauses again, so a credential never rides to another host."""
+        own = [pair for pair in private_headers(self._job, url) if pair[0].lower() != "cookie"]
+        if not own:
+            return {"requestId": event["requestId"]}
+        replaced = {name.lower() for name, _ in own}
+        kept = [p for p in event["request"]["headers"].items() if p[0].lower() not in replaced]
+        headers = [{"name": name, "value": value} for name, value in kept + own]
+        return {"requestId": event["requestId"], "headers": headers}
+
+    async def _fail(self, event: dict[str, Any]) -> None:
+        failure = {"requestId": event["requestId"], "errorReason": "BlockedByClient"}
+        await self._session.send("Fetch.failRequest", failure)
+
+    async def _fulfil(
+        self, event: dict[str, Any], status: int, headers: Headers, body: bytes
+    ) -> None:
+        fields = [
+            {"name": name.decode("latin-1"), "value": header_text(value)}
+            for name, value in headers.without(*_NOT_REPEATED)
+            if name.replace(b"-", b"").isalnum() and header_text(value).isprintable()
+        ]
+        reply = {
+            "requestId": event["requestId"],
+            "responseCode": status,
+            "responsePhrase": "OK",
+            "responseHeaders": fields,
+            "body": base64.b64encode(body).decode(),
+        }
+        await self._session.send("Fetch.fulfillRequest", reply)

@@ -1,0 +1,146 @@
+// Runs in every frame before the page's own scripts. It tells the crawler whether the page has
+// work pending, scrolls it, and reads the live DOM.
+(() => {
+  "use strict";
+  const LONGEST_TIMER_MS = 3000;
+  // A timer that is set more often than this is a loop, and a loop is never done.
+  const REPEATS = 3;
+  const WORKER_START_MS = 3000;
+  const SCREENS_PER_ROUND = 30;
+
+  const { Promise } = globalThis;
+  const setTimer = setTimeout.bind(globalThis);
+  const nextFrame = requestAnimationFrame.bind(globalThis);
+  const pending = new Set();
+  const timesSet = new Map();
+  const shadowRoots = [];
+  const opened = [];
+
+  function wrap(owner, name, wrapper) {
+    owner[name] = new Proxy(owner[name], { apply: wrapper });
+  }
+
+  for (const name of ["setTimeout", "setInterval"]) {
+    wrap(globalThis, name, (original, _, values) => {
+      const id = original(...values);
+      const delay = Number(values[1]) || 0;
+      if (delay > LONGEST_TIMER_MS) return id;
+      const key = `${delay} ${String(values[0]).slice(0, 300)}`;
+      timesSet.set(key, (timesSet.get(key) ?? 0) + 1);
+      if (timesSet.get(key) <= REPEATS) {
+        pending.add(id);
+        setTimer(() => pending.delete(id), delay); // Set second, it fires second.
+      }
+      return id;
+    });
+  }
+  for (const name of ["clearTimeout", "clearInterval"]) {
+    wrap(globalThis, name, (original, _, [id]) => {
+      pending.delete(id);
+      original(id);
+    });
+  }
+
+  globalThis.Worker = new Proxy(Worker, {
+    construct(type, values, subtype) {
+      const worker = Reflect.construct(type, values, subtype);
+      const started = () => pending.delete(worker);
+      pending.add(worker);
+      worker.addEventListener("message", started);
+      worker.addEventListener("error", started);
+      setTimer(started, WORKER_START_MS);
+      return worker;
+    },
+  });
+
+  wrap(Element.prototype, "attachShadow", (original, host, values) => {
+    shadowRoots.push(original.apply(host, values));
+    return shadowRoots.at(-1);
+  });
+
+  wrap(globalThis, "open", (_, __, [url]) => {
+    if (url) opened.push(String(url));
+    return null;
+  });
+
+  // After two frames, observers and scroll handlers have seen the last change. A frame that is
+  // out of sight gets none, and has to go by the clock.
+  const painted = () =>
+    new Promise((resolve) => {
+      nextFrame(() => nextFrame(resolve));
+      setTimer(resolve, window === top ? 2000 : 100);
+    });
+
+  function roots() {
+    const found = new Set([document, ...shadowRoots.filter((root) => root.host.isConnected)]);
+    for (const root of found) {
+      for (const element of root.querySelectorAll("*")) {
+        if (element.shadowRoot) found.add(element.shadowRoot);
+      }
+    }
+    return [...found];
+  }
+
+  function scrollers() {
+    const overflows = (element) =>
+      element.scrollHeight > element.clientHeight + 50 &&
+      element.clientHeight > 50 &&
+      /auto|scroll/.test(getComputedStyle(element).overflowY);
+    const inner = roots().flatMap((root) => [...root.querySelectorAll("*")].filter(overflows));
+    return [...new Set([document.scrollingElement, ...inner])].filter(Boolean);
+  }
+
+  // Rules that scripts add through the CSS object model are in no markup.
+  function scriptedCss(root) {
+    const sheets = [...root.adoptedStyleSheets, ...root.styleSheets].filter((sheet) => !sheet.href);
+    const rules = sheets.flatMap((sheet) => [...sheet.cssRules].map((rule) => rule.cssText));
+    return rules.filter((text) => text.includes("url(")).join("\n");
+  }
+
+  const probe = {
+    async isBusy() {
+      await painted();
+      return pending.size > 0 || document.readyState === "loading";
+    },
+
+    // Goes down a screen at a time, since lazy content loads only where the view has been.
+    async scroll() {
+      let moved = false;
+      timesSet.clear();
+      const elements = scrollers();
+      for (let screens = 0; screens < SCREENS_PER_ROUND; screens++) {
+        const before = elements.map((element) => element.scrollTop);
+        for (const element of elements) {
+          const top = Math.min(element.clientHeight, innerHeight);
+          element.scrollBy({ top, behavior: "instant" });
+        }
+        if (elements.every((element, index) => element.scrollTop <= before[index])) break;
+        moved = true;
+        await painted();
+      }
+      return moved;
+    },
+
+    enter(route) {
+      timesSet.clear();
+      location.hash = route;
+      scrollTo({ top: 0, behavior: "instant" });
+    },
+
+    read() {
+      const all = roots();
+      const markup = all.map((root) => root.documentElement?.outerHTML ?? root.innerHTML);
+      const hrefs = all.flatMap((root) => [...root.querySelectorAll("a[href]")].map((a) => a.href));
+      const here = `${location.href.split("#")[0]}#`;
+      const isRoute = (href) => ["/", "!"].some((sign) => `${href}`.startsWith(here + sign));
+      return JSON.stringify({
+        base: document.baseURI,
+        markup: markup.join("\n"),
+        css: all.map(scriptedCss).join("\n"),
+        opened,
+        routes: hrefs.filter(isRoute).map((href) => href.slice(here.length)),
+      });
+    },
+  };
+  Object.defineProperty(globalThis, "__warcsieveProbe", { value: probe });
+})();
