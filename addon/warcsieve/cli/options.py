@@ -97,7 +97,7 @@ class _JobCommand(click.Command):
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         sections: dict[str, list[tuple[str, str]]] = {title: [] for title in _TITLES.values()}
         for parameter in self.get_params(ctx):
-            if record := parameter.get_help_record(ctx):
+            if isinstance(parameter, click.Option) and (record := parameter.get_help_record(ctx)):
                 setting = SETTINGS.get(parameter.name or "")
                 group = setting.group if setting else parameter.name
                 sections[_TITLES.get(group, "Options")].append(record)

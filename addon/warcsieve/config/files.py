@@ -2,6 +2,7 @@
 
 import codecs
 import re
+import stat
 import sys
 from pathlib import Path
 
@@ -10,6 +11,8 @@ from warcsieve.errors import UsageError
 from warcsieve.text import human_size, suggestion
 
 STANDARD_INPUT = Path("-")
+
+type Stamp = tuple[int, int, int] | None
 
 _PACKAGE = Path(__file__).parents[1]
 _LINE_END = re.compile("\r\n?")
@@ -37,6 +40,17 @@ def read_text(path: Path) -> str:
         raise UsageError(f"{path}: {advice}")
     # Files that were joined have byte-order marks inside, and DOS editors end with Ctrl-Z.
     return _LINE_END.sub("\n", text).replace("\ufeff", "").rstrip("\x1a")
+
+
+def stamp_of(path: Path) -> Stamp:
+    """Differs after every save, whether the editor writes in place or renames."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    if not stat.S_ISREG(status.st_mode):  # A pipe is read once, so its changes mean nothing.
+        return None
+    return status.st_ino, status.st_size, status.st_ctime_ns
 
 
 def encoding_of(data: bytes) -> str:

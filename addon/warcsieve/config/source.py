@@ -7,7 +7,7 @@ from typing import Any
 
 from warcsieve import urls
 from warcsieve.config.entries import Entry, given_entries
-from warcsieve.config.files import STANDARD_INPUT, read_text
+from warcsieve.config.files import STANDARD_INPUT, Stamp, read_text, stamp_of
 from warcsieve.config.settings import SETTINGS
 from warcsieve.errors import UsageError
 from warcsieve.media import Assumptions
@@ -26,6 +26,7 @@ class JobSource:
     """Where a job comes from, so that it can be read again when a file is saved.
 
     After `load`, `files` names the job file and the rule files, and `given` the keys that were set.
+    `stamps` tells how the files stood just before they were read, also after a load that failed.
     """
 
     def __init__(
@@ -41,11 +42,15 @@ class JobSource:
         self.config = config
         self.files: tuple[Path, ...] = ()
         self.given: frozenset[str] = frozenset()
+        self.stamps: dict[Path, Stamp] = {}
         self._read_once: dict[Path, str] = {}
 
     def load(self, replacing: Mapping[Path, str] | None = None) -> Job:
         """`replacing` gives text to use in place of files, to try an edit before it is saved."""
         edits = {path.resolve(): text for path, text in (replacing or {}).items()}
+        stamps = {self.config: stamp_of(self.config)} if self.config else {}
+        if not edits:
+            self.stamps = stamps
         from_file = self._job_file(self.config, str(self.config), edits) if self.config else []
         given = list(given_entries(self.overrides))
         presets = [entry.parsed() for entry in _only("preset", from_file + given)]
@@ -57,14 +62,14 @@ class JobSource:
         entries += from_file
         rule_files = [entry.parsed() for entry in _only("rules_file", from_file + given)]
         for path in rule_files:
+            stamps[path] = stamp_of(path)
             entries.append(Entry(SETTINGS["rules"], self._text(path, edits), Source(str(path), 1)))
         entries += given
         for entry in _only("seeds_file", from_file + given):
             entries += self._seed_list(entry.parsed())
         job = _build(entries)
         if not edits:
-            named = [self.config, *rule_files]
-            self.files = tuple(dict.fromkeys(path for path in named if path and path.is_file()))
+            self.files = tuple(path for path in stamps if path.is_file())
             self.given = frozenset(entry.setting.key for entry in entries)
         return job
 

@@ -32,7 +32,9 @@ _LIVE_KEYS = (
 class Session:
     """`stop` is set by a signal or a failing write. `outcome` is the state that the run ends in."""
 
-    def __init__(self, source: JobSource, job: Job, writer: ArchiveWriter, crawling: bool) -> None:
+    def __init__(
+        self, source: JobSource, job: Job, writer: ArchiveWriter, crawling: bool, watch: FileWatch
+    ) -> None:
         self.source = source
         self.job = job
         self.writer = writer
@@ -44,6 +46,7 @@ class Session:
         self.progress: Callable[[], dict[str, object]] | None = None
         self.reload_error: str | None = None
         self.ui_authority: str | None = None
+        self._watch = watch
         self._reload_callbacks: list[Callable[[], None]] = []
 
     def on_reload(self, callback: Callable[[], None]) -> None:
@@ -60,6 +63,8 @@ class Session:
             self.reload_error = str(error)
             log.error("the edit is not in use, and the old policy stays: %s", error)
             return
+        finally:
+            self._watch.note_loaded()
         known_warnings = warnings(self.job)
         self.job, self.policy, self.reload_error = job, policy, None
         for callback in self._reload_callbacks:
@@ -78,8 +83,8 @@ async def open_session(
 
     Pass `signals=False` where the program around us handles signals, as mitmdump does.
     """
-    watch = FileWatch(source)
     job = source.load()
+    watch = FileWatch(source)
     for warning in warnings(job):
         log.warning("%s", warning)
     async with contextlib.AsyncExitStack() as stack:
@@ -93,16 +98,19 @@ async def open_session(
                 job.archive, kind, seeds=job.seeds, keep_secrets=job.keep_secrets, resume=resume
             )
         )
-        session = Session(source, job, writer, crawling)
+        session = Session(source, job, writer, crawling, watch)
         if signals:
             stack.enter_context(stopped_by_signals(session.stop))
-        async with writer.running(), _background(watch.run(session.reload), _on_failure(session)):
-            async with contextlib.AsyncExitStack() as services:
-                if dashboard_socket:
-                    from warcsieve.ui import serving
+        async with (
+            writer.running(),
+            _background(watch.run(session.reload), _on_failure(session)),
+            contextlib.AsyncExitStack() as services,
+        ):
+            if dashboard_socket:
+                from warcsieve.ui import serving
 
-                    await services.enter_async_context(serving(dashboard_socket, source, session))
-                yield session
+                await services.enter_async_context(serving(dashboard_socket, source, session))
+            yield session
         if writer.failure:
             raise writer.failure
         writer.finish(session.outcome)
