@@ -1,1 +1,1 @@
-"""A selective web archiver."""
+"""A selective web archiver. `warcsieve.api` is public; every other module is private."""

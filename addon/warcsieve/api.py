@@ -1,0 +1,206 @@
+"""The public Python API. Every other module is private.
+
+Keyword `settings` are job file keys. They add to the job file `config`, as flags do.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from warcsieve import dates, urls
+from warcsieve.config import JobSource
+from warcsieve.errors import ArchiveError, JobFailed, UsageError, WarcsieveError
+from warcsieve.messages import header_text
+
+if TYPE_CHECKING:
+    from warcsieve import archive as storage
+
+__all__ = [
+    "Archive",
+    "ArchiveError",
+    "Capture",
+    "CrawlResult",
+    "ExportResult",
+    "JobFailed",
+    "UsageError",
+    "Verdict",
+    "WarcsieveError",
+    "crawl",
+    "export",
+    "judge",
+]
+
+type StrPath = str | os.PathLike[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """`stage` is the gate or filter that refused, and `source` the file and line of `rule`."""
+
+    accepted: bool
+    stage: str | None
+    rule: str | None
+    source: str | None
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class CrawlResult:
+    """`finished` is false if a limit stopped the crawl. The same call then resumes it."""
+
+    run: int
+    finished: bool
+    kept: int
+    refused: int
+    failed: int
+
+
+@dataclass(frozen=True, slots=True)
+class ExportResult:
+    """`entry` is the file to open. Of the `files`, `written` were new or had changed."""
+
+    entry: Path
+    files: int
+    written: int
+
+
+@dataclass(frozen=True, slots=True)
+class Capture:
+    """One stored response. `mime` is the server's type, and `size` the body's as it was sent."""
+
+    url: str
+    method: str
+    status: int
+    mime: str | None
+    size: int
+    captured_at: str
+    run: int
+    truncated: bool
+    _stored: storage.Capture = field(repr=False, compare=False)
+
+
+def judge(
+    url: str,
+    *,
+    size: int | None = None,
+    mime: str | None = None,
+    config: StrPath | None = None,
+    **settings: object,
+) -> Verdict:
+    """What a crawl would make of a link to `url`. Reads no archive and no robots.txt."""
+    from warcsieve.analysis import why
+
+    verdict = why(_source(config, settings).load(), url, size=size, mime=mime).verdict
+    return Verdict(verdict.accepted, verdict.stage, verdict.rule, verdict.source, verdict.reason)
+
+
+def crawl(
+    seeds: str | Iterable[str] = (), *, config: StrPath | None = None, **settings: object
+) -> CrawlResult:
+    """Crawls, resumes or updates, and blocks until that is done."""
+    import asyncio
+
+    from warcsieve.session import loop
+    from warcsieve.session.crawling import run_crawl
+
+    source = _source(config, settings | {"seeds": seeds if isinstance(seeds, str) else list(seeds)})
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        in_event_loop = False
+    else:
+        in_event_loop = True
+    if in_event_loop:  # As in a notebook.
+        with ThreadPoolExecutor(1) as thread:
+            summary = thread.submit(loop.run, run_crawl(source)).result()
+    else:
+        summary = loop.run(run_crawl(source))
+    if summary.stopped_by == "signal":
+        raise KeyboardInterrupt
+    if summary.problem:
+        raise JobFailed(summary.problem)
+    tally = summary.tally
+    return CrawlResult(summary.run, not summary.stopped_by, tally.kept, tally.refused, tally.failed)
+
+
+def export(output: StrPath, *, config: StrPath | None = None, **settings: object) -> ExportResult:
+    """Writes the archive as a folder, or in the given `format`."""
+    from warcsieve import archive as storage
+    from warcsieve.export import export_archive
+
+    job = _source(config, settings).load()
+    with storage.Archive.open(job.archive) as archive:
+        report = export_archive(archive, Path(output), job)
+    return ExportResult(report.entry, report.files, report.written)
+
+
+class Archive:
+    """An archive, open for reading, also while a capture writes to it. Use it from one thread."""
+
+    def __init__(self, path: StrPath = "archive") -> None:
+        from warcsieve import archive as storage
+
+        self._archive = storage.Archive.open(path)
+
+    def captures(self, url: str | None = None) -> Iterator[Capture]:
+        """All captures, or those of one URL, oldest first."""
+        return map(_public, self._archive.captures(None if url is None else _identity(url)))
+
+    def latest(self, url: str, at: str | None = None) -> Capture | None:
+        """The last GET capture of `url`, up to the end of the date `at`."""
+        try:
+            moment = None if at is None else dates.parse_date(at, end=True)
+        except ValueError as error:
+            raise UsageError(f"at: {error}") from None
+        stored = self._archive.latest(_identity(url), at=moment)
+        return _public(stored) if stored else None
+
+    def headers(self, capture: Capture) -> list[tuple[str, str]]:
+        fields = self._archive.response(capture._stored).headers
+        return [(header_text(name), header_text(value)) for name, value in fields]
+
+    def stream(self, capture: Capture) -> Iterator[bytes]:
+        """The body in pieces of bounded size, with its Content-Encoding undone."""
+        return self._archive.body(capture._stored)
+
+    def read(self, capture: Capture) -> bytes:
+        return b"".join(self.stream(capture))
+
+    def close(self) -> None:
+        self._archive.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def _source(config: StrPath | None, settings: dict[str, object]) -> JobSource:
+    return JobSource(settings, None if config is None else Path(config), default_job_file=False)
+
+
+def _identity(url: str) -> str:
+    try:
+        return urls.parse_seed(url)[0]
+    except urls.BadUrl as error:
+        raise UsageError(str(error)) from None
+
+
+def _public(stored: storage.Capture) -> Capture:
+    return Capture(
+        url=stored.url,
+        method=stored.method,
+        status=stored.status,
+        mime=stored.mime,
+        size=stored.size,
+        captured_at=stored.captured_at,
+        run=stored.run_id,
+        truncated=stored.truncated is not None,
+        _stored=stored,
+    )
