@@ -30,40 +30,9 @@ class Answer:
         return self.body.decode()
 
 
-class Proxy:
-    """A context manager. Leaving it stops the process, unless `stop` or `wait` already did."""
-
-    def __init__(self, command, archive, ca_dir, **options):
-        self.archive = Path(archive).resolve()
-        self.ca_file = Path(ca_dir).resolve() / "mitmproxy-ca-cert.pem"
-        self._log = tempfile.NamedTemporaryFile("ab")  # noqa: SIM115
-        self.process = subprocess.Popen(
-            list(map(str, command)),
-            stdin=subprocess.DEVNULL,
-            stdout=self._log,
-            stderr=subprocess.STDOUT,
-            **options,
-        )
-        self.pid = self.process.pid
-        try:
-            self.port = int(self.wait_for_output(r"Listening on [^ ]+:(\d+)")[1])
-        except BaseException:
-            self.process.kill()
-            raise
-        self.url = f"http://127.0.0.1:{self.port}"
-
-    @property
-    def output(self):
-        return Path(self._log.name).read_text(errors="replace")
-
-    def wait_for_output(self, pattern):
-        def found():
-            ended = self.process.poll() is not None
-            match = re.search(pattern, self.output)
-            assert match or not ended, f"the proxy ended without {pattern!r}:\n{self.output}"
-            return match
-
-        return wait_until(found, pattern)
+class Client:
+    def __init__(self, port, ca_file):
+        self.port, self.ca_file = port, ca_file
 
     def connect(self, url, login=None):
         """A connection for the origin of this URL, to pass as `client` and so reuse."""
@@ -100,6 +69,42 @@ class Proxy:
                 response.close()
                 response.client.close()
 
+
+class Proxy(Client):
+    """A context manager. Leaving it stops the process, unless `stop` or `wait` already did."""
+
+    def __init__(self, command, archive, ca_dir, **options):
+        self.archive = Path(archive).resolve()
+        self.ca_file = Path(ca_dir).resolve() / "mitmproxy-ca-cert.pem"
+        self._log = tempfile.NamedTemporaryFile("ab")  # noqa: SIM115
+        self.process = subprocess.Popen(
+            list(map(str, command)),
+            stdin=subprocess.DEVNULL,
+            stdout=self._log,
+            stderr=subprocess.STDOUT,
+            **options,
+        )
+        self.pid = self.process.pid
+        try:
+            self.port = int(self.wait_for_output(r"Listening on [^ ]+:(\d+)")[1])
+        except BaseException:
+            self.process.kill()
+            raise
+        self.url = f"http://127.0.0.1:{self.port}"
+
+    @property
+    def output(self):
+        return Path(self._log.name).read_text(errors="replace")
+
+    def wait_for_output(self, pattern):
+        def found():
+            ended = self.process.poll() is not None
+            match = re.search(pattern, self.output)
+            assert match or not ended, f"the proxy ended without {pattern!r}:\n{self.output}"
+            return match
+
+        return wait_until(found, pattern)
+
     def captures(self, url=None):
         with Archive.open(self.archive) as archive:
             return list(archive.captures(url=url))
@@ -125,7 +130,7 @@ class Proxy:
     def wait(self, status=0):
         self.process.wait(PATIENCE)
         assert status in (None, self.process.returncode), self.output
-        assert "Traceback" not in self.output, self.output
+        assert not re.search("Traceback|crashed", self.output), self.output
         return self.output
 
     def stop(self, status=0, how=signal.SIGTERM):

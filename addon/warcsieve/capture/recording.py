@@ -61,7 +61,7 @@ class Recording:
             return self._refuse(verdict, size)
         if size is None and has_content(response.status) and self.request.method != "HEAD":
             self._counted = True
-            self._size_limit = self._policy.size_limit(self.candidate)
+            self._size_limit = self._policy.size_limit(self.candidate, self._mime)
         return verdict
 
     def chunk(self, data: bytes) -> Verdict | None:
@@ -69,7 +69,7 @@ class Recording:
         self._recorder.tally.received_bytes += len(data)
         size = self._body.size + len(data)
         if self._size_limit is not None and size > self._size_limit:
-            verdict = self._policy.judge_size(self.candidate, size)
+            verdict = self._policy.judge_size(self.candidate, size, self._mime)
             if not verdict.accepted:
                 return self._refuse(verdict, size)
         if size > limits.UNSIZED_BODY_BYTES and self._response.content_length is None:
@@ -82,11 +82,16 @@ class Recording:
             return Verdict(False, "archive", reason=str(self._recorder.writer.fail(error)))
         return None
 
-    async def finish(self) -> Capture | Verdict:
+    @property
+    def holds_usable_part(self) -> bool:
+        """Whether what came so far is worth storing if it is cut: a range that others may join."""
+        return self._status == 206 and self.received > 0 and not self._counted
+
+    async def finish(self, truncated: str | None = None) -> Capture | Verdict:
         """Stores the exchange, unless its final size is refused. Raises ArchiveError."""
         size = self._body.size
         if self._counted:
-            verdict = self._policy.judge_size(self.candidate, size)
+            verdict = self._policy.judge_size(self.candidate, size, self._mime)
             if not verdict.accepted:
                 return self._refuse(verdict, size)
         exchange = Exchange(
@@ -95,6 +100,7 @@ class Recording:
             self._body,
             self._started_at,
             ip=self._ip,
+            truncated=truncated,
             via=self.candidate.via,
             embedded=self.candidate.embedded,
         )
@@ -124,7 +130,9 @@ class Recording:
         by_content = policy.judge_headers(candidate, capture.status, size, capture.mime)
         if by_content.accepted and by_content.rule:
             return by_content
-        return self._admitted_by or policy.gates.judge_url(candidate)
+        by_url = self._admitted_by or policy.gates.judge_url(candidate)
+        # A redirect may lead out of scope, and the rules may have changed since the admission.
+        return by_url if by_url.accepted else Verdict(True, reason="it was admitted earlier")
 
     def _refuse(self, verdict: Verdict, size: int | None) -> Verdict:
         self.discard()

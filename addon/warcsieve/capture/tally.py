@@ -46,7 +46,3 @@ class Tally:
             "refused_by": dict(self.refused_by.most_common()),
             "failures": [{"url": url, "reason": reason} for url, reason in self.first_failures],
         }
-
-
-def refuser(verdict: Verdict) -> str:
-    return verdict.cause

@@ -42,7 +42,7 @@ def announce(job: Job, doing: str, proxy: RunningProxy, steps: bool = True) -> N
     (output.show if job.port == 0 else output.say)(line)
     if steps:
         text = _STEPS.format(
-            host=proxy.host,
+            host=proxy.reachable_host,
             port=proxy.port,
             url=proxy.url,
             spki=proxy.spki,

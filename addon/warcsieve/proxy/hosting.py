@@ -6,6 +6,7 @@ import asyncio
 import contextlib
 import difflib
 import logging
+import re
 import sys
 import tempfile
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterable, Sequence
@@ -103,11 +104,14 @@ class Host:
                 raise UsageError(f"unknown option {unknown!r}; did you mean {near[0]!r}?")
             log.warning("no addon has an option %r", unknown)
         given = {name: getattr(ctx.options, name) for name in names}
+        if re.fullmatch(r"(?!@|ldaps?:)[^:]*:[^:]*", ctx.options.proxyauth or ""):
+            given["proxy_auth"] = ctx.options.proxyauth  # A crawl must log in like any client.
         return {name: value for name, value in given.items() if value not in (None, [])}
 
     def check_address(self, job: Job) -> None:
-        mitmproxy_asks = ctx.options.proxyauth not in (None, "", "any")
-        self._open_to_network = bool(job.proxy_auth or job.open_proxy or mitmproxy_asks)
+        self._open_to_network = bool(
+            job.proxy_auth or job.open_proxy or _mitmproxy_asks_for_login()
+        )
         for host in _hosts(job.listen_host):
             access.require_safe_address(host, self._open_to_network, _REMEDY)
         if not internals.listening_at() and ctx.options.mode == ["regular"] and ctx.options.server:
@@ -118,7 +122,9 @@ class Host:
     async def serving(self, sieve: Sieve, job: Job) -> AsyncIterator[RunningProxy]:
         """mitmdump's own options win over the job's where both say something."""
         internals.install()
-        if job.proxy_auth:
+        if not job.verbose and not ctx.options.has_changed("termlog_verbosity"):
+            logging.getLogger("mitmproxy.proxy.server").setLevel(logging.WARNING)  # Each connect.
+        if job.proxy_auth and not _mitmproxy_asks_for_login():
             sieve.login = access.Login(job.proxy_auth)
         with tempfile.TemporaryDirectory(prefix="warcsieve-") as scratch:
             wanted = origin_options(job, Path(scratch)) | {"flow_detail": 0}
@@ -137,10 +143,8 @@ class Host:
                 self.addons = []
 
 
-def mitmproxy_login() -> str | None:
-    """The `user:password` of mitmproxy's own proxyauth option, if it has that form."""
-    login: str = ctx.options.proxyauth or ""
-    return login if ":" in login and not login.startswith(("@", "ldap")) else None
+def _mitmproxy_asks_for_login() -> bool:
+    return ctx.options.proxyauth not in (None, "", "any")
 
 
 def _hosts(default: str) -> list[str]:

@@ -9,7 +9,7 @@ from warcsieve.policy import Candidate, RobotsNeeded, Verdict
 from warcsieve.proxy import outgoing, pages
 from warcsieve.proxy.admission import Admission, RobotsFetcher
 from warcsieve.proxy.stores import PendingStores
-from warcsieve.proxy.transfer import Transfer
+from warcsieve.proxy.transfer import CLIENT_LEFT, Transfer
 
 
 class RecordingSide:
@@ -139,7 +139,7 @@ class RecordingSide:
                 del live[ended]
             live[flow.id] = transfer
         else:
-            transfer.fail("the client left")
+            transfer.fail(CLIENT_LEFT)
 
     def _take(self, flow: http.HTTPFlow) -> Transfer | None:
         return self._transfers.get(flow.client_conn, {}).pop(flow.id, None)

@@ -35,12 +35,21 @@ class RunningProxy:
         return cls(*address, ca.certificate, ca.spki, tickets)
 
     @property
+    def reachable_host(self) -> str:
+        """Where a client on this machine finds it, also if it listens on all interfaces."""
+        return {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.host, self.host)
+
+    @property
     def authority(self) -> str:
-        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+        return _authority(self.host, self.port)
 
     @property
     def url(self) -> str:
-        return f"http://{self.authority}"
+        return f"http://{_authority(self.reachable_host, self.port)}"
+
+
+def _authority(host: str, port: int) -> str:
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 
 @contextlib.asynccontextmanager

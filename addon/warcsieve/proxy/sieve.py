@@ -21,7 +21,7 @@ from warcsieve.proxy.access import Login
 from warcsieve.proxy.internals import controls_of
 from warcsieve.proxy.origins import Origins, go_direct
 from warcsieve.proxy.recording import RecordingSide
-from warcsieve.proxy.transfer import report_fault
+from warcsieve.proxy.transfer import CLIENT_LEFT, report_fault
 from warcsieve.proxy.translation import request_of, url_of
 
 if TYPE_CHECKING:
@@ -32,8 +32,6 @@ log = logging.getLogger(__name__)
 type FlowHook = Callable[[Sieve, http.HTTPFlow], Awaitable[None] | None]
 
 _ENDLESS_TYPES = ("text/event-stream", "multipart/x-mixed-replace")
-_CLIENT_ERRORS = ("Client disconnected", "stream reset by client (CANCEL")
-_CLIENT_LEFT = "the client left before the end"
 
 
 def _failing_closed(hook: FlowHook) -> FlowHook:
@@ -107,12 +105,12 @@ class Sieve:
     @_failing_closed
     def error(self, flow: http.HTTPFlow) -> None:
         if self.recording:
-            reason = flow.error.msg if flow.error else "failed"
-            self.recording.break_off(flow, self.origins.refusal_of(flow) or _plain(reason))
+            reason = CLIENT_LEFT if controls_of(flow).client_left else str(flow.error)
+            self.recording.break_off(flow, self.origins.refusal_of(flow) or reason)
 
     def client_disconnected(self, client: connection.Client) -> None:
         if self.recording:
-            self.recording.client_left(client, _CLIENT_LEFT)
+            self.recording.client_left(client, CLIENT_LEFT)
 
     async def server_connect(self, data: ServerConnectionHookData) -> None:
         assert data.server.address
@@ -181,7 +179,3 @@ class Sieve:
 
 def _is_at(host: str, port: int, address: connection.Address) -> bool:
     return port == address[1] and address[0] in known_addresses(host)
-
-
-def _plain(reason: str) -> str:
-    return _CLIENT_LEFT if reason.startswith(_CLIENT_ERRORS) else reason

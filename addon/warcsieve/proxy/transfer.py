@@ -15,6 +15,8 @@ from warcsieve.proxy.translation import origin_ip, request_of, response_of
 
 log = logging.getLogger(__name__)
 
+CLIENT_LEFT = "the client left before the end"
+
 
 class Transfer:
     """It ends exactly once: stored, refused, failed, or passed on with nothing to record."""
@@ -61,17 +63,21 @@ class Transfer:
             refusal = pages.refusal(self.flow.request, self.candidate.url, verdict)
             controls_of(self.flow).replacement = refusal
 
-    def complete(self, stores: PendingStores) -> None:
+    def complete(self, stores: PendingStores, truncated: str | None = None) -> None:
         recording, self._recording = self._recording, None
         if recording:
-            stores.start(self.candidate.url, self._store(recording))
+            stores.start(self.candidate.url, self._store(recording, truncated))
         elif not self.ended:
             self._end(None)
 
     def break_off(self, reason: str, stores: PendingStores) -> None:
-        """A client that has every declared byte may leave before HTTP/2 marks the end."""
-        if self._recording and 0 < self._recording.received == self._declared_length:
+        recording = self._recording
+        if recording and 0 < recording.received == self._declared_length:
+            # A client that has every declared byte may leave before HTTP/2 marks the end.
             self.complete(stores)
+        elif recording and recording.holds_usable_part and reason == CLIENT_LEFT:
+            # Players leave a range when they have enough, and later ask only for the rest.
+            self.complete(stores, truncated="disconnect")
         else:
             self.fail(reason)
 
@@ -108,9 +114,9 @@ class Transfer:
         controls_of(self.flow).cut = True
         return []
 
-    async def _store(self, recording: Recording) -> None:
+    async def _store(self, recording: Recording, truncated: str | None) -> None:
         try:
-            self._end(await recording.finish())
+            self._end(await recording.finish(truncated))
         except ArchiveError as error:
             self._end(str(error))  # The session reports it, once, and stops.
         except Exception as error:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from warcsieve.cli import output
+from warcsieve.cli.main import INTERRUPTED
 from warcsieve.cli.proxy_reports import announce, report_recording, report_replay
 from warcsieve.config import JobSource
 from warcsieve.config.settings import SETTINGS
@@ -17,7 +18,6 @@ from warcsieve.session.core import open_session
 from warcsieve.session.proxying import recording_sieve
 from warcsieve.session.traffic_log import log_outcome
 
-_INTERRUPTED = 130
 _GROUPS_OF_OTHER_COMMANDS = ("output", "export", "open", "chromium")
 _KEYS_OF_OTHER_COMMANDS = ("filters", "labels", "browser", "tabs", "settle")
 
@@ -82,23 +82,37 @@ async def _replay(host: Host, source: JobSource, job: Job) -> int:
 
 
 async def _crawl(host: Host, source: JobSource, job: Job) -> int:
-    from warcsieve.cli.summary import summary_lines
-    from warcsieve.session.crawling import crawl_with, proxied_fetcher
+    from warcsieve.cli.progress import watch_crawl
+    from warcsieve.cli.summary import say_summary
+    from warcsieve.session.crawling import crawl_with, prepare_crawl, proxied_fetcher
 
+    if job.browser:
+        raise UsageError("browser does not work under mitmdump; use `warcsieve crawl --browser`")
+    cookies = prepare_crawl(job)
     async with (
         open_session(source, "crawl", crawling=True, resume=True, signals=False) as session,
         host.serving(recording_sieve(session, crawling=True), job) as proxy,
         proxied_fetcher(
-            session, proxy.host, proxy.port, proxy.ca_certificate, proxy.tickets
+            session,
+            proxy.reachable_host,
+            proxy.port,
+            proxy.ca_certificate,
+            proxy.tickets,
+            job.proxy_auth,
         ) as fetcher,
+        watch_crawl(session),
     ):
         with _stopping_with(host, session.stop):
-            summary = await crawl_with(session, fetcher)
-    for line in summary_lines(summary):
-        output.say(line)
+            summary = await crawl_with(session, fetcher, cookies)
+    if job.json:
+        output.emit_json(summary.as_json())
+    else:
+        say_summary(summary)
+    if summary.stopped_by == "signal":
+        return INTERRUPTED
     if summary.problem:
         raise JobFailed(summary.problem)
-    return _INTERRUPTED if summary.stopped_by == "signal" else 0
+    return 0
 
 
 @contextlib.contextmanager

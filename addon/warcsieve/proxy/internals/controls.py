@@ -21,6 +21,8 @@ class Controls:
     large_upload: bool = False
     # The response is the origin's, and not an addon's.
     from_origin: bool = False
+    # The error is the client's doing.
+    client_left: bool = False
 
 
 def controls_of(flow: http.HTTPFlow) -> Controls:

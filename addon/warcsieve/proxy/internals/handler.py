@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import logging
 import time
 from collections.abc import Coroutine
 from typing import Any, cast, override
@@ -32,6 +33,14 @@ class Handler(ProxyConnectionHandler):
         if type(event) is events.ConnectionClosed:
             wire_of(event.connection).ended = True
         return super().server_event(event)
+
+    @override
+    def log(self, message: str, level: int = logging.INFO, exc_info: Any = None) -> None:
+        super().log(message, level, exc_info)
+        if exc_info:
+            # mitmproxy goes on after a crash in a layer, and its client would wait for ever.
+            wire_of(self.client).reset_on_close()
+            wire_of(self.client).abort(message)
 
     @override
     async def handle_connection(self, connection: Connection) -> None:

@@ -60,7 +60,8 @@ class Stream(HttpStream):
 
     @override
     def handle_event(self, event: events.Event) -> CommandGenerator[None]:
-        if type(event) is ResponseData or type(event) is RequestData:
+        # What a tunnel carries is paced by the layer inside it.
+        if type(event) in (ResponseData, RequestData) and self.child_layer is None:
             client, server = self.context.client, self.context.server
             if self._paused or client.alpn == b"h2" or server.alpn == b"h2":
                 self._traffic.unpaced.add((self, client if type(event) is RequestData else server))
@@ -185,8 +186,12 @@ class Stream(HttpStream):
         self, event: RequestProtocolError | ResponseProtocolError
     ) -> CommandGenerator[None]:
         if isinstance(event, ResponseProtocolError):
-            event.message = (self._origin and self._origin.problem) or event.message
+            # mitmproxy blames the client for any reset of an HTTP/2 stream.
+            message = event.message.replace("by client", "by the server")
+            event.message = (self._origin and self._origin.problem) or message
             self._mark_as_cut()
+        else:
+            controls_of(self.flow).client_left = True
         return super().handle_protocol_error(event)
 
     def _was_cut(self) -> bool:

@@ -1,0 +1,222 @@
+"""Origins that misbehave: no client hangs, no memory grows, and no cut body passes as whole."""
+
+import contextlib
+import http.client
+import itertools
+import socket
+import struct
+import threading
+
+import pytest
+import trustme
+
+from support.commands import peak_memory
+from support.origin import Origin, Raw, Reply
+from support.proxy import PATIENCE, start_proxy
+from warcsieve.archive import Archive
+from warcsieve.limits import KIB, MIB
+
+OK = b"HTTP/1.1 200 OK\r\n"
+CHUNKED = OK + b"Transfer-Encoding: chunked\r\n\r\n"
+BROKEN = (http.client.IncompleteRead, ConnectionError)
+
+
+def reset_after(data, go=None):
+    def send(connection):
+        connection.sendall(data)
+        if go:
+            go.wait(PATIENCE)
+        connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+        socket.close(connection.detach())
+
+    return Raw(send)
+
+
+def endless(start, piece):
+    def send(connection):
+        for data in itertools.chain([start], itertools.repeat(piece)):
+            connection.sendall(data)
+
+    return Raw(send)
+
+
+def silent_after(data):
+    return Raw(lambda connection: (connection.sendall(data), connection.recv(1)))
+
+
+def assert_broken(proxy, url):
+    with contextlib.suppress(*BROKEN):
+        assert proxy.fetch(url).status == 502
+    reason = proxy.judged(url, "fail").reason
+    assert proxy.captures(url) == []
+    return reason
+
+
+WHOLE = {
+    "closed": OK + b"\r\nhello",
+    "http/1.0": b"HTTP/1.0 200 OK\r\n\r\nhello",
+    "early hints": b"HTTP/1.1 103 Early Hints\r\nLink: </a>\r\n\r\n" * 2 + OK + b"\r\nhello",
+    "continue": b"HTTP/1.1 100 Continue\r\n\r\n" + OK + b"Content-Length: 5\r\n\r\nhello",
+    "trailers": CHUNKED + b"5\r\nhello\r\n0\r\nX-Sum: 1\r\n\r\n",
+    "length too small": OK + b"Content-Length: 5\r\n\r\nhello, and more",
+    "two framings": OK + b"Content-Length: 2\r\n" + CHUNKED[len(OK) :] + b"5\r\nhello\r\n0\r\n\r\n",
+    "bad header name": OK + b"Odd Name: 1\r\nContent-Length: 5\r\n\r\nhello",
+    "bare line feeds": b"HTTP/1.1 200\nContent-Length: 5\n\nhello",
+    "large header": OK + b"X-Large: " + b"a" * (60 * KIB) + b"\r\n\r\nhello",
+}
+CUT = {
+    "length too large": Raw(OK + b"Content-Length: 50\r\n\r\nhello"),
+    "no last chunk": Raw(CHUNKED + b"5\r\nhello\r\n"),
+    "bad chunk": Raw(CHUNKED + b"5\r\nhello\r\nzz\r\n"),
+    "reset without a length": reset_after(OK + b"\r\nhello"),
+    "nothing": Raw(b""),
+    "not http": Raw(b"\x1b[2J<script>\r\n\r\n"),
+    "bad length": Raw(OK + b"Content-Length: five\r\n\r\nhello"),
+    "endless header": endless(OK + b"X-Large: ", b"a" * 4096),
+    "endless chunk header": endless(CHUNKED + b"5;", b"a" * 4096),
+    "endless trailers": endless(CHUNKED + b"0\r\n", b"X: y\r\n" * 1000),
+}
+
+
+@pytest.mark.parametrize("case", WHOLE)
+def test_an_odd_but_whole_response_is_delivered_and_stored(proxy, serve, case):
+    url = serve({"*": Raw(WHOLE[case])}).url()
+    answer = proxy.fetch(url)
+    assert (answer.status, answer.body, proxy.body(url)) == (200, b"hello", b"hello")
+
+
+@pytest.mark.parametrize("case", CUT)
+def test_a_cut_response_breaks_for_the_client_and_is_not_stored(proxy, serve, case):
+    assert_broken(proxy, serve({"*": CUT[case]}).url())
+    assert peak_memory(proxy.pid) < 150 * MIB
+
+
+@pytest.mark.parametrize("version", ["1.1", "1.0"])
+def test_a_late_reset_shows_even_where_only_a_close_ends_the_body(proxy, serve, version):
+    go = threading.Event()
+    url = serve({"*": reset_after(OK + b"\r\nhello", go)}).url()
+    client = proxy.connect(url)
+    client._http_vsn, client._http_vsn_str = int(version.replace(".", "")), f"HTTP/{version}"
+    response = proxy.open(url, client=client)
+    assert response.read(5) == b"hello"
+    go.set()
+    with pytest.raises(BROKEN):
+        response.read()
+    assert "reset" in proxy.judged(url, "fail").reason
+
+
+def test_a_tls_body_with_no_length_is_whole_after_a_close_but_not_a_reset(proxy, serve):
+    origin = serve(
+        {"/whole": Raw(WHOLE["closed"]), "/cut": CUT["reset without a length"]}, tls=True
+    )
+    assert proxy.fetch(origin.url("/whole")).body == proxy.body(origin.url("/whole")) == b"hello"
+    assert_broken(proxy, origin.url("/cut"))
+
+
+def test_header_bytes_that_are_not_utf8_are_kept(proxy, serve):
+    url = serve({"*": Raw(b"HTTP/1.1 200 Tr\xe8s bien\r\nX-Name: caf\xe9\xff\r\n\r\n")}).url()
+    assert proxy.fetch(url).headers["X-Name"] == "caf\xe9\xff"
+    capture = proxy.captured(url)
+    with Archive.open(proxy.archive) as archive:
+        assert (b"X-Name", b"caf\xe9\xff") in archive.response(capture).headers
+
+
+def test_a_request_target_that_is_not_utf8_is_percent_encoded(proxy, serve):
+    origin = serve({"*": "hello"})
+    with socket.create_connection(("127.0.0.1", proxy.port), PATIENCE) as client:
+        request = f"GET {origin.url('/caf%C3%A9?q=%E9')} HTTP/1.1\r\nHost: x\r\n\r\n"
+        client.sendall(request.encode())
+        assert client.recv(12) == b"HTTP/1.1 200"
+    proxy.captured(origin.url("/caf%C3%A9?q=%E9"))
+
+
+def test_an_endless_body_stops_when_its_client_leaves(proxy, serve):
+    origin = serve({"*": endless(OK + b"\r\n", b"a" * 4096)})
+    response = proxy.open(origin.url())
+    response.read(5 * MIB)
+    response.close()
+    response.client.close()
+    assert origin.requests[0].finished.wait(PATIENCE)
+    proxy.judged(origin.url(), "fail")
+    assert proxy.captures(origin.url()) == []
+
+
+def test_each_event_of_a_stream_arrives_at_once(proxy, serve):
+    received = threading.Event()
+
+    def events():
+        yield b"data: 1\n\n"
+        received.wait(PATIENCE)
+        yield b"data: 2\n\n"
+
+    url = serve({"*": lambda _: Reply(events(), "text/event-stream")}).url()
+    response = proxy.open(url)
+    assert response.read(9) == b"data: 1\n\n"
+    received.set()
+    assert response.read() == b"data: 2\n\n"
+    assert proxy.body(url) == b"data: 1\n\ndata: 2\n\n"
+
+
+def test_a_websocket_is_relayed_and_none_of_it_is_kept(proxy, serve, tls):
+    frames = (b"\x82\x7d" + b"m" * 125) * 8192
+
+    def talk(connection):
+        connection.sendall(b"HTTP/1.1 101 Switching\r\nUpgrade: websocket\r\n\r\n")
+        connection.sendall(connection.recv(6))
+        for _ in range(100):
+            connection.sendall(frames)
+
+    url = serve({"*": Raw(talk)}, tls=tls).url()
+    upgrade = {"Upgrade": "websocket", "Connection": "Upgrade", "Sec-WebSocket-Version": "13"}
+    response = proxy.open(url, headers=upgrade)
+    assert response.status == 101
+    ping = b"\x89\x80mask"
+    response.client.sock.sendall(ping)
+    assert response.fp.read(6) == ping
+    assert all(response.fp.read(len(frames)) == frames for _ in range(100))
+    assert response.fp.read() == b""
+    assert peak_memory(proxy.pid) < 150 * MIB
+    assert proxy.captures(url) == []
+
+
+def test_a_tunnel_carries_nothing_but_http(proxy, serve):
+    origin = serve({})
+    with socket.create_connection(("127.0.0.1", proxy.port), PATIENCE) as client:
+        client.sendall(f"CONNECT {origin.authority} HTTP/1.1\r\n\r\n".encode())
+        assert b" 200 " in client.recv(1024)
+        client.sendall(b"SSH-2.0-client\r\n\r\n")
+        assert b" 400 " in client.recv(1024)
+    assert origin.connections == 0
+
+
+def test_a_closed_port_is_a_failure_with_its_reason(proxy):
+    with socket.socket() as unlistening:
+        unlistening.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{unlistening.getsockname()[1]}/"
+        assert assert_broken(proxy, url) == "cannot connect: connection refused"
+
+
+def test_a_silent_origin_times_out(serve):
+    origin = serve(
+        {
+            "/headers": silent_after(b""),
+            "/hints": endless(b"", b"HTTP/1.1 103 Early Hints\r\n\r\n"),
+            "/body": silent_after(OK + b"\r\nhello"),
+        }
+    )
+    with start_proxy("--timeout", "0.4s") as proxy, socket.create_server(("127.0.0.1", 0)) as mute:
+        handshake = f"https://127.0.0.1:{mute.getsockname()[1]}/"
+        for url in [*map(origin.url, origin.routes), handshake]:
+            assert "timed out" in assert_broken(proxy, url)
+
+
+def test_a_certificate_from_an_unknown_authority_is_refused(proxy):
+    with Origin({"*": "hello"}, authority=trustme.CA()) as origin:
+        assert "certificate" in assert_broken(proxy, origin.url()).lower()
+    assert origin.requests == []
+
+
+def test_a_certificate_for_another_name_is_refused(proxy, serve):
+    origin = serve({"*": "hello"}, tls=True)
+    assert "mismatch" in assert_broken(proxy, f"https://other.localhost:{origin.port}/")
+    assert origin.requests == []

@@ -1,0 +1,144 @@
+"""The addon under a real mitmdump."""
+
+import os
+import signal
+import subprocess
+import threading
+from pathlib import Path
+
+import pytest
+
+from support.commands import BIN, wait_until, warcsieve
+from support.origin import Raw, Reply, redirect
+from support.proxy import PATIENCE, Proxy, mitmdump, mitmdump_command, start_mitmdump
+from warcsieve.archive import Archive
+
+RULES = "-*.zip -*.png*[>1] -mime:video/*"
+# A second script. It notes each address that is listened on, and allows only loopback.
+SPY = """
+import socket
+
+listen = socket.socket.listen
+
+def noting(self, *arguments):
+    host = self.getsockname()[0]
+    print("listens on", host, flush=True)
+    assert host == "127.0.0.1"
+    return listen(self, *arguments)
+
+socket.socket.listen = noting
+
+def responseheaders(flow):
+    print("saw", flow.request.path, flush=True)
+"""
+
+
+def contents(folder):
+    with Archive.open(folder) as archive:
+        captures = {(c.url, c.status, c.mime, c.digest) for c in archive.captures()}
+        verdicts = {(v.url, v.verdict, v.rule, v.depth, v.embedded) for v in archive.verdicts()}
+    return captures, verdicts
+
+
+def test_a_crawl_through_mitmdump_keeps_what_a_direct_one_does(serve, test_ca_file):
+    other = serve({"/logo.gif": Reply("GIF89a", "image/gif")})
+    links = ["moved", "a.zip", "film", "missing", "cut", "secret", "session", "caf%C3%A9?q=%7e"]
+    page = "".join(f'<a href="/{link}">' for link in links)
+    page += f'<link rel=stylesheet href=s.css><img src=big.png><img src="{other.url("/logo.gif")}">'
+    origin = serve(
+        {
+            "/robots.txt": Reply("User-agent: *\nDisallow: /secret", "text/plain"),
+            "/": Reply(page, headers={"Set-Cookie": "id=1"}),
+            "/moved": redirect("/new"),
+            "/new": "new",
+            "/session": lambda seen: seen.headers["Cookie"],
+            "/caf%C3%A9?q=%7e": "café",
+            "/s.css": Reply("a { background: url(small.png) }", "text/css"),
+            "/small.png": Reply("png", "image/png"),
+            "/big.png": lambda _: Reply([b"x" * 1000] * 5, "image/png"),
+            "/film": Reply("film", "video/mp4"),
+            "/cut": Raw(b"HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\ncut"),
+        },
+        tls=True,
+    )
+    Path("job.yaml").write_text(f"delay: 0\nretries: 0\ntrust_ca: {test_ca_file}\n")
+    Path("spy.py").write_text(SPY)
+    warcsieve("crawl", origin.url(), "-a", "direct", "-c", "job.yaml", f"--rules={RULES}")
+    settings = {"job": "job.yaml", "rules": RULES, "proxyauth": "me:secret"}
+    done = mitmdump("-s", "spy.py", archive="proxied", seeds=origin.url(), **settings)
+    assert contents("proxied") == contents("direct")
+    assert len(contents("proxied")[0]) == 9
+    assert "saw /new" in done.stdout
+    assert "Kept 9 URLs" in done.stdout
+
+
+def test_a_crawl_that_captures_no_seed_exits_1(serve):
+    done = mitmdump(seeds=serve({"*": Raw(b"")}).url(), robots="false", retries=0, status=1)
+    assert "warcsieve: error:" in done.stderr
+
+
+def test_an_interrupted_crawl_exits_130(serve):
+    hold = threading.Event()
+    origin = serve({"/": "<a href=slow>", "/slow": lambda _: hold.wait(PATIENCE) and "slow"})
+    with subprocess.Popen(mitmdump_command(seeds=origin.url()), stdout=subprocess.PIPE) as process:
+        wait_until(lambda: origin.seen("/slow"))
+        process.send_signal(signal.SIGINT)
+        assert b"The same command resumes" in process.communicate(timeout=PATIENCE)[0]
+    hold.set()
+    assert process.returncode == 130
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        ({"rules": "*.gif"}, "*.gif"),
+        ({"job": "missing.yaml"}, "missing.yaml"),
+        ({"seed": "http://127.0.0.1/"}, "did you mean 'seeds'?"),
+        ({"job": "open.yaml"}, "proxy_auth"),
+    ],
+)
+def test_bad_input_is_one_line_and_nothing_listens_or_is_written(settings, words):
+    Path("open.yaml").write_text("listen_host: 0.0.0.0")
+    Path("spy.py").write_text(SPY)
+    done = mitmdump("-s", "spy.py", status=2, **settings)
+    [line] = done.stderr.splitlines()
+    assert words in line
+    assert "listens on" not in done.stdout
+    assert not Path("archive").exists()
+
+
+def test_the_script_from_init_listens_on_loopback_alone_and_survives_a_reload(serve):
+    origin = serve({"*": "page"})
+    warcsieve("init", "site")
+    with Path("site/warcsieve.yaml").open("a") as job_file:
+        job_file.write("port: 0\n")
+    Path("spy.py").write_text(SPY)
+    home = {**os.environ, "HOME": str(Path.cwd()), "PYTHONUNBUFFERED": "1"}
+    command = [BIN / "mitmdump", "-s", "../spy.py", "-s", "addon"]
+    with Proxy(command, "site/archive", ".mitmproxy", cwd="site", env=home) as proxy:
+        proxy.fetch(origin.url("/before"))
+        later = Path("site/addon").stat().st_mtime + 10
+        os.utime("site/addon", (later, later))
+        proxy.wait_for_output(r"(?s)Loading script addon.*Loading script addon")
+        proxy.fetch(origin.url("/after"))
+        output = proxy.stop()
+    assert output.count("listens on") == output.count("listens on 127.0.0.1") == 1
+    assert [capture.run_id for capture in proxy.captures()] == [1, 1]
+
+
+def test_what_another_addon_answers_is_not_recorded(serve):
+    origin = serve({"*": "page"})
+    Path("local.txt").write_text("local")
+    arguments = ["--listen-host", "127.0.0.1", "--map-local", "|/local|local.txt", "-w", "flows"]
+    with start_mitmdump(*arguments) as proxy:
+        assert [proxy.fetch(origin.url(path)).text for path in ("/local", "/")] == ["local", "page"]
+    assert [capture.url for capture in proxy.captures()] == [origin.url()]
+
+
+def test_init_keeps_what_is_there():
+    Path("warcsieve.yaml").write_text("depth: 1\n")
+    assert "Kept warcsieve.yaml" in warcsieve("init").stdout
+    assert Path("warcsieve.yaml").read_text() == "depth: 1\n"
+    assert len(Path("addon").read_text().splitlines()) == 2
+    Path("checkout/addon").mkdir(parents=True)
+    assert "in the way" in warcsieve("init", "checkout", status=2).stderr
