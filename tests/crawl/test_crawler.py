@@ -291,3 +291,16 @@ def test_retries_a_passing_fault_and_stores_only_the_last_answer(serve):
     assert sorted(site.targets) == ["/", "/broken", "/broken", "/flaky", "/flaky"]
     assert held(site) == {"/": 200, "/flaky": 200, "/broken": 500}
     assert summary.tally.kept == 3
+
+
+def test_modules_are_found_through_the_import_map_of_their_page(serve):
+    imports = '<script type="importmap">{"imports": {"lib/": "./vendor/"}}</script>'
+    site = serve(
+        {
+            "/": imports + '<script type="module" src="main.js"></script>',
+            "/main.js": Reply("import 'lib/a.js'; import 'unmapped'", "text/javascript"),
+            "/vendor/a.js": Reply("import 'lib/b.js'", "text/javascript"),
+        }
+    )
+    crawl(site.url())
+    assert site.targets == ["/", "/main.js", "/vendor/a.js", "/vendor/b.js"]

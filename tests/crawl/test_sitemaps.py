@@ -49,7 +49,7 @@ def test_only_a_sitemap_that_was_named_can_fail(serve):
     summary = crawl(site.url(), sitemaps=True, sitemap=named, robots=False)
     assert summary.tally.kept == 2
     assert dict(summary.tally.first_failures) == {
-        site.url("/missing"): "HTTP 404",
+        site.url("/missing"): "HTTP 404 Not Found",
         site.url("/page"): "this is a page, not a sitemap",
     }
 

@@ -19,9 +19,8 @@ _BATCH = 500
 class Entry:
     url: str
     host: str
-    kind: str = "file"  # or "sitemap", or "robots" for the sitemaps that a robots.txt names
-    # queued, active, done, refused (unrequested), dropped (on its answer), failed, or postponed
-    state: str = "queued"
+    # Or "sitemap", "guessed sitemap", or "robots" for the sitemaps that a robots.txt names.
+    kind: str = "file"
     depth: int = 0
     seed: bool = False
     embedded: bool = False
@@ -30,6 +29,8 @@ class Entry:
     referer: str | None = None
     redirects: int = 0  # in a row, on the way here
     nesting: int = 0  # files embedded in each other, on the way here
+    # Or queued, active, done, dropped (refused on its answer), failed, postponed (to be retried).
+    state: str = "refused"
     charged: bool = False
     visits: int = 0
     refetch: bool = False  # ask again although this run has an answer

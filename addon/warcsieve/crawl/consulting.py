@@ -1,4 +1,4 @@
-"""Reads the files that steer a crawl and are no part of the archive: robots.txt and sitemaps."""
+"""Asks for what steers a crawl and is no part of the archive: robots.txt, sitemaps, a HEAD."""
 
 from __future__ import annotations
 
@@ -8,9 +8,11 @@ from warcsieve import limits, urls
 from warcsieve.messages import REDIRECT_STATUSES
 
 if TYPE_CHECKING:
+    from warcsieve.archive.frontier import Entry
     from warcsieve.crawl.fetcher import Fetcher, Reply
     from warcsieve.crawl.meter import Meter
     from warcsieve.crawl.requests import Requests
+    from warcsieve.messages import Response
 
 
 class Consultant:
@@ -18,6 +20,14 @@ class Consultant:
         self._fetcher = fetcher
         self._requests = requests
         self._meter = meter
+
+    async def head(self, entry: Entry) -> Response:
+        request = self._requests.build(
+            entry.url, method="HEAD", page=entry.document, referer=entry.referer
+        )
+        response = (await self._fetcher.consult(request, 0)).response
+        self._requests.learn(entry.url, response)
+        return response
 
     async def read(self, url: str, limit: int) -> Reply:
         """Follows redirects, to any host. If they lead nowhere, the last one is the reply."""

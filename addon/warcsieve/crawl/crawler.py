@@ -7,26 +7,17 @@ import logging
 import sqlite3
 import time
 from collections.abc import Iterator
-from functools import partial
 from typing import TYPE_CHECKING
 
 from warcsieve import limits
 from warcsieve.archive import Capture
-from warcsieve.archive.frontier import Entry
-from warcsieve.crawl.consulting import Consultant
-from warcsieve.crawl.discovery import Discovery
-from warcsieve.crawl.following import Follower
+from warcsieve.crawl.claims import Way
 from warcsieve.crawl.intake import Intake
 from warcsieve.crawl.lanes import Lanes, Visit
 from warcsieve.crawl.meter import CeilingReached, Meter
-from warcsieve.crawl.requests import Requests
-from warcsieve.crawl.robots import RobotsKeeper
-from warcsieve.crawl.setbacks import Setbacks, report_failure
-from warcsieve.crawl.sitemaps import Sitemaps
 from warcsieve.crawl.starting import mend
 from warcsieve.crawl.steps import Planner, Step, Work
 from warcsieve.crawl.summary import CrawlSummary, seed_problem
-from warcsieve.crawl.transfers import Transfers
 from warcsieve.errors import ArchiveError
 
 if TYPE_CHECKING:
@@ -59,20 +50,12 @@ class Crawler:
         ceiling = job.max_bytes and job.max_bytes + max(job.max_bytes, limits.MIB)
         self._context = context
         self._frontier = frontier
-        self._meter = meter = Meter(job.bandwidth, ceiling)
-        self._lanes = lanes = Lanes(context)
-        self._intake = intake = Intake(context, frontier, lanes)
-        requests = Requests(job, cookies)
-        consultant = Consultant(fetcher, requests, meter)
-        robots = RobotsKeeper(context, consultant)
-        self._sitemaps = sitemaps = Sitemaps(intake, consultant)
-        discovery, report = Discovery(context, scanner), partial(report_failure, context)
-        self._follower = follower = Follower(context, intake, discovery, sitemaps, cookies, report)
-        self._setbacks = setbacks = Setbacks(context, intake, lanes, follower)
-        transfers = Transfers(
-            context, fetcher, requests, meter, lanes, intake, robots, sitemaps, follower, setbacks
+        self._meter = Meter(job.bandwidth, ceiling)
+        self._lanes = Lanes(context)
+        self._intake = Intake(context, frontier, self._lanes)
+        self._planner = Planner(
+            context, self._lanes, self._intake, fetcher, scanner, cookies, self._meter
         )
-        self._planner = Planner(context, intake, robots, sitemaps, transfers, follower, setbacks)
         self._tasks: set[asyncio.Task[None]] = set()
         self._chores: list[Iterator[None]] = []
         self._started = time.monotonic()
@@ -119,8 +102,8 @@ class Crawler:
         for host, count in self._frontier.queue_lengths().items():
             self._lanes.add(host, count)
         self._reloaded()
-        self._intake.offer(self._context.job.seeds, Entry("", "", seed=True))
-        self._sitemaps.add(self._context.job.sitemap)
+        self._intake.offer(self._context.job.seeds, Way(seed=True))
+        self._intake.offer(self._context.job.sitemap, Way("sitemap"))
 
     def _reloaded(self) -> None:
         """What is queued meets the new policy in its turn. What was refused is judged again now."""
@@ -135,7 +118,7 @@ class Crawler:
         self._lanes.changed.set()
 
     async def _dispatch(self) -> None:
-        lanes = self._lanes
+        lanes, follower = self._lanes, self._planner.follower
         last_chores = [self._intake.requeue_all("postponed")]
         while not self._stop_at_once:
             lanes.changed.clear()
@@ -143,10 +126,10 @@ class Crawler:
                 await asyncio.sleep(0)
             elif self._tasks or (lanes.waiting and not self._stopped_by):
                 await lanes.changed.wait()
-            elif self._stopped_by or not (last_chores or self._follower.scope_moved):
+            elif self._stopped_by or not (last_chores or follower.scope_moved):
                 return
-            elif self._follower.scope_moved:
-                self._follower.scope_moved = False
+            elif follower.scope_moved:
+                follower.scope_moved = False
                 self._chores.append(self._intake.reconsider())
             else:
                 self._chores.append(last_chores.pop())
@@ -176,7 +159,7 @@ class Crawler:
                 self._lanes.put_back(visit)
                 return
             self._downloads += step.kind == "download" and not visit.attempts
-            self._lanes.begin_request(visit.lane, exclusive=step.kind == "robots")
+            self._lanes.begin_request(visit.lane, exclusive=step.kind == "exclusive")
         task = asyncio.create_task(self._perform(visit, step))
         self._tasks.add(task)
         task.add_done_callback(self._finished)
@@ -204,7 +187,7 @@ class Crawler:
             raise
         except Exception as error:
             log.info("%s", error, exc_info=True)
-            self._setbacks.fail(visit, f"internal error: {error!r}", None)
+            self._planner.setbacks.fail(visit, f"internal error: {error!r}", None)
 
     def _finished(self, task: asyncio.Task[None]) -> None:
         self._tasks.discard(task)

@@ -7,24 +7,22 @@ together, and a crash cannot leave a page done whose links are lost.
 from __future__ import annotations
 
 import json
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from warcsieve import limits, urls
 from warcsieve.archive.frontier import Entry
 from warcsieve.archive.redaction import REDACTED
+from warcsieve.crawl.claims import Way
 from warcsieve.crawl.discovery import Discovery, Found
+from warcsieve.crawl.reporting import report_failure
 from warcsieve.messages import REDIRECT_STATUSES
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
     from warcsieve.archive import Capture
     from warcsieve.crawl.context import Context
     from warcsieve.crawl.cookies import CookieJar
     from warcsieve.crawl.fetcher import Outcome
     from warcsieve.crawl.intake import Intake
-    from warcsieve.crawl.sitemaps import Sitemaps
     from warcsieve.messages import Response
 
 # A site may send a visitor back to the same URL once it has set a cookie.
@@ -49,17 +47,13 @@ class Follower:
         context: Context,
         intake: Intake,
         discovery: Discovery,
-        sitemaps: Sitemaps,
         cookies: CookieJar,
-        report_failure: Callable[[Entry, str], None],
     ) -> None:
         self.scope_moved = False
         self._context = context
         self._intake = intake
         self._discovery = discovery
-        self._sitemaps = sitemaps
         self._cookies = cookies
-        self._report_failure = report_failure
 
     def take_extras(self, entry: Entry, outcome: Outcome) -> None:
         """Notes what a browser saw and captured, which the stored page cannot tell again."""
@@ -68,7 +62,7 @@ class Follower:
         for capture in outcome.companions:
             if capture.method == "GET" and capture.url != entry.url:
                 framed = capture.mime == "text/html"
-                self._intake.adopt(capture.url, _embedded_in(entry, document=framed))
+                self._intake.adopt(capture.url, Way.embedded_in(entry, document=framed))
 
     async def follow(
         self,
@@ -95,19 +89,18 @@ class Follower:
             (found.assets if embedded else found.pages).append(url)
         self._offer(entry, found, pages=capture.status < 400)
         if entry.seed and self._context.job.sitemaps:
-            self._sitemaps.add_site(entry.url)
+            self._intake.offer([f"{urls.origin(entry.url)}/robots.txt"], Way("robots"))
         self._intake.settle(entry, state, note)
 
     def _offer(self, entry: Entry, found: Found, pages: bool) -> None:
         if found.assets and entry.nesting < _NESTED_ASSETS:
-            self._intake.offer(found.assets, _embedded_in(entry, document=False))
+            self._intake.offer(found.assets, Way.embedded_in(entry, document=False))
         if entry.nesting >= limits.NESTING:
             found.pages += found.frames
         elif found.frames and pages:
-            self._intake.offer(found.frames, _embedded_in(entry, document=True))
+            self._intake.offer(found.frames, Way.embedded_in(entry, document=True))
         if found.pages and pages:
-            way = Entry("", "", depth=entry.depth + 1, via=entry.url, referer=entry.url)
-            self._intake.offer(found.pages, way)
+            self._intake.offer(found.pages, Way.linked_from(entry))
 
     def _redirect(self, entry: Entry, target: str | None) -> None:
         if not target:
@@ -116,9 +109,7 @@ class Follower:
             self._dead_end(entry, f"more than {limits.REDIRECTS} redirects in a row")
         elif not (start := self._loop_start(entry, target)):
             self._move_scope(entry, target)
-            self._intake.offer(
-                [target], replace(entry, via=entry.url, redirects=entry.redirects + 1)
-            )
+            self._intake.offer([target], Way.redirected_from(entry))
         elif start.state != "done" or start.status not in REDIRECT_STATUSES:
             self._move_scope(entry, target)
         elif start.visits < _VISITS_IN_A_LOOP and self._cookies.header(target):
@@ -143,18 +134,5 @@ class Follower:
 
     def _dead_end(self, entry: Entry, reason: str) -> None:
         if entry.state == "done":
-            self._report_failure(entry, reason)
+            report_failure(self._context, entry, reason)
             self._intake.settle(entry, "done", reason)
-
-
-def _embedded_in(entry: Entry, document: bool) -> Entry:
-    return Entry(
-        "",
-        "",
-        depth=entry.depth,
-        embedded=True,
-        document=document,
-        via=entry.url,
-        referer=entry.url,
-        nesting=entry.nesting + 1,
-    )

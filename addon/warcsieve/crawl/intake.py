@@ -12,10 +12,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from warcsieve import urls
 from warcsieve.archive.frontier import Entry
+from warcsieve.crawl.claims import FLAG_BITS, FLAGS, Way, candidate_of, claim_of, improve
 from warcsieve.crawl.lanes import Lane, Lanes, Visit
-from warcsieve.policy import Candidate, RobotsNeeded, Verdict
+from warcsieve.policy import RobotsNeeded, Verdict
 
 if TYPE_CHECKING:
     from warcsieve.crawl.context import Context
@@ -28,22 +28,13 @@ _REMEMBERED_CHARACTERS = 12_000_000
 _ENTRY_OVERHEAD = 80
 
 
-def candidate_of(entry: Entry) -> Candidate:
-    return Candidate(entry.url, entry.depth, entry.embedded, entry.seed, entry.via)
-
-
-def claim_of(entry: Entry) -> int:
-    """Packed into a number, since many are remembered: the depth, above three flags."""
-    return entry.depth << 3 | entry.seed << 2 | entry.embedded << 1 | entry.document
-
-
 class Intake:
     def __init__(self, context: Context, frontier: Frontier, lanes: Lanes) -> None:
         self.frontier = frontier
         self._context = context
         self._lanes = lanes
         self._taken: dict[tuple[str, str], Entry] = {}
-        # Most links lead where others have led. This answers for those without a query.
+        # Most links lead where others have led. This answers for those without any SQL.
         self._claims: dict[str, int] = {}
         self._remembered = 0
 
@@ -51,15 +42,17 @@ class Intake:
     def unsettled(self) -> int:
         return len(self._taken)
 
-    def offer(self, found: Iterable[str], way: Entry) -> None:
-        """Takes in URLs that were all reached in one `way`: an entry that lacks only its URL."""
+    def offer(self, found: Iterable[str], way: Way) -> None:
+        """Takes in URLs that were all reached in one way."""
         claim, claims = claim_of(way), self._claims
-        depth, flags = way.depth, claim & 7
+        depth, flags = way.depth, claim & FLAGS
         if not (way.redirects or way.kind != "file" or self._context.policy.repeats):
             found = [
                 url
                 for url in found
-                if (known := claims.get(url)) is None or known >> 3 > depth or flags & ~known
+                if (known := claims.get(url)) is None
+                or known >> FLAG_BITS > depth
+                or flags & ~known
             ]
         changed = [entry for url in dict.fromkeys(found) if (entry := self._enter(url, way))]
         if changed:
@@ -91,12 +84,12 @@ class Intake:
         self._queue(entry)
         self.frontier.put([entry])
 
-    def adopt(self, url: str, way: Entry) -> None:
+    def adopt(self, url: str, way: Way) -> None:
         """Takes in a URL that is captured already, so that only its links remain to be followed."""
-        entry = self.get(url) or self._new(url, way)
+        entry = self.get(url) or way.entry_for(url)
         if entry.state not in ("active", "done"):
             entry.charged = True
-            _improve(entry, way)
+            improve(entry, way)
             self.requeue(entry)
 
     def judge(self, entry: Entry) -> tuple[Verdict, bool]:
@@ -126,11 +119,11 @@ class Intake:
                 self.requeue(entry)
             yield
 
-    def _enter(self, url: str, way: Entry) -> Entry | None:
+    def _enter(self, url: str, way: Way) -> Entry | None:
         """The URL's entry, if this offer makes or changes it."""
         entry = self.get(url, way.kind)
         if not entry:
-            entry = self._new(url, way)
+            entry = way.entry_for(url)
             if refusal := self._refusal(entry):
                 entry.note = refusal.cause
                 self._context.recorder.record_refusal(candidate_of(entry), refusal)
@@ -142,12 +135,12 @@ class Intake:
         self._remember(entry)
         return entry
 
-    def _renew(self, entry: Entry, way: Entry) -> bool:
+    def _renew(self, entry: Entry, way: Way) -> bool:
         before = claim_of(entry)
         redirected = way.redirects and not entry.redirects and entry.state == "refused"
         if redirected:
             entry.redirects, entry.via, entry.referer = way.redirects, way.via, way.referer
-        improved = _improve(entry, way)
+        improved = improve(entry, way)
         if entry.state == "done" and entry.visits == 1 and self._may_repeat(entry, way):
             entry.refetch = True
             self._queue(entry)
@@ -158,12 +151,12 @@ class Intake:
             if not self._refusal(entry):
                 self._queue(entry)
         elif entry.state in ("done", "failed") and entry.status is not None:
-            gained_a_flag = claim_of(entry) & 7 != before & 7
+            gained_a_flag = claim_of(entry) & FLAGS != before & FLAGS
             if gained_a_flag or self._depth_matters():
                 self._queue(entry)
         return True
 
-    def _may_repeat(self, entry: Entry, way: Entry) -> bool:
+    def _may_repeat(self, entry: Entry, way: Way) -> bool:
         policy = self._context.policy
         return policy.repeats and way.via is not None and policy.admits_again(entry.url)
 
@@ -191,23 +184,6 @@ class Intake:
         entry.state, entry.note = "queued", None
         self._lanes.add(entry.host)
 
-    @staticmethod
-    def _new(url: str, way: Entry) -> Entry:
-        return Entry(
-            url,
-            urls.authority(url),
-            way.kind,
-            "refused",
-            way.depth,
-            way.seed,
-            way.embedded,
-            way.document,
-            way.via,
-            way.referer,
-            way.redirects,
-            way.nesting,
-        )
-
     def _remember(self, entry: Entry) -> None:
         if entry.kind != "file":
             return
@@ -216,18 +192,3 @@ class Intake:
             self._claims.clear()
             self._remembered = 0
         self._claims[entry.url] = claim_of(entry)
-
-
-def _improve(entry: Entry, way: Entry) -> bool:
-    """Gives the entry the best of its own claim and the new one."""
-    before = claim_of(entry)
-    entry.depth = min(entry.depth, way.depth)
-    entry.nesting = min(entry.nesting, way.nesting)
-    entry.seed |= way.seed
-    entry.embedded |= way.embedded
-    entry.document |= way.document
-    if claim_of(entry) == before:
-        return False
-    if not entry.charged or (entry.via is None and not entry.seed):
-        entry.via, entry.referer, entry.redirects = way.via, way.referer, way.redirects
-    return True

@@ -14,9 +14,12 @@ import time
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from warcsieve.crawl import retries
+
 if TYPE_CHECKING:
     from warcsieve.archive.frontier import Entry
     from warcsieve.crawl.context import Context
+    from warcsieve.messages import Response
     from warcsieve.policy import Verdict
 
 # After a host says that it is busy, this many requests go one at a time.
@@ -61,9 +64,17 @@ class Lane:
     def pause(self, seconds: float) -> None:
         self.paused_until = max(self.paused_until, time.monotonic() + seconds)
 
-    def back_off(self, seconds: float) -> None:
-        self.pause(seconds)
+    def heed(self, response: Response, attempts: int) -> float | None:
+        """Leaves a busy host alone. Gives the URL's own wait, or None if it is not to try again."""
+        if response.status not in retries.BUSY_STATUSES:
+            self.long_refusals = 0
+            return retries.backoff(attempts) if response.status in retries.RETRY_STATUSES else None
         self.cautious = _CAUTIOUS_REQUESTS
+        wait = retries.busy_wait(response, attempts)
+        too_long = wait > retries.LONGEST_WAIT
+        self.long_refusals += too_long
+        self.pause(retries.backoff(1) if too_long else wait)
+        return None if too_long else 0
 
 
 class Lanes:

@@ -16,7 +16,7 @@ from warcsieve.media import DecodeError, decode_chunks
 if TYPE_CHECKING:
     from warcsieve.crawl.consulting import Consultant
     from warcsieve.crawl.context import Context
-    from warcsieve.crawl.lanes import Lane, Visit
+    from warcsieve.crawl.lanes import Lane
     from warcsieve.policy import Robots
 
 _DAY = 86400
@@ -55,10 +55,10 @@ class RobotsKeeper:
     def obstacle(self, origin: str) -> FetchError | AddressRefused | None:
         return self._copies[origin].obstacle if origin in self._copies else None
 
-    async def fetch(self, origin: str, visit: Visit, retries_allowed: int) -> None:
+    async def fetch(self, origin: str, lane: Lane, retries_allowed: int) -> None:
         """One attempt. If it is worth another, the lane is paused and the origin stays unknown."""
         attempts = self._attempts[origin] = self._attempts.get(origin, 0) + 1
-        may_retry, lane = attempts <= retries_allowed, visit.lane
+        may_retry = attempts <= retries_allowed
         status, body, obstacle = None, b"", None
         try:
             reply = await self._consultant.read(f"{origin}/robots.txt", limits.ROBOTS_BYTES)
@@ -68,13 +68,11 @@ class RobotsKeeper:
                 return
             obstacle = error
         else:
-            status, body = reply.response.status, _text_of(reply)
-            if status in retries.RETRY_STATUSES and may_retry:
-                busy = status in retries.BUSY_STATUSES
-                wait = retries.busy_wait(reply.response, attempts) if busy else 0
-                if wait <= retries.LONGEST_WAIT:
-                    lane.pause(wait if busy else retries.backoff(attempts))
-                    return
+            status, body = reply.response.status, robots_text(reply)
+            wait = lane.heed(reply.response, attempts)
+            if may_retry and wait is not None:
+                lane.pause(wait)
+                return
         del self._attempts[origin]
         self._keep(origin, lane, status, body, obstacle)
 
@@ -124,7 +122,7 @@ class RobotsKeeper:
         return min(ttl, _UNREACHABLE_SECONDS) if copy.robots.unreachable else ttl
 
 
-def _text_of(reply: Reply) -> bytes:
+def robots_text(reply: Reply) -> bytes:
     """As much of the file as can be decoded, up to the limit, without a line that was cut."""
     if not 200 <= reply.response.status < 300:
         return b""

@@ -1,4 +1,4 @@
-"""Finds a site's sitemaps and queues the URLs that they list."""
+"""Reads sitemaps, and queues the URLs that they list."""
 
 from __future__ import annotations
 
@@ -8,8 +8,8 @@ from itertools import batched
 from typing import TYPE_CHECKING
 
 from warcsieve import limits, urls
-from warcsieve.archive.frontier import Entry
-from warcsieve.crawl import retries
+from warcsieve.capture.addresses import AddressRefused
+from warcsieve.crawl.claims import Way
 from warcsieve.crawl.fetcher import FetchError, Reply
 from warcsieve.crawl.sitemap_format import Location, locations, sitemap_text
 from warcsieve.errors import LimitExceeded
@@ -17,8 +17,11 @@ from warcsieve.media import DecodeError, media_type
 from warcsieve.text import human_size
 
 if TYPE_CHECKING:
+    from warcsieve.archive.frontier import Entry
     from warcsieve.crawl.consulting import Consultant
     from warcsieve.crawl.intake import Intake
+    from warcsieve.crawl.lanes import Visit
+    from warcsieve.crawl.setbacks import Setbacks
     from warcsieve.policy import Robots
 
 # The protocol allows no index in an index, but sites have them.
@@ -27,49 +30,45 @@ _BATCH = 500
 
 
 class Sitemaps:
-    def __init__(self, intake: Intake, consultant: Consultant) -> None:
+    def __init__(self, intake: Intake, consultant: Consultant, setbacks: Setbacks) -> None:
         self._intake = intake
         self._consultant = consultant
+        self._setbacks = setbacks
 
-    def add(self, sitemaps: Iterable[str], via: str | None = None, nesting: int = 0) -> None:
-        self._intake.offer(sitemaps, Entry("", "", "sitemap", via=via, nesting=nesting))
-
-    def add_site(self, url: str) -> None:
-        """Has the sitemaps of this URL's origin looked for."""
-        self._intake.offer([f"{urls.origin(url)}/robots.txt"], Entry("", "", "robots"))
-
-    def add_listed(self, entry: Entry, robots: Robots) -> None:
+    def take_from_robots(self, entry: Entry, robots: Robots) -> None:
+        """Queues the sitemaps that a robots.txt names, and the usual one."""
         listed = (urls.resolve(entry.url, reference) for reference in robots.sitemaps)
-        self.add(filter(None, listed), entry.url)
-        # Only a guess, so it is no failure if there is none.
-        guess = Entry("", "", "sitemap", document=False, via=entry.url)
-        self._intake.offer([f"{urls.origin(entry.url)}/sitemap.xml"], guess)
+        self._intake.offer(filter(None, listed), Way("sitemap", via=entry.url))
+        usual = f"{urls.origin(entry.url)}/sitemap.xml"
+        if not self._intake.get(usual, "sitemap"):
+            self._intake.offer([usual], Way("guessed sitemap"))
+        self._intake.settle(entry, "done")
 
-    async def download(self, entry: Entry) -> Reply:
-        reply = await self._consultant.read(entry.url, limits.SITEMAP_BYTES)
-        status = reply.response.status
-        if status >= 300 and status not in retries.BUSY_STATUSES:
-            raise FetchError(f"HTTP {status}", transient=status in retries.RETRY_STATUSES)
-        if reply.cut:
-            limit = human_size(limits.SITEMAP_BYTES)
-            raise FetchError(f"the sitemap is larger than {limit}", transient=False)
-        return reply
-
-    async def read(self, entry: Entry, reply: Reply) -> None:
-        """Raises FetchError for a sitemap that cannot be read, or after what it could."""
-        headers, count = reply.response.headers, 0
+    async def visit(self, visit: Visit) -> None:
+        visit.attempts += 1
         try:
-            text = await asyncio.to_thread(
-                sitemap_text, reply.body, headers.get("content-encoding")
-            )
-            for batch in batched(locations(text), _BATCH):
-                self._take(entry, batch)
-                count += len(batch)
-                await asyncio.sleep(0)
+            reply = await self._consultant.read(visit.entry.url, limits.SITEMAP_BYTES)
+            if reply.response.status >= 300:
+                self._setbacks.bad_status(visit, reply.response, None)
+            else:
+                await self._read(visit.entry, reply)
+        except (FetchError, AddressRefused) as error:
+            self._setbacks.error(visit, error, None)
         except (DecodeError, LimitExceeded) as error:
-            raise FetchError(f"bad sitemap: {error}", transient=False) from None
+            self._setbacks.fail(visit, f"bad sitemap: {error}", None)
+
+    async def _read(self, entry: Entry, reply: Reply) -> None:
+        if reply.cut:
+            raise LimitExceeded(f"larger than {human_size(limits.SITEMAP_BYTES)}")
+        headers, count = reply.response.headers, 0
+        text = await asyncio.to_thread(sitemap_text, reply.body, headers.get("content-encoding"))
+        for batch in batched(locations(text), _BATCH):
+            self._take(entry, batch)
+            count += len(batch)
+            await asyncio.sleep(0)
         if not count and media_type(headers.get("content-type")) == "text/html":
             raise FetchError("this is a page, not a sitemap", transient=False)
+        self._intake.settle(entry, "done")
 
     def _take(self, entry: Entry, batch: Iterable[Location]) -> None:
         pages: list[str] = []
@@ -77,6 +76,6 @@ class Sitemaps:
         for reference, is_sitemap in batch:
             if url := urls.resolve(entry.url, reference):
                 (sitemaps if is_sitemap else pages).append(url)
-        self._intake.offer(pages, Entry("", "", depth=1, via=entry.url))
+        self._intake.offer(pages, Way(depth=1, via=entry.url))
         if entry.nesting < _NESTED_INDEXES:
-            self.add(sitemaps, entry.url, entry.nesting + 1)
+            self._intake.offer(sitemaps, Way("sitemap", via=entry.url, nesting=entry.nesting + 1))

@@ -4,23 +4,31 @@ from __future__ import annotations
 
 from collections.abc import Callable, Coroutine
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from warcsieve import urls
-from warcsieve.crawl.intake import candidate_of
+from warcsieve.crawl.claims import candidate_of
+from warcsieve.crawl.consulting import Consultant
+from warcsieve.crawl.discovery import Discovery
+from warcsieve.crawl.downloads import Downloads
+from warcsieve.crawl.following import Follower
+from warcsieve.crawl.probing import Prober
+from warcsieve.crawl.requests import Requests
+from warcsieve.crawl.robots import RobotsKeeper
+from warcsieve.crawl.setbacks import Setbacks
+from warcsieve.crawl.sitemaps import Sitemaps
 from warcsieve.policy import RobotsNeeded
 
 if TYPE_CHECKING:
     from warcsieve.archive import Capture
     from warcsieve.crawl.context import Context
-    from warcsieve.crawl.following import Follower
+    from warcsieve.crawl.cookies import CookieJar
+    from warcsieve.crawl.fetcher import Fetcher
     from warcsieve.crawl.intake import Intake
-    from warcsieve.crawl.lanes import Visit
-    from warcsieve.crawl.robots import RobotsKeeper
-    from warcsieve.crawl.setbacks import Setbacks
-    from warcsieve.crawl.sitemaps import Sitemaps
-    from warcsieve.crawl.transfers import Transfers
+    from warcsieve.crawl.lanes import Lanes, Visit
+    from warcsieve.crawl.meter import Meter
     from warcsieve.policy import Verdict
+    from warcsieve.scanning import Scanner
 
 type Work = Callable[[], Coroutine[None, None, Work | None]]
 
@@ -29,45 +37,52 @@ class Step(NamedTuple):
     """`work` may give more work, which is done after its connection has been given back."""
 
     work: Work
-    # "local" makes no request. "robots" has its lane to itself. "download" counts as a URL.
-    kind: str
+    # A "local" step makes no request. An "exclusive" one has its lane to itself.
+    kind: Literal["local", "exclusive", "probe", "download"]
 
 
 class Planner:
+    """Puts the crawl's parts together. `follower` and `setbacks` also serve the main loop."""
+
     def __init__(
         self,
         context: Context,
+        lanes: Lanes,
         intake: Intake,
-        robots: RobotsKeeper,
-        sitemaps: Sitemaps,
-        transfers: Transfers,
-        follower: Follower,
-        setbacks: Setbacks,
+        fetcher: Fetcher,
+        scanner: Scanner,
+        cookies: CookieJar,
+        meter: Meter,
     ) -> None:
+        requests = Requests(context.job, cookies)
+        consultant = Consultant(fetcher, requests, meter)
+        self.follower = Follower(context, intake, Discovery(context, scanner), cookies)
+        self.setbacks = Setbacks(context, intake, lanes, self.follower)
         self._context = context
+        self._lanes = lanes
         self._intake = intake
-        self._robots = robots
-        self._sitemaps = sitemaps
-        self._transfers = transfers
-        self._follower = follower
-        self._setbacks = setbacks
+        self._robots = RobotsKeeper(context, consultant)
+        self._sitemaps = Sitemaps(intake, consultant, self.setbacks)
+        self._prober = Prober(context, consultant, lanes, intake)
+        self._downloads = Downloads(
+            context, fetcher, requests, meter, intake, self.follower, self.setbacks
+        )
 
     def plan(self, visit: Visit) -> Step | None:
         """The next step, or None if the visit could be settled on the spot."""
         entry = visit.entry
-        if entry.kind == "sitemap":
-            return Step(partial(self._transfers.sitemap, visit), "consult")
         if entry.kind == "robots":
             if not (robots := self._robots.current(urls.origin(entry.url), visit.lane)):
                 return self._robots_step(visit)
-            self._sitemaps.add_listed(entry, robots)
-            self._intake.settle(entry, "done")
+            self._sitemaps.take_from_robots(entry, robots)
             return None
+        if entry.kind != "file":  # One at a time, since a sitemap is read in memory.
+            return Step(partial(self._sitemaps.visit, visit), "exclusive")
         held = self._context.writer.latest(entry.url)
         if held and (held.status == 206 or held.truncated):
             held = None
         if held and held.run_id == self._context.writer.run_id and not entry.refetch:
-            return Step(partial(self._follower.follow, entry, held), "local")
+            return Step(partial(self.follower.follow, entry, held), "local")
         return self._judge(visit, held)
 
     def _judge(self, visit: Visit, held: Capture | None) -> Step | None:
@@ -83,39 +98,38 @@ class Planner:
         visit.verdict = verdict
         if visit.lane.given_up:
             return self._local(
-                self._setbacks.fail(visit, "the host has asked for a long break", held)
+                self.setbacks.fail(visit, "the host has asked for a long break", held)
             )
         if not entry.charged:
             policy.charge(candidate_of(entry))
             entry.charged = True
             self._intake.frontier.put([entry])
-        if self._should_probe(visit, held):
-            return Step(partial(self._transfers.probe, visit), "consult")
-        return Step(partial(self._transfers.download, visit, held), "download")
+        if self._prober.is_due(visit, held):
+            return Step(partial(self._prober.probe, visit), "probe")
+        return Step(partial(self._downloads.download, visit, held), "download")
 
     def _refuse(self, visit: Visit, verdict: Verdict, held: Capture | None) -> Step | None:
         entry, candidate = visit.entry, candidate_of(visit.entry)
         if verdict.stage == "robots_txt" and (why := self._robots.obstacle(urls.origin(entry.url))):
-            return self._local(self._setbacks.unreachable(visit, why, held))
+            return self._local(self.setbacks.unreachable(visit, why, held))
         self._context.recorder.record_refusal(candidate, verdict)
         if (
             verdict.stage == "recrawl"
             and held
             and self._context.policy.follows_stored_copy(candidate)
         ):
-            follow = partial(self._follower.follow, entry, held, None, "refused", verdict.cause)
+            follow = partial(self.follower.follow, entry, held, None, "refused", verdict.cause)
             return Step(follow, "local")
         self._intake.settle(entry, "refused", verdict.cause)
         return None
 
-    def _should_probe(self, visit: Visit, held: Capture | None) -> bool:
-        job = self._context.job
-        type_is_known = held and job.cached_type_check
-        settled = visit.probed or visit.in_transit or visit.lane.rejects_head
-        return job.type_check == 0 and not (type_is_known or settled)
-
     def _robots_step(self, visit: Visit) -> Step:
-        return Step(partial(self._transfers.robots, visit), "robots")
+        async def fetch_and_come_back() -> None:
+            retries = 0 if self.setbacks.is_guess(visit.entry) else self._context.job.retries
+            await self._robots.fetch(urls.origin(visit.entry.url), visit.lane, retries)
+            self._lanes.put_back(visit)
+
+        return Step(fetch_and_come_back, "exclusive")
 
     @staticmethod
     def _local(work: Work | None) -> Step | None:

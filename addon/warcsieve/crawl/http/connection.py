@@ -13,8 +13,9 @@ from warcsieve.crawl.fetcher import FetchError
 from warcsieve.limits import KIB
 
 _BUFFERED_BYTES = 512 * KIB
-# Each byte earns its sender a little more time, so any rate above this can go on.
-SLOWEST_BYTES_PER_SECOND = 100
+# Waiting uses patience up and each byte earns some back, so any rate above this can go on.
+_SLOWEST_BYTES_PER_SECOND = 500
+_PATIENCE_IN_TIMEOUTS = 2
 
 
 class Connection(asyncio.Protocol):
@@ -27,7 +28,8 @@ class Connection(asyncio.Protocol):
         # Since the last request was sent:
         self.received = 0
         self.waited = 0.0
-        self._timeout = self._patience = timeout
+        self._timeout = timeout
+        self._patience = self._full_patience = _PATIENCE_IN_TIMEOUTS * timeout
         self._broken = False
         self._waiter: asyncio.Future[None] | None = None
         self._paused = False
@@ -61,7 +63,7 @@ class Connection(asyncio.Protocol):
         return not self.ended and not self.buffer
 
     def send(self, request: bytes) -> None:
-        self.received, self.waited, self._patience = 0, 0.0, self._timeout
+        self.received, self.waited, self._patience = 0, 0.0, self._full_patience
         if not self.transport.is_closing():
             self.transport.write(request)
 
@@ -100,8 +102,8 @@ class Connection(asyncio.Protocol):
         if not self.ended:
             await self._wait()
         if self.received > before:
-            earned = (self.received - before) / SLOWEST_BYTES_PER_SECOND
-            self._patience = min(self._timeout, self._patience + earned)
+            earned = (self.received - before) / _SLOWEST_BYTES_PER_SECOND
+            self._patience = min(self._full_patience, self._patience + earned)
             return True
         if self._broken:
             raise FetchError("the connection was reset")

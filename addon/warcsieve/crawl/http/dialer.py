@@ -60,7 +60,10 @@ def tls_context(*, insecure: bool = False, extra_ca: Path | None = None) -> ssl.
     """Trusts the system's authorities. Not `create_default_context`, which outdoes browsers."""
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.set_alpn_protocols(["http/1.1"])
-    if insecure:
+    context.options |= ssl.OP_LEGACY_SERVER_CONNECT
+    if insecure:  # The sites most worth saving are often those that nobody has updated.
+        context.minimum_version = ssl.TLSVersion.MINIMUM_SUPPORTED
+        context.set_ciphers("DEFAULT:@SECLEVEL=0")
         context.check_hostname = False
         context.verify_mode = ssl.CERT_NONE
         return context

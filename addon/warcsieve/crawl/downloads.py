@@ -1,0 +1,124 @@
+"""One attempt to download a URL, and what is to follow it."""
+
+from __future__ import annotations
+
+import logging
+from functools import partial
+from typing import TYPE_CHECKING
+
+from warcsieve.capture.addresses import AddressRefused
+from warcsieve.crawl.claims import candidate_of
+from warcsieve.crawl.fetcher import FetchError, Order, Outcome
+from warcsieve.crawl.reporting import status_text, warn_of
+from warcsieve.crawl.retries import BUSY_STATUSES, RETRY_STATUSES
+from warcsieve.messages import REDIRECT_STATUSES
+
+if TYPE_CHECKING:
+    from warcsieve.archive import Capture
+    from warcsieve.archive.frontier import Entry
+    from warcsieve.crawl.context import Context
+    from warcsieve.crawl.fetcher import Fetcher
+    from warcsieve.crawl.following import Follower
+    from warcsieve.crawl.intake import Intake
+    from warcsieve.crawl.lanes import Visit
+    from warcsieve.crawl.meter import Meter
+    from warcsieve.crawl.requests import Requests
+    from warcsieve.crawl.setbacks import Setbacks
+    from warcsieve.crawl.steps import Work
+    from warcsieve.messages import Response
+
+log = logging.getLogger(__name__)
+
+_ALL_BUT_REDIRECTS = frozenset(range(200, 1000)) - REDIRECT_STATUSES
+# What servers answer over plain HTTP for a site that they serve only over TLS.
+_WRONG_SCHEME = frozenset({400, 403, 404, 421, 426, 497})
+
+
+class Downloads:
+    """Throughout, `held` is the copy that the archive has of the URL, if any."""
+
+    def __init__(
+        self,
+        context: Context,
+        fetcher: Fetcher,
+        requests: Requests,
+        meter: Meter,
+        intake: Intake,
+        follower: Follower,
+        setbacks: Setbacks,
+    ) -> None:
+        self._context = context
+        self._fetcher = fetcher
+        self._requests = requests
+        self._meter = meter
+        self._intake = intake
+        self._follower = follower
+        self._setbacks = setbacks
+
+    async def download(self, visit: Visit, held: Capture | None) -> Work | None:
+        entry = visit.entry
+        visit.attempts += 1
+        try:
+            outcome = await self._fetcher.fetch(self._order(visit, held))
+        except (FetchError, AddressRefused) as error:
+            return self._setbacks.error(visit, error, held)
+        if outcome.response:
+            self._requests.learn(entry.url, outcome.response)
+        if outcome.capture:
+            return await self._captured(visit, outcome, outcome.capture)
+        if outcome.refusal:
+            self._intake.settle(entry, "dropped", outcome.refusal.cause)
+            return None
+        assert outcome.response, "an unwanted reply has a head"
+        return self._not_recorded(visit, outcome.response, held)
+
+    def _order(self, visit: Visit, held: Capture | None) -> Order:
+        entry = visit.entry
+        request = self._requests.build(
+            entry.url,
+            page=entry.document,
+            referer=entry.referer,
+            held=held if self._may_confirm(entry, held) else None,
+        )
+        admitted_by = None if visit.in_transit else visit.verdict
+        return Order(
+            candidate_of(entry), request, self._unwanted(visit, held), admitted_by, self._meter
+        )
+
+    def _may_confirm(self, entry: Entry, held: Capture | None) -> bool:
+        """A 304 passes the size and MIME rules unseen, so the copy has to pass them first."""
+        if not held or held.status != 200:
+            return False
+        policy = self._context.policy
+        return policy.judge_headers(candidate_of(entry), 200, held.size, held.mime).accepted
+
+    def _unwanted(self, visit: Visit, held: Capture | None) -> frozenset[int]:
+        if visit.in_transit:
+            return _ALL_BUT_REDIRECTS
+        # A passing fault is stored only at the last attempt, and never on top of a good copy.
+        spare = self._setbacks.may_retry(visit) or (held and held.status < 400)
+        unwanted = RETRY_STATUSES if spare else frozenset()
+        return unwanted | _WRONG_SCHEME if self._setbacks.is_guess(visit.entry) else unwanted
+
+    async def _captured(self, visit: Visit, outcome: Outcome, capture: Capture) -> Work:
+        entry, response, note = visit.entry, outcome.response, None
+        entry.visits += 1
+        log.info("%s %s", 304 if capture.not_modified else capture.status, entry.url)
+        if response:
+            visit.lane.heed(response, visit.attempts)
+        if capture.status >= 400:
+            note = status_text(response) if response else f"HTTP {capture.status}"
+            warn_of(self._context, entry, note)
+        self._follower.take_extras(entry, outcome)
+        if outcome.companions:
+            await self._meter.count(sum(companion.size for companion in outcome.companions))
+        return partial(self._follower.follow, entry, capture, response, "done", note)
+
+    def _not_recorded(self, visit: Visit, response: Response, held: Capture | None) -> Work | None:
+        if visit.in_transit and response.status not in BUSY_STATUSES:
+            self._setbacks.end_transit(visit.entry)
+        elif response.status in _WRONG_SCHEME:
+            self._setbacks.try_other_scheme(visit.entry, status_text(response))
+        else:
+            return self._setbacks.bad_status(visit, response, held)
+        return None

@@ -1,0 +1,44 @@
+"""The crawler's side of a crawl through the recording proxy."""
+
+from support.crawling import PNG, body_of, held, images, in_turn, links, verdict_on
+from support.origin import Raw, Reply
+from warcsieve.config import JobSource
+from warcsieve.session import loop
+from warcsieve.session.core import open_session
+from warcsieve.session.crawling import crawl_with, proxied_fetcher
+from warcsieve.session.proxying import running_proxy
+
+
+async def crawl_through_proxy(**settings):
+    async with (
+        open_session(JobSource({"delay": 0, **settings}), "crawl", crawling=True) as session,
+        running_proxy(session, crawling=True) as proxy,
+        proxied_fetcher(session, proxy.host, proxy.port, proxy.ca_certificate, proxy.tickets) as f,
+    ):
+        return await crawl_with(session, f)
+
+
+def test_each_kind_of_outcome_reaches_the_crawler(serve, test_ca_file):
+    down = serve({"*": Raw(b"")})
+    page = links("/flaky", "/film", "/long", "/cut", "/private") + images("/a.png", down.url())
+    routes = {
+        "/robots.txt": "User-agent: *\nDisallow: /private",
+        "/": Reply(page, headers={"Set-Cookie": "sid=1"}),
+        "/a.png": PNG,
+        "/flaky": in_turn(Reply(status=503, headers={"Retry-After": "0"}), "whole"),
+        "/film": Reply("film", "video/mp4"),
+        "/long": Reply([bytes(4096)] * 64),
+        "/cut": Raw(b"HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\nhalf"),
+    }
+    site = serve(routes, tls=True)
+    rules = ["-mime:video/* -*[>100]"]
+    summary = loop.run(
+        crawl_through_proxy(seeds=[site.url()], rules=rules, retries=1, trust_ca=test_ca_file)
+    )
+    assert held(site) == {"/": 200, "/a.png": 200, "/flaky": 200}
+    assert body_of(site.url("/flaky")) == b"whole"
+    assert (summary.tally.kept, summary.tally.refused, summary.tally.failed) == (3, 3, 2)
+    assert verdict_on(site.url("/long")).rule == "-*[>100]"
+    assert len(site.seen("/cut")) == 2
+    assert site.seen("/a.png")[0].headers["Cookie"] == "sid=1"
+    assert not any("ticket" in name.lower() for seen in site.requests for name in seen.headers)
