@@ -3,6 +3,8 @@ import gzip
 import pytest
 
 from support.archives import store
+from support.commands import warcsieve
+from support.origin import Raw
 from warcsieve.archive import Archive, ArchiveWriter
 from warcsieve.archive.changes import compare, pick_runs
 
@@ -78,6 +80,23 @@ def test_browsing_and_other_seeds_lose_nothing():
     run({**SITE, "a": "edited"})
     with Archive.open("archive") as archive:
         assert pick_runs(archive)[0].id == 1
+
+
+def test_with_a_real_crawl_only_what_the_site_dropped_is_gone(serve):
+    def links(*names):
+        return "".join(f'<a href="/{name}">link</a>' for name in names)
+
+    pages = {"/": links("a", "b", "c"), "/a": links("a1"), "/c": links("c1") + '<img src="/i">'}
+    origin = serve({**pages, "*": "a leaf"})
+
+    def update(*options):
+        warcsieve("crawl", origin.url(), "--delay", 0, "--retries", 0, *options)
+        return changes(1).replace(origin.url(), "/")
+
+    warcsieve("crawl", origin.url(), "--delay", 0)
+    assert update("--depth", 1, "--no-requisites") == ""
+    origin.routes |= {"/": links("a", "c", "d"), "/a": Raw(b"")}
+    assert update() == "changed:/ gone:/b new:/d"
 
 
 def test_content_is_compared_decoded():

@@ -2,6 +2,7 @@
 
 import contextlib
 import http.client
+import os
 import random
 import resource
 import subprocess
@@ -11,9 +12,11 @@ import threading
 import pytest
 
 from support import foreign
+from support.archives import warc_paths
 from support.commands import WARCSIEVE, json_lines, wait_until, warcsieve
 from support.origin import Reply
 from support.proxy import Proxy
+from warcsieve.archive import Archive
 
 LIMIT = 400_000
 
@@ -75,6 +78,23 @@ def test_an_import_stops_and_goes_on_later(tmp_path):
     assert run_limited("ls", limit=0)[1].count("http://site.test/") > 1
     warcsieve("import", "in.warc")
     assert len(json_lines("ls")) == 20
+
+
+@pytest.mark.parametrize("loss", ["records", "index"])
+def test_a_resumed_crawl_fetches_just_what_the_disk_lost(serve, loss):
+    pages = {f"/{number}": f'<a href="/{number + 1}">next</a>' for number in range(5)}
+    origin = serve({**pages, "/5": "the end"})
+    crawl = ["crawl", origin.url("/0"), "--delay", 0]
+    warcsieve(*crawl, "--max-urls", 4)
+    with Archive.open("archive") as archive:
+        last = archive.latest(origin.url("/3"))
+    (file,) = warc_paths("archive")
+    os.truncate(file, last.offset + 10)
+    file.rename(f"{file}.open")
+    if loss == "index":
+        os.remove("archive/index.sqlite")
+    warcsieve(*crawl)
+    assert origin.targets == ["/0", "/1", "/2", "/3", "/3", "/4", "/5"]
 
 
 def test_readers_and_labels_get_their_turn_during_a_busy_crawl(serve):

@@ -52,7 +52,7 @@ def test_a_cut_anywhere_keeps_every_whole_record(crashed):
         copy = shutil.copytree("crashed", f"cut-{cut}")
         os.truncate(warc_paths(copy)[0], cut)
         whole = [capture for capture, end in zip(crashed, ends, strict=True) if end <= cut]
-        assert_recovered(copy, whole, "interrupted" if len(whole) >= 2 else "failed")
+        assert_recovered(copy, whole)
 
 
 @pytest.mark.parametrize("tail", [bytes(5000), b"\x1f\x8b\x08junk", gzip.compress(b"WARC/1.1\r\n")])

@@ -89,7 +89,9 @@ class Appender:
             held = catalog.held_copy(self._db, request.url, condition, since, since.strip())
         else:
             held = catalog.held_copy(self._db, request.url, "1")
-        return held and catalog.original_of(self._db, held.digest)
+        if held and held.record_type == "revisit":
+            return catalog.original_of(self._db, held.digest)
+        return held
 
     def _open_file(self) -> warc_files.OpenWarc:
         self._ids = records.RecordIds()

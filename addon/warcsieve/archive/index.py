@@ -37,6 +37,8 @@ def prepare_for_writing(db: sqlite3.Connection) -> None:
     db.execute("PRAGMA journal_mode = WAL")
     # The writer syncs the log itself, off the event loop.
     db.execute("PRAGMA synchronous = NORMAL")
+    # The frontier forgets URLs that hold a password, and their bytes must go too.
+    db.execute("PRAGMA secure_delete = ON")
     db.execute("PRAGMA cache_size = -16000")
     db.execute("PRAGMA journal_size_limit = 16000000")
     schema.migrate(db)

@@ -85,6 +85,15 @@ def recover(db: sqlite3.Connection, archive: Path, *, mend_files: bool = True) -
     return problems
 
 
+def forget_frontier(db: sqlite3.Connection) -> None:
+    """For when it may count as done what is no longer held.
+
+    A resumed crawl then walks its stored pages from the seeds, and charges its budgets anew.
+    """
+    db.execute("DELETE FROM budgets WHERE run_id IN (SELECT run_id FROM frontier_run)")
+    db.execute("DELETE FROM frontier_run")
+
+
 @dataclass
 class _FileRecovery:
     db: sqlite3.Connection
@@ -100,18 +109,17 @@ class _FileRecovery:
         warc_id, run_id, start = row or self._register(left_open)
         with warc_files.reading(self.path) as descriptor:
             if left_open:
-                start = self._drop_rows_without_records(descriptor, warc_id, run_id)
+                start = self._drop_rows_without_records(descriptor, warc_id)
             end, problems = self._index(descriptor, warc_id, run_id, start, size)
         if left_open:
             # A torn end is what a crash leaves, and no damage.
             problems = [problem for problem in problems if (problem.offset or 0) < end]
             size = end
-            if mend:
-                self._cut_and_close(end)
-        if size or not left_open:
-            self.db.execute("UPDATE warcs SET size = ? WHERE id = ?", (size, warc_id))
-        else:
+        self.db.execute("UPDATE warcs SET size = ? WHERE id = ?", (size, warc_id))
+        if left_open and not size:
             self.db.execute("DELETE FROM warcs WHERE id = ?", (warc_id,))
+        if left_open and mend:
+            self._cut_and_close(size)
         return problems
 
     def _register(self, left_open: bool) -> tuple[int, int | None, int]:
@@ -134,7 +142,7 @@ class _FileRecovery:
         )
         return added.lastrowid or 0
 
-    def _drop_rows_without_records(self, descriptor: int, warc_id: int, run_id: int | None) -> int:
+    def _drop_rows_without_records(self, descriptor: int, warc_id: int) -> int:
         """Gives the end of the last indexed record that is really there.
 
         Rows outrun records only if a disk lied about a sync, or a running archive was copied.
@@ -147,8 +155,7 @@ class _FileRecovery:
                 return Record(descriptor, offset).skip()
             except Damaged:
                 self.db.execute("DELETE FROM captures WHERE id = ?", (before,))
-                # Its frontier counts that URL as done, so the run must not be resumed.
-                self.db.execute("UPDATE runs SET state = 'failed' WHERE id = ?", (run_id,))
+                forget_frontier(self.db)
         return 0
 
     def _index(
@@ -198,15 +205,12 @@ class _FileRecovery:
 
     def _cut_and_close(self, end: int) -> None:
         log.info("recovering %s, which its writer left open", self.name)
+        os.truncate(self.path, end)
+        warc_files.sync_path(self.path)
+        # Before the file is closed, since rows are dropped only for an open one.
+        self.db.commit()
         if end:
-            os.truncate(self.path, end)
-            warc_files.sync_path(self.path)
-            # Once the file is closed, rows that were dropped for it would stay if this were killed.
-            self.db.execute("UPDATE warcs SET size = ? WHERE name = ?", (end, self.name))
-            self.db.commit()
             self.path.rename(self.path.with_name(self.name))
         else:
-            self.db.execute("DELETE FROM warcs WHERE name = ?", (self.name,))
-            self.db.commit()
             self.path.unlink()
         warc_files.sync_path(self.path.parent)

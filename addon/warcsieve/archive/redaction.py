@@ -155,6 +155,8 @@ def _redact_body(request: Request) -> bytes:
         return body
     if boundary := _boundary(request):
         return boundary.join(map(_redact_part, body.split(boundary)))
+    if b"\0" in body:  # An upload, which could look like anything by chance.
+        return body
     # Scripts send JSON and forms under any type, so the content decides.
     if _is_json(body):
         return _redact_json(body)

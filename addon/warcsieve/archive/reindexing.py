@@ -68,8 +68,7 @@ def _rebuild(path: Path, draft: Path) -> Reindexing:
         if old and state == "sound":
             problems += _missing_files(old, path)
         if problems or state != "sound":
-            # Its frontier may count as done what is no longer held, so it must not be resumed.
-            new.execute("UPDATE runs SET state = 'failed' WHERE state = 'interrupted'")
+            recovery.forget_frontier(new)
             new.commit()
         counts = [_count(new, table) for table in ("warcs", "captures", "labels", "verdicts")]
         if old and state == "sound":

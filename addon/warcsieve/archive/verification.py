@@ -160,7 +160,7 @@ class _Verifier:
 
 
 def _describe(record: Record, end: int) -> _Seen:
-    fields, status = record.fields, record.head[9:12]
+    fields, status = record.fields, record.head[9:32].partition(b" ")[0]
     return _Seen(
         record.type,
         end - record.offset,
