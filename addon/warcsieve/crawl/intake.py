@@ -37,6 +37,7 @@ class Intake:
         # Most links lead where others have led. This answers for those without any SQL.
         self._claims: dict[str, int] = {}
         self._remembered = 0
+        self._remembers_all = not context.writer.resumed
 
     @property
     def unsettled(self) -> int:
@@ -90,6 +91,7 @@ class Intake:
         if entry.state not in ("active", "done"):
             entry.charged = True
             improve(entry, way)
+            self._remember(entry)
             self.requeue(entry)
 
     def judge(self, entry: Entry) -> tuple[Verdict, bool]:
@@ -121,7 +123,8 @@ class Intake:
 
     def _enter(self, url: str, way: Way) -> Entry | None:
         """The URL's entry, if this offer makes or changes it."""
-        entry = self.get(url, way.kind)
+        is_new = self._remembers_all and way.kind == "file" and url not in self._claims
+        entry = None if is_new else self.get(url, way.kind)
         if not entry:
             entry = way.entry_for(url)
             if refusal := self._refusal(entry):
@@ -190,5 +193,5 @@ class Intake:
         self._remembered += len(entry.url) + _ENTRY_OVERHEAD
         if self._remembered > _REMEMBERED_CHARACTERS:
             self._claims.clear()
-            self._remembered = 0
+            self._remembered, self._remembers_all = 0, False
         self._claims[entry.url] = claim_of(entry)
