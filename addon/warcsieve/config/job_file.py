@@ -20,7 +20,7 @@ _BRACKET_RULE = re.compile(r"""(?:^|[\s\[,])([+-][^\s"'\[]*\*\[[^\s\]]*\][^\s,\]
 
 def read_entries(text: str, name: str, folder: Path) -> list[Entry]:
     """Relative paths in the file count from `folder`."""
-    root = _compose(text, name)
+    root = compose(text, name)
     if root is None or root.tag == _TAG + "null":
         return []
     if not isinstance(root, yaml.MappingNode):
@@ -49,7 +49,7 @@ class _Loader(yaml.SafeLoader):
         return node
 
 
-def _compose(text: str, name: str) -> yaml.Node | None:
+def compose(text: str, name: str) -> yaml.Node | None:
     # Trailing tabs and pasted no-break spaces cannot be seen, and YAML stumbles on both.
     lines = [line.replace("\xa0", " ").rstrip() for line in text.split("\n")]
     try:

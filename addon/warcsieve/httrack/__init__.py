@@ -1,0 +1,1 @@
+"""Reads HTTrack's command line and translates it into a job."""
