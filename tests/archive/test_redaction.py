@@ -1,3 +1,4 @@
+import asyncio
 import gzip
 from pathlib import Path
 
@@ -5,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from support.archives import snapshot, store
+from support.archives import exchange, snapshot, store
 from warcsieve.archive import Archive, ArchiveWriter
 from warcsieve.archive.redaction import redact_request, redact_url, request_digest
 from warcsieve.messages import Headers, Request
@@ -91,6 +92,26 @@ def test_multipart():
     assert redact_request(typed) == multipart("abc", user="ann", password="REDACTED")
     assert request_digest(typed) == request_digest(multipart("xyz", user="ann", password="other"))
     assert request_digest(typed) != request_digest(multipart("abc", user="bob", password="hunter2"))
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        post("who=ann&k%5Bey%5D=hunter2", FORM),
+        post('{"who": "ann", "k[ey]": "hunter2"}', "application/json"),
+        multipart("abc", **{"who": "ann", "k[ey]": "hunter2"}),
+    ],
+)
+def test_a_password_field_of_any_name_is_known_from_its_form(typed):
+    form = (
+        """<input name=who placeholder=password><INPUT title="a > b" name='k[ey]' type=Password>"""
+    )
+    asked = [*typed.headers, ("Referer", URL + "form")]
+    with ArchiveWriter.open("archive") as writer:
+        store(writer, URL + "form", form)
+        login = exchange(writer, URL + "in", method="POST", sent=typed.body, asked=asked)
+        stored = writer.request(asyncio.run(writer.store(login)))
+    assert stored.body == typed.body.replace(b"hunter2", b"REDACTED")
 
 
 PIECES = ["password", "pw", "user", "%3F", "%3D", "%22", "%", "é", *'=&;?#"\\:{}[]<>/ x1', "\r\n"]

@@ -13,6 +13,9 @@ from warcsieve.messages import Field, Headers, Request, Response
 REDACTED = "REDACTED"
 _MARK = REDACTED.encode()
 
+type Names = frozenset[bytes]
+_NO_NAMES: Names = frozenset()
+
 _CREDENTIAL_HEADERS = frozenset(
     b"authorization proxy-authorization x-api-key x-auth-token x-access-token".split()
 )
@@ -59,8 +62,9 @@ def redact_text(text: str) -> str:
     return _QUERY_IN_TEXT.sub(lambda found: redact_url(found[0]), text)
 
 
-def redact_request(request: Request) -> Request:
-    headers, body = _redact_headers(request.headers), _redact_body(request)
+def redact_request(request: Request, known: Names = _NO_NAMES) -> Request:
+    """`known` adds the names of fields in the body that are known to be passwords."""
+    headers, body = _redact_headers(request.headers), _redact_body(request, known)
     if body != request.body and headers.get("content-length"):
         # The old length would give away the length of the password.
         headers = headers.replacing("Content-Length", str(len(body)))
@@ -119,10 +123,13 @@ def _redact_link(link: bytes, nested: bool = False) -> bytes:
     return before + mark + _redact_pairs(query, is_login, nested) + hash_sign + fragment
 
 
-def _redact_pairs(pairs: bytes, short_names: bool, nested: bool = False) -> bytes:
+def _redact_pairs(
+    pairs: bytes, short_names: bool, nested: bool = False, known: Names = _NO_NAMES
+) -> bytes:
     def redact(pair: re.Match[bytes]) -> bytes:
         name, value = pair.groups()
-        if value not in _SWITCHES and _is_password(unquote_to_bytes(name), short_names):
+        plain = unquote_to_bytes(name.replace(b"+", b" "))
+        if value not in _SWITCHES and (plain in known or _is_password(plain, short_names)):
             return name + b"=" + _MARK
         for later in _AFTER_SEMICOLON.finditer(value):
             if _is_password(unquote_to_bytes(later[1]), short_names):
@@ -149,24 +156,25 @@ def _is_password(name: bytes, short_names: bool = True) -> bool:
     return short_names and not _SHORT_NAMES.isdisjoint(_words(name))
 
 
-def _redact_body(request: Request) -> bytes:
+def _redact_body(request: Request, known: Names = _NO_NAMES) -> bytes:
     body = request.body
     if not body:
         return body
     if boundary := _boundary(request):
-        return boundary.join(map(_redact_part, body.split(boundary)))
+        return boundary.join(_redact_part(part, known) for part in body.split(boundary))
     if b"\0" in body:  # An upload, which could look like anything by chance.
         return body
     # Scripts send JSON and forms under any type, so the content decides.
     if _is_json(body):
-        return _redact_json(body)
+        return _redact_json(body, known)
     if body[:256].lstrip().startswith(b"<"):
         return _ELEMENT.sub(lambda element: b"<" + _redact_named(element), body)
     kind = (request.headers.get("content-type") or "").strip().lower()
     if not kind or kind.startswith("application/x-www-form-urlencoded"):
-        return _redact_pairs(body, short_names=True)
+        return _redact_pairs(body, short_names=True, known=known)
     if kind.startswith("text/plain"):
-        return b"\r\n".join(_redact_pairs(line, short_names=True) for line in body.split(b"\r\n"))
+        lines = body.split(b"\r\n")
+        return b"\r\n".join(_redact_pairs(line, short_names=True, known=known) for line in lines)
     return body
 
 
@@ -176,11 +184,12 @@ def _boundary(request: Request) -> bytes | None:
     return b"--" + (found[1] or found[2]).encode() if found else None
 
 
-def _redact_part(part: bytes) -> bytes:
+def _redact_part(part: bytes, known: Names) -> bytes:
     head, gap, value = part.partition(b"\r\n\r\n")
-    if not gap or not (name := _PART_NAME.search(head)):
+    if not gap or not (found := _PART_NAME.search(head)):
         return part
-    if _is_password(name[1] or name[2] or b"") and value.removesuffix(b"\r\n") not in _SWITCHES:
+    name = found[1] or found[2] or b""
+    if (name in known or _is_password(name)) and value.removesuffix(b"\r\n") not in _SWITCHES:
         return head + gap + _MARK + b"\r\n"
     return head + gap + _redact_json(value) if _is_json(value) else part
 
@@ -189,14 +198,14 @@ def _is_json(body: bytes) -> bool:
     return body[:256].lstrip(b"\xef\xbb\xbf \t\r\n").startswith((b"{", b"["))
 
 
-def _redact_json(body: bytes) -> bytes:
+def _redact_json(body: bytes, known: Names = _NO_NAMES) -> bytes:
     """Works on the text, so that layout stays, and no depth of nesting or syntax error stops it."""
 
     def redact(member: re.Match[bytes]) -> bytes:
         name, colon, value = member.groups()
         if not value or value.strip(b'"') in _SWITCHES:
             return member[0]
-        if _is_password(name, short_names=value.startswith(b'"')):
+        if name[1:-1] in known or _is_password(name, short_names=value.startswith(b'"')):
             return b'%s%s"%s"' % (name, colon, _MARK)
         return name + colon + _ARGUMENT.sub(_redact_named, value)
 

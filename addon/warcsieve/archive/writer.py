@@ -16,6 +16,7 @@ import sqlite3
 import time
 from collections.abc import AsyncIterator, Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 from types import TracebackType
 
@@ -24,6 +25,7 @@ from warcsieve.archive import index, opening, recovery, warc_files
 from warcsieve.archive.appender import Appender
 from warcsieve.archive.journal import Journal
 from warcsieve.archive.locks import Lock
+from warcsieve.archive.login_forms import LoginForms
 from warcsieve.archive.model import Capture, Exchange, Run
 from warcsieve.archive.reader import Archive
 from warcsieve.archive.redaction import redact_url
@@ -51,6 +53,7 @@ class ArchiveWriter(Journal):
         self.failure: ArchiveError | None = None
         self._lock = lock
         self._appender = Appender(self.path, self.db, run, keep_secrets)
+        self._forms = LoginForms(self)
         self._file_turn = asyncio.Lock()
         # Not the loop's own pool, which slow name look-ups can fill.
         self._threads = ThreadPoolExecutor(2, "archive")
@@ -93,6 +96,8 @@ class ArchiveWriter(Journal):
             try:
                 if self._appender.unsynced_bytes + exchange.body.size > _UNSYNCED_BYTES:
                     await self._sync_and_commit()
+                if exchange.request.body and not self.keep_secrets:
+                    exchange = replace(exchange, request=self._forms.redact(exchange.request))
                 write = self._appender.prepare(exchange)
                 if exchange.body.in_memory:
                     return self._appender.index(write())
