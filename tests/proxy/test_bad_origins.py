@@ -3,6 +3,7 @@
 import contextlib
 import http.client
 import itertools
+import os
 import socket
 import struct
 import threading
@@ -10,7 +11,7 @@ import threading
 import pytest
 import trustme
 
-from support.commands import peak_memory
+from support.commands import peak_memory, wait_until
 from support.origin import Origin, Raw, Reply
 from support.proxy import PATIENCE, start_proxy
 from warcsieve.archive import Archive
@@ -60,6 +61,8 @@ WHOLE = {
     "trailers": CHUNKED + b"5\r\nhello\r\n0\r\nX-Sum: 1\r\n\r\n",
     "length too small": OK + b"Content-Length: 5\r\n\r\nhello, and more",
     "two framings": OK + b"Content-Length: 2\r\n" + CHUNKED[len(OK) :] + b"5\r\nhello\r\n0\r\n\r\n",
+    "length twice": OK + b"Content-Length: 5\r\nX: y\r\n" * 2 + b"\r\nhello",
+    "folded header": OK + b"X: a\r\n b\r\nContent-Length: 5\r\n\r\nhello",
     "bad header name": OK + b"Odd Name: 1\r\nContent-Length: 5\r\n\r\nhello",
     "bare line feeds": b"HTTP/1.1 200\nContent-Length: 5\n\nhello",
     "large header": OK + b"X-Large: " + b"a" * (60 * KIB) + b"\r\n\r\nhello",
@@ -187,6 +190,22 @@ def test_a_tunnel_carries_nothing_but_http(proxy, serve):
         client.sendall(b"SSH-2.0-client\r\n\r\n")
         assert b" 400 " in client.recv(1024)
     assert origin.connections == 0
+
+
+def test_a_connection_that_dies_as_it_is_reused_costs_the_client_nothing(proxy, serve, tls):
+    replies = iter(["first", Raw(b""), "second"])
+    url = serve({"*": lambda _: next(replies)}, tls=tls).url()
+    client = proxy.connect(url)
+    assert [proxy.fetch(url, client=client).text for _ in range(2)] == ["first", "second"]
+
+
+def test_one_client_connection_does_not_hold_a_socket_for_every_origin(proxy, serve):
+    origin = serve({"*": "hello"})
+    client, before = proxy.connect(origin.url()), len(os.listdir(f"/proc/{proxy.pid}/fd"))
+    for number in range(40):
+        url = f"http://host{number}.localhost:{origin.port}/"
+        assert proxy.fetch(url, client=client).text == "hello"
+    wait_until(lambda: len(os.listdir(f"/proc/{proxy.pid}/fd")) < before + 20)
 
 
 def test_a_closed_port_is_a_failure_with_its_reason(proxy):

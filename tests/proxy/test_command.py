@@ -127,6 +127,10 @@ def test_logins_and_an_upstream_proxy(serve):
                 body = proxy.fetch(origin.url(), login="me:a:b").body
                 assert body == proxy.body(origin.url()) == upstream.body(origin.url())
                 assert origin.requests[0].headers["Proxy-Authorization"] is None
+            client = proxy.connect(plain.url())
+            for number in range(12):
+                url = f"http://host{number}.localhost:{plain.port}/"
+                assert proxy.fetch(url, login="me:a:b", client=client).text == "plain"
     with Archive.open("archive") as archive:
         for capture in archive.captures():
             assert archive.request(capture).headers.get("proxy-authorization") is None

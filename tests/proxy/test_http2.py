@@ -86,7 +86,7 @@ def test_a_stalled_stream_holds_an_http1_origin_back(proxy, serve):
         stalled = client.start("/big", stalled=True)
         for _ in range(30):
             assert client.fetch("/small").body == b"small"
-        assert origin.seen("/big")[0].sent < 20 * MIB
+        assert origin.seen("/big")[0].sent < 45 * MIB  # The kernel may buffer up to 36 MB.
         assert len(client.finish(stalled).body) == 60 * MIB
 
 

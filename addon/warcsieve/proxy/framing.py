@@ -18,7 +18,8 @@ def for_client(request: http.Request, response: http.Response) -> http.Response:
         and response.status_code not in (204, 304)
     )
     coded = b"transfer-encoding" in names
-    well_formed = all(map(_NAME.fullmatch, names))
+    folded = any(b"\n" in value for _, value in fields)
+    well_formed = not folded and all(map(_NAME.fullmatch, names))
     if well_formed and not coded and (b"content-length" in names or not has_body):
         return response
 
@@ -26,7 +27,7 @@ def for_client(request: http.Request, response: http.Response) -> http.Response:
     if not has_body:
         unwanted = {b"transfer-encoding"}
     kept = [
-        (name, value)
+        (name, value.replace(b"\r\n", b""))
         for name, value in fields
         if _NAME.fullmatch(name) and name.lower() not in unwanted
     ]

@@ -16,7 +16,7 @@ from typing import NamedTuple
 from mitmproxy import addonmanager, connection, ctx, http
 from mitmproxy.proxy.mode_specs import ProxyMode
 
-from warcsieve.errors import UsageError
+from warcsieve.errors import JobFailed, UsageError
 from warcsieve.policy.job import Job
 from warcsieve.proxy import access, internals, pages
 from warcsieve.proxy.certificates import authority_in
@@ -74,6 +74,9 @@ class Host:
         for name, text, many in self._own:
             kind, default = (Sequence[str], []) if many else (str | None, None)
             loader.add_option(name, kind, default, text)  # type: ignore[arg-type]
+        # Before any client can connect. A failure is reported when `serving` tries again.
+        with contextlib.suppress(JobFailed):
+            internals.install()
         if not any(_hosts("")):
             internals.cancel_pending_bind()
 

@@ -17,7 +17,7 @@ from warcsieve.capture import TICKET_HEADER
 from warcsieve.capture.addresses import known_addresses
 from warcsieve.messages import Request
 from warcsieve.proxy import outgoing, pages
-from warcsieve.proxy.access import Login
+from warcsieve.proxy.access import LOOPBACK, Login
 from warcsieve.proxy.internals import controls_of
 from warcsieve.proxy.origins import Origins, go_direct
 from warcsieve.proxy.recording import RecordingSide
@@ -59,8 +59,8 @@ def _failing_closed(hook: FlowHook) -> FlowHook:
 class Sieve:
     """Without a `recording` side it reaches no origin.
 
-    A request for which `ignored` is true is refused unsent and unrecorded. Traffic for
-    `own_authority`, the dashboard's, passes unjudged and unrecorded.
+    A request for which `ignored` is true is refused unsent and unrecorded. Traffic for a
+    loopback port for which `is_dashboard` is true passes unjudged and unrecorded.
     """
 
     origins: Origins
@@ -68,7 +68,7 @@ class Sieve:
     replaying: ReplayingSide | None = None
     login: Login | None = None
     ignored: Callable[[Request], bool] | None = None
-    own_authority: Callable[[], str | None] = lambda: None
+    is_dashboard: Callable[[int], bool] = lambda port: False
     _hinted_at_ca: bool = False
 
     @_failing_closed
@@ -173,8 +173,7 @@ class Sieve:
             flow.response = challenge
 
     def _is_own(self, host: str, port: int) -> bool:
-        own_host, _, own_port = (self.own_authority() or "").rpartition(":")
-        return own_port == str(port) and own_host.strip("[]") in known_addresses(host)
+        return LOOPBACK in known_addresses(host) and self.is_dashboard(port)
 
 
 def _is_at(host: str, port: int, address: connection.Address) -> bool:

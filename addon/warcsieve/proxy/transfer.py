@@ -47,6 +47,9 @@ class Transfer:
         head, ticket = response_of(response), self._ticket
         if ticket:
             ticket.response = head
+        if head.status == 407 and self.flow.server_conn.via:
+            self.fail("the upstream proxy refused our login")
+            return
         if head.status == 101 or (ticket and (not ticket.record or head.status in ticket.unwanted)):
             return
         self._recording = self._recorder.begin(

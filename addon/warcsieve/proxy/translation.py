@@ -21,7 +21,7 @@ def url_of(flow: http.HTTPFlow) -> str:
     named = flow.client_conn.proxy_mode.type_name in _MODES_THAT_NAME_HOSTS
     host = request.host if named else request.pretty_host
     target = _HIGH_BYTE.sub(lambda byte: b"%%%02X" % byte[0][0], request.data.path).decode()
-    if not target.startswith("/") or "#" in target:
+    if not target.startswith("/"):
         raise urls.BadUrl(f"{target!r} is not a path")
     host = f"[{host}]" if ":" in host else host
     return urls.normalize(f"{request.scheme}://{host}:{request.port}{target}")

@@ -17,6 +17,7 @@ from warcsieve.proxy.server import RunningProxy, serving
 from warcsieve.proxy.sieve import Sieve
 from warcsieve.session.core import Session, open_session
 from warcsieve.session.traffic_log import log_outcome
+from warcsieve.ui import is_dashboard_port
 
 
 def recording_sieve(
@@ -27,7 +28,11 @@ def recording_sieve(
         session.recorder, crawling=crawling, passes_refused=job.refused == "pass", robots=robots
     )
     origins = Origins(job, AddressGuard(job) if crawling else None)
-    return Sieve(origins, recording, own_authority=lambda: session.ui_authority)
+
+    def is_dashboard(port: int) -> bool:
+        return session.ui_authority == f"{access.LOOPBACK}:{port}" or is_dashboard_port(port)
+
+    return Sieve(origins, recording, is_dashboard=is_dashboard)
 
 
 def running_proxy(

@@ -18,6 +18,7 @@ from warcsieve.replay import Answer, Miss, Replayer
 from warcsieve.session.core import open_session, stopped_by_signals
 from warcsieve.session.proxying import at_job_address, check_address, recording_sieve
 from warcsieve.session.traffic_log import log_outcome, log_request
+from warcsieve.ui import is_dashboard_port
 
 
 @dataclass(slots=True)
@@ -65,7 +66,8 @@ async def open_replay(source: JobSource, signals: bool = True) -> AsyncIterator[
     with Archive.open(job.archive) as archive:
         replayer = Replayer(archive, job.at, explain=_explainer(job))
         replaying = ReplayingSide(replayer, tally.count, answers_misses=True)
-        replay = Replay(Sieve(Origins(job, None), replaying=replaying), archive, tally)
+        sieve = Sieve(Origins(job, None), replaying=replaying, is_dashboard=is_dashboard_port)
+        replay = Replay(sieve, archive, tally)
         with stopped_by_signals(replay.stop) if signals else contextlib.nullcontext():
             yield replay
 

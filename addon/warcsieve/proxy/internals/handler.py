@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import logging
 import time
 from collections.abc import Coroutine
@@ -69,7 +70,9 @@ class Handler(ProxyConnectionHandler):
         hook_data = server_hooks.ServerConnectionHookData(client=self.client, server=server)
         try:
             await self.handle_hook(server_hooks.ServerConnectHook(hook_data))
-            async with self.max_conns[server.address]:
+            # An HTTP/1 client asks one thing at a time, and must not wait on its idle connections.
+            multiplexed = self.client.alpn == b"h2"
+            async with self.max_conns[server.address] if multiplexed else contextlib.nullcontext():
                 server.error = server.error or await self._connect(server)
                 if server.error:
                     await self.handle_hook(server_hooks.ServerConnectErrorHook(hook_data))

@@ -19,6 +19,7 @@ from warcsieve.text import human_size
 
 # Any 1xx but 101, and the blank lines that some servers leave after a body.
 _INTERIM = re.compile(rb"HTTP/1\.[01] +1(?!01)\d\d\b|\r?\n")
+_LENGTH = re.compile(rb"^content-length:[ \t]*(\d+)[ \t]*\r?\n", re.I | re.M)
 _END_OF_HEAD = re.compile(rb"\n\r?\n")
 
 
@@ -69,7 +70,18 @@ class Http1ToOrigin(Http1Client, _Bounded):
             pass
         if self._head_is_too_long():
             return self._give_up("the response's headers")
+        self._drop_repeated_lengths()
         return super().read_headers(event)
+
+    def _drop_repeated_lengths(self) -> None:
+        """Browsers accept the same Content-Length twice, and mitmproxy does not."""
+        data = self.buf._data
+        end = _END_OF_HEAD.search(data)
+        lengths = list(_LENGTH.finditer(data, 0, end.end())) if end else []
+        if len(lengths) > 1 and len({bytes(found[1]) for found in lengths}) == 1:
+            for start, stop in [found.span() for found in lengths[:0:-1]]:
+                del data[start:stop]
+            self.buf._multiple_lines_search = 0
 
     @override
     def send(self, event: HttpEvent) -> CommandGenerator[None]:

@@ -19,6 +19,9 @@ from warcsieve.proxy.internals.http2 import Credit
 from warcsieve.proxy.internals.streams import Stream, Traffic
 from warcsieve.proxy.internals.wires import Wire, wire_of
 
+# A client can reach any number of plain HTTP origins over one connection.
+_IDLE_CONNECTIONS = 8
+
 
 class PacedLayer(HttpLayer):
     def __init__(self, context: Context, mode: HTTPMode) -> None:
@@ -42,9 +45,7 @@ class PacedLayer(HttpLayer):
     def get_connection(
         self, event: GetHttpConnection, *, reuse: bool = True
     ) -> CommandGenerator[None]:
-        # mitmproxy keeps them all, and answers every later request with a failed one's error.
-        for dead in [server for server in self.connections if self._is_dead(server)]:
-            del self.connections[dead]
+        self._tidy_connections(event)
         return super().get_connection(event, reuse=reuse)
 
     @override
@@ -75,9 +76,19 @@ class PacedLayer(HttpLayer):
         """Behind an upstream proxy, the socket is the one to that proxy."""
         return wire_of(getattr(self.connections.get(connection), "tunnel_connection", connection))
 
-    def _is_dead(self, server: Connection) -> bool:
-        return (
-            self._socket_of(server).released
-            and server not in self.waiting_for_establishment
-            and not any(stream.context.server is server for stream in self.streams.values())
-        )
+    def _tidy_connections(self, wanted: GetHttpConnection) -> None:
+        """mitmproxy keeps every one, and answers all later requests with a failed one's error."""
+        busy = {self._socket_of(stream.context.server) for stream in self.streams.values()}
+        busy.update(map(self._socket_of, self.waiting_for_establishment))
+        busy.add(wire_of(self.context.client))
+        idle: dict[Wire, None] = {}
+        for server in list(self.connections):
+            wire = self._socket_of(server)
+            if wanted.connection_spec_matches(server) and not wire.released:
+                busy.add(wire)
+            elif wire.released and wire not in busy:
+                del self.connections[server]
+            else:
+                idle[wire] = None
+        for wire in [wire for wire in idle if wire not in busy][:-_IDLE_CONNECTIONS]:
+            wire.abort("idle")

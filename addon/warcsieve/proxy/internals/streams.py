@@ -20,6 +20,8 @@ from mitmproxy.proxy.layers.http import DropStream, HttpStream, SendHttp
 from mitmproxy.proxy.layers.http._events import (
     ErrorCode,
     RequestData,
+    RequestEndOfMessage,
+    RequestHeaders,
     RequestProtocolError,
     ResponseData,
     ResponseEndOfMessage,
@@ -57,6 +59,7 @@ class Stream(HttpStream):
         self._traffic = traffic
         self._origin: Wire | None = None
         self._owed_since = 0.0
+        self._reused_connection = self._asked_again = False
 
     @override
     def handle_event(self, event: events.Event) -> CommandGenerator[None]:
@@ -118,6 +121,8 @@ class Stream(HttpStream):
             self._origin = self._traffic.socket_of(self.context.server)
             self._origin.waiters.add(self)
             self._owed_since = time.time()
+            self._origin.requests += 1
+            self._reused_connection = self._origin.requests > 1
         return connected
 
     # The response
@@ -186,6 +191,8 @@ class Stream(HttpStream):
         self, event: RequestProtocolError | ResponseProtocolError
     ) -> CommandGenerator[None]:
         if isinstance(event, ResponseProtocolError):
+            if self._met_stale_connection():
+                return self._ask_again()
             # mitmproxy blames the client for any reset of an HTTP/2 stream.
             message = event.message.replace("by client", "by the server")
             event.message = (self._origin and self._origin.problem) or message
@@ -193,6 +200,22 @@ class Stream(HttpStream):
         else:
             controls_of(self.flow).client_left = True
         return super().handle_protocol_error(event)
+
+    def _met_stale_connection(self) -> bool:
+        """An origin may close an idle connection just as we use it. Browsers then try again."""
+        origin, request = self._origin, self.flow.request
+        if not origin or origin.timed_out or not self._reused_connection or self._asked_again:
+            return False
+        repeatable = request.method in ("GET", "HEAD") and request.raw_content == b""
+        unanswered = self.flow.live and not self.flow.response
+        return repeatable and unanswered and not self.context.server.connected
+
+    def _ask_again(self) -> CommandGenerator[None]:
+        self._origin, self._asked_again = None, True
+        if (yield from self.make_server_connection()):
+            server = self.context.server
+            yield SendHttp(RequestHeaders(self.stream_id, self.flow.request, True), server)
+            yield SendHttp(RequestEndOfMessage(self.stream_id), server)
 
     def _was_cut(self) -> bool:
         """mitmproxy takes any close, even a reset, for the end of a body that has no length."""

@@ -37,6 +37,8 @@ class Wire:
         self.ended = False
         self.released = False
         self.established = False
+        self.requests = 0
+        self.timed_out = False
         self.waiters: WeakSet[Waiter] = WeakSet()
         self.flowing = asyncio.Event()
         self.flowing.set()
@@ -92,6 +94,7 @@ class Wire:
         if not self.established:
             starts.append(heard_at)
         if any(start is not None and time.time() - start > self.timeout for start in starts):
+            self.timed_out = True
             self.abort(f"timed out: the server was silent for {self.timeout:g} s")
 
     def _raise_pending_error(self) -> None:
