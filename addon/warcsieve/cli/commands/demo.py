@@ -40,7 +40,7 @@ def command(folder: Path) -> None:
     output.say("The server has stopped, and the copy works without it. Next, try:")
     output.say()
     output.say(f"  {program} why {url}media/tour.mp4 {in_archive} --rules '{rules}'")
-    output.say(f"  {program} what-if {in_archive} --rules '-*/docs/*'")
+    output.say(f"  {program} what-if {in_archive} --rules '{rules} -*/docs/*'")
     output.say(f"  {program} ui {in_archive}")
 
 

@@ -1,0 +1,80 @@
+"""Holds the import directions that docs/architecture.md states in its table."""
+
+import ast
+import re
+
+from support.commands import REPOSITORY
+
+PACKAGE = REPOSITORY / "addon/warcsieve"
+MODULES = {path.relative_to(PACKAGE): path.read_text() for path in PACKAGE.rglob("*.py")}
+
+
+def part_of(path):
+    return path.parts[0].removesuffix(".py")
+
+
+def imports_of(path):
+    for node in ast.walk(ast.parse(MODULES[path])):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            assert node.level == 0, f"{path} has a relative import"
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+def allowed_imports():
+    text = (REPOSITORY / "docs/architecture.md").read_text()
+    table = text.partition("## Parts")[2].partition("\n## ")[0]
+    rows = [line.split("|")[1:-1] for line in table.splitlines() if line.startswith("| `")]
+    names = [[re.findall(r"`(\w+)", cell) for cell in row] for row in rows]
+    everything = {part for row in names for part in row[0]}
+    basics = set(names[0][0])
+    return {
+        part: everything if "anything" in row[2] else basics | set(cells[2]) | {part}
+        for row, cells in zip(rows, names, strict=True)
+        for part in cells[0]
+    }
+
+
+def importers_of(*libraries):
+    return {
+        path
+        for path in MODULES
+        if any(name.split(".")[0] in libraries for name in imports_of(path))
+    }
+
+
+def test_every_part_is_in_the_table():
+    assert {part_of(path) for path in MODULES} == set(allowed_imports())
+
+
+def test_imports_point_the_documented_way():
+    allowed = allowed_imports()
+
+    wrong = [
+        f"{path} imports {name}"
+        for path in MODULES
+        for name in imports_of(path)
+        if name.startswith("warcsieve.") and name.split(".")[1] not in allowed[part_of(path)]
+    ]
+
+    assert wrong == []
+
+
+def test_only_the_proxy_imports_mitmproxy():
+    assert {part_of(path) for path in importers_of("mitmproxy")} == {"proxy"}
+
+
+def test_only_the_archive_talks_to_sqlite():
+    statement = re.compile(r"\b(SELECT .+ FROM|INSERT (OR \w+ )?INTO|DELETE FROM|CREATE TABLE)\b")
+    with_sql = {path for path, source in MODULES.items() if statement.search(source)}
+
+    assert {part_of(path) for path in with_sql | importers_of("sqlite3", "sqlite_utils")} == {
+        "archive"
+    }
+
+
+def test_deciding_and_exporting_never_touch_the_network():
+    networked = importers_of("socket", "ssl", "aiohttp", "playwright")
+
+    assert not {part_of(path) for path in networked} & {"policy", "links", "export", "archive"}
