@@ -18,12 +18,13 @@ _DAMAGE_SHOWN = 20
 
 
 def selector(job: Job) -> Selector | None:
-    """Scan rules alone select: scope and filters steer a crawl, and this one is over."""
-    if not job.rules:
+    """Scan rules and size limits select. Scope and filters steer a crawl, and this one is over."""
+    chosen = Job(rules=job.rules, max_file_size=job.max_file_size, max_page_size=job.max_page_size)
+    if not job.rules and job.max_file_size is job.max_page_size is None:
         return None
     from warcsieve.policy import Candidate, Policy
 
-    policy = Policy(Job(rules=job.rules), crawling=False)
+    policy = Policy(chosen, crawling=False)
 
     def select(url: str, status: int | None, size: int | None, mime: str | None) -> Verdict | None:
         candidate = Candidate(url)

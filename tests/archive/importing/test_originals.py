@@ -96,6 +96,14 @@ def test_a_revisit_of_nothing_needs_no_original():
     assert held() == [(A, b"")]
 
 
+def test_a_revisit_that_falls_short_of_its_length_is_truncated_unless_a_browser_made_it():
+    block, digest = head(200, {"Content-Length": 99}), sha1(BODY)
+    cut = revisit(B, block, Payload_Digest=digest)
+    imported([ORIGINAL, cut, revisit(B + "2", block, Payload_Digest=digest, Page_ID="1")])
+    with Archive.open("archive") as archive:
+        assert [archive.latest(url).truncated for url in (B, B + "2")] == ["unspecified", None]
+
+
 def test_fetches_within_one_second_stay_apart():
     files = [ORIGINAL], [revisit(A, date=DATE, Payload_Digest=sha1(BODY))]
     assert [imported(*files).added, imported(*files).added] == [2, 0]

@@ -161,9 +161,13 @@ def expects_body(method: str, status: int) -> bool:
 
 def lacks_bytes(response: Response, payload: Payload) -> bool:
     """Whether the body stops before its own framing says; wget does not mark such records."""
-    if response.status in REDIRECT_STATUSES or _falsely_encoded(response, payload):
-        return False
-    return payload.cut_short or payload.size < (response.content_length or 0)
+    is_short = is_short_of_its_length(response, payload.size)
+    return payload.cut_short or (is_short and not _falsely_encoded(response, payload))
+
+
+def is_short_of_its_length(response: Response, size: int) -> bool:
+    # Browsers do not read the body of a redirect, and nobody misses it.
+    return size < (response.content_length or 0) and response.status not in REDIRECT_STATUSES
 
 
 def without_false_coding(response: Response, payload: Payload) -> Response:

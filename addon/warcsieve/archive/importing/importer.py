@@ -173,6 +173,8 @@ class _Import:
         response = message[0] if message else None
         status = response.status if response else None
         if record.type == "revisit" or status == 304:
+            if response and _from_browser(record):
+                response = replace(response, headers=response.headers.without("content-length"))
             self._hold(Revisit(visit, response, Clues.of(record, url, status)))
         elif message:
             self._store(visit, _content(record, request, *message))
@@ -216,6 +218,11 @@ class _Import:
         return progressed
 
 
+def _from_browser(record: Record) -> bool:
+    """ArchiveWeb.page and Browsertrix store decoded bodies under the encoded length."""
+    return record.fields.get("warc-page-id") is not None
+
+
 def _message(record: Record) -> tuple[Response, blocks.Payload] | None:
     content_type = record.fields.get("content-type")
     says_http = media_type(content_type) in ("application/http", "message/http", None)
@@ -230,11 +237,9 @@ def _content(
     record: Record, request: Request, response: Response, payload: blocks.Payload
 ) -> Content:
     truncated = record.fields.get("warc-truncated")
-    # ArchiveWeb.page and Browsertrix store decoded bodies under the encoded length.
-    from_browser = record.fields.get("warc-page-id") is not None
     if truncated is not None:
         truncated = truncated if truncated in _TRUNCATIONS else "unspecified"
-    elif blocks.expects_body(request.method, response.status) and not from_browser:
+    elif blocks.expects_body(request.method, response.status) and not _from_browser(record):
         truncated = "unspecified" if blocks.lacks_bytes(response, payload) else None
     response = blocks.without_false_coding(response, payload)
     return Content(response, payload.size, truncated, payload.chunks)

@@ -9,7 +9,7 @@ from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from warcsieve.archive.importing.blocks import with_true_length
+from warcsieve.archive.importing.blocks import expects_body, is_short_of_its_length
 from warcsieve.archive.importing.ledger import Ledger
 from warcsieve.archive.importing.model import Content, Revisit
 from warcsieve.archive.importing.survey import Survey
@@ -31,13 +31,15 @@ class Originals:
 
     def content_of(self, revisit: Revisit) -> Content | None:
         """None as long as the original is not at hand. It is never guessed against a clue."""
-        own = revisit.response
-        if own and own.status != 304 and revisit.clues.digest and revisit.clues.digest.of_nothing:
-            return Content(_with_body_of(own, own, 0), 0, None, lambda: iter(()))
-        original = self._by_digest(revisit) or self._by_id(revisit) or self._by_url(revisit)
+        own, digest = revisit.response, revisit.clues.digest
+        original: Content | None
+        if own and digest and digest.of_nothing:
+            original = Content(own, 0, None, lambda: iter(()))
+        else:
+            original = self._by_digest(revisit) or self._by_id(revisit) or self._by_url(revisit)
         if not original or not own or own.status == 304:
             return original
-        return replace(original, response=_with_body_of(own, original.response, original.size))
+        return _under_own_head(own, revisit.visit.request.method, original)
 
     def _by_digest(self, revisit: Revisit) -> Content | None:
         if not (digest := revisit.clues.digest):
@@ -70,7 +72,7 @@ class Originals:
             if clues.digest:
                 fits = clues.digest.matches(content.chunks())
             elif clues.date:
-                fits = date.startswith(second) and _confirms(revisit, content)
+                fits = date.startswith(second)
             else:
                 fits = _confirms(revisit, content) and content.response.status == 200
             if fits:
@@ -108,12 +110,13 @@ def _bare(tag: str) -> str:
     return tag.strip().removeprefix("W/").strip('"').removesuffix("-gzip").removesuffix("-br")
 
 
-def _with_body_of(own: Response, original: Response, size: int) -> Response:
-    """The same bytes have the same coding and length, whatever the revisit's headers kept."""
-    coding = original.headers.get("content-encoding")
+def _under_own_head(own: Response, method: str, original: Content) -> Content:
+    """The same bytes have the same coding, whatever the revisit's headers kept."""
+    coding = original.response.headers.get("content-encoding")
     if coding != own.headers.get("content-encoding"):
-        headers = own.headers.without("content-encoding")
-        own = replace(
-            own, headers=headers.replacing("Content-Encoding", coding) if coding else headers
-        )
-    return with_true_length(own, size)
+        headers = own.headers.without("content-encoding", "content-length")
+        headers = headers.replacing("Content-Encoding", coding) if coding else headers
+        own = replace(own, headers=headers)
+    is_short = expects_body(method, own.status) and is_short_of_its_length(own, original.size)
+    truncated = original.truncated or ("unspecified" if is_short else None)
+    return replace(original, response=own, truncated=truncated)
