@@ -83,7 +83,7 @@ def test_an_installed_copy_mirrors_with_presets_runtime_and_dashboard(way, reque
         program = install(f"git+{request.getfixturevalue('source_copy').as_uri()}")
     origin = serve(
         {
-            "/": '<script>fetch("a.json")</script><video src="v.mp4"></video><a href="a.json">a</a>',
+            "/": '<script>fetch("a.json")</script><img src="v.mp4"><a href="a.json">a</a>',
             "/a.json": Reply("{}", "application/json"),
         }
     )
