@@ -11,6 +11,7 @@ from support.origin import Reply
 from support.proxy import Client
 from warcsieve.capture import TICKET_HEADER, Recording
 from warcsieve.config import JobSource
+from warcsieve.limits import MIB
 from warcsieve.policy import Candidate, Policy
 from warcsieve.session import loop
 from warcsieve.session.core import open_session
@@ -67,8 +68,8 @@ def test_an_error_in_our_code_blocks_the_request(proxied, serve, monkeypatch, br
 
 
 def test_new_requests_wait_while_the_writer_is_behind(proxied, serve, monkeypatch):
-    origin = serve({"*": "page"})
-    monkeypatch.setattr("warcsieve.proxy.stores._MOST_PENDING", 2)
+    origin = serve({"*": lambda _: Reply([b"x" * MIB])})
+    monkeypatch.setattr("warcsieve.proxy.stores._MOST_PENDING_BYTES", 2 * MIB)
 
     async def scenario(session, proxy, fetch):
         disk, store = asyncio.Event(), session.writer.store

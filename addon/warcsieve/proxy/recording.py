@@ -82,7 +82,7 @@ class RecordingSide:
 
     async def _after_stores(self, flow: http.HTTPFlow, url: str, ticket: Ticket | None) -> None:
         while self._must_wait(flow, url):
-            await self._stores.any_finished()
+            await self._stores.next_finished()
         if waiting := self._admit(flow, url, ticket):
             await waiting
 

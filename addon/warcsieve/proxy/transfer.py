@@ -2,6 +2,7 @@
 
 import logging
 from contextlib import suppress
+from functools import partial
 
 from mitmproxy import http
 
@@ -69,7 +70,8 @@ class Transfer:
     def complete(self, stores: PendingStores, truncated: str | None = None) -> None:
         recording, self._recording = self._recording, None
         if recording:
-            stores.start(self.candidate.url, self._store(recording, truncated))
+            store = partial(self._store, recording, truncated)
+            stores.add(self.candidate.url, recording.received, store)
         elif not self.ended:
             self._end(None)
 

@@ -30,6 +30,8 @@ def command(source: JobSource, urls: tuple[str, ...]) -> None:
     job = source.load()
     if urls and not job.open:
         raise UsageError("a URL says where the browser starts, so it needs --open")
+    if job.open and "port" not in source.given:
+        source.overrides["port"] = 0  # Only our own browser needs to know it.
     pages = load_job({"seeds": urls}).seeds
 
     from warcsieve.session.replaying import run_replay  # Slow to import, so after bad input.
