@@ -168,6 +168,14 @@ def test_post_is_matched_by_its_body(replay):
     assert "only with POST" in ask()[2].reason
 
 
+def test_a_password_that_only_its_form_names(replay):
+    records = [response(URL, "<input type=password name=k7>"), posted(b"u=ann&k7=old", "hi", 1)]
+    ask = replay(*records)
+    assert ask(URL, "POST", b"u=ann&k7=new")[1] == b"hi"
+    assert ask(URL, "POST", b"u=bob&k7=old")[0] == 404
+    assert imported(records).added == 0
+
+
 def test_a_url_that_differs_only_in_noise(replay):
     targets = ["a?id=1&_=1", "a?id=2&_=2", "app.js", "caf%c3%a9", "x.css?v=1", "x.css?v=2"]
     ask = replay(*(response(URL + target, target) for target in [*targets, "in?password=secret"]))

@@ -8,6 +8,7 @@ from itertools import groupby
 from typing import TYPE_CHECKING
 
 from warcsieve import dates, limits
+from warcsieve.archive.login_forms import LoginForms
 from warcsieve.archive.lookalikes import Lookalikes
 from warcsieve.archive.redaction import redact_request, redact_url, request_digest
 from warcsieve.errors import UsageError
@@ -32,6 +33,7 @@ class Chooser:
             raise UsageError(f"--at: {error}") from None
         self._start, self._end = dates.moment_of(start), dates.moment_of(end)
         self._archive = archive
+        self._forms = LoginForms(archive)
         self.index = Lookalikes(archive, matching.url_key, start)
         self._stored_fields = lru_cache(_BODIES_COMPARED)(self._read_fields)
 
@@ -41,9 +43,12 @@ class Chooser:
             yield from self._without_loop(request.url)
             if request.method == "GET":
                 return
+        # A password field of an unusual name is known, and was redacted, only by its form.
+        versions = dict.fromkeys([request, self._forms.redact(request)])
         for urls in self._spellings(request.url):
-            yield from self._ranked([c for url in urls for c in self._same_body(url, request)])
-            yield from self._similar_body(urls, request)
+            for version in versions:
+                yield from self._ranked([c for url in urls for c in self._same_body(url, version)])
+                yield from self._similar_body(urls, version)
 
     def _spellings(self, url: str) -> Iterator[list[str]]:
         """Groups of captured URLs that can stand for this one, the closest group first."""

@@ -24,7 +24,7 @@ from warcsieve.archive.importing.report import Damage, ImportReport
 from warcsieve.archive.importing.sources import Source, list_files, sources_in
 from warcsieve.archive.importing.streams import Stream
 from warcsieve.archive.importing.survey import Survey
-from warcsieve.archive.redaction import redact_request, redact_response, redact_url
+from warcsieve.archive.redaction import redact_response, redact_url
 from warcsieve.errors import ArchiveError, LimitExceeded, UsageError
 from warcsieve.media import media_type
 from warcsieve.messages import Request, Response
@@ -56,7 +56,7 @@ def import_files(
             stack.enter_context(writer)
             ledger = stack.enter_context(closing(Ledger(archive)))
             survey = stack.enter_context(closing(Survey(archive)))
-            return _Import(writer, ledger, survey, select, keep_secrets, progress).run(paths)
+            return _Import(writer, ledger, survey, select, progress).run(paths)
     except (OSError, sqlite3.Error) as error:
         raise ArchiveError(f"the import into {archive} stopped: {error}") from error
 
@@ -78,14 +78,12 @@ class _Import:
         ledger: Ledger,
         survey: Survey,
         select: Selector | None,
-        keep_secrets: bool,
         progress: Callable[[int, int], None] | None,
     ) -> None:
         self._writer = writer
         self._ledger = ledger
         self._survey = survey
         self._select = select
-        self._keep_secrets = keep_secrets
         self._progress = progress
         self._report = ImportReport()
         self._intake = Intake(writer, ledger, select, self._report)
@@ -196,11 +194,10 @@ class _Import:
         typed = response if response and response.status != 304 else None
         if self._intake.refuses(visit.request.url, typed, None):
             return
-        if not self._keep_secrets:
-            visit = replace(visit, request=redact_request(visit.request))
+        if not self._writer.keep_secrets:
             response = response and redact_response(response)
             clues = replace(clues, url=redact_url(clues.url))
-        self._ledger.hold(Revisit(visit, response, clues))
+        self._ledger.hold(Revisit(self._intake.redacted(visit), response, clues))
 
     def _resolve_waiting(self) -> bool:
         """Says whether any was resolved, since a revisit may refer to another."""

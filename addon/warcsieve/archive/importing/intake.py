@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING, Protocol
 
 from warcsieve.archive.importing.blocks import expects_body, with_true_length
 from warcsieve.archive.importing.ledger import Ledger, fingerprint
 from warcsieve.archive.importing.model import Content, Visit
 from warcsieve.archive.importing.report import ImportReport
+from warcsieve.archive.login_forms import LoginForms
 from warcsieve.archive.model import Exchange
-from warcsieve.archive.redaction import redact_url, request_digest
+from warcsieve.archive.redaction import redact_request, redact_url, request_digest
 from warcsieve.media import media_type
 from warcsieve.messages import Response
 
@@ -41,6 +43,12 @@ class Intake:
         self._ledger = ledger
         self._select = select
         self._report = report
+        self._forms = LoginForms(writer)
+
+    def redacted(self, visit: Visit) -> Visit:
+        if self._writer.keep_secrets:
+            return visit
+        return replace(visit, request=redact_request(self._forms.redact(visit.request)))
 
     def refuses(self, url: str, response: Response | None, size: int | None) -> bool:
         """Counts and records a refusal."""
@@ -67,6 +75,7 @@ class Intake:
         return True
 
     def take(self, visit: Visit, content: Content) -> None:
+        visit = self.redacted(visit)
         request, response = visit.request, content.response
         if expects_body(request.method, response.status) and not content.truncated:
             response = with_true_length(response, content.size)
@@ -96,16 +105,18 @@ class Intake:
     def _is_held(self, visit: Visit, response: Response, digest: str) -> bool:
         """Asks the archive itself, so that the answer holds after a crash and after a reindex."""
         request, url = visit.request, redact_url(visit.request.url)
-        asked = (request.method, request_digest(request))
-        facts = (visit.date, digest, *asked, response.status, response.headers.get("content-range"))
-        where = """url IN (?, ?) AND captured_at = ? AND +digest = ? AND method = ?
-            AND request_digest IS ? AND status = ? AND (status != 206 OR content_range IS ?)"""
-        twins = sum(1 for _ in self._writer.select(where, (request.url, url, *facts)))
+        facts = (visit.date, digest, request.method, response.status)
+        part = response.headers.get("content-range")
+        # Foreign POSTs go by their record IDs, since a form imported later changes their redaction.
+        where = """url IN (?, ?) AND captured_at = ? AND +digest = ? AND method = ? AND status = ?
+            AND (status != 206 OR content_range IS ?) AND (NOT ? OR request_digest IS ?)"""
+        values = (request.url, url, *facts, part, visit.by_warcsieve, request_digest(request))
+        twins = sum(1 for _ in self._writer.select(where, values))
         if not visit.record_id:
             return twins > 0
         # Dates in whole seconds can make two real fetches alike in all but their record IDs.
         # Our own files are another matter: they hold the same captures under new IDs.
-        mark = fingerprint(url, *facts, visit.by_warcsieve and visit.record_id)
+        mark = fingerprint(url, *facts, part, visit.by_warcsieve and visit.record_id)
         rank = self._ledger.rank(mark, visit.record_id)
         self._ledger.note_record(mark, visit.record_id, url, visit.date, digest)
         return twins > rank
