@@ -304,3 +304,13 @@ def test_modules_are_found_through_the_import_map_of_their_page(serve):
     )
     crawl(site.url())
     assert site.targets == ["/", "/main.js", "/vendor/a.js", "/vendor/b.js"]
+
+
+def test_prefetching_a_linked_page_does_not_shorten_the_path(serve):
+    def page(seen):
+        following = int(seen.target[1:]) + 1
+        return f'<link rel="prefetch" href="{following}">' + links(following) * (following < 9)
+
+    site = serve({"*": page})
+    crawl(site.url("/0"), depth=1, robots=False)
+    assert site.targets == ["/0", "/1"]

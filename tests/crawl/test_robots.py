@@ -24,6 +24,7 @@ PAGES = {"/": links("/private", "/public"), "*": "page"}
         (in_turn(Reply(status=503, headers={"Retry-After": "0"}), RULES), ["/", "/public"]),
         (Reply(RULES, status=403), ["/", "/private", "/public"]),
         (Reply(RULES, status=404), ["/", "/private", "/public"]),
+        (Raw(b"HTTP/1.1 404 No\r\nContent-Length: 9\r\n\r\n"), ["/", "/private", "/public"]),
         (redirect("/robots.txt"), ["/", "/private", "/public"]),
         (Reply(status=501), []),
         (Raw(b"no HTTP\r\n\r\n"), []),

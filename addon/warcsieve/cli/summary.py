@@ -40,7 +40,7 @@ def summary_lines(summary: CrawlSummary) -> list[str]:
     if summary.errors:
         details.append(counted(summary.errors, "error page"))
     kept = f"Kept {counted(tally.kept, 'URL')} ({', '.join(details)})"
-    lines = [f"{kept} in {summary.job.archive} in {human_duration(summary.seconds)}"]
+    lines = [f"{kept} in {human_duration(summary.seconds)}. Archive: {summary.job.archive}"]
     if tally.refused:
         causes = [f"{count:>9,}  {cause}" for cause, count in tally.refused_by.most_common()]
         lines += [f"Refused {counted(tally.refused, 'URL')}:", *_shortened(causes, len(causes))]

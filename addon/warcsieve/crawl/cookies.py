@@ -69,7 +69,7 @@ class CookieJar:
         if not self._domains:
             return b""
         host, path = urls.hostname(url).strip("[]"), urls.path(url)
-        secure = url.startswith("https:") or host in ("localhost", "127.0.0.1", "::1")
+        secure = url.startswith("https:")
         due = [
             cookie
             for domain in _domains_of(host)

@@ -93,6 +93,7 @@ class Discovery:
 
     def _sort(self, scan: links.Scan, entry: Entry, found: Found) -> None:
         imports = self._import_map(scan, entry)
+        hinted: list[str] = []
         for target, url in zip(scan.targets, self._resolver.resolve(scan, entry.url), strict=True):
             if url is None and imports and target.role == "bare":
                 url = imports.resolve(target.text, entry.url)
@@ -102,8 +103,13 @@ class Discovery:
                 found.pages.append(url)
             elif target.role in _DOCUMENT_ROLES:
                 found.frames.append(url)
+            elif target.role == "asset":
+                hinted.append(url)
             elif target.crawled:
                 (found.assets if target.embedded else found.pages).append(url)
+        if hinted:  # A prefetch of a linked page must not bring that page a link nearer the seed.
+            linked = set(found.pages)
+            found.assets += (url for url in hinted if url not in linked)
 
     def _import_map(self, scan: links.Scan, entry: Entry) -> links.ImportMap | None:
         imports = None if entry.document else self._import_maps.get(entry.referer or "")

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 # These filters' refusals are left to the URL's turn: robots.txt may be stale or out of reach by
 # then, and a page that is not fetched again still leads on to others.
 _JUDGED_IN_TURN = ("robots_txt", "recrawl")
-_REMEMBERED_CHARACTERS = 12_000_000
+_REMEMBERED_CHARACTERS = 24_000_000
 _ENTRY_OVERHEAD = 80
 
 

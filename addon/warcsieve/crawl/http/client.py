@@ -44,10 +44,14 @@ class Client:
         """A reply with at most `limit` bytes of its body, in memory."""
         async with self.open(request) as reply:
             body = bytearray()
-            async for piece in reply.body():
-                body += piece
-                if len(body) > limit:
-                    return Reply(reply.response, bytes(body[:limit]), cut=True)
+            try:
+                async for piece in reply.body():
+                    body += piece
+                    if len(body) > limit:
+                        return Reply(reply.response, bytes(body[:limit]), cut=True)
+            except FetchError:
+                if reply.response.status < 300:  # Any other status is the whole answer.
+                    raise
             return Reply(reply.response, bytes(body))
 
     def close(self) -> None:
