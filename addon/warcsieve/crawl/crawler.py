@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import asyncio
 import logging
-import sqlite3
 import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from warcsieve import limits
 from warcsieve.archive import Capture
+from warcsieve.archive.index import FAULTS
 from warcsieve.crawl.claims import Way
 from warcsieve.crawl.intake import Intake
 from warcsieve.crawl.lanes import Lanes, Visit
@@ -183,7 +183,7 @@ class Crawler:
                 rest = await rest()
         except CeilingReached:
             self._stop("max_bytes")
-        except (ArchiveError, sqlite3.Error):
+        except (ArchiveError, *FAULTS):
             raise
         except Exception as error:
             log.info("%s", error, exc_info=True)

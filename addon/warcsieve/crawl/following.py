@@ -14,7 +14,9 @@ from warcsieve.archive.frontier import Entry
 from warcsieve.archive.redaction import REDACTED
 from warcsieve.crawl.claims import Way
 from warcsieve.crawl.discovery import Discovery, Found
+from warcsieve.crawl.fetcher import Link
 from warcsieve.crawl.reporting import report_failure
+from warcsieve.media import is_page
 from warcsieve.messages import REDIRECT_STATUSES
 
 if TYPE_CHECKING:
@@ -59,10 +61,13 @@ class Follower:
         """Notes what a browser saw and captured, which the stored page cannot tell again."""
         if outcome.links:
             entry.live_links = json.dumps(outcome.links)
+            self._intake.frontier.put([entry])
         for capture in outcome.companions:
-            if capture.method == "GET" and capture.url != entry.url:
-                framed = capture.mime == "text/html"
-                self._intake.adopt(capture.url, Way.embedded_in(entry, document=framed))
+            document = is_page(capture.mime or "")
+            # A linked page that a script has prefetched still needs its own turn in the browser.
+            prefetched = document and Link(capture.url, embedded=False) in outcome.links
+            if capture.method == "GET" and capture.url != entry.url and not prefetched:
+                self._intake.adopt(capture.url, Way.embedded_in(entry, document=document))
 
     async def follow(
         self,

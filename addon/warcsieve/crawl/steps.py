@@ -17,10 +17,12 @@ from warcsieve.crawl.requests import Requests
 from warcsieve.crawl.robots import RobotsKeeper
 from warcsieve.crawl.setbacks import Setbacks
 from warcsieve.crawl.sitemaps import Sitemaps
+from warcsieve.media import is_page
 from warcsieve.policy import RobotsNeeded
 
 if TYPE_CHECKING:
     from warcsieve.archive import Capture
+    from warcsieve.archive.frontier import Entry
     from warcsieve.crawl.context import Context
     from warcsieve.crawl.cookies import CookieJar
     from warcsieve.crawl.fetcher import Fetcher
@@ -81,9 +83,15 @@ class Planner:
         held = self._context.writer.latest(entry.url)
         if held and (held.status == 206 or held.truncated):
             held = None
-        if held and held.run_id == self._context.writer.run_id and not entry.refetch:
+        if held and self._needs_no_fetch(entry, held):
             return Step(partial(self.follower.follow, entry, held), "local")
         return self._judge(visit, held)
+
+    def _needs_no_fetch(self, entry: Entry, held: Capture) -> bool:
+        # A page is stored before its scripts run, so a stored one may not have been rendered yet.
+        unrendered = not (entry.visits or entry.embedded) and is_page(held.mime or "")
+        again = entry.refetch or (self._context.job.browser and unrendered)
+        return held.run_id == self._context.writer.run_id and not again
 
     def _judge(self, visit: Visit, held: Capture | None) -> Step | None:
         entry, policy = visit.entry, self._context.policy
