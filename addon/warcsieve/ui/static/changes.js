@@ -1,0 +1,91 @@
+// What is new, changed and gone between two runs.
+
+import { get, serial } from "./api.js";
+import { showUrl } from "./details.js";
+import { fill, h, redraw } from "./dom.js";
+import { number, runName, size } from "./format.js";
+import { status } from "./status.js";
+import * as widgets from "./widgets.js";
+
+const KINDS = { new: "New", changed: "Changed", gone: "Gone" };
+const COLUMNS = { verdict: "Change", address: "URL", type: "Type", "size.before": "Before", "size.after": "After" };
+
+const rowOf = (change) =>
+  h(
+    "tr",
+    h("td.verdict", h(`span.badge.${change.kind}`, KINDS[change.kind])),
+    h("td.address", widgets.urlButton(change.url, showUrl)),
+    h("td.type", change.mime),
+    h("td.size", size(change.size_before)),
+    h("td.size", size(change.size_after)),
+  );
+
+export function changesView() {
+  const wanted = { old: null, new: null, kind: null, skip: 0 };
+  let pageSize = 0;
+  let runsSeen = null;
+
+  const choose = (values) => {
+    Object.assign(wanted, { skip: 0 }, values);
+    load();
+  };
+  const earlier = h("select", { "aria-label": "Earlier run" });
+  const later = h("select", { "aria-label": "Later run" });
+  earlier.addEventListener("change", () => choose({ old: earlier.value, new: later.value }));
+  later.addEventListener("change", () => choose({ old: null, new: later.value }));
+  const pickers = h(".buttons", earlier, h("span.faint", "to"), later);
+  const counts = Object.fromEntries(Object.keys(KINDS).map((kind) => [kind, h("span.count")]));
+  const labels = Object.entries(KINDS).map(([kind, label]) => [kind, [label, counts[kind]]]);
+  const kinds = widgets.segmented("Kind of change", Object.fromEntries([["", "All"], ...labels]), (kind) =>
+    choose({ kind: kind || null }),
+  );
+  const toolbar = h(".toolbar", kinds);
+  const { body, element: list } = widgets.table("Changes", COLUMNS);
+  const pages = widgets.pager("Previous", "Next", (step) => choose({ skip: wanted.skip + step * pageSize }));
+  const message = h("", { role: "status" });
+
+  function showOnly(content) {
+    fill(message, content);
+    list.hidden = pages.hidden = true;
+  }
+
+  function draw(page) {
+    const choices = (runs) => runs.map((run) => [run.id, runName(run)]).reverse();
+    widgets.setOptions(later, choices(status.runs.slice(1)), page.new);
+    widgets.setOptions(earlier, choices(status.runs.filter(({ id }) => id < page.new)), page.old);
+    for (const kind in KINDS) counts[kind].textContent = number(page.counts[kind] ?? 0);
+    pickers.hidden = toolbar.hidden = false;
+    if (!page.total) return showOnly(widgets.empty("No such changes between these runs"));
+    fill(message);
+    list.hidden = false;
+    redraw(body, page.rows.map(rowOf));
+    pageSize = page.page_size;
+    const last = wanted.skip + page.rows.length;
+    const place = `${number(wanted.skip + 1)}–${number(last)} of ${number(page.total)}`;
+    pages.show(place, wanted.skip > 0, last < page.total);
+  }
+
+  const load = serial(async (isStale) => {
+    if (status.runs.length < 2) {
+      return showOnly(widgets.empty("Changes show from the second run on", "Crawl the site again to see what is new, changed and gone."));
+    }
+    const slow = setTimeout(() => showOnly(widgets.waiting("Comparing the runs")), 400);
+    try {
+      const page = await get("changes", wanted);
+      if (!isStale()) draw(page);
+    } catch (error) {
+      showOnly(h(".body", widgets.notice("error", error.message)));
+    }
+    clearTimeout(slow);
+  });
+
+  function update() {
+    const runs = JSON.stringify(status.runs);
+    if (runs !== runsSeen) load();
+    runsSeen = runs;
+  }
+
+  pickers.hidden = toolbar.hidden = list.hidden = true;
+  const heading = h(".heading", h("h1", "Changes"), h(".grow"), pickers);
+  return { element: h(".view", heading, h("section.card", toolbar, list, message, pages)), update, enter: load };
+}

@@ -1,0 +1,111 @@
+// The figures and charts above the traffic.
+
+import { fill, h, redraw } from "./dom.js";
+import { counted, duration, number, size } from "./format.js";
+import { status } from "./status.js";
+import { causeText, segmented } from "./widgets.js";
+
+const CHARTS = { host: "By host", type: "By type", rule: "By rule" };
+
+function bar(kind, fraction) {
+  const element = h(`span.${kind}`);
+  element.style.width = `${100 * fraction}%`;
+  return fraction > 0 && element;
+}
+
+export function summary(onFilter) {
+  const tiles = h(".tiles");
+  const cards = h(".charts");
+  let figures = null;
+  let measure = "bytes";
+  const measures = segmented("Measure", { bytes: "Bytes", urls: "URLs" }, (chosen) => {
+    measure = chosen;
+    drawCharts();
+  });
+
+  const tile = (kind, label, value, detail, ...more) =>
+    h(`.tile.${kind}`, h("h2", label), h(".figure", h("strong", value), h("span", detail)), more);
+
+  function queueTile(run) {
+    const isLast = run?.id === status.runs.at(-1)?.id || !run;
+    const progress = isLast ? status.progress : null;
+    const queued = isLast ? (progress?.queued ?? status.queued) : 0;
+    const active = progress?.active ?? 0;
+    const shown = run ?? status.runs.at(-1);
+    if (!queued && !active) {
+      const waits = shown?.state === "running" && shown.kind !== "crawl";
+      return tile("queue", "Queue", "0", waits ? "waiting for traffic" : "nothing left to fetch");
+    }
+    const done = progress ? progress.kept + progress.failed : figures.total.kept_urls;
+    const speed = progress?.seconds ? ` · ${size(progress.bytes / progress.seconds)}/s` : "";
+    const idle = shown.state === "running" ? "to fetch" : "left for the next crawl";
+    const title = status.queues.map(([host, count]) => `${host}: ${number(count)}`).join("\n");
+    const meter = h("progress", { value: done, max: done + queued + active, title });
+    meter.ariaLabel = "Fetched, of the URLs found so far";
+    const detail = progress ? `${number(active)} in flight${speed}` : idle;
+    return tile("queue", "Queue", number(queued), detail, meter);
+  }
+
+  function drawTiles(run) {
+    if (!figures) return;
+    const { kept_urls, kept_bytes, refused_urls, refused_bytes, errors, failed } = figures.total;
+    const answered = errors - failed;
+    const kinds = [failed && `${number(failed)} failed`, answered && `${number(answered)} HTTP`];
+    fill(
+      tiles,
+      tile("accept", "Kept", number(kept_urls), size(kept_bytes)),
+      tile("refuse", "Refused", number(refused_urls), refused_bytes && `${size(refused_bytes)} or more`),
+      tile("fail", "Errors", number(errors), kinds.filter(Boolean).join(" · ")),
+      queueTile(run),
+    );
+  }
+
+  function chartRow(entry, largest) {
+    const [kept, refused] = [entry[`kept_${measure}`], entry[`refused_${measure}`]];
+    const urls = counted(entry.kept_urls + entry.refused_urls, "URL");
+    const amount = measure === "bytes" && kept + refused ? size(kept + refused) : urls;
+    const side = (name) => `${counted(entry[`${name}_urls`], "URL")} ${name}`;
+    const title = `${side("kept")} (${size(entry.kept_bytes)}), ${side("refused")}`;
+    const onclick = () => onFilter(entry.filter, entry.label);
+    return h(
+      "li",
+      h(
+        "button.bar",
+        { title, onclick, "data-key": JSON.stringify(entry.filter) },
+        h("span.label", causeText(entry.label)),
+        h("span.track", bar("accept", kept / largest), bar("refuse", refused / largest)),
+        h("span.amount", amount),
+      ),
+    );
+  }
+
+  function drawCharts() {
+    const drawn = Object.entries(CHARTS).map(([name, title]) => {
+      const { count, [measure]: entries } = figures[name];
+      const totals = entries.map((entry) => entry[`kept_${measure}`] + entry[`refused_${measure}`]);
+      const rows = entries.map((entry) => chartRow(entry, Math.max(1, ...totals)));
+      const extent = count > rows.length && h("span", `top ${rows.length} of ${number(count)}`);
+      const list = count ? h("ul", rows) : h("p.faint", "Nothing yet");
+      return h("section.chart", { "aria-label": title }, h("header", h("h2", title), extent), list);
+    });
+    redraw(cards, drawn);
+  }
+
+  function show(newFigures, run) {
+    figures = newFigures;
+    drawTiles(run);
+    drawCharts();
+  }
+
+  return { element: h(".card.summary", tiles, cards), measures, show, drawTiles };
+}
+
+export function runState(run) {
+  if (!run) return [];
+  const seconds = (new Date(run.finished_at ?? status.now) - new Date(run.started_at)) / 1000;
+  if (run.state === "running") {
+    return [h("span.state.running", run.kind === "crawl" ? "Crawling" : "Recording"), duration(seconds)];
+  }
+  const word = run.state[0].toUpperCase() + run.state.slice(1);
+  return [h(`span.state.${run.state}`, word), run.finished_at && `after ${duration(seconds)}`];
+}
