@@ -27,8 +27,6 @@ if TYPE_CHECKING:
 
 # A script may get a new answer each time, so its requests always go out.
 _SCRIPTED = frozenset({"XHR", "Fetch"})
-# A stream never ends, a ping has no answer worth keeping, and a prefetch is only a guess.
-_NOT_SENT = frozenset({"EventSource", "Ping", "CSPViolationReport", "Prefetch"})
 _NOT_REPEATED = ("content-encoding", "content-length", "set-cookie", "refresh", "link")
 _REUSED_BYTES = 16 * limits.MIB
 # A long poll must not keep the host's other requests waiting.
@@ -100,10 +98,8 @@ class Interceptor:
         with contextlib.suppress(Error):  # The page has dropped the request, or is gone.
             if kind == "Document" and self._main_frame in (None, event["frameId"]):
                 await self._navigate(event, url if is_get else None)
-            elif url is None or kind in _NOT_SENT or self._shelf.was_refused(url):
+            elif url is None or _is_needless(event) or self._shelf.was_refused(url):
                 await self._fail(event)
-            elif kind == "Other" and urls.path(url) == "/favicon.ico":
-                await self._fail(event)  # The browser's guess. An icon that is named is a link.
             elif kind == "Media":
                 # A player asks for ranges. The crawler gets the whole file in one go.
                 self.links[Link(url, embedded=True)] = None
@@ -216,3 +212,13 @@ class Interceptor:
             "body": base64.b64encode(body).decode(),
         }
         await self._session.send("Fetch.fulfillRequest", reply)
+
+
+def _is_needless(event: dict[str, Any]) -> bool:
+    """A stream never ends, a ping has no answer worth keeping, and the rest are only guesses."""
+    request, kind = event["request"], event["resourceType"]
+    return bool(
+        kind in ("Ping", "CSPViolationReport", "Prefetch")
+        or (request["method"], request["headers"].get("Accept")) == ("GET", "text/event-stream")
+        or (kind == "Other" and request["url"].endswith("/favicon.ico"))
+    )

@@ -53,6 +53,13 @@
     },
   });
 
+  // A reply that nobody reads would count as a request under way for ever.
+  wrap(globalThis, "fetch", async (original, _, values) => {
+    const reply = await original(...values);
+    reply.clone().body?.pipeTo(new WritableStream()).catch(() => {});
+    return reply;
+  });
+
   wrap(Element.prototype, "attachShadow", (original, host, values) => {
     shadowRoots.push(original.apply(host, values));
     return shadowRoots.at(-1);

@@ -9,7 +9,7 @@ from warcsieve.crawl.context import RobotsStore
 from warcsieve.crawl.fetcher import Fetcher, FetchError
 from warcsieve.crawl.meter import Meter
 from warcsieve.crawl.requests import Requests
-from warcsieve.crawl.robots import _text_of as robots_text
+from warcsieve.crawl.robots import robots_text
 
 
 class RobotsReader:

@@ -1,6 +1,7 @@
 """Shows one page in one tab: waits for it to settle, scrolls it, and reads its links."""
 
 import asyncio
+import logging
 import re
 import time
 from collections.abc import Awaitable
@@ -11,6 +12,8 @@ from warcsieve.browser.interception import Interceptor, Source
 from warcsieve.browser.live_dom import parse_reading
 from warcsieve.crawl.fetcher import Link
 from warcsieve.policy.job import Job
+
+log = logging.getLogger(__name__)
 
 _ENDLESS_TYPES = frozenset({"eventsource", "websocket", "media"})
 _POLL_SECONDS = 0.04
@@ -77,6 +80,8 @@ class Tab:
         calm = 0
         while calm < _CALM_POLLS:
             if self._time_left <= reserve:
+                pending = ", ".join(sorted(request.url for request in self._requests)[:3])
+                log.info("%s is still busy with %s", self._page.url, pending or "its timers")
                 return False
             started, changes = time.monotonic(), self._changes
             await asyncio.sleep(_POLL_SECONDS)

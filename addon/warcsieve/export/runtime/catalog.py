@@ -4,7 +4,7 @@ Rows are spread over shards by a hash of their key, so a page loads a few small 
 large the site is. A stem is a URL without scheme and query, or a path in the folder.
 
     "=" stem query   the entry for a GET of exactly this URL
-    "~" stem         its variants, for near matches: [{method, query, body, entry}], or a file's name
+    "~" stem         variants for near matches: [{method, query, body, entry}], or a file of them
     "<" path         the URL of a file whose path is not its stem
 
 An entry has `location` (and `keepsMethod`) for a redirect. Otherwise it has `url` and any of

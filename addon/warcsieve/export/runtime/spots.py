@@ -74,8 +74,7 @@ def _spots(source: bytes) -> Iterator[Spot]:
             if token.start - last_location < _PATTERN_REACH and after.text not in _CONTINUATIONS:
                 yield Spot(token.start, token.end, "window")
         elif text in _ADDRESS and previous in _DOTS and _ends_in_keyword(before, b"location", 1):
-            if before[-3].text != b"new":
-                yield Spot(before[-2].start, before[-2].end, "location")
+            yield Spot(before[-2].start, before[-2].end, "location")
         before.append(token)
 
 

@@ -27,7 +27,10 @@ RUNTIME_PATH = f"{SUPPORT}/runtime.js"
 WANT_RUNTIME, WANT_ADAPTED, WANT_CODE, WANT_TRAFFIC = "runtime", "adapted", "code", "traffic"
 
 # They share one scope, and run in this order.
-_RUNTIME_PARTS = ["patching", "addresses", "silence", "store", "matching", "catalog", "requests", "styles", "elements", "modules", "navigation", "location", "watching", "workers", "exposing"]
+_RUNTIME_PARTS = (
+    *("patching", "addresses", "silence", "store", "matching", "catalog", "requests", "styles"),
+    *("elements", "modules", "navigation", "location", "watching", "workers", "exposing"),
+)
 # Few but scripts have a use for these, so they are offered even if no script was seen to ask.
 _DATA_TYPE = re.compile(r".*[/+](json|yaml|csv|markdown|wasm)|application/xml")
 _DATA_BYTES = 8 * limits.MIB

@@ -55,7 +55,7 @@ async function readModule(href) {
   if (blob.type.startsWith("text/css")) {
     blob = new Blob([await localCss(await blob.text())], { type: "text/css" });
   }
-  return { url: entry.url, blob: URL.createObjectURL(blob) };
+  return { url: entry.url, content: blob, blob: URL.createObjectURL(blob) };
 }
 
 function moduleAt(href) {
@@ -111,12 +111,11 @@ async function runnable(module) {
   return url;
 }
 
-const runnableAt = async (specifier, base) =>
-  runnable(await moduleAt(resolveSpecifier(String(specifier), base)));
-
 // These stand in for import() and import.meta. Inline code has no base of its own.
-const importer = (base) => async (specifier, options) =>
-  import(await runnableAt(specifier, base ?? web.base()), options);
+const importer = (base) => async (specifier, options) => {
+  const module = await moduleAt(resolveSpecifier(String(specifier), base ?? web.base()));
+  return import(await runnable(module), options);
+};
 
 const metas = new Map();
 function importMeta(url = web.base()) {

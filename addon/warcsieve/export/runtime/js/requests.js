@@ -49,7 +49,8 @@ function answerRequests(answer, answerNow) {
   const calls = new WeakMap();
   const xhr = XMLHttpRequest.prototype;
   const { open, send } = xhr;
-  const NOWHERE = "blob:null/missing";
+  const NOWHERE = URL.createObjectURL(new Blob());
+  URL.revokeObjectURL(NOWHERE);
 
   function transfer(request, call, reply) {
     if (calls.get(request) !== call || call.sent) return;

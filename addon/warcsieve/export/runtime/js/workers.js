@@ -1,5 +1,6 @@
 // Workers: a file:// page may start one only from a blob. That blob holds `workerStart`, which
-// waits for the real code, and has the page answer its requests.
+// waits for the real code, and has the page answer its requests. The page's blobs are closed to
+// a worker, so code is sent over as text.
 
 function workerStart() {
   const early = [];
@@ -7,7 +8,21 @@ function workerStart() {
   let started = false;
   let questions = 0;
 
-  async function start({ url, source, isModule, scripts }, port) {
+  // Workers have no import maps, so unlike a page's modules these cannot form a cycle.
+  const blobs = new Map();
+  function blobOf({ url, parts, imports, content }) {
+    if (!blobs.has(url)) {
+      blobs.set(url, url);
+      const code = parts?.map((part, index) =>
+        index % 2 ? JSON.stringify(blobOf(imports[(index - 1) / 2])) : part,
+      );
+      const blob = code ? new Blob(code, { type: "text/javascript" }) : content;
+      if (blob) blobs.set(url, URL.createObjectURL(blob));
+    }
+    return blobs.get(url);
+  }
+
+  async function start({ url, main, isModule, scripts }, port) {
     const ask = (...question) =>
       new Promise((resolve) => {
         asked.set(++questions, resolve);
@@ -26,14 +41,16 @@ function workerStart() {
       location: (value) => value,
       window: (value) => value,
       meta: (base) => ({ url: base, resolve: (specifier) => new URL(specifier, base).href }),
-      importer: (base) => async (specifier) => import(await ask("import", `${specifier}`, base)),
+      importer: (base) => async (specifier, options) =>
+        import(blobOf(await ask("import", String(specifier), base)), options),
     };
+    const local = (href) => (scripts.has(href) ? blobOf(scripts.get(href)) : href);
     wrapMethod(self, "importScripts", (original, ...references) =>
-      original(...references.map((each) => scripts[new URL(each, url).href] ?? each)),
+      original(...references.map((reference) => local(new URL(reference, url).href))),
     );
     try {
-      if (isModule) await import(source);
-      else importScripts(source);
+      if (isModule) await import(blobOf(main));
+      else importScripts(blobOf(main));
     } catch (error) {
       reportError(error);
     }
@@ -51,24 +68,24 @@ function workerStart() {
   });
 }
 
-async function classicSource(href) {
-  const { url, parts } = await moduleAt(href);
-  return blobUrl(parts.join("") + sourceUrl(url), "text/javascript");
+async function graphAt(specifier, base) {
+  const module = await moduleAt(resolveSpecifier(specifier, base));
+  await loadGraph(module);
+  return module;
 }
 
 // importScripts cannot wait, so the scripts that the worker was seen to import come along.
 async function workerSetup(url, isModule) {
-  if (isModule) return { url, isModule, source: await runnableAt(url, url), scripts: {} };
   const entry = await eventually(find(meanings(url)));
-  const scripts = {};
-  for (const href of entry?.imports ?? []) scripts[href] = await classicSource(href);
-  return { url, isModule, source: await classicSource(url), scripts };
+  const scripts = new Map();
+  for (const href of entry?.imports ?? []) scripts.set(href, await moduleAt(href));
+  return { url, isModule, main: await graphAt(url, url), scripts };
 }
 
 function answerWorker(port, url) {
   port.onmessage = async ({ data: [number, kind, ...question] }) => {
     const answer =
-      kind === "import" ? runnableAt(...question) : eventually(replyTo(...question, url));
+      kind === "import" ? graphAt(...question) : eventually(replyTo(...question, url));
     port.postMessage([number, await answer.catch(() => null)]);
   };
 }
