@@ -1,0 +1,47 @@
+"""Mirror generated sites of 10,000 and 100,000 pages: crawl and export."""
+
+import shutil
+from pathlib import Path
+
+from benchmarks import checks, nginx
+from benchmarks.cases.mirror import mirror_and_check
+from benchmarks.crawlers import WARCSIEVE
+from benchmarks.measuring import Usage, median_of
+from benchmarks.report import MB, Target, at_most, print_table
+from benchmarks.sites import write_site
+
+RUNS = 1
+_SIZES = (10_000, 100_000)
+
+
+def run(work: Path, runs: int) -> list[Target]:
+    small, large = usages = [mirror_generated(pages, work, runs) for pages in _SIZES]
+    print_table(
+        ["Pages", "Time", "Pages a second", "CPU", "Memory"],
+        (
+            [
+                f"{pages:,}",
+                f"{seconds:.1f} s",
+                f"{pages / seconds:,.0f}",
+                f"{cpu:.1f} s",
+                f"{memory / MB:.0f} MB",
+            ]
+            for pages, (seconds, cpu, memory) in zip(_SIZES, usages, strict=True)
+        ),
+    )
+    return [
+        at_most("the time for ten times the pages", large.seconds / small.seconds, 12, "x"),
+        at_most("the memory", large.memory / MB, 250, " MB"),
+    ]
+
+
+def mirror_generated(pages: int, work: Path, runs: int) -> Usage:
+    root, folder = work / f"site-{pages}", work / "mirror"
+    files, usages = write_site(root, pages), []
+    with nginx.serve(root, work) as origin:
+        for _ in range(runs):
+            usage, fetched = mirror_and_check(WARCSIEVE, origin, folder)
+            checks.require_all(files, fetched, "warcsieve did not fetch")
+            usages.append(usage)
+            shutil.rmtree(folder)
+    return median_of(usages)
