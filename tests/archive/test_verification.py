@@ -142,12 +142,13 @@ def spoil_table(name):
         (lambda: INDEX.write_bytes(b""), 0),
         (lambda: INDEX.write_bytes(b"junk" * 9999), 0),
         (lambda: os.truncate(INDEX, INDEX.stat().st_size - 4096), 1),
+        (lambda: INDEX.write_bytes(INDEX.read_bytes().replace(b"TABLE warcs", b"\xff" * 11)), 1),
         (lambda: spoil_table("captures"), 1),
         (lambda: spoil_table("runs"), 1),
         (lambda: spoil_table("_sqlite_migrations"), 1),
         (lambda: spoil_table("labels"), None),
     ],
-    ids=["gone", "empty", "junk", "short", "captures", "runs", "migrations", "labels"],
+    ids=["gone", "empty", "junk", "short", "schema", "captures", "runs", "migrations", "labels"],
 )
 def test_reindex_replaces_a_ruined_index_and_keeps_what_it_can_read(held, spoil, labels):
     spoil()

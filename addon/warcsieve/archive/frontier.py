@@ -12,6 +12,9 @@ from operator import attrgetter
 
 from warcsieve.archive.redaction import redact_text
 
+# What the frontier raises when the index cannot be read or written.
+IndexFault = sqlite3.Error
+
 _BATCH = 500
 
 

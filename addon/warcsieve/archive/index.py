@@ -14,6 +14,10 @@ _BUSY_SECONDS = 60
 
 # What a disk or SQLite may raise at any step.
 FAULTS = (OSError, sqlite3.Error)
+_SYMPTOMS = (
+    *("malformed", "unsupported file format", "Could not decode"),
+    *("no such table", "no such column", "no such index"),
+)
 
 
 class NewerFormat(ArchiveError):
@@ -45,9 +49,13 @@ def prepare_for_writing(db: sqlite3.Connection) -> None:
 
 
 def refuse_newer(db: sqlite3.Connection, archive: Path) -> None:
+    """Also the first use of a connection, where SQLite reads the schema."""
     (version,) = db.execute("PRAGMA user_version").fetchone()
-    if version > schema.FORMAT or schema.applied_migrations(db) - schema.MIGRATIONS.keys():
-        raise NewerFormat(archive)
+    try:
+        if version > schema.FORMAT or schema.applied_migrations(db) > schema.MIGRATIONS.keys():
+            raise NewerFormat(archive)
+    except UnicodeDecodeError:  # SQLite's message quotes the damaged bytes.
+        raise sqlite3.DatabaseError("malformed database schema") from None
 
 
 def refuse_newer_untouched(archive: Path) -> None:
@@ -60,13 +68,14 @@ def refuse_newer_untouched(archive: Path) -> None:
 
 
 def is_corruption(error: BaseException) -> bool:
-    return getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB"))
+    code = getattr(error, "sqlite_errorname", "")
+    return code.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")) or str(error).startswith(_SYMPTOMS)
 
 
 def explain(error: BaseException, archive: Path, doing: str) -> ArchiveError:
     if isinstance(error, ArchiveError):
         return error
-    if is_corruption(error) or str(error).startswith(("no such table", "no such column")):
+    if is_corruption(error):
         return ArchiveError(
             f"the index of {archive} is damaged ({error}); `warcsieve reindex` rebuilds it"
         )

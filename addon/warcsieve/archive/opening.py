@@ -132,7 +132,7 @@ def _read_only(path: Path) -> sqlite3.Connection | None:
         return None
     db = index.connect(path / index.FILE, "mode=ro")
     try:
-        schema.applied_migrations(db)
+        index.refuse_newer(db, path)
     except sqlite3.OperationalError:
         # SQLite cannot make the files that it keeps beside a WAL database.
         db.close()

@@ -85,9 +85,12 @@ def _is_sound(old: sqlite3.Connection, path: Path) -> bool:
     try:
         index.refuse_newer(old, path)
         old.execute("SELECT name FROM warcs").fetchall()
-        return old.execute("PRAGMA integrity_check(1)").fetchall() == [("ok",)]
+        if old.execute("PRAGMA integrity_check(1)").fetchall() != [("ok",)]:
+            return False
+        schema.migrate(old)
     except (sqlite3.DatabaseError, UnicodeDecodeError):
         return False
+    return True
 
 
 def _salvage(old: sqlite3.Connection, new: sqlite3.Connection) -> None:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from warcsieve import limits
 from warcsieve.archive import Capture
-from warcsieve.archive.index import FAULTS
+from warcsieve.archive.frontier import IndexFault
 from warcsieve.crawl.claims import Way
 from warcsieve.crawl.intake import Intake
 from warcsieve.crawl.lanes import Lanes, Visit
@@ -183,7 +183,7 @@ class Crawler:
                 rest = await rest()
         except CeilingReached:
             self._stop("max_bytes")
-        except (ArchiveError, *FAULTS):
+        except (ArchiveError, IndexFault):
             raise
         except Exception as error:
             log.info("%s", error, exc_info=True)
