@@ -107,7 +107,7 @@ def _anchor_role(found: Collector, tag: Tag) -> str:
 
 
 def _mark_checks(found: Collector, tag: Tag, target: int) -> None:
-    for name in (b"integrity", b"crossorigin"):
+    for name in (b"integrity", b"crossorigin", b"sandbox"):
         if attribute := tag.attributes.get(name):
             found.mark(tag.source, name.decode(), attribute.span(), tag.text(name), target)
 

@@ -56,6 +56,23 @@ _MARKUP = (
         rb"|center|frameset|span|ul|form)[\s/>])",
     ),
 )
+# Openings that no prose has. Comments may come first.
+_COMMENTS = rb"(?:\s++|/\*.*?\*/|//[^\n]*+\n)*+"
+_NAME = rb"[A-Za-z_$][\w$]*+"
+_CODE = (
+    ("application/json", rb"""\s*+(?:\[\s*+)*+\{\s*+"[^"\n]*+"\s*+:"""),
+    (
+        "text/javascript",
+        _COMMENTS + rb"""(?:["']use strict["']|[;!(\s]*+function\b\s*+[\w$]*+\s*+\("""
+        rb"|(?:var|let|const)\s++%s\s*+[=;,]|(?:document|window)\.[\w$.]++\s*+[=(]"
+        rb"""|[\w$.]++\(\s*+(?:[{\["']|function\b|document\b))""" % _NAME,
+    ),
+    (
+        "text/css",
+        _COMMENTS + rb"""(?:@(?:charset|import)\s*+(?:["']|url\()|@(?:media|font-face)\b[^{<]*+\{"""
+        rb"|[-\w.#*:,>\s]++\{\s*+[-a-z]++\s*+:[^<{}]++\})",
+    ),
+)
 _BINARY_BYTE = re.compile(rb"[\0-\x08\x0b\x0e-\x1a\x1c-\x1f]")
 
 
@@ -75,6 +92,10 @@ def binary_type(head: bytes) -> str | None:
 
 def markup_type(head: bytes) -> str | None:
     return _first_match(_MARKUP, without_bom(head), re.I)
+
+
+def code_type(head: bytes) -> str | None:
+    return _first_match(_CODE, without_bom(head))
 
 
 def is_text(head: bytes) -> bool:

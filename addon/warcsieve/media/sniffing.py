@@ -1,7 +1,7 @@
 """A file's real type: the server's word, unless that is missing or plainly wrong."""
 
 from warcsieve.media.assume import Assumptions
-from warcsieve.media.signatures import binary_type, is_text, markup_type, without_bom
+from warcsieve.media.signatures import binary_type, code_type, is_text, markup_type, without_bom
 from warcsieve.media.table import PAGE_SCRIPTS
 from warcsieve.media.types import (
     canonical_type,
@@ -77,6 +77,8 @@ def _guessed_type(head: bytes, extension: str) -> str:
         return named
     if not is_text(head):
         return _BYTES
+    if code := code_type(head):
+        return code
     bare_markup = not head or without_bom(head).lstrip().startswith(b"<")
     return "text/html" if extension in PAGE_SCRIPTS or bare_markup else "text/plain"
 
@@ -89,6 +91,9 @@ def _corrected_type(stated: str, head: bytes, extension: str) -> str | None:
     if stated == _BYTES:
         marked = markup_type(head)
         return marked if named == marked or not _names_a_format(extension) else None
+    # PHP and its kind call whatever they print HTML, unless they are told otherwise.
+    if stated == "text/html" and named != "text/html" and (code := code_type(head)):
+        return code
     if stated in ("text/plain", "text/html"):
         return (
             named
