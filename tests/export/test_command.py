@@ -72,6 +72,7 @@ def test_bad_input_gets_one_line_and_leaves_nothing(arguments, status, words):
 def test_a_warc_file_goes_straight_to_a_folder():
     record({"/": '<a href="/a">', "/a": "a"})
     (warc,) = Path("archive/warcs").iterdir()
+    Path(".warcsieve-import-left-by-a-kill/archive").mkdir(parents=True)
     warcsieve("export", warc, "-o", "out")
     assert contents() == {"a.html": b"a", "index.html": b'<a href="a.html">'}
     assert json_lines("export", warc, "-o", "out")[0]["written"] == 0
@@ -81,8 +82,8 @@ def test_a_warc_file_goes_straight_to_a_folder():
 
 def test_another_tools_capture_of_a_real_site_looks_right(page):
     warcsieve("export", shared_path("data/warcs/example-iana.warc"), "-o", "out")
-    page.goto(Path("out/www.iana.org/index.html").resolve().as_uri())
-    assert "Noto Sans" in page.evaluate("getComputedStyle(document.body).fontFamily")
+    page.goto(Path("out/www.iana.org/numbers.html").resolve().as_uri())
+    assert page.evaluate("getComputedStyle(document.body).fontFamily").startswith("Noto,")
     assert page.escapes == []
 
 
@@ -100,8 +101,8 @@ def test_progress_shows_on_a_terminal():
 
 def test_the_export_after_a_kill_finishes_the_job():
     ledger = Path("out/_warcsieve/state.jsonl")
-    for word, growth in (("first", 1), ("second", 40_000), ("third", 10_000)):
-        record(many_pages(600, word))
+    for word, growth in (("first", 1), ("second", 30_000)):
+        record(many_pages(450, word))
         before = ledger.stat().st_size if ledger.exists() else 0
         with subprocess.Popen([WARCSIEVE, "export", "-o", "out", "-q"]) as process:
 

@@ -15,7 +15,8 @@ from warcsieve.errors import JobFailed, UsageError
 GIF = Reply(b"GIF89a" + bytes(20), "image/gif")
 PDF = Reply(b"%PDF-1.7 ...", "application/pdf")
 HOME = Path("out/h.test/index.html")
-CLASHING = ["/a", "/a.html", "/A.html", "/a.php", "/a-2.html", "/a.html/b", "/A.html/B", "/%C3%A9", "/e%CC%81"]  # fmt: skip
+SPELLINGS = ["/a", "/a.html", "/A.html", "/a.php", "/a-2.html"]
+CLASHING = [*SPELLINGS, "/a.html/b", "/A.html/B", "/%C3%A9", "/e%CC%81"]
 
 
 def linking(*targets):

@@ -1,4 +1,4 @@
-"""One site of awkward pages, mirrored once, moved, and looked at in Chromium with the server off."""
+"""A site of awkward pages, mirrored once, moved, and opened in Chromium with the server off."""
 
 import base64
 import hashlib
@@ -130,11 +130,30 @@ PAINTED = {
         "content='img-src http:'><img src=@/a.png>\"></iframe>",
         "a.png": png(),
     },
+    "sandboxed-frame": {
+        "": '<iframe id="x" SANDBOX src="@/inner"></iframe>',
+        "inner": '<link rel="stylesheet" href="a.css">',
+        "a.css": css("html { background: url(a.png) }"),
+        "a.png": png(),
+    },
+    "sandboxed-srcdoc": {
+        "": "<iframe id=x srcdoc='<img src=@/a.png>' sandbox='allow-scripts'></iframe>",
+        "a.png": png(),
+    },
+    "untyped-style": {
+        "": LINKED.replace("a.css", "theme"),
+        "theme": Reply("#x { background: green }", None),
+    },
     "redirected-style": {
         "": LINKED,
         "a.css": redirect("v2/theme"),
         "v2/theme": css("#x { background: url(a.png) }"),
         "v2/a.png": png(),
+    },
+    "style-sent-as-html": {
+        "": LINKED.replace("a.css", "a.php"),
+        "a.php": "/* theme */ #x { background: url(a.png) }",
+        "a.png": png(),
     },
     "attached-style": {
         "": LINKED,
@@ -172,6 +191,14 @@ READ = {
         "": '<meta charset="utf-8"><p id=x></p><script src="@/a.js"></script>',
         "a.js": encoded(SHOW, "text/javascript", "windows-1251"),
     },
+    "script-sent-as-html": {
+        "": '<meta charset="utf-8"><p id=x></p><script src="@/a.php"></script>',
+        "a.php": encoded(f"{SHOW} // <a href=/>", "text/html", "windows-1251"),
+    },
+    "script-taken-for-html": {
+        "": '<meta charset="utf-8"><p id=x></p><script src="@/a.php"></script>',
+        "a.php": encoded(f"if (1 < 2) {SHOW}", "text/html", "windows-1251"),
+    },
     "script-in-legacy-page": {
         "": encoded('<p id=x></p><script src="@/a.js"></script>', "text/html", "shift_jis"),
         "a.js": encoded(SHOW, "text/javascript", "utf-8"),
@@ -191,7 +218,8 @@ READ = {
     "text-utf8": {"": encoded(" " * 300_000 + TEXT, "text/plain", "utf-8")},
     "svg-header-over-declaration": {
         "": encoded(
-            f'<?xml version="1.0" encoding="utf-8"?><svg {NAMESPACES}><text id="x">{TEXT}</text></svg>',
+            '<?xml version="1.0" encoding="utf-8"?>'
+            f'<svg {NAMESPACES}><text id="x">{TEXT}</text></svg>',
             "image/svg+xml",
             "koi8-r",
         )
@@ -202,7 +230,8 @@ READ = {
     },
     "own-query": {
         "": redirect(f"page?q={''.join(f'%{byte:02X}' for byte in TEXT.encode())}"),
-        "page": "<p id=x></p><script>x.append(new URLSearchParams(location.search).get('q'))</script>",
+        "page": "<p id=x></p>"
+        "<script>x.append(new URLSearchParams(location.search).get('q'))</script>",
     },
     "transform": {
         "": Reply(
@@ -217,17 +246,33 @@ READ = {
 }
 
 DOWNLOADS = {
-    "text-attachment": ("<a href='@/f?id=1'>", attachment(b"\xfe1", "text/plain", "a b.txt"), "a b.txt"),
-    "page-attachment": ("<a href='@/f'>", attachment(b"<a href=/>", "text/html", "r.html"), "r.html"),
-    "zip-with-query": ("<a href='@/f?id=7'>", attachment(b"PK\3\4", "application/zip", "r.zip"), "r.zip"),
+    "text-attachment": (
+        "<a href='@/f?id=1'>",
+        attachment(b"\xfe1", "text/plain", "a b.txt"),
+        "a b.txt",
+    ),
+    "page-attachment": (
+        "<a href='@/f'>",
+        attachment(b"<a href=/>", "text/html", "r.html"),
+        "r.html",
+    ),
+    "zip-with-query": (
+        "<a href='@/f?id=7'>",
+        attachment(b"PK\3\4", "application/zip", "r.zip"),
+        "r.zip",
+    ),
     "download-attribute": ("<a download='mine.png' href='@/f'>", png(), "mine.png"),
-}  # fmt: skip
+}
 
 FRAGMENTS = {
     "fragment-kept": ("@/old#mine", {"old": redirect("new")}, "#mine"),
-    "fragment-imposed": ("@/old#mine", {"old": redirect("on#theirs"), "on": redirect("new")}, "#theirs"),
+    "fragment-imposed": (
+        "@/old#mine",
+        {"old": redirect("on#theirs"), "on": redirect("new")},
+        "#theirs",
+    ),
     "fragment-under-base": ("#mine", {}, "#mine"),
-}  # fmt: skip
+}
 
 CAPTIONS = {
     "": '<video id="x" crossorigin><track default src="@/t?lang=ru#t"></video>',

@@ -24,7 +24,10 @@ LIVE_SCRIPT = '<script src="https://cdn.test/a.js" integrity="sha256-x" crossori
 @pytest.mark.parametrize(
     ("before", "after"),
     [
-        ("<IMG\r\n SRC = '/a.gif' \xff><!-- <a href=/a.gif> -->", "<IMG\r\n SRC = '../a.gif' \xff><!-- <a href=/a.gif> -->"),
+        (
+            "<IMG\r\n SRC = '/a.gif' \xff><!-- <a href=/a.gif> -->",
+            "<IMG\r\n SRC = '../a.gif' \xff><!-- <a href=/a.gif> -->",
+        ),
         ("<a href='next?x=1&y=2#a'>", "<a href='nexta4c5.html?x=1&amp;y=2#a'>"),
         ("<a href=/old#mine>", "<a href=nexta4c5.html?x=1&amp;y=2#part>"),
         ("<a href=missing#a><a href=/away>", f"<a href={SITE}/d/missing#a><a href={SITE}/away>"),
@@ -33,8 +36,9 @@ LIVE_SCRIPT = '<script src="https://cdn.test/a.js" integrity="sha256-x" crossori
         ("<base href=/ target=_top><img src=a.gif>", "<base  target=_top><img src=../a.gif>"),
         ("<a href='http://OTHER.test'><a href=#a><a href=mailto:a@b><a href='http://['>", None),
         (LIVE_SCRIPT, None),
+        ("<iframe sandbox src=http://other.test/></iframe>", None),
     ],
-)  # fmt: skip
+)
 def test_only_links_change(before, after):
     record(OTHERS | {"/d/": before.encode("latin-1")})
     export(runtime=False)

@@ -137,7 +137,8 @@ class _Attempt:
                 key = 0 if problem else self._key_of(file)
                 kind = "" if file.assumed else file.type
                 facts = (key, file.url, file.source, kind, file.naming, wants)
-                output.publish(staged, Entry(file.path, *staged[1:], *facts))
+                entry = Entry(file.path, staged.size, staged.modified, staged.content, *facts)
+                output.publish(staged, entry)
                 if progress:
                     progress(done, len(due))
         return unreadable

@@ -141,12 +141,15 @@ def _hosts(site: Site, size_of: Callable[[File], int], starts: list[File]) -> li
 def _site_card(site: Site, host: _Host) -> Iterator[str]:
     first, *more = host.shown
     captured = site.capture(first).captured_at[:16].replace("T", " ")
-    yield f"<article><h3>{_local_link(first, _title(site, first))}</h3>"
+    heading = _title(site, first)
+    by_title = {_title(site, file): file for file in reversed(more)}
+    listed = sorted((title for title in by_title if title != heading), key=str.casefold)
+    yield f"<article><h3>{_local_link(first, heading)}</h3>"
     yield f'<p class="soft">{_text(first.url)}</p>'
     yield f'<p class="soft">{_counts(host)} · captured {captured} UTC</p>'
-    if more:
+    if listed:
         yield "<ul>"
-        yield from (f"<li>{_local_link(file, _title(site, file))}</li>" for file in more)
+        yield from (f"<li>{_local_link(by_title[title], title)}</li>" for title in listed)
         yield "</ul>"
     yield "</article>"
 
@@ -185,7 +188,8 @@ def _example(site: Site, example: Example) -> str:
     if example.url.startswith(("http://", "https://")):
         shown = f'<a href="{html.escape(printable(example.url))}" rel="noreferrer">{shown}</a>'
     remarks = [_text(example.detail)] if example.detail else []
-    if example.via and (page := site.files.get(example.via)):
+    via = example.via or next((v.via for v in site.archive.verdicts(example.url) if v.via), None)
+    if via and (page := site.files.get(via)):
         remarks.append(f"linked from {_local_link(page, urls.path(page.url))}")
     return f'{shown} <span class="soft">{" · ".join(remarks)}</span>'
 

@@ -13,6 +13,7 @@ from warcsieve.export.site import File, Site, first_bytes
 from warcsieve.media import SNIFF_BYTES, extension_of, is_page
 
 _CHECKED_ROLES = ("script", "module", "style")
+_OWN_ORIGIN = "allow-same-origin"
 _MANIFEST = "application/manifest+json"
 _MANIFEST_KEYS = re.compile(rb'"(start_url|short_name|icons|theme_color|display)"\s*:')
 _DELAY = re.compile(r"\s*([0-9.]*)")
@@ -94,6 +95,9 @@ class Rewriter:
             elif mark.kind in ("integrity", "crossorigin"):
                 if not self._guards_live_code(document, mark):
                     document.edits.append(mark.replace(""))
+            elif mark.kind == "sandbox":
+                if not self._is_live(document, mark):
+                    document.edits += _opened_sandbox(mark)
             elif mark.kind == "use":
                 uses.append(mark)
         if uses:
@@ -104,7 +108,10 @@ class Rewriter:
     def _guards_live_code(self, document: Document, mark: links.Mark) -> bool:
         if mark.target < 0 or document.scan.targets[mark.target].role not in _CHECKED_ROLES:
             return False
-        url = document.urls[mark.target]
+        return self._is_live(document, mark)
+
+    def _is_live(self, document: Document, mark: links.Mark) -> bool:
+        url = document.urls[mark.target] if mark.target >= 0 else None
         return url is not None and self._site.find(url) is None
 
     def _add_refresh(self, document: Document) -> None:
@@ -119,6 +126,14 @@ class Rewriter:
         delay = (found[1] if (found := _DELAY.match(header)) else "") or "0"
         content = html.escape(f"{delay}; url={link}")
         document.add_to_head(f'<meta http-equiv="refresh" content="{content}"/>')
+
+
+def _opened_sandbox(mark: links.Mark) -> list[links.Edit]:
+    """A frame without an origin of its own may load no file from the folder."""
+    allowed = mark.value.lower().split()
+    if _OWN_ORIGIN in allowed:
+        return []
+    return [mark.replace(f'sandbox="{html.escape(" ".join([*allowed, _OWN_ORIGIN]))}"')]
 
 
 def _place_head(document: Document) -> None:

@@ -34,7 +34,9 @@ class Selection:
             at = dates.parse_date(job.at, end=True) if job.at else None
         except ValueError as error:
             raise UsageError(f"--at: {error}") from None
-        spared = job.seeds if job.rules else ()
+        # A seed that was typed without a scheme may have been captured under either.
+        places = [seed.partition(":")[2] for seed in job.seeds if job.rules]
+        spared = (f"{scheme}:{place}" for place in places for scheme in ("http", "https"))
         seeds = frozenset(url for seed in spared for url in _redirect_chain(archive, seed, at))
         return cls(job.run, at, job.rules, seeds)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
 # What reading a body can raise. Each spoils one file, never the export.
 UNREADABLE = (ArchiveError, DecodeError, LimitExceeded)
+_NEEDS_NO_QUOTING = re.compile(r"[-\w.]*", re.A)
 
 
 @dataclass(slots=True, eq=False)
@@ -64,6 +66,7 @@ class Site:
         self.selection = selection
         self.files: dict[str, File] = {}
         self.redirects: dict[str, str] = {}
+        self._last_capture: Capture | None = None
 
     @cached_property
     def every_page_is_utf8(self) -> bool:
@@ -98,10 +101,11 @@ class Site:
         return None
 
     def capture(self, file: File) -> Capture:
-        capture = self.archive.capture(file.capture_id)
-        if capture is None:
+        if self._last_capture is None or self._last_capture.id != file.capture_id:
+            self._last_capture = self.archive.capture(file.capture_id)
+        if self._last_capture is None:
             raise ArchiveError(f"the index no longer has the capture of {file.url}")
-        return capture
+        return self._last_capture
 
     def chunks(self, file: File) -> Iterator[bytes]:
         """The body as the server meant it: joined and decoded, and not rewritten."""
@@ -153,7 +157,8 @@ def first_bytes(chunks: Iterator[bytes], count: int) -> bytes:
 def relative(from_path: str, to_path: str) -> str:
     """The link from one file of the folder to another."""
     directory, _, name = to_path.rpartition("/")
-    return _way_between(from_path.rpartition("/")[0], directory) + quote(name)
+    way = _way_between(from_path.rpartition("/")[0], directory)
+    return way + (name if _NEEDS_NO_QUOTING.fullmatch(name) else quote(name))
 
 
 @lru_cache(maxsize=4096)

@@ -21,6 +21,7 @@ from warcsieve.media import codec_for, decode_text
 
 _SVG = "{http://www.w3.org/2000/svg}"
 _XLINK_HREF = "{http://www.w3.org/1999/xlink}href"
+_DEPTH = 100
 # A browser runs and shows none of these through <use>.
 _LEFT_OUT = ("script", "foreignObject", "metadata", "style")
 _CSS_URL = re.compile(r"""url\(\s*+(["']?)([^"')]*+)\1\s*+\)""")
@@ -161,9 +162,13 @@ class _Copier:
 @lru_cache(maxsize=4)
 def _sheet_of(site: Site, file: File) -> _Sheet | None:
     try:
-        return _Sheet(ElementTree.fromstring(decode_text(site.read(file), file.charset, file.type)))
+        root = ElementTree.fromstring(decode_text(site.read(file), file.charset, file.type))
     except (ElementTree.ParseError, ValueError, *UNREADABLE):
         return None
+    level = [root]
+    for _ in range(_DEPTH):
+        level = [child for element in level for child in element]
+    return None if level else _Sheet(root)
 
 
 def _name(element: Element) -> str | None:

@@ -1,6 +1,7 @@
 """Makes a text file say its own encoding, since from a folder no header says it."""
 
 import codecs
+import re
 from collections.abc import Iterator
 
 from warcsieve.export.document import Document
@@ -13,7 +14,7 @@ _BOMS = {
     "utf-16le": codecs.BOM_UTF16_LE,
     "utf-16be": codecs.BOM_UTF16_BE,
 }
-_HTML = "text/html"
+_MARKUP = re.compile(rb"\s*+<")
 # Without a word of their own, these take the encoding of the page that loads them.
 _INHERITING = ("text/css", "text/javascript")
 # Browsers download these or always read them as UTF-8, so their bytes stay as they are.
@@ -40,7 +41,7 @@ def lost_encoding(site: Site, file: File, body: bytes | None = None) -> str | No
     if encoding == (declared_encoding(head, file.type) or ("utf-8" if utf8_by_default else None)):
         return None
     # Even a page of ASCII passes its encoding on to its scripts and styles.
-    if file.type == _HTML or encoding.startswith(("utf-16", "iso-2022")):
+    if _takes_a_tag(file, head) or encoding.startswith(("utf-16", "iso-2022")):
         return encoding
     chunks = site.chunks(file) if body is None else [body]
     return None if all(chunk.isascii() for chunk in chunks) else encoding
@@ -53,15 +54,19 @@ def restate(document: Document, lost: str | None) -> str | None:
     """
     if lost is None:
         return None
-    is_html = document.file.type == _HTML
     for mark in document.marks("charset"):
         is_declaration = is_xml(document.file.type) and mark.start == 0
         document.edits.append(mark.replace('<?xml version="1.0"?>' if is_declaration else ""))
-    if not is_html or lost.startswith("utf-16"):
+    if not _takes_a_tag(document.file, document.body) or lost.startswith("utf-16"):
         return lost
     place = document.marks("head")[0].end
     document.edits.insert(0, Edit(place, place, f'<meta charset="{lost}">'))
     return None
+
+
+def _takes_a_tag(file: File, head: bytes) -> bool:
+    """What is sent as HTML but starts with no tag may be a script, which a tag would break."""
+    return file.type == "text/html" and _MARKUP.match(head) is not None
 
 
 def with_bom(chunks: Iterator[bytes], encoding: str | None) -> Iterator[bytes]:

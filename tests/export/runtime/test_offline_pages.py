@@ -153,7 +153,8 @@ ELEMENTS = {
         "failed: error event",
     ),
     "inline style": (
-        "const d = add(make('div')); d.style.backgroundImage = `url(${location.origin}${image(13)})`;"
+        "const d = add(make('div'));"
+        "d.style.backgroundImage = `url(${location.origin}${image(13)})`;"
         "return painted(d)",
         13,
     ),
@@ -246,7 +247,8 @@ CYCLE_B = "import {a} from './a.js'; export const b = () => a + 'b';"
 ROUTER = """<nav><a id=static href="/app/about">about</a></nav><main></main><script>
 const {history: h, location: l} = window, main = document.querySelector('main');
 const render = async () => main.textContent = await (await fetch('/view' + l.pathname)).json();
-document.querySelector('nav').insertAdjacentHTML('beforeend', `<a id=made href="/app/${'team'}">t</a>`);
+document.querySelector('nav').insertAdjacentHTML('beforeend',
+  `<a id=made href="/app/${'team'}">t</a>`);
 addEventListener('click', event => {
   if (event.target.origin !== l.origin) return;
   event.preventDefault(); h.pushState({n: 1}, '', event.target.href); render();
@@ -254,8 +256,8 @@ addEventListener('click', event => {
 addEventListener('popstate', render); render();
 </script>"""
 LEAVING = """<button id=assign onclick="location.href = '/story/' + 1">a</button>
-<button id=replace>r</button><button id=open>o</button><form action=/story/1><button id=send>s</button>
-</form><div id=menu></div><script>
+<button id=replace>r</button><button id=open>o</button>
+<form action=/story/1><button id=send>s</button></form><div id=menu></div><script>
 replace.onclick = () => window.location.replace('../story/' + 1);
 document.getElementById('open').onclick = () => window.open('/story/' + 1);
 menu.innerHTML = `<a id=link href="/story/${1}#end">one</a> <a id=gone href="/${'never'}">n</a>`
@@ -299,7 +301,8 @@ def routes(other):
         "/api/bytes": Reply(bytes([0, 255, 128, 10]), "application/octet-stream"),
         "/api/latin": Reply("café".encode("latin-1"), "text/plain; charset=iso-8859-1"),
         "/api/xml": Reply("<a/>", "text/xml"),
-        "/work/classic.js": js("importScripts('help' + 'er.js'); onmessage = async e => postMessage("
+        "/work/classic.js": js("importScripts('help' + 'er.js'); "
+                               "onmessage = async e => postMessage("
                                "[e.data, helper, await (await fetch('beside.json')).json()])"),
         "/work/helper.js": js("const helper = 'helper'"),
         "/work/beside.json": data("beside"),
@@ -310,7 +313,8 @@ def routes(other):
         "/thumb": lambda seen: png(int(query(seen, "w"))),
         "/theme": css("#themed { z-index: 5; position: relative }"),
         "/sound": wav(),
-        "/sprite.svg": Reply(f'<svg xmlns="http://www.w3.org/2000/svg">{sprite}</svg>', "image/svg+xml"),
+        "/sprite.svg": Reply(f'<svg xmlns="http://www.w3.org/2000/svg">{sprite}</svg>',
+                             "image/svg+xml"),
         "/frame": html("<script>fetch('/api/top').then(r => r.json())"
                        ".then(text => parent.postMessage(text, '*'))</script>"),
         "/lib/loader.js": js("window.chunk = new Promise(resolve => document.head.append(make("

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import logging
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -59,8 +58,9 @@ def command(source: JobSource, files: tuple[Path, ...]) -> None:
         path = job.archive
         if files:
             from warcsieve.cli.importing import import_with_progress
+            from warcsieve.export.temporary import temporary_archive
 
-            path = stack.enter_context(_temporary_archive(target))
+            path = stack.enter_context(temporary_archive(target))
             imported = import_with_progress(replace(job, rules=(), filters=()), path, files)
         elif "archive" not in source.given and not path.exists():
             path = next(filter(Path.is_dir, (target / "_archive", Path("_archive"))), path)
@@ -86,15 +86,3 @@ def _report_import(report: ImportReport) -> None:
         output.complain(line)
     if report.damaged:
         raise click.exceptions.Exit(1)
-
-
-@contextlib.contextmanager
-def _temporary_archive(target: Path) -> Iterator[Path]:
-    """Beside the output, since the system's temporary folder is often small, or in memory."""
-    import os
-    import tempfile
-
-    nearest = next(filter(Path.is_dir, (target, *target.absolute().parents)))
-    beside = nearest if os.access(nearest, os.W_OK) else None
-    with tempfile.TemporaryDirectory(prefix=".warcsieve-import-", dir=beside) as folder:
-        yield Path(folder, "archive")

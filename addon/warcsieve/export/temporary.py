@@ -1,0 +1,41 @@
+"""The archive that other tools' files pass through on their way to an export."""
+
+import contextlib
+import fcntl
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+_PREFIX = ".warcsieve-import-"
+
+
+@contextlib.contextmanager
+def temporary_archive(output: Path) -> Iterator[Path]:
+    """On the output's disk, since the system's temporary folder is often small, or in memory."""
+    folders = [path for path in (output, *output.absolute().parents) if path.is_dir()]
+    for folder in folders[:2]:
+        for archive in folder.glob(f"{_PREFIX}*/archive"):
+            _remove_if_abandoned(archive.parent)
+    beside = folders[0] if os.access(folders[0], os.W_OK) else None
+    with tempfile.TemporaryDirectory(prefix=_PREFIX, dir=beside) as place, _opened(place) as lock:
+        with contextlib.suppress(OSError):  # Some network file systems have no locks.
+            fcntl.flock(lock, fcntl.LOCK_EX)
+        yield Path(place, "archive")
+
+
+def _remove_if_abandoned(place: Path) -> None:
+    """A killed export leaves its archive behind, but not its lock."""
+    with contextlib.suppress(OSError), _opened(place) as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        shutil.rmtree(place)
+
+
+@contextlib.contextmanager
+def _opened(folder: str | Path) -> Iterator[int]:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)
