@@ -70,3 +70,8 @@ def chromium():
 def page(chromium):
     with offline_page(chromium) as tab:
         yield tab
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Bytes may hold the time, as gzip's do, and every worker must give a test the same name."""
+    return argname if isinstance(val, bytes) else None

@@ -1,8 +1,5 @@
 """The benchmarks' own checks, on small inputs. Nothing here looks at a time."""
 
-import http.client
-from functools import partial
-
 import pytest
 
 from support.commands import REPOSITORY
@@ -10,10 +7,7 @@ from support.origin import Reply
 
 with pytest.MonkeyPatch.context() as patch:
     patch.syspath_prepend(REPOSITORY / "scripts")
-    from benchmarks import checks, crawlers, nginx, programs, proxies
-    from benchmarks.cases import inputs, proxy, scale, start, update, verdicts
-    from benchmarks.report import Failed, at_least, at_most
-    from benchmarks.sites import write_site
+    from benchmarks import crawlers, programs
 
 needs_nginx = pytest.mark.skipif(not programs.find("nginx"), reason="nginx is not installed")
 PAGES = {f"{number}.html" for number in range(100)}

@@ -18,7 +18,8 @@ TALL = '<div style="height:2500px"></div>'
 LAZY = """<p id=low>x</p><script>new IntersectionObserver(([seen]) => {
   if (seen.isIntersecting) fetch('/data/' + 'scrolled') }).observe(low)</script>"""
 PANEL = f"""<div id=panel style="height:200px;overflow:auto">{TALL}</div>
-<script>panel.addEventListener('scroll', () => fetch('/data/' + 'panel'), {{once: true}})</script>"""
+<script>
+panel.addEventListener('scroll', () => fetch('/data/' + 'panel'), {{once: true}})</script>"""
 BUILT = """<div id=host></div><iframe src=/frame></iframe><script>
 host.attachShadow({mode: 'closed'}).innerHTML = `<a href="/found/${'shadow'}">s</a>`;
 const style = document.head.appendChild(document.createElement('style'));

@@ -72,8 +72,8 @@ class Host:
     def load(self, loader: addonmanager.Loader) -> None:
         self._own = [option for option in self._options if option.name not in ctx.options]
         for name, text, many in self._own:
-            kind, default = (Sequence[str], []) if many else (str | None, None)
-            loader.add_option(name, kind, default, text)  # type: ignore[arg-type]
+            kind = Sequence[str] if many else str | None
+            loader.add_option(name, kind, [] if many else None, text)  # type: ignore[arg-type]
         # Before any client can connect. A failure is reported when `serving` tries again.
         with contextlib.suppress(JobFailed):
             internals.install()

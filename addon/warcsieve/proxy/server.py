@@ -64,7 +64,7 @@ async def serving(
         settings = options.Options(confdir=str(ca_dir), listen_host=host, listen_port=port)
         mitm = master.Master(settings)
         try:
-            mitm.addons.add(  # type: ignore[no-untyped-call]
+            mitm.addons.add(
                 proxyserver.Proxyserver(), next_layer.NextLayer(), tlsconfig.TlsConfig(), sieve
             )
             settings.update(

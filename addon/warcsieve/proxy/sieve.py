@@ -149,7 +149,8 @@ class Sieve:
         if flow.response or flow.error:
             return None
         if self._is_own(request.host, request.port):
-            return go_direct(flow)
+            go_direct(flow)
+            return None
         if _is_at(request.host, request.port, flow.client_conn.sockname):
             flow.response = pages.problem(request, 400, "this is a proxy: set it in your browser")
             return None
