@@ -16,7 +16,9 @@ HOSTILE = {
         "<embed/src=data:text/html,",
     ],
     "text/css": ["url(", "url( ", "/*", '"', "'\n", "\\", "(", "a(", "@", "image-set(", "url(a'"],
-    "text/javascript": [f"|{unit}" for unit in ("/[", "`${", "(", "'\n", "/*", "import ", "=/[\n")],
+    "text/javascript": [
+        *("/[", "`${", "(", "'\n", "/*", "import ", "=/[\n", ",[", ",[1", ",'", ",[[[|1 ", ",{a:1"),
+    ],
     "image/svg+xml": ["<?", "<![CDATA[", "<!DOCTYPE", "<a xmlns='x'>", "<svg>|<style>", "<!A'"],
     "application/manifest+json": ["{", '"', '{"a":', '"\\', '{"a":"b"'],
 }

@@ -93,3 +93,14 @@ def test_random_expressions_are_tokenised_as_built():
         gaps = [" ", "\n", " /* ' */ ", " // `\n", "\u00a0"]
         source = "".join(text + generator.choice(gaps) for _, text in built)
         assert [(t.kind, t.text.decode()) for t in tokens(source.encode())] == built, source
+
+
+def test_data_between_commas_is_passed_over_and_code_inside_it_is_not():
+    data = """ "a,]": [1, -2.5, [true, null]], b: {'c': {}},"""
+    source = f"f({{first: 1,{data * 50} deep: [0, [1, [import('./a.js')]]],{data} last: /,1,/}})"
+
+    texts = b" ".join(token.text for token in tokens(source.encode()))
+
+    assert texts == (
+        b"f ( { first : 1 , deep : [ 0 , [ 1 , [ import ( './a.js' ) ] ] ] , last : /,1,/ } )"
+    )

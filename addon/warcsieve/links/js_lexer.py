@@ -37,6 +37,17 @@ _TEMPLATE_PIECE = re.compile(rb".(?:[^`\\$]++|\\.?|\$(?!\{))*+(`|\$\{|\Z)", re.S
 # One that is not closed takes the rest of its line, so that no text is read twice.
 _REGEX = re.compile(rb"/(?:[^/\\\[\n\r]++|\\.|\[(?:[^\]\\\n\r]++|\\.)*+\]?+)*+/?+\w*+")
 
+_DATUM = rb""""(?:[^"\\\n\r]++|\\.)*+"|'(?:[^'\\\n\r]++|\\.)*+'|true|false|null|\w++:"""
+_DATA_DEPTH = 4
+
+
+def _data(depth: int, plain: bytes) -> bytes:
+    """Literal values and their keys, as in JSON."""
+    nested = rb"|[\[{]%s[\]}]" % _data(depth - 1, plain + b",") if depth else b""
+    return rb"(?:[%s]++%s|%s)*+" % (plain, nested, _DATUM)
+
+
+_DATA_ITEMS = re.compile(rb"(?:%s,)++" % _data(_DATA_DEPTH, rb"-\d.:\s"))
 _BEFORE_EXPRESSION = frozenset(
     b"await case default delete do else extends in instanceof new of return throw typeof void "
     b"yield".split()
@@ -47,7 +58,11 @@ _TEMPLATE, _STATEMENT, _VALUE = range(3)
 
 
 def tokens(source: bytes, start: int = 0) -> Iterator[Token]:
-    """The tokens of UTF-8 source, without spaces and comments."""
+    """The tokens of UTF-8 source, without spaces and comments.
+
+    Literal data between two commas is left out too. It holds no code, and the largest scripts,
+    such as search indexes, are little else.
+    """
     position, previous, regex_may_follow = start, b"", True
     brackets: list[int] = []  # What each open bracket is, which settles what a `/` after it is.
     while (found := _TOKEN.match(source, position)) and (kind := found.lastgroup):
@@ -86,6 +101,8 @@ def tokens(source: bytes, start: int = 0) -> Iterator[Token]:
         newline = begin > position and _LINE_BREAK.search(source, position, begin) is not None
         yield Token(kind, text, begin, end, newline)
         position, previous = end, word
+        if text == b"," and (data := _DATA_ITEMS.match(source, end)):
+            position = data.end()
 
 
 _LINE_BREAK = re.compile(rb"[\n\r]|\xe2\x80[\xa8\xa9]")
