@@ -104,3 +104,9 @@ def test_data_between_commas_is_passed_over_and_code_inside_it_is_not():
     assert texts == (
         b"f ( { first : 1 , deep : [ 0 , [ 1 , [ import ( './a.js' ) ] ] ] , last : /,1,/ } )"
     )
+
+
+def test_an_import_of_many_names_is_read_to_its_end():
+    names = ", ".join(f"name{number}" for number in range(2000))
+    scan = links.scan(f"import {{{names}}} from './a.js'".encode(), "text/javascript", None)
+    assert [target.text for target in scan.targets] == ["./a.js"]

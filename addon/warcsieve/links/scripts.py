@@ -11,9 +11,9 @@ from warcsieve.links.source import Source, as_text
 # Most scripts have none of these, and are never tokenised. Each pattern starts with a literal,
 # which `re` finds far faster than an alternation.
 _HINTS = (
-    re.compile(rb"""import\s*+(?:["'(.]|/[*/])"""),
+    re.compile(rb"""import(?:\s*+(?:["'(.{*]|/[*/])|\s++\S)"""),
+    re.compile(rb"""export\s*+(?:[{*]|/[*/])"""),
     re.compile(rb"""Worker\s*+\(\s*+["']"""),
-    re.compile(rb"""from\s*+(?:["']|/[*/])"""),
 )
 _WORKERS = (b"Worker", b"SharedWorker")
 _REACH = 4096
@@ -48,7 +48,7 @@ def scan_script(found: Collector, source: Source) -> None:
             if closes_argument and recent[-3].text == b"import" and not _is_property(recent[-4]):
                 _add_specifier(found, source, before)
             in_clause = in_clause and token.text in (b"{", b"}", b",", b"*")
-            if token.start > last_hint + _REACH:
+            if token.start > last_hint + _REACH and not in_clause:
                 break
         recent.append(token)
 

@@ -2,6 +2,9 @@
 
 import re
 from enum import Flag, auto
+from itertools import islice
+
+from warcsieve.links.js_lexer import tokens
 
 
 class Needs(Flag):
@@ -27,10 +30,12 @@ _SIGNS = {
 }
 _PATTERNS = {need: list(map(re.compile, words.split())) for need, words in _SIGNS.items()}
 _SYNCHRONOUS_OPTION = re.compile(rb"async[\"']?\s*:\s*(?:false|!1)")
+_LARGE_BYTES = 100_000
+_FEW_TOKENS = 1000
 
 
 def needs_of(source: bytes) -> Needs:
-    found = Needs.NOTHING
+    found, source = Needs.NOTHING, _without_data(source)
     for need, patterns in _PATTERNS.items():
         if any(pattern.search(source) for pattern in patterns):
             found |= need | Needs.RUNTIME
@@ -38,3 +43,14 @@ def needs_of(source: bytes) -> Needs:
     if _SYNCHRONOUS_OPTION.search(source) and b"XMLHttpRequest" not in source:
         found |= Needs.PRELOAD | Needs.RUNTIME
     return found
+
+
+def _without_data(source: bytes) -> bytes:
+    """A large script with hardly any code is data, such as a search index, and full of words."""
+    if len(source) < _LARGE_BYTES:
+        return source
+    code = [
+        token.text + b" " * source[token.end : token.end + 1].isspace()
+        for token in islice(tokens(source), _FEW_TOKENS)
+    ]
+    return b"".join(code) if len(code) < _FEW_TOKENS else source
