@@ -51,3 +51,9 @@ def test_a_busy_worker_dies_with_its_killed_parent(tmp_path):
         assert parent.stderr.read(4) == b"busy"
         parent.kill()
         assert parent.stderr.read() == b""  # The worker holds this pipe open while it lives.
+
+
+def test_each_job_gets_its_own_outcome(pool):
+    sizes = [300_000 if number % 7 == 0 else number for number in range(200)]
+    futures = [pool.submit(bytes.upper, b"a" * size) for size in sizes]
+    assert [len(future.result()) for future in futures] == sizes

@@ -6,6 +6,7 @@ however the parent died. A job whose worker fails is run in the parent instead.
 """
 
 import atexit
+import gc
 import os
 import pickle
 import subprocess
@@ -13,11 +14,13 @@ import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from queue import SimpleQueue
 from typing import IO, Any
 
 _MAX_WORKERS = 3
+# One feeder's job waits in the pipe, so a worker never idles until its parent's threads get a turn.
+_FEEDERS_PER_WORKER = 2
 _BOOT = "import sys; sys.path[:] = sys.argv[1:]; from warcsieve.workers import serve; serve()"
 
 type _Job = tuple[Future[Any], Callable[..., Any], tuple[Any, ...]]
@@ -29,6 +32,7 @@ class WorkerPool:
         self.ready = False
         self._jobs: SimpleQueue[_Job | None] = SimpleQueue()
         self._unfinished: set[Future[Any]] = set()
+        self._workers: list[_Worker] = []
         self._feeders: list[threading.Thread] = []
         self._lock = threading.Lock()
 
@@ -39,9 +43,12 @@ class WorkerPool:
     def start(self) -> None:
         """Begin to boot the workers; `ready` turns true when one can take a job."""
         with self._lock:
-            while len(self._feeders) < self.size:
-                self._feeders.append(threading.Thread(target=self._feed, daemon=True))
-                self._feeders[-1].start()
+            while len(self._workers) < self.size:
+                self._workers.append(worker := _Worker())
+                for _ in range(_FEEDERS_PER_WORKER):
+                    feeder = threading.Thread(target=self._feed, args=(worker,), daemon=True)
+                    self._feeders.append(feeder)
+                    feeder.start()
 
     def submit[T](self, function: Callable[..., T], *arguments: object) -> Future[T]:
         """Run a module-level function. Its arguments and its result must pickle."""
@@ -64,22 +71,23 @@ class WorkerPool:
                 self._jobs.put(None)
             while self._feeders:
                 self._feeders.pop().join()
+            while self._workers:
+                self._workers.pop().stop()
             self.ready = False
 
-    def _feed(self) -> None:
-        worker = _Worker()
+    def _feed(self, worker: "_Worker") -> None:
         self.ready = self.ready or worker.run(os.getpid, ()) is not None
         while job := self._jobs.get():
             future, function, arguments = job
             if future.set_running_or_notify_cancel():
                 _settle(future, worker.run(function, arguments) or _outcome(function, arguments))
             del job, future, arguments
-        worker.stop()
 
 
 class _Worker:
     def __init__(self) -> None:
         self._process: subprocess.Popen[bytes] | None = None
+        self._sending, self._receiving = threading.Lock(), threading.Lock()
         # A frozen program, such as mitmproxy's own builds, has no interpreter to start.
         if sys.executable and not getattr(sys, "frozen", False):
             with suppress(OSError):
@@ -98,11 +106,22 @@ class _Worker:
         if not (process and process.stdin and process.stdout):
             return None
         try:
-            _send(process.stdin, (function, arguments))
-            outcome: tuple[bool, Any] = pickle.load(process.stdout)
+            with ExitStack() as turn:
+                with self._sending:  # Outcomes come in the order in which the jobs were sent.
+                    _send(process.stdin, (function, arguments))
+                    turn.enter_context(self._receiving)
+                outcome = self._receive(process.stdout)
         except Exception:
             self.stop()
             return None
+        return outcome
+
+    def _receive(self, pipe: IO[bytes]) -> tuple[bool, Any]:
+        try:
+            outcome: tuple[bool, Any] = pickle.load(pipe)
+        except Exception:
+            self.stop()  # Before the next feeder's turn, which would read the rest of this outcome.
+            raise
         return outcome
 
     def stop(self) -> None:
@@ -140,6 +159,7 @@ def _settle(future: Future[Any], outcome: tuple[bool, Any]) -> None:
 def serve() -> None:
     """A worker's main loop."""
     jobs, results = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
+    gc.set_threshold(20_000)  # Scans make many small objects, and next to no cycles.
     os.dup2(2, 1)  # A stray print must not corrupt the results.
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):

@@ -1,5 +1,6 @@
 """The `warcsieve` program: runs a command and turns its errors into a line and an exit status."""
 
+import gc
 import os
 import signal
 import sys
@@ -9,6 +10,7 @@ INTERRUPTED = 128 + signal.SIGINT
 
 
 def main() -> NoReturn:
+    gc.set_threshold(20_000)  # Imports and scans make many objects, and next to no cycles.
     try:
         status = _run(sys.argv[1:])
         sys.stdout.flush()
@@ -18,6 +20,7 @@ def main() -> NoReturn:
         # The reader has seen enough, as in `ls | head`. Python flushes once more at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         status = 0
+    gc.freeze()  # Spares the collections at exit, which would visit every object.
     sys.exit(status)
 
 

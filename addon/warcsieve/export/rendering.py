@@ -35,7 +35,7 @@ _log = logging.getLogger(__name__)
 _FILE_WEIGHT = 32 * limits.KIB
 _BATCH_WEIGHT = limits.MIB
 _WORTH_SHARING = 12 * limits.MIB
-_BATCHES_PER_WORKER = 2
+_BATCHES_PER_WORKER = 3
 
 _in_worker = threading.local()
 

@@ -13,10 +13,10 @@ from warcsieve.workers import shared_pool
 # Below this size, handing a body to a worker costs about as much as scanning it.
 _WORTH_SENDING = 24 * limits.KIB
 # Workers start once this much has been scanned, so that a small job never waits for them.
-_WORTH_STARTING = limits.MIB
+_WORTH_STARTING = 512 * limits.KIB
 # A body of this size would hold up the event loop, so it waits for a worker.
 _TOO_SLOW_INLINE = 4 * limits.MIB
-_JOBS_PER_WORKER = 4
+_JOBS_PER_WORKER = 12
 
 
 def read_body(chunks: Iterable[bytes]) -> bytes:
