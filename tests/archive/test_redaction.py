@@ -31,6 +31,11 @@ def multipart(boundary, **fields):
     [
         ("Cookie", "a=§; b=§;§"),
         ("set-cookie", "id=§; Path=/; HttpOnly"),
+        ("Set-Cookie", "a=§; Expires=Wed, 21 Oct 2026 07:28:00 GMT, b=§; Path=/,c=§"),
+        ("X-Archive-Orig-Set-Cookie", "id=§; Path=/"),
+        ("x-wabac-preset-cookie", "a=§;b=§"),
+        ("Location", "https://ann:§@site.test:8443/a@b"),
+        ("Location", "https://site.test:8443/a@b"),
         ("Authorization", "Basic §"),
         ("Authorization", "§"),
         ("Proxy-Authorization", "bearer §"),

@@ -20,8 +20,13 @@ _CREDENTIAL_HEADERS = frozenset(
     b"authorization proxy-authorization x-api-key x-auth-token x-access-token".split()
 )
 _URL_HEADERS = frozenset({b"referer", b"location", b"content-location", b"refresh"})
-_COOKIE_HEADERS = frozenset({b"cookie", b"set-cookie", b"set-cookie2"})
-_SECRET_HEADERS = _CREDENTIAL_HEADERS | _URL_HEADERS | _COOKIE_HEADERS
+# Other tools' files may hold cookies under names of their own.
+_COOKIE_HEADERS = frozenset({b"cookie", b"x-wabac-preset-cookie"})
+_SET_COOKIE_HEADERS = frozenset({b"set-cookie", b"set-cookie2", b"x-archive-orig-set-cookie"})
+_SECRET_HEADERS = _CREDENTIAL_HEADERS | _URL_HEADERS | _COOKIE_HEADERS | _SET_COOKIE_HEADERS
+# Tools that record inside a browser join a response's cookies into one field.
+_FURTHER_COOKIE = re.compile(rb"([,\n]\s*+[^\s;,=]++=)[^;]*+")
+_USER_AND_PASSWORD = re.compile(rb"(//[^/?#:\s]*+:)[^/?#\s]+@")
 _AUTH_SCHEME = re.compile(rb"(?:basic|bearer|digest|negotiate|ntlm|token) ", re.I)
 
 _PASSWORD = re.compile(
@@ -96,14 +101,15 @@ def _redact_field(field: Field) -> Field:
     name, value = field
     kind = name.lower()
     if kind in _URL_HEADERS:
-        return name, _redact_link(value)
+        return name, _redact_link(_USER_AND_PASSWORD.sub(rb"\1%s@" % _MARK, value))
     if kind in _CREDENTIAL_HEADERS:
         scheme = _AUTH_SCHEME.match(value)
         return name, (scheme[0] if scheme else b"") + _MARK
-    if kind == b"cookie":
-        return name, b";".join(map(_redact_cookie, value.split(b";")))
     if kind in _COOKIE_HEADERS:
+        return name, b";".join(map(_redact_cookie, value.split(b";")))
+    if kind in _SET_COOKIE_HEADERS:
         cookie, semicolon, attributes = value.partition(b";")
+        attributes = _FURTHER_COOKIE.sub(rb"\1%s" % _MARK, attributes)
         return name, _redact_cookie(cookie) + semicolon + attributes
     return field
 
