@@ -168,6 +168,24 @@ def test_post_is_matched_by_its_body(replay):
     assert "only with POST" in ask()[2].reason
 
 
+def test_vary_picks_among_the_captures_of_one_visit(replay):
+    def fetched(number, date, body, **asked):
+        named = {name.replace("_", "-"): value for name, value in asked.items()}
+        vary = {"Vary": "Accept, X-Requested-With, Cookie"}
+        asking = request(URL, headers=named, Concurrent_To=record_id(number))
+        return asking + response(URL, body, headers=vary, date=date, Record_ID=record_id(number))
+
+    ask = replay(
+        fetched(1, "2019-01-01", "old feed", Accept="application/rss+xml"),
+        fetched(2, "2020-01-01T10:00Z", "page", Accept="text/html,*/*", Cookie="a=1"),
+        fetched(3, "2020-01-01T10:01Z", "part", Accept="text/html", X_Requested_With="ajax"),
+        fetched(4, "2020-01-01T10:02Z", "data", Accept="application/json"),
+    )
+    assert ask(Accept="text/html,image/avif", Cookie="a=2")[1] == b"page"
+    assert ask(Accept="text/html", X_Requested_With="ajax")[1] == b"part"
+    assert ask(Accept="application/json")[1] == ask(Accept="application/rss+xml")[1] == b"data"
+
+
 def test_a_password_that_only_its_form_names(replay):
     records = [response(URL, "<input type=password name=k7>"), posted(b"u=ann&k7=old", "hi", 1)]
     ask = replay(*records)

@@ -14,6 +14,7 @@ from warcsieve.archive.redaction import redact_request, redact_url, request_dige
 from warcsieve.errors import UsageError
 from warcsieve.messages import REDIRECT_STATUSES, Request
 from warcsieve.replay import matching
+from warcsieve.replay.variants import variant_first
 
 if TYPE_CHECKING:
     from warcsieve.archive import Archive, Capture
@@ -40,7 +41,7 @@ class Chooser:
     def candidates(self, request: Request) -> Iterator[Capture]:
         """Best first: by how exactly the URL matches, then by wholeness, then by date."""
         if request.method in ("GET", "HEAD"):
-            yield from self._without_loop(request.url)
+            yield from variant_first(self._archive, request, self._without_loop(request.url))
             if request.method == "GET":
                 return
         # A password field of an unusual name is known, and was redacted, only by its form.
