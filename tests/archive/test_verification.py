@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 
 from support.archives import store, warc_paths
+from support.commands import warcsieve
+from support.origin import Reply
 from warcsieve.archive import Archive, ArchiveWriter, records
 from warcsieve.archive.reindexing import reindex
 from warcsieve.archive.verification import verify
@@ -93,6 +95,34 @@ def test_a_wrong_digest_in_sound_gzip_is_found(digest, monkeypatch):
     with ArchiveWriter.open(ARCHIVE) as writer:
         store(writer, URL + "a", "page")
     assert damaged_urls() == {"a"}
+
+
+@pytest.mark.parametrize("size", [99, 2_000_000])
+def test_a_payload_whose_copy_is_damaged_is_stored_anew(size):
+    with ArchiveWriter.open(ARCHIVE) as writer:
+        first = store(writer, URL, "a" * size)
+    overwrite(warc_paths(ARCHIVE)[0], first.offset + first.length - 20, b"\xff" * 8)
+    for expected in ("response", "revisit"):
+        with ArchiveWriter.open(ARCHIVE) as writer:
+            again = store(writer, URL, "a" * size)
+            assert (again.record_type, b"".join(writer.body(again))) == (expected, b"a" * size)
+
+
+@pytest.mark.parametrize("loss", ["missing", "cut short"])
+def test_an_update_fetches_again_what_a_lost_file_held(serve, loss):
+    def page(seen):
+        unchanged = seen.headers.get("If-None-Match")
+        return Reply("" if unchanged else "page", status=304 if unchanged else 200, headers=tag)
+
+    tag = {"ETag": '"1"'}
+    origin = serve({"/": page})
+    crawl = ["crawl", origin.url(), "--delay", 0]
+    warcsieve(*crawl)
+    (file,) = warc_paths(ARCHIVE)
+    file.unlink() if loss == "missing" else os.truncate(file, file.stat().st_size - 30)
+    assert f"{file} is {loss}" in warcsieve(*crawl).stderr
+    with Archive.open(ARCHIVE) as archive:
+        assert b"".join(archive.body(archive.latest(origin.url()))) == b"page"
 
 
 def test_a_missing_or_short_file_is_named(held):

@@ -1,14 +1,14 @@
 """Appends one run's exchanges to its WARC files, and adds their rows."""
 
 import re
-import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from warcsieve import dates
 from warcsieve.archive import catalog, records, recovery, warc_files
 from warcsieve.archive.model import Capture, Exchange, Run
+from warcsieve.archive.reader import Archive
+from warcsieve.archive.record_reader import is_sound
 from warcsieve.archive.redaction import redact_request, redact_response
 from warcsieve.messages import Request
 
@@ -28,9 +28,12 @@ class Written:
 class Appender:
     """Takes one exchange at a time: `prepare`, the call that it returns, then `index`."""
 
-    def __init__(self, archive: Path, db: sqlite3.Connection, run: Run, keep_secrets: bool) -> None:
+    def __init__(
+        self, archive: Archive, run: Run, keep_secrets: bool, lost_files: Container[int]
+    ) -> None:
         self._archive = archive
-        self._db = db
+        self._db = archive.db
+        self._lost_files = lost_files
         self._run = run
         self._keep_secrets = keep_secrets
         self._file: warc_files.OpenWarc | None = None
@@ -47,13 +50,17 @@ class Appender:
             self.close()
         file = self._file or self._open_file()
         confirmed = self._confirmed(exchange.request) if exchange.response.status == 304 else None
-        original = None
-        if exchange.body.size and not exchange.truncated:
-            original = catalog.original_of(self._db, exchange.body.digest)
+        original = self._original_of(exchange)
+        earlier_file = None
+        if original and original.run_id != self._run.id:
+            earlier_file = self._archive.warc_path(original.warc_id)
 
         def write() -> Written:
             if confirmed:
                 made = records.not_modified_record(self._ids, exchange, confirmed)
+            elif original and earlier_file and not is_sound(earlier_file, original.offset):
+                # The disk has spoilt the copy that is held, and here is a good one.
+                made = records.exchange_records(self._ids, exchange)
             else:
                 made = records.exchange_records(self._ids, exchange, original)
             request_offset = file.size if made.request else None
@@ -76,6 +83,12 @@ class Appender:
         self._indexed_size = place.offset + place.length
         return capture
 
+    def _original_of(self, exchange: Exchange) -> Capture | None:
+        if not exchange.body.size or exchange.truncated:
+            return None
+        original = catalog.original_of(self._db, exchange.body.digest)
+        return original if original and original.warc_id not in self._lost_files else None
+
     def _confirmed(self, request: Request) -> Capture | None:
         """The record with the payload that a 304 vouches for, if the request was about our copy."""
         if request.method != "GET":
@@ -97,7 +110,7 @@ class Appender:
         self._ids = records.RecordIds()
         taken = [name for (name,) in self._db.execute("SELECT name FROM warcs")]
         name = warc_files.next_name(taken, dates.now(), self._ids.mark)
-        self._file = file = warc_files.OpenWarc(self._archive / warc_files.FOLDER / name)
+        self._file = file = warc_files.OpenWarc(self._archive.path / warc_files.FOLDER / name)
         file.append([records.warcinfo_record(self._ids, name, recovery.run_facts(self._run))])
         added = self._db.execute("INSERT INTO warcs VALUES (NULL, ?, ?, 0)", (name, self._run.id))
         self._warc_id = added.lastrowid or 0

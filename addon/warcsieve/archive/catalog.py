@@ -17,7 +17,7 @@ _FACTS = slice(CAPTURE_FIELDS.index("method"), CAPTURE_FIELDS.index("record_type
 _ASCII = bytes(range(0x80))
 _ORIGINAL = (
     f"SELECT {CAPTURE_COLUMNS} FROM captures "
-    "WHERE digest = ? AND record_type = 'response' AND truncated IS NULL ORDER BY id LIMIT 1"
+    "WHERE digest = ? AND record_type = 'response' AND truncated IS NULL ORDER BY id DESC LIMIT 1"
 )
 _HELD = (
     f"SELECT {CAPTURE_COLUMNS} FROM captures INDEXED BY captures_by_url WHERE url = ? "
@@ -38,7 +38,7 @@ class Place(NamedTuple):
 
 
 def original_of(db: sqlite3.Connection, digest: str) -> Capture | None:
-    """The response record that holds a payload."""
+    """The response record that holds a payload: the last, since one may replace a damaged one."""
     row = db.execute(_ORIGINAL, (digest,)).fetchone()
     return Capture(*row) if row else None
 

@@ -79,4 +79,8 @@ def explain(error: BaseException, archive: Path, doing: str) -> ArchiveError:
         return ArchiveError(
             f"the index of {archive} is damaged ({error}); `warcsieve reindex` rebuilds it"
         )
-    return ArchiveError(f"cannot {doing} {archive}: {getattr(error, 'strerror', None) or error}")
+    cause = getattr(error, "strerror", None) or error
+    if getattr(error, "sqlite_errorname", "").startswith("SQLITE_READONLY"):
+        # Also what a reader's private copy of the index says.
+        cause = "it is read-only, or its disk is full"
+    return ArchiveError(f"cannot {doing} {archive}: {cause}")

@@ -93,6 +93,16 @@ def read_payload(path: Path, offset: int, start: int = 0) -> Iterator[bytes]:
             start = max(0, start - len(chunk))
 
 
+def is_sound(path: Path, offset: int) -> bool:
+    """Whether a record can be read to its end, and has the right checksum."""
+    try:
+        with open_record(path, offset) as record:
+            record.skip()
+    except ArchiveError:
+        return False
+    return True
+
+
 @dataclass(frozen=True, slots=True)
 class Gap:
     """Bytes of a file that hold no sound record."""

@@ -61,6 +61,21 @@ def unindexed_files(db: sqlite3.Connection, archive: Path) -> dict[str, Path]:
     }
 
 
+def lost_files(db: sqlite3.Connection, archive: Path) -> set[int]:
+    """The ids of the files that are missing or shorter than they were. Warns of each."""
+    present, lost = warc_files.listing(archive), set()
+    for warc_id, name, size in db.execute("SELECT id, name, size FROM warcs"):
+        if name not in present or present[name].stat().st_size < size:
+            lost.add(warc_id)
+            log.warning(
+                "%s is %s, so what it held counts as new; "
+                "restore it, or run `warcsieve reindex` to go on with what is left",
+                archive / warc_files.FOLDER / name,
+                "cut short" if name in present else "missing",
+            )
+    return lost
+
+
 def is_needed(db: sqlite3.Connection, archive: Path) -> bool:
     """True after a crash, and also while a writer is at work."""
     if schema.MIGRATIONS.keys() - schema.applied_migrations(db):

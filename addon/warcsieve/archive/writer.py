@@ -10,7 +10,6 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import json
-import logging
 import os
 import sqlite3
 import time
@@ -33,8 +32,6 @@ from warcsieve.archive.spool import Spool
 from warcsieve.errors import ArchiveError
 from warcsieve.limits import MIB
 
-log = logging.getLogger(__name__)
-
 COMMIT_SECONDS = 0.25
 # So much may be written without a sync; a slow disk then slows the capture down.
 _UNSYNCED_BYTES = 32 * MIB
@@ -52,7 +49,8 @@ class ArchiveWriter(Journal):
         self.failed = asyncio.Event()
         self.failure: ArchiveError | None = None
         self._lock = lock
-        self._appender = Appender(self.path, self.db, run, keep_secrets)
+        self._lost_files = recovery.lost_files(self.db, self.path)
+        self._appender = Appender(self, run, keep_secrets, self._lost_files)
         self._forms = LoginForms(self)
         self._file_turn = asyncio.Lock()
         # Not the loop's own pool, which slow name look-ups can fill.
@@ -82,9 +80,18 @@ class ArchiveWriter(Journal):
             named = tuple(seeds if keep_secrets else map(redact_url, seeds))
             run, resumed = _begin_run(archive, kind, named, resume)
             warc_files.sync_path(path)
-            _warn_of_missing_files(archive)
+            writer = ArchiveWriter(archive, lock, run, resumed, keep_secrets)
             on_error.pop_all()
-        return ArchiveWriter(archive, lock, run, resumed, keep_secrets)
+        return writer
+
+    def latest(self, url: str, method: str = "GET", at: str | None = None) -> Capture | None:
+        """What a missing or shortened file held counts as not held, so it is fetched again."""
+        capture = super().latest(url, method, at)
+        if capture and self._lost_files:
+            records = (capture, self._with_head(capture))
+            if self._lost_files & {capture.payload_warc_id, *(each.warc_id for each in records)}:
+                return None
+        return capture
 
     def spool(self) -> Spool:
         return Spool(self.path)
@@ -263,14 +270,3 @@ def _begin_run(
         query = "INSERT INTO runs VALUES (NULL, ?, ?, NULL, 'running', ?)"
         added = db.execute(query, (kind, now, json.dumps(seeds)))
         return Run(added.lastrowid or 0, kind, now, None, "running", seeds), False
-
-
-def _warn_of_missing_files(archive: Archive) -> None:
-    present = warc_files.listing(archive.path)
-    for (name,) in archive.db.execute("SELECT name FROM warcs"):
-        if name not in present:
-            log.warning(
-                "%s is missing, and what it held will not be stored again; "
-                "put it back, or run `warcsieve reindex` to forget it",
-                archive.path / warc_files.FOLDER / name,
-            )
