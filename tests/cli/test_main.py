@@ -81,3 +81,12 @@ def test_bash_completes_commands_and_presets(typed, offered):
     done = subprocess.run(["bash", "-c", script], capture_output=True, text=True, env=environment)
 
     assert done.stdout.split() == [offered]
+
+
+def test_a_password_in_a_url_stays_out_of_the_log(serve):
+    origin = serve({"/": '<a href="/gone?user=ann&password=hunter2">in</a>'})
+
+    log = warcsieve("crawl", origin.url(), "--delay", "0", "-v").stderr
+
+    assert "/gone?user=ann&password=REDACTED" in log
+    assert "hunter2" not in log

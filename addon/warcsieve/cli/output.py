@@ -15,10 +15,13 @@ _log = logging.getLogger("warcsieve")
 
 class _Messages(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
+        from warcsieve.archive.redaction import redact_text
+
+        message = redact_text(record.getMessage())  # Logs get pasted into bug reports.
         prefix = f"{record.levelname.lower()}: " if record.levelno >= logging.WARNING else ""
         with contextlib.suppress(OSError):  # A closed terminal must not stop a capture.
             # Looked up each time, since a progress display stands in for standard error.
-            print(printable(prefix + record.getMessage()), file=sys.stderr, flush=True)
+            print(printable(prefix + message), file=sys.stderr, flush=True)
             if record.exc_info and is_verbose():
                 print(logging.Formatter().formatException(record.exc_info), file=sys.stderr)
 
