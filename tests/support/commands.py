@@ -28,7 +28,7 @@ def json_lines(*arguments, **options):
     return [json.loads(line) for line in output.splitlines()]
 
 
-def wait_until(condition, what="the condition", patience=120):
+def wait_until(condition, what="the condition", patience=90):
     """Polls for something that is bound to happen. Patience only bounds a failing test."""
     deadline = time.monotonic() + patience
     while not (result := condition()):
