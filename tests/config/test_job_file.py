@@ -74,6 +74,26 @@ def test_filters_may_stand_below_config_and_share_params():
     assert [(spec.kind, spec.source.line) for spec in job.filters] == [("budget", 2), ("budget", 5)]
 
 
+def test_config_filters_may_be_one_key():
+    assert job_from("config.filters: [{kind: interleave}]").filters[0].kind == "interleave"
+
+
+@pytest.mark.parametrize("start", ["seeds:", "seeds: |", "seeds: >"])
+def test_seeds_may_be_a_block_with_one_on_each_line(start):
+    job = job_from(f"{start}\n  http://a.com/\n\n  b.com/my file\n")
+
+    assert job.seeds == ("http://a.com/", "http://b.com/my%20file")
+
+
+def test_headers_may_be_a_mapping():
+    job = job_from("header: {X-Debug: true, X-Id: 010, X-Empty: }")
+
+    assert job.header == (("X-Debug", "true"), ("X-Id", "010"), ("X-Empty", ""))
+
+
+PATTERNS = "filters:\n- kind: url_patterns\n  params:\n    allow:\n    - hostname: a\n"
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -93,6 +113,17 @@ def test_filters_may_stand_below_config_and_share_params():
         ('user_agent: "a\\.b"', "1: a backslash is an escape inside double quotes"),
         ("-*.gif -*.zip", "1: expected keys such as 'rules:'"),
         ("depth: 1\n\x07", "2: expected text, not a control character"),
+        (PATTERNS + "    - hostnme: b", "6: url_patterns filter: allow: unknown key 'hostnme'"),
+        (PATTERNS + "    default_allow: 2", "6: url_patterns filter: default_allow: expected true"),
+        (
+            PATTERNS + "    - hostname: *.b",
+            "6: YAML reads *.b as an alias; put it in quotes: '*.b'",
+        ),
+        ("labels:\n- set: {a: b}\n  match:\n    status: 4", "4: label rule: match: status: "),
+        ("depth:3\ndelay: 1", "1: YAML needs a space after the colon of depth:"),
+        ("```yaml\ndepth: 1\n```", "1: this is the fence of a Markdown block"),
+        ("seeds: |\n  a.com\n  ftp://b.com/", "3: seeds: 'ftp://b.com/' is not an http"),
+        ("seeds: http://a.com/, http://b.com/", "1: seeds: expected one URL and nothing after it"),
         ("assume: 3", "1: assume: expected definitions such as"),
         ("seeds: [ftp://a.com/]", "1: seeds: "),
         ("rules: " + "[" * 500, "1: not valid YAML: nested deeper than the limit of 32"),

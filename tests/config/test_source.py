@@ -54,8 +54,9 @@ def test_a_seed_list_works_as_people_save_it():
     assert seeds == ("http://a.com/", "http://b.com/", "http://c.com/a,b")
 
 
-def test_a_bad_seed_names_its_line():
-    Path("seeds.txt").write_text("a.com\nmailto:me@a.com\n")
+@pytest.mark.parametrize("line", ["mailto:me@a.com", "b.com/\tA title", "b.com/ http://c.com/"])
+def test_a_bad_seed_names_its_line(line):
+    Path("seeds.txt").write_text(f"a.com\n{line}\n")
 
     with pytest.raises(UsageError, match=r"^seeds\.txt:2: "):
         load_job({"seeds_file": "seeds.txt"})

@@ -10,6 +10,7 @@ from warcsieve.config.settings import SETTINGS, Setting
 from warcsieve.config.values import SWITCH
 from warcsieve.errors import UsageError
 from warcsieve.policy import Source
+from warcsieve.policy.params import Locator
 from warcsieve.text import suggestion
 
 
@@ -20,6 +21,7 @@ class Entry:
     source: Source
     folder: Path = Path()
     negated: bool = False
+    locate: Locator | None = None
 
     def parsed(self) -> Any:
         try:

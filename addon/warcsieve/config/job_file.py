@@ -1,12 +1,14 @@
 """Reads a YAML job file into entries that remember their lines."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 import yaml
 
 from warcsieve import limits
+from warcsieve.config import yaml_traps
 from warcsieve.config.entries import Entry, setting_for
 from warcsieve.errors import UsageError
 from warcsieve.policy import Source
@@ -14,8 +16,6 @@ from warcsieve.policy import Source
 _TAG = "tag:yaml.org,2002:"
 # What YAML 1.1 would misread (`no`, `010`, `1:30`, a date) stays text here.
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
-_BARE_PATTERN = re.compile(r"""(?:^|[\s\[,])([+-]?\*[^\s"']*?)(?=\]?\s*$|,\s|\s)""")
-_BRACKET_RULE = re.compile(r"""(?:^|[\s\[,])([+-][^\s"'\[]*\*\[[^\s\]]*\][^\s,\]]*)""")
 
 
 def read_entries(text: str, name: str, folder: Path) -> list[Entry]:
@@ -25,7 +25,8 @@ def read_entries(text: str, name: str, folder: Path) -> list[Entry]:
         return []
     if not isinstance(root, yaml.MappingNode):
         where = Source(name, root.start_mark.line + 1)
-        advice = "a plain list of scan rules goes in --rules-file"
+        advice = yaml_traps.missing_space(text.split("\n")[root.start_mark.line])
+        advice = advice or "a plain list of scan rules goes in --rules-file"
         raise UsageError(f"{where}: expected keys such as 'rules:' and 'seeds:'; {advice}")
     return list(_Reader(name, folder).entries(root))
 
@@ -55,38 +56,11 @@ def compose(text: str, name: str) -> yaml.Node | None:
     try:
         node: yaml.Node | None = yaml.compose("\n".join(lines), _Loader)
     except yaml.MarkedYAMLError as error:
-        raise UsageError(_explain(error, name, lines)) from None
+        raise UsageError(yaml_traps.explain(error, name, lines)) from None
     except yaml.reader.ReaderError as error:
         line = "\n".join(lines).count("\n", 0, error.position) + 1
         raise UsageError(f"{name}:{line}: expected text, not a control character") from None
     return node
-
-
-def _explain(error: yaml.MarkedYAMLError, name: str, lines: list[str]) -> str:
-    marks = [mark.line for mark in (error.problem_mark, error.context_mark) if mark]
-    numbers = [min(number, len(lines) - 1) for number in marks] or [0]
-    if "limit" not in str(error.problem):
-        for number in numbers:
-            if fix := _likely_fix(lines[number]):
-                return f"{name}:{number + 1}: {fix}"
-    problem = ", ".join(filter(None, (error.context, error.problem)))
-    return f"{name}:{numbers[0] + 1}: not valid YAML: {problem}"
-
-
-def _likely_fix(line: str) -> str | None:
-    if re.match(r" *\t", line):
-        return "YAML does not allow tabs for indenting; use spaces"
-    if found := re.fullmatch(r"\s*([+-][^\s-]\S*)", line):
-        return f'a rule in a list needs a dash, a space and quotes: - "{found[1]}"'
-    if found := _BRACKET_RULE.search(line):
-        return f'YAML misreads the brackets in {found[1]}; put it in quotes: "{found[1]}"'
-    if (found := _BARE_PATTERN.search(line)) and found[1].startswith("*"):
-        pattern = found[1]
-        fix = f'put it in quotes, and give a scan rule its sign: "+{pattern}" or "-{pattern}"'
-        return f"YAML reads {pattern} as an alias; {fix}"
-    if re.search(r'"[^"]*\\', line):
-        return "a backslash is an escape inside double quotes; use 'single quotes'"
-    return None
 
 
 class _Reader:
@@ -103,16 +77,17 @@ class _Reader:
                 elif self._value(node) is not None:
                     raise self._error(node, "config: expected keys such as 'filters:' below it")
                 continue
-            setting, negated = setting_for(key, self._source(key_node))
+            setting, negated = setting_for(key.removeprefix("config."), self._source(key_node))
             is_list = setting.many and isinstance(node, yaml.SequenceNode)
             for item in node.value if is_list else [node]:
                 if (value := self._value(item)) is not None:
-                    if setting.key == "rules" and isinstance(item, yaml.ScalarNode):
+                    if setting.key in ("rules", "seeds") and isinstance(item, yaml.ScalarNode):
                         value = self._with_its_lines(item)
-                    yield Entry(setting, value, self._source(item), self._folder, negated)
+                    locate = partial(self._source_within, item)
+                    yield Entry(setting, value, self._source(item), self._folder, negated, locate)
 
     def _with_its_lines(self, node: yaml.ScalarNode) -> str:
-        """A text of rules, laid out as in the file, so that each rule knows its own line."""
+        """A text laid out as in the file, so that each rule or seed in it knows its own line."""
         value = str(node.value)
         if node.style == "|":
             return "\n" + value
@@ -159,6 +134,17 @@ class _Reader:
 
     def _source(self, node: yaml.Node) -> Source:
         return Source(self._name, node.start_mark.line + 1)
+
+    def _source_within(self, node: yaml.Node, path: Sequence[str | int]) -> Source:
+        """The place that these keys and positions lead to, as far as they can be followed."""
+        place = node
+        for step in path:
+            if isinstance(node, yaml.SequenceNode) and isinstance(step, int):
+                place = node = node.value[step]
+            elif isinstance(node, yaml.MappingNode):
+                pairs = (pair for pair in node.value if pair[0].value == step)
+                place, node = next(pairs, (place, node))
+        return self._source(place)
 
     def _error(self, node: yaml.Node, message: str) -> UsageError:
         return UsageError(f"{self._source(node)}: {message}")

@@ -17,6 +17,7 @@ def job_schema() -> dict[str, Any]:
         for spelling in spellings:
             for alias in {spelling, spelling.replace("_", "-")} - {key}:
                 properties[alias] = {"$ref": f"#/properties/{key}"}
+    properties["config.filters"] = {"$ref": "#/properties/filters"}
     properties["config"] = {"description": "Any keys may also stand below this one.", "$ref": "#"}
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",

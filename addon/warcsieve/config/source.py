@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -66,8 +67,10 @@ class JobSource:
             entries.append(Entry(SETTINGS["rules"], self._text(path, edits), Source(str(path), 1)))
         entries += given
         for entry in _only("seeds_file", from_file + given):
-            entries += self._seed_list(entry.parsed())
-        job = _build(entries)
+            path = entry.parsed()
+            name = "standard input" if path == STANDARD_INPUT else str(path)
+            entries += _seeds_by_line(self._text_read_once(path), Source(name, 1))
+        job = _build(list(_one_value_each(entries)))
         if not edits:
             self.files = tuple(path for path in stamps if path.is_file())
             self.given = frozenset(entry.setting.key for entry in entries)
@@ -91,13 +94,25 @@ class JobSource:
 
         return read_entries(self._text(path, edits), name, path.parent)
 
-    def _seed_list(self, path: Path) -> Iterator[Entry]:
-        name = "standard input" if path == STANDARD_INPUT else str(path)
-        for number, line in enumerate(self._text_read_once(path).split("\n"), 1):
-            if seed := re.split(r"(?:^|\s)#", line, maxsplit=1)[0].strip():
-                # Spreadsheets quote a URL that holds a comma.
-                unquoted = seed[1:-1] if seed[0] == seed[-1] == '"' else seed
-                yield Entry(SETTINGS["seeds"], unquoted, Source(name, number))
+
+def _seeds_by_line(text: str, start: Source) -> Iterator[Entry]:
+    for offset, line in enumerate(text.split("\n")):
+        if seed := re.split(r"(?:^|\s)#", line, maxsplit=1)[0].strip():
+            # Spreadsheets quote a URL that holds a comma.
+            unquoted = seed[1:-1] if seed[0] == seed[-1] == '"' else seed
+            source = Source(start.name, start.line and start.line + offset)
+            yield Entry(SETTINGS["seeds"], unquoted, source)
+
+
+def _one_value_each(entries: list[Entry]) -> Iterator[Entry]:
+    """Splits a block of seeds, and a mapping of headers."""
+    for entry in entries:
+        if entry.setting.key == "seeds" and isinstance(entry.value, str) and "\n" in entry.value:
+            yield from _seeds_by_line(entry.value, entry.source)
+        elif entry.setting.key == "header" and isinstance(entry.value, Mapping):
+            yield from (replace(entry, value={name: text}) for name, text in entry.value.items())
+        else:
+            yield entry
 
 
 def _only(key: str, entries: list[Entry]) -> list[Entry]:
@@ -119,7 +134,7 @@ def _build(entries: list[Entry]) -> Job:
     fields["rules"] = tuple(rule for entry in _only("rules", entries) for rule in _rules(entry))
     fields["assume"] = _assumptions(_only("assume", entries))
     for key, parse in (("filters", parse_filter), ("labels", parse_label_rule)):
-        fields[key] = tuple(parse(entry.value, entry.source) for entry in _only(key, entries))
+        fields[key] = tuple(parse(e.value, e.source, e.locate) for e in _only(key, entries))
     for key in ("header", "sitemap"):
         fields[key] = tuple(entry.parsed() for entry in _only(key, entries))
     return Job(**fields)
@@ -129,7 +144,7 @@ def _rules(entry: Entry) -> list[Rule]:
     value = entry.value
     if isinstance(value, list) and len(value) == 1 and isinstance(value[0], str):
         raise entry.error(f'YAML reads "- {value[0]}" as a list; write the rule as "-{value[0]}"')
-    if isinstance(value, dict) and len(value) == 1:
+    if isinstance(value, dict) and len(value) == 1 and str(*value).startswith(("+", "-")):
         [(before, after)] = value.items()
         raise entry.error(f'YAML reads this rule as a key; write it as "{before}:{after or ""}"')
     if not isinstance(value, str):

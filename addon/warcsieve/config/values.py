@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from warcsieve import dates, urls
+from warcsieve.policy import params
 from warcsieve.text import parse_size, suggestion
 
 _HEADER = re.compile(r"([!#$%&'*+.^_`|~0-9A-Za-z-]+)[ \t]*:[ \t]*([^\r\n\0]*?)[ \t]*")
@@ -60,10 +61,21 @@ def _date(value: object) -> str:
 
 def _header(value: object) -> tuple[str, str]:
     if isinstance(value, dict) and len(value) == 1:  # How YAML reads an unquoted `Name: value`.
-        value = "{}: {}".format(*next(iter(value.items())))
+        [(name, content)] = value.items()
+        value = f"{name}: {'' if content is None else params.read_text(content)}"
     if not isinstance(value, str) or not (found := _HEADER.fullmatch(value.strip())):
         raise ValueError("expected a header such as 'Accept-Language: de'")
     return found[1], found[2]
+
+
+def _seed(value: object) -> tuple[str, tuple[str, str] | None]:
+    """A URL may hold a space, but a second URL or column would silently become part of its path."""
+    text = _text(value)
+    if text == "-":
+        raise ValueError("to read seeds from standard input, write --seeds-file -")
+    if re.search(r"\t|\s(?:https?://|www\.)", text, re.I):
+        raise ValueError("expected one URL and nothing after it; give each a line of its own")
+    return urls.parse_seed(text)
 
 
 def _login(value: object) -> str:
@@ -125,8 +137,8 @@ PAUSE = Kind("SECONDS", _AMOUNT, dates.parse_duration)
 DURATION = Kind("DURATION", _AMOUNT, _positive(dates.parse_duration))
 SIZE = Kind("SIZE", _AMOUNT, _positive(parse_size))
 DATE = Kind("DATE", {"type": ["integer", "string"]}, _date)
-URL = Kind("URL", _STRING, lambda value: urls.parse_seed(_text(value))[0])
-SEED = Kind("URL", _STRING, lambda value: urls.parse_seed(_text(value)))
+URL = Kind("URL", _STRING, lambda value: _seed(value)[0])
+SEED = Kind("URL", _STRING, _seed)
 HEADER = Kind("'NAME: VALUE'", {"type": ["string", "object"]}, _header)
 LOGIN = Kind("USER:PASSWORD", _STRING, _login)
 PROXY = Kind("URL", _STRING, _proxy)

@@ -7,13 +7,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from warcsieve import urls
-from warcsieve.errors import UsageError
 from warcsieve.policy import params
 from warcsieve.policy.matching import PatternIndex, forms_of
 from warcsieve.policy.params import Param
 from warcsieve.policy.patterns import BadPattern, Pattern, parse_pattern
 from warcsieve.policy.rules import Source
-from warcsieve.text import printable
 
 Label = tuple[str, str, str, str]  # Scope, subject, key and value.
 
@@ -63,11 +61,13 @@ class LabelRule:
     status: tuple[range, ...] = ()
 
 
-def parse_label_rule(data: object, source: Source) -> LabelRule:
+def parse_label_rule(
+    data: object, source: Source, locate: params.Locator | None = None
+) -> LabelRule:
     try:
         given = params.read_mapping(data, _KEYS, "key")
     except ValueError as error:
-        raise UsageError(printable(f"{source}: label rule: {error}")) from None
+        raise params.usage_error(error, "label rule", source, locate) from None
     return LabelRule(source, given["set"], given.get("scope", "url"), **given.get("match", {}))
 
 

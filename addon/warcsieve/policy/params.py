@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 from warcsieve import dates
-from warcsieve.text import suggestion
+from warcsieve.errors import UsageError
+from warcsieve.policy.rules import Source
+from warcsieve.text import printable, suggestion
 
 Schema = dict[str, Any]
+# Gives the file and line that some keys and list positions lead to, inside a value.
+Locator = Callable[[Sequence[str | int]], Source]
 
 _FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
@@ -23,6 +28,30 @@ class Param:
     required: bool = False
 
 
+class _Misfit(ValueError):
+    """`path` holds the keys and list positions that lead to the value at fault."""
+
+    def __init__(self, message: str, path: Sequence[str | int]) -> None:
+        super().__init__(message)
+        self.path = path
+
+
+@contextmanager
+def inside(step: str | int, label: str = "") -> Iterator[None]:
+    """Notes on a ValueError that it arose below this key or list position."""
+    try:
+        yield
+    except ValueError as error:
+        below = error.path if isinstance(error, _Misfit) else ()
+        raise _Misfit(f"{label}{error}", (step, *below)) from None
+
+
+def usage_error(error: ValueError, what: str, source: Source, locate: Locator | None) -> UsageError:
+    if locate and isinstance(error, _Misfit):
+        source = locate(error.path)
+    return UsageError(printable(f"{source}: {what}: {error}"))
+
+
 def read_mapping(data: object, params: Mapping[str, Param], noun: str) -> dict[str, Any]:
     """The values that are given. An empty value counts as left out."""
     known = ", ".join(params)
@@ -32,12 +61,10 @@ def read_mapping(data: object, params: Mapping[str, Param], noun: str) -> dict[s
     for key, value in data.items():
         if key not in params:
             hint = suggestion(str(key), params) or f"; expected one of {known}"
-            raise ValueError(f"unknown {noun} {shown(key)}{hint}")
+            raise _Misfit(f"unknown {noun} {shown(key)}{hint}", [key])
         if value is not None:
-            try:
+            with inside(key, f"{key}: "):
                 values[key] = params[key].read(value)
-            except ValueError as error:
-                raise ValueError(f"{key}: {error}") from None
     if missing := [key for key, param in params.items() if param.required and key not in values]:
         raise ValueError(f"the {noun} {missing[0]!r} is required")
     return values
@@ -100,7 +127,11 @@ def list_of(item: Param) -> Param:
     """A list, or one item without the brackets."""
 
     def read(value: object) -> tuple[Any, ...]:
-        return tuple(map(item.read, value if isinstance(value, list | tuple) else [value]))
+        items = []
+        for position, given in enumerate(value if isinstance(value, list | tuple) else [value]):
+            with inside(position):
+                items.append(item.read(given))
+        return tuple(items)
 
     return Param(read, {"anyOf": [{"type": "array", "items": item.schema}, item.schema]})
 

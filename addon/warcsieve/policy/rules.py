@@ -85,6 +85,6 @@ def _rule(text: str, source: Source) -> Rule:
 def _missing_sign(text: str) -> str:
     if text[0] in _TYPOGRAPHIC_DASHES:
         return f"it starts with a typographic dash; expected -{text[1:]}"
-    if text[0] in "'\"":
+    if text[0] in "'\"\u2018\u201c\u201e":
         return "expected + or - at its start; leave the quotes out"
     return "expected + (accept) or - (refuse) at its start"

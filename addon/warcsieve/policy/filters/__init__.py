@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from warcsieve.errors import UsageError
 from warcsieve.policy import params
 from warcsieve.policy.filters.base import Filter, FilterSpec
 from warcsieve.policy.filters.crawling import Budget, Interleave, MaxDepth, Recrawl, RobotsTxt
@@ -13,7 +12,7 @@ from warcsieve.policy.filters.labels import HostLabels, UrlLabels
 from warcsieve.policy.filters.patterns import RegexPatterns, UrlPatterns
 from warcsieve.policy.robots import product_token
 from warcsieve.policy.rules import Source
-from warcsieve.text import printable, suggestion
+from warcsieve.text import suggestion
 
 if TYPE_CHECKING:
     from warcsieve.policy.job import Job
@@ -47,14 +46,15 @@ def _schema(kind: type[Filter]) -> params.Schema:
 FILTERS_SCHEMA = {"type": "array", "items": {"oneOf": [_schema(kind) for kind in _CLASSES]}}
 
 
-def parse_filter(data: object, source: Source) -> FilterSpec:
+def parse_filter(data: object, source: Source, locate: params.Locator | None = None) -> FilterSpec:
     name = "filter"
     try:
         kind, given = _kind_and_params(data)
         name = f"{kind.kind} filter"
-        return FilterSpec(kind.kind, params.read_mapping(given, kind.params, "param"), source)
+        with params.inside("params"):
+            return FilterSpec(kind.kind, params.read_mapping(given, kind.params, "param"), source)
     except ValueError as error:
-        raise UsageError(printable(f"{source}: {name}: {error}")) from None
+        raise params.usage_error(error, name, source, locate) from None
 
 
 def build_filter(spec: FilterSpec) -> Filter:

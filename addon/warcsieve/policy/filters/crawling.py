@@ -116,6 +116,7 @@ class RobotsTxt(Filter):
             reason = "the site's robots.txt forbids it; --no-robots ignores that file"
             return Verdict(False, self.kind, rule.text, source, reason)
         reason = f"{origin}/robots.txt cannot be fetched, which forbids the whole site"
+        reason += "; --no-robots ignores that file"
         return self.verdict(False, "unreachable", reason)
 
 

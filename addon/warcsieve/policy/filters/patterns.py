@@ -15,7 +15,9 @@ from warcsieve.policy.rules import Source
 from warcsieve.policy.state import PolicyState
 from warcsieve.policy.verdict import Candidate, Verdict
 
-_NEEDS_BACKTRACKING = re.compile(r"\(\?<?[=!]|\\[1-9]|\(\?P=")
+_LOOK_AROUND = re.compile(r"\(\?<?[=!]")
+_BACK_REFERENCE = re.compile(r"\\[1-9]|\(\?P=")
+_LEADING_EXCLUSION = re.compile(r"\^?\(\?!((?:[^()]|\([^()]*\))+)\)(.+)")
 _COMPONENTS = dict.fromkeys(
     ("protocol", "username", "password", "hostname", "port", "pathname", "search", "hash"),
     params.TEXT,
@@ -42,22 +44,37 @@ class Regex:
         try:
             return cls(text, whole_matcher([text]))
         except ValueError as error:
-            hint = ""
-            if _NEEDS_BACKTRACKING.search(text):
-                hint = "; look-around and back-references are not supported: use deny to exclude"
-            elif text.startswith("*"):
-                hint = "; in a regex, any text is .*"
-            raise ValueError(f"bad regex {params.shown(text)}: {error}{hint}") from None
+            problem = _regex_advice(text) or error
+            raise ValueError(f"bad regex {params.shown(text)}: {problem}") from None
 
     def matches(self, url: str) -> bool:
         return bool(self.matcher(url.encode()))
 
     def mistake(self) -> str | None:
-        if re.match(r"\^?(?:/|\\\.|(?![hH])\w\w)", self.text) and "|" not in self.text:
+        if re.match(r"\^?(?:/|\\\.|(?![hH][tT])\w\w)", self.text) and "|" not in self.text:
             body = self.text.removeprefix("^")
             fix = f".*{body}" if body.endswith(("$", ".*")) else f".*{body}.*"
             return f"'{self.text}' never matches, as a regex must match the whole URL; try '{fix}'"
         return None
+
+
+def _regex_advice(text: str) -> str | None:
+    """What to write in place of the things that other regex dialects allow."""
+    if _LOOK_AROUND.search(text):
+        allow, deny = ".*/docs/.*", ".*/old/.*"
+        if (found := _LEADING_EXCLUSION.fullmatch(text)) and len(_LOOK_AROUND.findall(text)) == 1:
+            allow, deny = found[2], f"(?:{found[1]}).*"
+        return (
+            "look-around is not supported, so that no regex can stall; "
+            f"put what it excludes under deny, as in {{allow: ['{allow}'], deny: ['{deny}']}}"
+        )
+    if _BACK_REFERENCE.search(text):
+        return "back-references are not supported, so that no regex can stall; list the cases"
+    if r"\Z" in text:
+        return r"\Z is not supported; leave it out, as a regex always matches the whole URL"
+    if text.startswith("*"):
+        return f"in a regex, any text is .*, as in '{re.escape(text).replace(r'\*', '.*')}'"
+    return None
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,7 +98,10 @@ class UrlPattern:
             return cls(text, components, URLPattern(init))
         except (ValueError, TypeError) as error:
             detail = " ".join(str(error).split())
-            raise ValueError(f"bad URL pattern {text}: {detail}") from None
+            advice = "a pattern in one string starts with its protocol, as in https://example.com/*"
+            if components:
+                advice = "each key holds one part, as in {hostname: example.com, port: 8080}"
+            raise ValueError(f"bad URL pattern {text}: {detail}; {advice}") from None
 
     def matches(self, url: str) -> bool:
         return bool(self.compiled.test(url))
@@ -92,6 +112,8 @@ class UrlPattern:
         if self.compiled.port in ("80", "443"):
             protocol = "http" if self.compiled.port == "80" else "https"
             return f"{self.text} misses URLs on their default port; add protocol: {protocol}"
+        if "/" in self.components.get("hostname", ""):
+            return f"{self.text} has a path in its hostname; give that as pathname"
         if re.match(r"\w", self.compiled.pathname):
             return f"{self.text} never matches, as a pathname starts with /"
         return None
