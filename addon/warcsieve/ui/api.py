@@ -13,7 +13,7 @@ from warcsieve.archive import overview
 from warcsieve.search import search
 from warcsieve.ui import charts, history, proposals
 from warcsieve.ui.editor import Editor
-from warcsieve.ui.exporter import FORMATS, Exporter
+from warcsieve.ui.exporter import FORMATS, Exporter, usual_output
 from warcsieve.ui.fields import Fields
 from warcsieve.ui.lanes import Lane
 from warcsieve.ui.preview import Previewer
@@ -36,12 +36,20 @@ class Api:
         self._token = token
         self._editor = Editor(source, session)
         self._archive = self._editor.job_in_use().archive
-        self._lanes = [Lane(self._archive) for _ in range(7)]
-        self._quick, self._files, self._charts, self._previews, *slow = self._lanes
-        self._searches, self._comparisons, exports = slow
-        self.exporter = Exporter(exports)
+        self._lanes: list[Lane] = []
+        self._quick = self._new_lane()
+        self._files = self._new_lane()
+        self._charts = self._new_lane()
+        self._previews = self._new_lane()
+        self._searches = self._new_lane()
+        self._comparisons = self._new_lane()
+        self.exporter = Exporter(self._new_lane())
         self._previewer = Previewer()
         self._changes = history.Changes()
+
+    def _new_lane(self) -> Lane:
+        self._lanes.append(Lane(self._archive))
+        return self._lanes[-1]
 
     def routes(self) -> list[web.RouteDef]:
         reading = {
@@ -81,12 +89,10 @@ class Api:
         return await self._quick.read(self._stored_status) | {
             "archive": str(self._archive),
             "now": dates.now(),
-            "own_run": session and session.writer.run_id,
             "progress": session.progress() if session and session.progress else None,
             "reload_error": session and session.reload_error,
             "indexing": self._searches.progress,
             "export": self.exporter.as_json(),
-            "output": str(self.exporter.usual_output(self._editor.job)),
         }
 
     def _stored_status(self, archive: Archive) -> Json:
@@ -97,15 +103,16 @@ class Api:
             "queued": sum(queues.values()),
             "queues": list(queues.items())[:_QUEUES],
             "rules_stamp": self._editor.stamp(),
+            "output": str(usual_output(self._editor.job_in_use())),
         }
 
     async def traffic(self, fields: Fields) -> Json:
         wanted = overview.Wanted(
-            fields.number("run"),
+            fields.optional_number("run"),
             fields.optional("outcome", overview.OUTCOMES),
             *map(fields.optional, ("text", "host", "mime", "stage", "rule")),
         )
-        before = fields.number("before")
+        before = fields.optional_number("before")
         rows = await self._quick.read(lambda held: overview.rows(held, wanted, _ROWS + 1, before))
         return {
             "rows": [row._asdict() | {"cause": charts.cause_of(row)} for row in rows[:_ROWS]],
@@ -113,7 +120,7 @@ class Api:
         }
 
     async def charts(self, fields: Fields) -> Json:
-        run = fields.number("run")
+        run = fields.optional_number("run")
         return await self._charts.read(lambda held: charts.summary(overview.shares(held, run)))
 
     async def url(self, fields: Fields) -> Json:
@@ -121,7 +128,7 @@ class Api:
         return await self._quick.read(lambda held: history.of_url(held, job(), url))
 
     async def capture(self, fields: Fields) -> Json:
-        number = fields.number("id") or 0
+        number = fields.number("id")
         return await self._quick.read(lambda held: history.of_capture(held, number))
 
     async def search(self, fields: Fields) -> Json:
@@ -130,7 +137,7 @@ class Api:
         return {"hits": [hit.as_json() for hit in hits[:_HITS]], "more": len(hits) > _HITS}
 
     async def changes(self, fields: Fields) -> Json:
-        old, new, skip = map(fields.number, ("old", "new", "skip"))
+        old, new, skip = map(fields.optional_number, ("old", "new", "skip"))
         kind = fields.optional("kind", history.CHANGE_KINDS)
         return await self._comparisons.read(
             lambda held: self._changes.page(held, old, new, kind, max(skip or 0, 0), _ROWS)
@@ -169,7 +176,7 @@ class Api:
             job,
             fields.text("format", FORMATS),
             fields.text("output"),
-            fields.number("run"),
+            fields.optional_number("run"),
             with_rules=fields.switch("with_rules"),
         )
         return {"export": self.exporter.as_json()}

@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
 import re
+import threading
 from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from warcsieve import limits
+from warcsieve.config.files import stamp_of
 from warcsieve.config.source import DEFAULT_JOB_FILE
 from warcsieve.errors import UsageError
 from warcsieve.policy import Policy, warnings
+from warcsieve.text import human_size
 from warcsieve.ui import rule_files
 from warcsieve.ui.rule_files import RuleFile
 
@@ -26,24 +31,26 @@ class Editor:
     def __init__(self, source: JobSource, session: Session | None) -> None:
         self._source = source
         self._session = session
-        self.job = session.job if session else source.load()
-        self._loaded_at = self.stamp()
+        self._job = session.job if session else source.load()
+        self._loaded_at: str | None = None
+        self._loading = threading.Lock()
 
     def job_in_use(self) -> Job:
         """The last one that was valid, as in a running capture."""
         if self._session:
-            self.job = self._session.job
-        elif (stamp := self.stamp()) != self._loaded_at:
-            self._loaded_at = stamp
-            try:
-                self.job = self._source.load()
-            except UsageError:
-                return self.job  # The editor shows the error.
-        return self.job
+            return self._session.job
+        with self._loading:
+            if self._source.config is None and DEFAULT_JOB_FILE.is_file():
+                self._source.config = DEFAULT_JOB_FILE
+            if (stamp := self.stamp()) != self._loaded_at:
+                self._loaded_at = stamp
+                with contextlib.suppress(UsageError):  # The editor shows the error.
+                    self._job = self._source.load()
+            return self._job
 
     def stamp(self) -> str:
         """Changes whenever one of the files does."""
-        return " ".join(map(_stamp, self._paths()))
+        return repr([stamp_of(path) for path in (self._job_path(), *self._paths())])
 
     def files(self) -> list[RuleFile]:
         """In the order in which their rules apply."""
@@ -53,7 +60,7 @@ class Editor:
     def describe(self) -> dict[str, Any]:
         files = self.files()
         names = [str(file.path) for file in files]
-        fixed = [rule for rule in self.job.rules if rule.source.name not in names]
+        fixed = [rule for rule in self.job_in_use().rules if rule.source.name not in names]
         return {
             "files": [file.as_json() for file in files],
             "fixed": [
@@ -66,6 +73,9 @@ class Editor:
     def job_with(self, name: str, text: str) -> Job:
         """Raises UsageError if the edit is not valid."""
         path, trial = self._path_named(name), copy.copy(self._source)
+        if len(text.encode()) > limits.JOB_FILE_BYTES:
+            limit = human_size(limits.JOB_FILE_BYTES)
+            raise UsageError(f"{name}: larger than the limit of {limit}")
         if path == self._job_path():
             trial.config = path
         job = trial.load(replacing={path: text})
@@ -87,32 +97,26 @@ class Editor:
         return RuleFile.read(path, path == self._job_path())
 
     def take_up(self, saved: RuleFile) -> None:
-        """Puts a saved file to use. Call it on the capture's event loop."""
-        if saved.is_job_file:
-            self._source.config = saved.path
+        """Puts a saved file to use in the capture, on whose event loop it must be called."""
         if self._session:
+            if saved.is_job_file:
+                self._source.config = saved.path
             self._session.reload()
 
     def _job_path(self) -> Path:
         return self._source.config or DEFAULT_JOB_FILE
 
     def _paths(self) -> list[Path]:
-        """A job with no file gets the usual one, which saving creates."""
-        return list(self._source.files) or [self._job_path()]
+        """A job with no file gets the usual one, which saving creates. A pipe cannot be edited."""
+        if self._source.files or self._source.config not in (None, DEFAULT_JOB_FILE):
+            return list(self._source.files)
+        return [DEFAULT_JOB_FILE]
 
     def _path_named(self, name: str) -> Path:
         for path in self._paths():
             if str(path) == name:
                 return path
         raise UsageError(f"{name} is not one of the job's files")
-
-
-def _stamp(path: Path) -> str:
-    try:
-        status = path.stat()
-    except OSError:
-        return "none"
-    return f"{status.st_ino}:{status.st_size}:{status.st_ctime_ns}"
 
 
 def _problem(level: str, message: str, name: str) -> dict[str, Any]:

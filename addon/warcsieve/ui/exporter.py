@@ -29,13 +29,6 @@ class Exporter:
         self._task: asyncio.Task[None] | None = None
         self._state: dict[str, Any] | None = None
 
-    @staticmethod
-    def usual_output(job: Job) -> Path:
-        """A mirror keeps its archive inside its folder."""
-        if job.output and job.format == "folder":
-            return job.output
-        return job.archive.parent if job.archive.name == "_archive" else Path("site")
-
     def as_json(self) -> dict[str, Any] | None:
         return self._state and self._state | {"progress": self._lane.progress}
 
@@ -74,6 +67,13 @@ class Exporter:
         else:
             lines = [line for line in report.lines() if line != f"Open {report.entry}"]
             self._state = {"state": "done", "lines": lines, "entry": str(report.entry.absolute())}
+
+
+def usual_output(job: Job) -> Path:
+    """A mirror keeps its archive inside its folder."""
+    if job.output and job.format == "folder":
+        return job.output
+    return job.archive.parent if job.archive.name == "_archive" else Path("site")
 
 
 def _output(typed: str, format_name: str) -> Path:

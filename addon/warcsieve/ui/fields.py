@@ -39,12 +39,17 @@ class Fields:
             raise UsageError(f"{name}: expected one of {', '.join(choices)}")
         return value
 
-    def number(self, name: str) -> int | None:
-        if (value := self._values.get(name)) is None:
-            return None
-        if not re.fullmatch(r"-?[0-9]{1,17}", str(value)):
+    def optional_number(self, name: str) -> int | None:
+        return None if self._values.get(name) is None else self.number(name)
+
+    def number(self, name: str) -> int:
+        digits = str(self._values.get(name))
+        if not re.fullmatch(r"-?[0-9]{1,17}", digits):
             raise UsageError(f"{name}: expected a whole number")
-        return int(str(value))
+        return int(digits)
 
     def switch(self, name: str) -> bool:
-        return self._values.get(name) is True
+        value = self._values.get(name, False)
+        if not isinstance(value, bool):
+            raise UsageError(f"{name}: expected true or false")
+        return value

@@ -26,8 +26,7 @@ def add_to_job_file(text: str, name: str, rule: str) -> str:
     if isinstance(node, yaml.SequenceNode):
         if node.flow_style:
             return _with_flow_item(lines, node, item)
-        dash = " " * node.start_mark.column
-        return _with_lines(lines, _last_line(lines, node.value[-1]) + 1, f"{dash}- {item}")
+        return _with_block_item(lines, node, item)
     if isinstance(node, yaml.ScalarNode) and node.style in ("|", ">"):
         return _with_text_line(lines, key, node, rule)
     if not node.tag.endswith(":null"):
@@ -64,6 +63,13 @@ def _with_first_item(lines: list[str], key: yaml.Node, item: str) -> str:
     ):
         number, indent = number + 1, _indent(lines[number])
     return _with_lines(lines, number, f"{' ' * indent}- {item}")
+
+
+def _with_block_item(lines: list[str], node: yaml.SequenceNode, item: str) -> str:
+    """The node may start at an anchor, so the first dash gives the indent."""
+    first = next(line for line in lines[node.start_mark.line :] if line.lstrip().startswith("-"))
+    dash = " " * _indent(first)
+    return _with_lines(lines, _last_line(lines, node.value[-1]) + 1, f"{dash}- {item}")
 
 
 def _with_text_line(lines: list[str], key: yaml.Node, node: yaml.Node, rule: str) -> str:

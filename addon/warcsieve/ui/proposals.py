@@ -59,7 +59,9 @@ class _Draft:
 
 def propose(archive: Archive, editor: Editor, action: str, url: str) -> dict[str, Any]:
     """The edited file, not yet saved, or the `problem` that stands in the way."""
-    file = editor.files()[-1]
+    if not (files := editor.files()):
+        return {"problem": "The job was read from a pipe, so there is no file to add a rule to."}
+    file = files[-1]
     try:
         draft = _Draft(editor, file, file.text, editor.job_with(str(file.path), file.text))
     except UsageError as error:

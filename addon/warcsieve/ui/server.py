@@ -70,6 +70,8 @@ async def serving(
 async def _errors_as_json(request: web.Request, handler: Handler) -> web.StreamResponse:
     try:
         return await handler(request)
+    except web.HTTPClientError as error:
+        return refusal(error.status, error.reason)
     except EditedElsewhere as error:
         return refusal(409, str(error))
     except WarcsieveError as error:

@@ -1,0 +1,69 @@
+import contextlib
+from pathlib import Path
+
+import pytest
+
+from support.commands import warcsieve
+from support.dashboard import HOSTILE, JOB, dashboard_in_thread
+from support.origin import Origin, Raw, Reply
+
+HOME = """<title>Home</title><img src="/img/logo.png">
+<a href="/docs/tides.html">.</a> <a href="/docs/hostile.html">.</a> <a href="/missing.html">.</a>
+<a href="/broken">.</a> <a href="/files/charts.zip">.</a> <a href="/media/clip">.</a>
+<a href="/private/log.html">.</a> <a href="http://other.test/a/b.html">.</a>
+"""
+
+
+@pytest.fixture(scope="session")
+def site(tmp_path_factory):
+    """A site that was crawled twice under JOB into `site.archive`, and changed in between."""
+    folder = tmp_path_factory.mktemp("dashboard")
+    (folder / "warcsieve.yaml").write_text(JOB)
+    routes = {
+        "/": HOME + '<a href="/old.html">.</a>',
+        "/robots.txt": Reply("User-agent: *\nDisallow: /private/", "text/plain"),
+        "/docs/tides.html": "<title>Tides</title>High water is at noon.",
+        "/docs/hostile.html": Reply(
+            f"<title>{HOSTILE}</title>kraken {HOSTILE.replace('<', '&lt;')} {HOSTILE}",
+            headers={"X-Note": HOSTILE},
+        ),
+        "/img/logo.png": Reply(b"\x89PNG" + bytes(2996), "image/png"),
+        "/media/clip": Reply(bytes(5000), "video/mp4"),
+        "/broken": Raw(b""),
+        "/old.html": "Soon gone.",
+    }
+    with Origin(routes) as origin:
+        crawl = ("crawl", origin.url(), "--delay", 0, "--retries", 0)
+        warcsieve(*crawl, cwd=folder)
+        origin.routes |= {
+            "/": HOME + '<a href="/old.html">.</a> <a href="/new.html">.</a>',
+            "/docs/tides.html": "<title>Tides</title>High water is at midnight.",
+            "/old.html": Reply(status=410),
+            "/new.html": "Just added.",
+        }
+        warcsieve(*crawl, cwd=folder)
+    origin.archive = folder / "archive"
+    return origin
+
+
+@pytest.fixture
+def start_dashboard(site):
+    """Keywords are settings, as on the command line."""
+    with contextlib.ExitStack() as stack:
+
+        def start(**settings):
+            return stack.enter_context(dashboard_in_thread(**{"archive": site.archive} | settings))
+
+        yield start
+
+
+@pytest.fixture
+def job_file():
+    path = Path("warcsieve.yaml")
+    path.write_text(JOB)
+    return path
+
+
+@pytest.fixture
+def dashboard(job_file, start_dashboard):
+    return start_dashboard()

@@ -1,0 +1,171 @@
+"""What the routes that read say about an archive."""
+
+import gzip
+from pathlib import Path
+
+import pytest
+
+from support.archives import store
+from support.dashboard import HOSTILE
+from warcsieve.archive import ArchiveWriter
+
+
+def paths(site, rows):
+    return {url.removeprefix(site.url("")) for url in rows}
+
+
+def test_each_url_comes_with_its_verdict_and_rule(site, dashboard):
+    rows = dashboard.rows(run=2)
+
+    def facts(url):
+        return tuple(rows[url][name] for name in ("verdict", "cause", "status", "mime", "size"))
+
+    assert facts(site.url("/img/logo.png"))[::2] == ("accept", 200, 3000)
+    assert facts(site.url("/files/charts.zip")) == ("refuse", "-*.zip", None, None, None)
+    assert facts(site.url("/media/clip")) == ("refuse", "-mime:video/*", 200, "video/mp4", 5000)
+    assert facts("http://other.test/a/b.html")[:2] == ("refuse", "out of scope")
+    assert facts(site.url("/broken"))[:2] == ("fail", None)
+    assert rows[site.url("/files/charts.zip")]["source"] == "warcsieve.yaml:3"
+
+
+@pytest.mark.parametrize(
+    ("filters", "expected"),
+    [
+        ({"outcome": "errors", "run": 1}, {"/broken", "/missing.html"}),
+        ({"outcome": "errors", "run": 2}, {"/broken", "/missing.html", "/old.html"}),
+        ({"text": "DOCS/"}, {"/docs/tides.html", "/docs/hostile.html"}),
+        ({"text": "mime:video"}, {"/media/clip"}),
+        ({"text": "%"}, set()),
+        ({"host": "other.test"}, {"http://other.test/a/b.html"}),
+        ({"mime": "image/png", "outcome": "kept"}, {"/img/logo.png"}),
+        ({"mime": "image/png", "outcome": "refused"}, set()),
+    ],
+)
+def test_filters_narrow_the_traffic(site, dashboard, filters, expected):
+    assert paths(site, dashboard.rows(**filters)) == expected
+
+
+def test_the_totals_add_up_the_rows(dashboard):
+    rows = dashboard.rows(run=2).values()
+    kept = [row["size"] for row in rows if row["verdict"] == "accept"]
+
+    assert dashboard.get("charts", run=2)["total"] == {
+        "kept_urls": len(kept),
+        "kept_bytes": sum(kept),
+        "refused_urls": 4,
+        "refused_bytes": 5000,
+        "failed": 1,
+        "errors": 3,
+    }
+
+
+@pytest.mark.parametrize("chart", ["host", "type", "rule"])
+def test_the_filter_of_a_bar_lists_what_the_bar_counts(dashboard, chart):
+    bars = dashboard.get("charts", run=2)[chart]["bytes"]
+
+    sizes = [bar["kept_bytes"] + bar["refused_bytes"] for bar in bars]
+    assert len(bars) > 1
+    assert sizes == sorted(sizes, reverse=True)
+    for bar, size in zip(bars, sizes, strict=True):
+        rows = [row for row in dashboard.rows(run=2, **bar["filter"]).values() if row["cause"]]
+        assert len(rows) == bar["kept_urls"] + bar["refused_urls"], bar
+        assert sum(row["size"] or 0 for row in rows) == size
+
+
+def test_paging_meets_each_url_once_whether_it_was_judged_or_imported(start_dashboard):
+    urls = [f"http://h.test/{number}" for number in range(120)]
+    with ArchiveWriter.open("archive", "import") as writer:
+        for url in urls[:60]:
+            store(writer, url)
+    with ArchiveWriter.open("archive", "proxy") as writer:
+        for url in urls[60:]:
+            writer.record_verdict(url, "refuse", stage="url", rule="-*")
+    dashboard = start_dashboard(archive="archive")
+
+    pages = [dashboard.get("traffic")]
+    while pages[-1]["older"] is not None:
+        pages.append(dashboard.get("traffic", before=pages[-1]["older"]))
+
+    assert [len(page["rows"]) for page in pages] == [50, 50, 20]
+    assert [row["url"] for page in pages for row in page["rows"]] == urls[::-1]
+
+
+def test_a_url_has_its_captures_over_time(site, dashboard):
+    found = dashboard.get("url", url=site.url("/docs/tides.html"))
+
+    texts = [dashboard.get("capture", id=each["id"])["text"] for each in found["captures"]]
+    assert (found["verdict"], found["via"]) == ("accept", site.url())
+    assert [text.split()[-1] for text in texts] == ["noon.", "midnight."]
+
+
+def test_a_capture_is_data_in_json_and_only_its_start(start_dashboard):
+    packed = {"Content-Type": "text/html; charset=iso-8859-1", "Content-Encoding": "gzip"}
+    with ArchiveWriter.open("archive", "import") as writer:
+        store(writer, "http://h.test/page", HOSTILE)
+        store(writer, "http://h.test/long", gzip.compress(b"\xe9" * 100_000), headers=packed)
+        store(writer, "http://h.test/image", b"\x89PNG\0", headers={"Content-Type": "image/png"})
+    dashboard = start_dashboard(archive="archive")
+
+    page, long, image = (dashboard.get("capture", id=number) for number in (1, 2, 3))
+
+    assert (page["text"], page["cut"]) == (HOSTILE, False)
+    assert (long["text"], long["cut"]) == ("é" * 32 * 1024, True)
+    assert image["text"] is None
+    assert ["Content-Type", "image/png"] in image["headers"]
+    answer = dashboard.request("GET", "/api/capture?id=1", dashboard.login)
+    assert answer.headers.get_content_type() == "application/json"
+
+
+def test_search_finds_the_latest_words(site, dashboard):
+    [hit] = dashboard.get("search", words="midnight water")["hits"]
+
+    assert (hit["url"], hit["title"]) == (site.url("/docs/tides.html"), "Tides")
+    assert dashboard.get("search", words='absent "(*')["hits"] == []
+
+
+def test_changes_are_those_of_the_last_two_runs(site, dashboard):
+    found = dashboard.get("changes")
+
+    assert (found["old"], found["new"]) == (1, 2)
+    assert {(row["kind"], row["url"]) for row in found["rows"]} == {
+        ("changed", site.url("/")),
+        ("changed", site.url("/docs/tides.html")),
+        ("gone", site.url("/old.html")),
+        ("new", site.url("/new.html")),
+    }
+    rest = dashboard.get("changes", kind="changed", skip=1)
+    assert (rest["total"], len(rest["rows"])) == (2, 1)
+    assert rest["counts"] == {"new": 1, "changed": 2, "gone": 1}
+
+
+@pytest.mark.parametrize(("with_rules", "has_logo"), [(True, False), (False, True)])
+def test_a_folder_is_exported_with_or_without_the_rules(start_dashboard, with_rules, has_logo):
+    dashboard = start_dashboard(rules=["-*.png"])
+
+    state = dashboard.export(format="folder", output="site", with_rules=with_rules)
+
+    assert state["entry"] == str(Path("site/index.html").absolute())
+    assert "midnight" in next(Path("site").rglob("tides.html")).read_text()
+    assert any(Path("site").rglob("logo.png")) == has_logo
+
+
+def test_an_earlier_run_can_be_exported(dashboard):
+    dashboard.export(format="folder", output="site", run=1)
+
+    assert "noon" in next(Path("site").rglob("tides.html")).read_text()
+
+
+@pytest.mark.parametrize("name", ["mhtml", "wacz", "cdxj"])
+def test_a_file_is_exported_but_never_over_one_of_another_kind(dashboard, job_file, name):
+    assert dashboard.export(format=name, output=f"site.{name}")["state"] == "done"
+    assert Path(f"site.{name}").stat().st_size
+
+    refusal = dashboard.post("export", 400, format=name, output=job_file.name)
+    assert "warcsieve.yaml is in the way" in refusal["error"]
+
+
+def test_an_export_that_fails_says_why(dashboard, job_file):
+    state = dashboard.export(format="folder", output=f"{job_file}/site")
+
+    assert state["state"] == "failed"
+    assert "cannot write warcsieve.yaml/site" in state["error"]
