@@ -10,16 +10,17 @@ import h2.config
 import h2.connection
 import h2.events
 
+from support.origin import bound_to_new_port
 from support.proxy import PATIENCE
 
-RESET = object()
+RESET, STALL = object(), object()
 
 
 class Http2Origin:
     """A route maps a path to (headers, chunks, trailers), the last two optional.
 
-    The chunk RESET resets the stream. `sent` counts each path's bytes, `ended` names those that
-    are done with, and `uploads` holds each request's body.
+    The chunk RESET resets the stream, and STALL leaves it open. `sent` counts each path's bytes,
+    `ended` names those that are done with, and `uploads` holds each request's body.
     """
 
     def __init__(self, routes, authority):
@@ -27,7 +28,8 @@ class Http2Origin:
         self._tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
         self._tls.set_alpn_protocols(["h2"])
         authority.issue_cert("127.0.0.1").configure_cert(self._tls)
-        self._listener = socket.create_server(("127.0.0.1", 0))
+        self._listener = bound_to_new_port()
+        self._listener.listen()
         self.port = self._listener.getsockname()[1]
         threading.Thread(target=self._accept, daemon=True).start()
 
@@ -92,6 +94,9 @@ class Http2Origin:
         if isinstance(chunk, bytes):
             state.send_data(stream_id, chunk)
             self.sent[path] += len(chunk)
+            return True
+        if chunk is STALL:
+            del bodies[stream_id]
             return True
         if chunk is RESET:
             state.reset_stream(stream_id, 2)

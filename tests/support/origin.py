@@ -2,6 +2,7 @@
 
 import contextlib
 import mimetypes
+import socket
 import ssl
 import threading
 from collections.abc import Iterable
@@ -9,8 +10,9 @@ from dataclasses import dataclass, field
 from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from socketserver import TCPServer
 from urllib.parse import unquote
+
+_used_ports = set()
 
 
 @dataclass
@@ -38,6 +40,17 @@ class Seen:
     body: bytes
     sent: int = 0
     finished: threading.Event = field(default_factory=threading.Event)
+
+
+def bound_to_new_port(host="127.0.0.1"):
+    """A socket on a port that no earlier one had, since a shared archive knows that port's URLs."""
+    while True:
+        bound = socket.socket()
+        bound.bind((host, 0))
+        if (port := bound.getsockname()[1]) not in _used_ports:
+            _used_ports.add(port)
+            return bound
+        bound.close()
 
 
 def redirect(location, status=302):
@@ -110,7 +123,9 @@ class _Server(ThreadingHTTPServer):
     request_queue_size = 256
 
     def server_bind(self):
-        TCPServer.server_bind(self)  # HTTPServer would look up the host's name.
+        self.socket.close()
+        self.socket = bound_to_new_port(self.server_address[0])
+        self.server_address = self.socket.getsockname()
 
     def finish_request(self, request, client_address):
         self.origin.connections += 1
