@@ -7,7 +7,7 @@ RULES = "-*.zip -*/sized/*[>100] -*/small/*[<1] -mime:video/*"
 
 @pytest.fixture(scope="session", params=["warcsieve", "mitmdump"])
 def proxy(request, tmp_path_factory, test_ca_file):
-    """Both ways to run: our own process calls the hooks in place, and mitmdump through tasks."""
+    """Both ways to run: in our own process, and among the addons of mitmdump."""
     folder = tmp_path_factory.mktemp("proxy")
     places = {"archive": folder / "archive", "ca_dir": folder / "ca"}
     if request.param == "mitmdump":

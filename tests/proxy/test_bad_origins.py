@@ -12,7 +12,7 @@ import pytest
 import trustme
 
 from support.commands import peak_memory, wait_until
-from support.origin import Origin, Raw, Reply
+from support.origin import Origin, Raw, Reply, bound_to_new_port
 from support.proxy import PATIENCE, start_proxy
 from warcsieve.archive import Archive
 from warcsieve.limits import KIB, MIB
@@ -127,8 +127,8 @@ def test_header_bytes_that_are_not_utf8_are_kept(proxy, serve):
 def test_a_request_target_that_is_not_utf8_is_percent_encoded(proxy, serve):
     origin = serve({"*": "hello"})
     with socket.create_connection(("127.0.0.1", proxy.port), PATIENCE) as client:
-        request = f"GET {origin.url('/caf%C3%A9?q=%E9')} HTTP/1.1\r\nHost: x\r\n\r\n"
-        client.sendall(request.encode())
+        target = origin.url("/café?q=").encode() + b"\xe9"
+        client.sendall(b"GET %b HTTP/1.1\r\nHost: x\r\n\r\n" % target)
         assert client.recv(12) == b"HTTP/1.1 200"
     proxy.captured(origin.url("/caf%C3%A9?q=%E9"))
 
@@ -209,8 +209,7 @@ def test_one_client_connection_does_not_hold_a_socket_for_every_origin(proxy, se
 
 
 def test_a_closed_port_is_a_failure_with_its_reason(proxy):
-    with socket.socket() as unlistening:
-        unlistening.bind(("127.0.0.1", 0))
+    with bound_to_new_port() as unlistening:
         url = f"http://127.0.0.1:{unlistening.getsockname()[1]}/"
         assert assert_broken(proxy, url) == "cannot connect: connection refused"
 

@@ -8,7 +8,7 @@ import ssl
 import pytest
 
 from support.commands import peak_memory, wait_until
-from support.http2 import RESET, Http2Client, Http2Origin
+from support.http2 import RESET, STALL, Http2Client, Http2Origin
 from support.origin import Reply
 from warcsieve.archive import Archive
 from warcsieve.limits import MIB
@@ -27,6 +27,8 @@ def origin(test_ca):
         "/film": ({"content-type": "video/mp4"}, itertools.repeat(FRAME)),
         "/reset": (TEXT, [b"hello", RESET]),
         "/short": ({"content-length": "50"}, [b"hello"]),
+        "/unended/hello": ({"content-length": "5"}, [b"hello", STALL]),
+        "/unended/": ({"content-length": "0"}, [STALL]),
     }
     with Http2Origin(routes, test_ca) as running:
         yield running
@@ -65,6 +67,14 @@ def test_a_cut_body_is_reset_and_not_stored(proxy, origin, client, path):
     assert proxy.captures(origin.url(path)) == []
 
 
+@pytest.mark.parametrize("body", ["hello", ""])
+def test_a_client_may_leave_once_it_has_every_declared_byte(proxy, origin, client, body):
+    stream = client.start(f"/unended/{body}")
+    client.read_until(lambda: stream.headers and stream.body == body.encode())
+    client.cancel(stream)
+    assert proxy.body(origin.url(f"/unended/{body}")) == body.encode()
+
+
 def test_a_stalled_stream_holds_its_origin_back_and_no_other_stream(proxy, origin, client):
     stalled = client.start("/endless", stalled=True)
     assert len(client.fetch("/long").body) == 20 * MIB
@@ -84,6 +94,7 @@ def test_a_stalled_stream_holds_an_http1_origin_back(proxy, serve):
     origin = serve({"/big": lambda _: Reply([FRAME] * 3840), "/small": "small"}, tls=True)
     with Http2Client(proxy, origin.port) as client:
         stalled = client.start("/big", stalled=True)
+        wait_until(lambda: origin.seen("/big"))
         for _ in range(30):
             assert client.fetch("/small").body == b"small"
         assert origin.seen("/big")[0].sent < 45 * MIB  # The kernel may buffer up to 36 MB.

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import socket
 import subprocess
 import threading
 from pathlib import Path
@@ -30,6 +31,27 @@ socket.socket.listen = noting
 
 def responseheaders(flow):
     print("saw", flow.request.path, flush=True)
+"""
+# Another addon, with each kind of hook that mitmproxy allows.
+MEDDLER = """
+import asyncio
+
+async def request(flow):
+    if flow.request.path == "/slow":
+        await asyncio.sleep(0.01)
+        flow.request.path = "/rewritten"
+    elif flow.request.path == "/faulty":
+        raise RuntimeError("a fault of its own")
+    elif flow.request.path == "/held":
+        flow.intercept()
+        asyncio.get_running_loop().call_later(0.01, release, flow)
+
+def release(flow):
+    flow.request.headers["X-Released"] = "yes"
+    flow.resume()
+
+def update(flows):
+    print("updated", flows[0].request.path, flush=True)
 """
 
 
@@ -126,13 +148,33 @@ def test_the_script_from_init_listens_on_loopback_alone_and_survives_a_reload(se
     assert [capture.run_id for capture in proxy.captures()] == [1, 1]
 
 
-def test_what_another_addon_answers_is_not_recorded(serve):
-    origin = serve({"*": "page"})
+def test_other_addons_have_their_say_and_their_own_answers_are_not_recorded(serve):
+    origin = serve({"/held": lambda seen: seen.headers["X-Released"], "*": "page"})
     Path("local.txt").write_text("local")
+    Path("meddler.py").write_text(MEDDLER)
     arguments = ["--listen-host", "127.0.0.1", "--map-local", "|/local|local.txt", "-w", "flows"]
-    with start_mitmdump(*arguments) as proxy:
-        assert [proxy.fetch(origin.url(path)).text for path in ("/local", "/")] == ["local", "page"]
-    assert [capture.url for capture in proxy.captures()] == [origin.url()]
+    with start_mitmdump(*arguments, "-s", "meddler.py") as proxy:
+        paths = ("/local", "/slow", "/held", "/faulty")
+        answers = [proxy.fetch(origin.url(path)).text for path in paths]
+        proxy.process.terminate()
+        assert proxy.process.wait(PATIENCE) == 0
+    assert answers == ["local", "page", "yes", "page"]
+    assert origin.targets == ["/rewritten", "/held", "/faulty"]
+    assert [capture.url for capture in proxy.captures()] == list(map(origin.url, origin.targets))
+    assert "Addon error: a fault of its own" in proxy.output
+    assert "updated /rewritten" in proxy.output
+    assert b"/rewritten" in Path("flows").read_bytes()
+
+
+def test_a_client_that_is_gone_before_it_is_served_harms_nothing():
+    Path("slow.py").write_text(
+        "import asyncio\n"
+        "async def client_connected(client): await asyncio.sleep(0.05)\n"
+        "def client_disconnected(client): print('it is gone', flush=True)\n"
+    )
+    with start_mitmdump("-s", "slow.py") as proxy:
+        socket.create_connection(("127.0.0.1", proxy.port), PATIENCE).close()
+        proxy.wait_for_output("it is gone|crashed")
 
 
 def test_init_keeps_what_is_there():

@@ -73,12 +73,11 @@ async def serving(
                 **origin_options(job, Path(scratch)),
             )
             await mitm.running()
-            with internals.hooks_called_directly(sieve):
-                try:
-                    await internals.listen()
-                    yield RunningProxy.of(sieve, internals.listening_at()[0], ca)
-                finally:
-                    await shut_down(sieve)
+            try:
+                await internals.listen()
+                yield RunningProxy.of(sieve, internals.listening_at()[0], ca)
+            finally:
+                await shut_down(sieve)
         finally:
             await mitm.done()
 

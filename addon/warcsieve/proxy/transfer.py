@@ -58,7 +58,8 @@ class Transfer:
         )
         verdict = self._recording.headers(head, origin_ip(self.flow))
         if verdict.accepted:
-            self._declared_length = head.content_length
+            bodiless = head.status in (204, 304) or self.flow.request.method == "HEAD"
+            self._declared_length = 0 if bodiless else head.content_length
             response.stream = self._chunk
             return
         self._end(verdict)
@@ -77,7 +78,7 @@ class Transfer:
 
     def break_off(self, reason: str, stores: PendingStores) -> None:
         recording = self._recording
-        if recording and 0 < recording.received == self._declared_length:
+        if recording and recording.received == self._declared_length:
             # A client that has every declared byte may leave before HTTP/2 marks the end.
             self.complete(stores)
         elif recording and recording.holds_usable_part and reason == CLIENT_LEFT:

@@ -1,11 +1,11 @@
 """Every use of mitmproxy's private API. The rest of the addon uses public hooks and this package.
 
 mitmproxy offers no way to stop a transfer and say why, to stream a made-up reply, or to bound its
-buffers. So `install` puts subclasses in place of its connection handler and its HTTP layers.
+buffers. So `install` puts subclasses in place of its connection handler and its HTTP layers,
+and with them the short cuts that save time on each request.
 """
 
 from warcsieve.proxy.internals.controls import Controls, controls_of
-from warcsieve.proxy.internals.direct_hooks import hooks_called_directly
 from warcsieve.proxy.internals.installation import install
 from warcsieve.proxy.internals.servers import (
     cancel_pending_bind,
@@ -23,7 +23,6 @@ __all__ = [
     "controls_of",
     "describe",
     "drop_connections",
-    "hooks_called_directly",
     "install",
     "listen",
     "listening_at",

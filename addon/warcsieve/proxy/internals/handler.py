@@ -25,7 +25,8 @@ class Handler(ProxyConnectionHandler):
     @override
     async def handle_hook(self, hook: commands.StartHook) -> None:
         if isinstance(hook, Pause):
-            await hook.until
+            with self.timeout_watchdog.disarm():
+                await hook.until
         else:
             await super().handle_hook(hook)
 
@@ -46,6 +47,9 @@ class Handler(ProxyConnectionHandler):
     @override
     async def handle_connection(self, connection: Connection) -> None:
         io, wire = self.transports[connection], wire_of(connection)
+        if io.handler is None:
+            # mitmdump starts this task before it has noted it, which a closed socket needs.
+            await asyncio.sleep(0)
         if isinstance(io.reader, asyncio.StreamReader):
             wire.attach(io.reader, cast(asyncio.StreamWriter, io.writer))
             io.reader = cast(asyncio.StreamReader, wire)

@@ -1,7 +1,7 @@
 """Puts our subclasses in place, after checking that mitmproxy still is what they were made for."""
 
 import inspect
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from types import ModuleType
 
 from mitmproxy import version
@@ -13,6 +13,7 @@ from warcsieve.proxy.internals.handler import Handler
 from warcsieve.proxy.internals.http1 import Http1FromClient, Http1ToOrigin
 from warcsieve.proxy.internals.http2 import Http2FromClient, Http2ToOrigin
 from warcsieve.proxy.internals.layers import PacedLayer
+from warcsieve.proxy.internals.shortcuts import SHORTCUTS
 from warcsieve.proxy.internals.streams import Stream
 
 SUPPORTED_VERSION = "12.3."
@@ -35,8 +36,8 @@ def install() -> None:
             f"mitmproxy {version.VERSION} does not fit ({problem}); "
             f"install mitmproxy {SUPPORTED_VERSION}x"
         )
-    for module, name, replacement in _REPLACEMENTS:
-        setattr(module, name, replacement)
+    for owner, name, replacement in (*_REPLACEMENTS, *SHORTCUTS):
+        setattr(owner, name, replacement)
 
 
 def _mismatches() -> Iterator[str]:
@@ -47,16 +48,18 @@ def _mismatches() -> Iterator[str]:
             yield f"{module.__name__}.{name} is gone or replaced"
         for ours in filter(_is_ours, replacement.__mro__):
             yield from _broken_overrides(ours)
+    for owner, name, shortcut in SHORTCUTS:
+        if not _fits(shortcut, getattr(owner, name, None)):
+            yield f"{owner.__name__}.{name} has changed"
 
 
 def _broken_overrides(ours: type) -> Iterator[str]:
     """Each method marked @override must still exist in mitmproxy, with the same parameters."""
     theirs = next(base for base in ours.__mro__ if not _is_ours(base))
     for name, method in vars(ours).items():
-        if not getattr(method, "__override__", False):
-            continue
-        original = getattr(theirs, name, None)
-        if not callable(original) or _parameters(original) != _parameters(method):
+        if getattr(method, "__override__", False) and not _fits(
+            method, getattr(theirs, name, None)
+        ):
             yield f"{theirs.__name__}.{name} has changed"
 
 
@@ -64,6 +67,9 @@ def _is_ours(kind: type) -> bool:
     return kind.__module__.startswith("warcsieve.")
 
 
-def _parameters(method: object) -> list[str]:
-    assert callable(method)
-    return list(inspect.signature(method).parameters)
+def _fits(ours: Callable[..., object], theirs: object) -> bool:
+    return callable(theirs) and _parameters(theirs) == _parameters(ours)
+
+
+def _parameters(function: Callable[..., object]) -> list[str]:
+    return list(inspect.signature(function).parameters)

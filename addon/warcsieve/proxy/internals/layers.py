@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from typing import override
+from collections.abc import Iterable
+from itertools import groupby
+from typing import cast, override
 
 from mitmproxy.connection import Connection
-from mitmproxy.proxy import events
+from mitmproxy.proxy import commands, events
 from mitmproxy.proxy.context import Context
 from mitmproxy.proxy.layer import CommandGenerator
 from mitmproxy.proxy.layers.http import (
@@ -30,7 +32,7 @@ class PacedLayer(HttpLayer):
 
     @override
     def _handle_event(self, event: events.Event) -> CommandGenerator[None]:
-        yield from super()._handle_event(event)
+        yield from _joining_sends(super()._handle_event(event))
         if self._traffic.unpaced:
             yield from self._pace()
         if isinstance(event, events.ConnectionEvent):
@@ -92,3 +94,17 @@ class PacedLayer(HttpLayer):
                 idle[wire] = None
         for wire in [wire for wire in idle if wire not in busy][:-_IDLE_CONNECTIONS]:
             wire.abort("idle")
+
+
+def _joining_sends(given: CommandGenerator[None]) -> CommandGenerator[None]:
+    """Sends a head and its body, or a run of frames, with one TLS write and one system call."""
+    for receiver, run in groupby(given, _receiver):
+        if receiver is None:
+            yield from run
+        else:
+            sends = cast(Iterable[commands.SendData], run)
+            yield commands.SendData(receiver, b"".join([send.data for send in sends]))
+
+
+def _receiver(command: commands.Command) -> Connection | None:
+    return command.connection if type(command) is commands.SendData else None
