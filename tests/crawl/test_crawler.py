@@ -120,25 +120,22 @@ def test_redirects_and_embedded_files_add_no_depth(serve):
     assert site.targets == ["/", "/home", "/old", "/new", "/frame", "/a.png"]
 
 
-def test_a_redirect_may_pass_through_another_host_but_not_end_there(serve):
-    other, barred = serve({"/page": links("/more")}, host="127.0.0.2"), serve({})
+def test_a_redirect_out_of_scope_is_not_followed_unless_a_rule_admits_it(serve):
+    other, stranger = serve({}, host="127.0.0.2"), serve({})
     site = serve(
         {
-            "/": links("/there-and-back", "/away", "/also-away", "/barred"),
-            "/there-and-back": redirect(other.url("/bounce")),
-            "/away": redirect(other.url("/page")),
-            "/also-away": redirect(other.url("/page")),
-            "/barred": redirect(barred.url()),
-            "/back": "hello",
+            "/docs/": links("there-and-back", "away", "up"),
+            "/docs/there-and-back": redirect(other.url("/bounce")),
+            "/docs/away": redirect(stranger.url()),
+            "/docs/up": redirect("/outside"),
+            "/docs/back": "hello",
         }
     )
-    other.routes["/bounce"] = redirect(site.url("/back"))
-    summary = crawl(site.url(), rules=[f"-{barred.authority}/*"])
-    assert held(site)["/back"] == 200
-    assert held(other) == {"/bounce": 302}
-    assert sorted(other.targets) == ["/bounce", "/page"]
-    assert summary.tally.refused_by == {"out of scope": 1, f"-{barred.authority}/*": 1}
-    assert barred.connections == 0
+    other.routes["/bounce"] = redirect(site.url("/docs/back"))
+    summary = crawl(site.url("/docs/"), rules=[f"+{other.authority}/*"])
+    assert (held(site)["/docs/back"], held(other)) == (200, {"/bounce": 302})
+    assert summary.tally.refused_by == {"out of scope": 2}
+    assert (stranger.connections, site.seen("/outside")) == (0, [])
 
 
 def test_the_scope_moves_with_a_seed_that_redirects(serve):

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from warcsieve import urls
-from warcsieve.analysis.past import RecordedState, follow_seed_redirects, is_hop
+from warcsieve.analysis.past import RecordedState, follow_seed_redirects
 from warcsieve.archive import traffic
 from warcsieve.errors import UsageError
 from warcsieve.policy import Candidate, Policy, Step, Verdict, has_content
@@ -69,10 +69,7 @@ def why(
         follow_seed_redirects(policy, archive)
 
     last = history[-1] if history else None
-    if last and archive:
-        referrer = archive.latest(last.via) if last.via else None
-        passing = referrer is not None and is_hop(last.status, referrer.status)
-        embedded = embedded or last.embedded or passing
+    embedded = embedded or bool(last and last.embedded)
     candidate = Candidate(url, 0, embedded, via=last.via if last else None, written=written)
     if depth is None and not policy.gates.is_seed(candidate):
         # A link is at least one step from a seed.

@@ -44,11 +44,6 @@ def redirect_target(capture: Capture | None) -> str | None:
     return None
 
 
-def is_hop(status: int | None, referrer_status: int | None) -> bool:
-    """Whether a URL is inside a chain of redirects, where a crawl judges it as if embedded."""
-    return status in REDIRECT_STATUSES and referrer_status in REDIRECT_STATUSES
-
-
 def follow_seed_redirects(policy: Policy, archive: Archive) -> None:
     """Moves the scope as the crawl did."""
     for url in policy.job.seeds:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from warcsieve.analysis.comparison import IdleRule
-from warcsieve.analysis.past import RecordedState, follow_seed_redirects, is_hop
+from warcsieve.analysis.past import RecordedState, follow_seed_redirects
 from warcsieve.policy import Candidate, Policy, Robots, Verdict, has_content
 from warcsieve.policy.gates import UNKNOWN_TYPE, Gates
 from warcsieve.policy.scope import Scope
@@ -46,11 +46,9 @@ class Rehearsal:
                 alike[setting] = policy
             self._policies[run.id] = alike[setting]
 
-    def judge(self, visit: Visit, referrer: Visit | None) -> Verdict:
+    def judge(self, visit: Visit) -> Verdict:
         """Goes as far as the recorded facts allow. Ask once for a URL, as it uses up budget."""
         policy, candidate = self._policies[visit.run_id], self._candidate(visit)
-        if referrer and is_hop(visit.status, referrer.status):
-            candidate = replace(candidate, embedded=True)
         verdict = policy.judge_url(candidate)
         self._deciders.add((verdict.rule, verdict.source))
         if not verdict.accepted:

@@ -26,7 +26,7 @@ def what_if(archive: Archive, job: Job, run: int | None = None, thorough: bool =
     rehearsal = Rehearsal(archive, job)
     # What was admitted before goes first, so that the same budget buys the same URLs.
     in_turn = sorted(visits.values(), key=lambda v: v.verdict == "refuse" and v.status is None)
-    verdicts = {visit.url: rehearsal.judge(visit, visits.get(visit.via or "")) for visit in in_turn}
+    verdicts = {visit.url: rehearsal.judge(visit) for visit in in_turn}
 
     kept = [visit for visit in in_turn if visit.verdict == "accept"]
     losses = {

@@ -55,7 +55,7 @@ def claim_of(way: Way | Entry) -> int:
 def improve(entry: Entry, way: Way) -> bool:
     """Gives the entry the best of its own claim and the new one. Says whether that changed it."""
     before = claim_of(entry)
-    # The way that a redirect took is kept, since loops and transit are told by it.
+    # The way that a redirect took is kept, since loops are told by it.
     takes_way = not (entry.seed or entry.redirects) and not (entry.charged and entry.via)
     entry.depth = min(entry.depth, way.depth)
     entry.nesting = min(entry.nesting, way.nesting)

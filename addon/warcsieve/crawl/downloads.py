@@ -10,8 +10,7 @@ from warcsieve.capture.addresses import AddressRefused
 from warcsieve.crawl.claims import candidate_of
 from warcsieve.crawl.fetcher import FetchError, Order, Outcome
 from warcsieve.crawl.reporting import status_text, warn_of
-from warcsieve.crawl.retries import BUSY_STATUSES, RETRY_STATUSES
-from warcsieve.messages import REDIRECT_STATUSES
+from warcsieve.crawl.retries import RETRY_STATUSES
 
 if TYPE_CHECKING:
     from warcsieve.archive import Capture
@@ -29,7 +28,6 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-_ALL_BUT_REDIRECTS = frozenset(range(200, 1000)) - REDIRECT_STATUSES
 # What servers answer over plain HTTP for a site that they serve only over TLS.
 _WRONG_SCHEME = frozenset({400, 403, 404, 421, 426, 497})
 
@@ -80,9 +78,8 @@ class Downloads:
             referer=entry.referer,
             held=held if self._may_confirm(entry, held) else None,
         )
-        admitted_by = None if visit.in_transit else visit.verdict
         return Order(
-            candidate_of(entry), request, self._unwanted(visit, held), admitted_by, self._meter
+            candidate_of(entry), request, self._unwanted(visit, held), visit.verdict, self._meter
         )
 
     def _may_confirm(self, entry: Entry, held: Capture | None) -> bool:
@@ -93,8 +90,6 @@ class Downloads:
         return policy.judge_headers(candidate_of(entry), 200, held.size, held.mime).accepted
 
     def _unwanted(self, visit: Visit, held: Capture | None) -> frozenset[int]:
-        if visit.in_transit:
-            return _ALL_BUT_REDIRECTS
         # A passing fault is stored only at the last attempt, and never on top of a good copy.
         spare = self._setbacks.may_retry(visit) or (held and held.status < 400)
         unwanted = RETRY_STATUSES if spare else frozenset()
@@ -115,10 +110,7 @@ class Downloads:
         return partial(self._follower.follow, entry, capture, response, "done", note)
 
     def _not_recorded(self, visit: Visit, response: Response, held: Capture | None) -> Work | None:
-        if visit.in_transit and response.status not in BUSY_STATUSES:
-            self._setbacks.end_transit(visit.entry)
-        elif response.status in _WRONG_SCHEME:
-            self._setbacks.try_other_scheme(visit.entry, status_text(response))
-        else:
+        if response.status not in _WRONG_SCHEME:
             return self._setbacks.bad_status(visit, response, held)
+        self._setbacks.try_other_scheme(visit.entry, status_text(response))
         return None

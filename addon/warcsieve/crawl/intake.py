@@ -9,7 +9,6 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from warcsieve.archive.frontier import Entry
@@ -47,7 +46,7 @@ class Intake:
         """Takes in URLs that were all reached in one way."""
         claim, claims = claim_of(way), self._claims
         depth, flags = way.depth, claim & FLAGS
-        if not (way.redirects or way.kind != "file" or self._context.policy.repeats):
+        if way.kind == "file" and not self._context.policy.repeats:
             found = [
                 url
                 for url in found
@@ -94,18 +93,9 @@ class Intake:
             self._remember(entry)
             self.requeue(entry)
 
-    def judge(self, entry: Entry) -> tuple[Verdict, bool]:
-        """The verdict, and whether the URL is `in transit` in spite of it. Raises RobotsNeeded.
-
-        A redirect out of scope may lead back, as sign-on and link services do. So it is asked for
-        once, as an embedded file would be, and kept only if it redirects again.
-        """
-        policy, candidate = self._context.policy, candidate_of(entry)
-        verdict = policy.judge_url(candidate, admitted=entry.charged)
-        if verdict.stage == "url" and not verdict.rule and entry.redirects and not entry.visits:
-            passing = replace(candidate, embedded=True)
-            return verdict, policy.judge_url(passing, admitted=entry.charged).accepted
-        return verdict, False
+    def judge(self, entry: Entry) -> Verdict:
+        """Raises RobotsNeeded."""
+        return self._context.policy.judge_url(candidate_of(entry), admitted=entry.charged)
 
     def reconsider(self) -> Iterator[None]:
         """Judges again what was refused. Yields after each URL, since there may be very many."""
@@ -140,15 +130,12 @@ class Intake:
 
     def _renew(self, entry: Entry, way: Way) -> bool:
         before = claim_of(entry)
-        redirected = way.redirects and not entry.redirects and entry.state == "refused"
-        if redirected:
-            entry.redirects, entry.via, entry.referer = way.redirects, way.via, way.referer
         improved = improve(entry, way)
         if entry.state == "done" and entry.visits == 1 and self._may_repeat(entry, way):
             entry.refetch = True
             self._queue(entry)
             return True
-        if not (improved or redirected):
+        if not improved:
             return False
         if entry.state == "refused":
             if not self._refusal(entry):
@@ -171,12 +158,10 @@ class Intake:
         if entry.kind != "file" or entry.seed:
             return None
         try:
-            verdict, in_transit = self.judge(entry)
+            verdict = self.judge(entry)
         except RobotsNeeded:
             return None
-        return (
-            None if verdict.accepted or in_transit or verdict.stage in _JUDGED_IN_TURN else verdict
-        )
+        return None if verdict.accepted or verdict.stage in _JUDGED_IN_TURN else verdict
 
     def _queue(self, entry: Entry) -> None:
         if entry.state == "queued":

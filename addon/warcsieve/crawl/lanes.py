@@ -36,7 +36,6 @@ class Visit:
     attempts: int = 0
     probed: bool = False
     verdict: Verdict | None = None
-    in_transit: bool = False
 
 
 @dataclass(slots=True, eq=False)

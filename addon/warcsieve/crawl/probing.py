@@ -31,7 +31,7 @@ class Prober:
     def is_due(self, visit: Visit, held: Capture | None) -> bool:
         job = self._context.job
         type_is_known = held and job.cached_type_check
-        no_use = visit.probed or visit.in_transit or visit.lane.rejects_head
+        no_use = visit.probed or visit.lane.rejects_head
         return job.type_check == 0 and not (type_is_known or no_use)
 
     async def probe(self, visit: Visit) -> None:

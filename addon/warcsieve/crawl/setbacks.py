@@ -82,20 +82,12 @@ class Setbacks:
         self, visit: Visit, reason: str, held: Capture | None, status: int | None = None
     ) -> Work | None:
         entry = visit.entry
-        if visit.in_transit:
-            self.end_transit(entry)
-            return None
         if entry.kind != "guessed sitemap":
             report_failure(self._context, entry, reason, status)
         if held and held.status < 400 and not is_only_seed(self._context, entry):
             return partial(self._follower.follow, entry, held, None, "failed", reason)
         self._intake.settle(entry, "failed", reason)
         return None
-
-    def end_transit(self, entry: Entry) -> None:
-        """The way does not lead back. Judged again, the URL is refused unless newly claimed."""
-        entry.visits += 1
-        self._intake.requeue(entry)
 
     def try_other_scheme(self, entry: Entry, reason: str) -> None:
         scheme, _, rest = entry.url.partition(":")

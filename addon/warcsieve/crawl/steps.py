@@ -98,10 +98,10 @@ class Planner:
         if policy.robots:
             self._robots.current(urls.origin(entry.url), visit.lane)
         try:
-            verdict, visit.in_transit = self._intake.judge(entry)
+            verdict = self._intake.judge(entry)
         except RobotsNeeded:
             return self._robots_step(visit)
-        if not (verdict.accepted or visit.in_transit):
+        if not verdict.accepted:
             return self._refuse(visit, verdict, held)
         visit.verdict = verdict
         if visit.lane.given_up:
