@@ -83,6 +83,21 @@ def test_the_prediction_comes_true(site, options, tmp_path):
     assert predicted == kept_in(tmp_path / "again")
 
 
+def test_losing_a_page_can_put_another_out_of_depth(site):
+    """shared.html is 2 links away through old/, and 4 without it."""
+    shared = {site.url("/site/shared.html"), site.url("/img/shared.png")}
+    rules = f"{site.rules} -*/old/*"
+    assert urls_of(try_job(site, rules, depth=3).lost) >= shared
+    assert urls_of(try_job(site, rules, depth=4).lost).isdisjoint(shared)
+
+
+def test_depths_count_from_the_seeds_of_the_job_that_is_tried(site):
+    report = try_job(site, site.rules, seeds=[site.url("/site/only.html")], depth=1)
+    assert urls_of(report.lost).isdisjoint(
+        {site.url("/site/only.html"), site.url("/site/leaf.html")}
+    )
+
+
 def test_filters_are_tried_too(site):
     report = try_job(site, site.rules, ("budget", {"by": "host", "limit": 2}))
     assert kept_in(site.archive) - urls_of(report.lost) == {site.url("/site"), site.url("/site/")}

@@ -100,10 +100,14 @@ class StoredLinks:
             scan = self._scan(capture)
         except (WarcsieveError, media.DecodeError):
             return  # A crawl gets no links from such a body either.
-        if scan:
-            for link, url in zip(scan.targets, self._resolver.resolve(scan, page.url), strict=True):
-                if link.crawled:
-                    yield url, link.embedded
+        if not scan:
+            return
+        targets = list(zip(scan.targets, self._resolver.resolve(scan, page.url), strict=True))
+        linked = {url for link, url in targets if link.role == "page"}
+        for link, url in targets:
+            # As in a crawl, a prefetch of a linked page does not embed it.
+            if link.crawled and not (link.role == "asset" and url in linked):
+                yield url, link.embedded
 
     def _scan(self, capture: Capture) -> links.Scan | None:
         body = partial(self._archive.body, capture)

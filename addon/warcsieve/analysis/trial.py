@@ -2,27 +2,33 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from warcsieve.analysis.comparison import Cause, Change, Side, WhatIf
+from warcsieve.analysis.depths import with_shortest_depths
 from warcsieve.analysis.rehearsal import Rehearsal
 from warcsieve.archive import traffic
 from warcsieve.errors import UsageError
 from warcsieve.policy import Verdict
 
 if TYPE_CHECKING:
+    from warcsieve.analysis.knock_on import StoredLinks
     from warcsieve.archive import Archive
     from warcsieve.archive.traffic import Visit
     from warcsieve.policy.job import Job
 
-# How many stored pages are searched for other links to knock-on losses, unless `thorough`.
+# How many stored pages a search for depths or for other links may read, unless `thorough`.
 PAGES_SEARCHED = 3000
 
 
 def what_if(archive: Archive, job: Job, run: int | None = None, thorough: bool = False) -> WhatIf:
     if run is not None and run not in (known.id for known in archive.runs()):
         raise UsageError(f"{archive.path} has no run {run}")
-    visits = traffic.visits(archive, run)
+    pages = None if thorough else PAGES_SEARCHED
+    visits, exact_depths = _at_their_depths(archive, job, traffic.visits(archive, run), pages)
     rehearsal = Rehearsal(archive, job)
     # What was admitted before goes first, so that the same budget buys the same URLs.
     in_turn = sorted(visits.values(), key=lambda v: v.verdict == "refuse" and v.status is None)
@@ -35,7 +41,7 @@ def what_if(archive: Archive, job: Job, run: int | None = None, thorough: bool =
         if not (verdict := verdicts[visit.url]).accepted
     }
     wanted = {url: visit for url, visit in visits.items() if verdicts[url].accepted}
-    orphans, exact = _orphans(archive, job, rehearsal, wanted, losses, thorough)
+    orphans, exact = _orphans(archive, job, rehearsal, wanted, losses, pages)
     losses |= {url: losses[page]._replace(kind="knock-on") for url, page in orphans.items()}
 
     lost = Side.of((losses[visit.url], _change(visit)) for visit in kept if visit.url in losses)
@@ -46,7 +52,22 @@ def what_if(archive: Archive, job: Job, run: int | None = None, thorough: bool =
     )
     kept_bytes = sum(visit.size or 0 for visit in kept)
     idle = rehearsal.idle_rules(in_turn)
-    return WhatIf(len(visits), len(kept), kept_bytes, gained, lost, idle, exact)
+    return WhatIf(len(visits), len(kept), kept_bytes, gained, lost, idle, exact and exact_depths)
+
+
+def _at_their_depths(
+    archive: Archive, job: Job, visits: dict[str, Visit], pages: int | None
+) -> tuple[dict[str, Visit], bool]:
+    """The visits as deep as this job would find them, and whether that is certain."""
+    if job.depth is None and not any(spec.kind == "max_depth" for spec in job.filters):
+        return visits, True
+    unbudgeted = tuple(spec for spec in job.filters if spec.kind != "budget")
+    scout = Rehearsal(archive, replace(job, filters=unbudgeted))
+    with _stored_links(archive, job) as stored:
+        found = with_shortest_depths(
+            visits, job.seeds, stored, lambda visit: scout.judge(visit).accepted, pages
+        )
+    return found or visits, found is not None
 
 
 def _orphans(
@@ -55,20 +76,26 @@ def _orphans(
     rehearsal: Rehearsal,
     wanted: dict[str, Visit],
     losses: dict[str, Cause],
-    thorough: bool,
+    pages: int | None,
 ) -> tuple[dict[str, str], bool]:
     """The URLs that are cut off, each with its lost page, and whether that is certain."""
     if not any(visit.via in losses for visit in wanted.values()):
         return {}, True
-    from warcsieve.analysis.knock_on import Orphans, StoredLinks
-    from warcsieve.scanning import Scanner
+    from warcsieve.analysis.knock_on import Orphans
 
     orphans = Orphans(wanted, filter(rehearsal.is_found_by_links, wanted.values()), losses)
-    pages = None if thorough else PAGES_SEARCHED
-    with Scanner(archive.path) as scanner:
-        stored = StoredLinks(archive, scanner, job.assume)
+    with _stored_links(archive, job) as stored:
         exact = orphans.search_other_links(stored, rehearsal.admits_link, pages)
     return orphans.lost_page_of, exact
+
+
+@contextmanager
+def _stored_links(archive: Archive, job: Job) -> Iterator[StoredLinks]:
+    from warcsieve.analysis.knock_on import StoredLinks
+    from warcsieve.scanning import Scanner
+
+    with Scanner(archive.path) as scanner:
+        yield StoredLinks(archive, scanner, job.assume)
 
 
 def _change(visit: Visit, undecided: bool = False) -> Change:

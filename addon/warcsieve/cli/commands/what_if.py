@@ -41,7 +41,7 @@ _HEADINGS = {
 )
 @click.option("--all", "everything", is_flag=True, help="List every URL, not just the largest.")
 @click.option(
-    "--thorough", is_flag=True, help="Search every stored page for links to knock-on losses."
+    "--thorough", is_flag=True, help="Search every stored page for depths and other links."
 )
 def command(source: JobSource, everything: bool, thorough: bool) -> None:
     """Try other rules or another job on the recorded traffic.
