@@ -57,6 +57,16 @@ def test_look_alikes_are_followed(path):
     assert stage_of(path) is None
 
 
+@pytest.mark.parametrize(
+    "path", ["/Abmelden", "/compte/d%C3%A9connexion", "/?do=uitloggen", "/cerrar-sesion.php"]
+)
+def test_other_languages_count_where_there_is_a_login_to_lose(path):
+    login = {"header": (("Cookie", "sid=1"),)}
+    assert (stage_of(path), stage_of(path, **login)) == (None, "logout")
+    assert stage_of(path, f"+h.test{path}", **login) is None
+    assert stage_of("/auto-abmelden", **login) is stage_of("/corsair", **login) is None
+
+
 def test_only_a_rule_that_names_the_logout_link_admits_it():
     assert stage_of("/logout", "+h.test/*") == "logout"
     assert stage_of("/logout", "+h.test/logout*") is None

@@ -9,6 +9,12 @@ from warcsieve.policy.verdict import Verdict
 
 _LOGOUT = r"(?:log|sign)[-_+ ]?(?:out|off)"
 _LOGOUT_WORD = re.compile(_LOGOUT, re.I)
+# Some of these also mean "deregister", so they count only where there is a login to lose.
+_LOGOUT_IN_OTHER_LANGUAGES = re.compile(
+    r"abmelden|ausloggen|(?:se-?)?d(?:e|%c3%a9)conne(?:xion|cter)|cerrar[-_]?sesi(?:o|%c3%b3)n"
+    r"|desconectar|salir|sair|terminar[-_]?sessao|esci|disconnetti|uitloggen|afmelden"
+    r"|logg?a?[-_]?u[dt]|kirjaudu[-_]?ulos|wyloguj|odhlasit|kijelentkezes|cikis"
+)
 _ACTION = (
     rf"(?:special:)?(?:(?:do|user|account|member|customer|admin|sso|saml|cas|wp)[-_]?)?{_LOGOUT}"
     r"(?:[-_]?(?:user|all|action|servlet|handler))?"
@@ -68,6 +74,11 @@ def judge_logout(url: str, admitting_rule: str | None) -> Verdict | None:
     if _path_logs_out(urls.path(lowered)) or any(map(_LOGOUT_PARAMETER.fullmatch, parameters)):
         return _LOGS_OUT
     return None
+
+
+def in_english(text: str) -> str:
+    """A URL or rule with `logout` for each such word of another language."""
+    return _LOGOUT_IN_OTHER_LANGUAGES.sub("logout", text.lower())
 
 
 def _repeated(pieces: list[str]) -> str | None:

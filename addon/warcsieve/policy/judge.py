@@ -41,6 +41,8 @@ class Policy:
         self.robots = self._first(RobotsTxt)
         self.repeats = self.recrawl is not None and self.recrawl.repeats
         self.has_budget = self._first(Budget) is not None
+        names = {name.lower() for name, _ in job.header}
+        self._has_login = bool(job.cookies or job.profile or job.auth or "cookie" in names)
         # A person may ask for a URL many times, and it is charged once.
         self._charged: set[str] = set()
 
@@ -166,6 +168,9 @@ class Policy:
         refusal = guards.judge_trap(candidate.url)
         if refusal or self.job.follow_logout:
             return refusal
+        if self._has_login:
+            rule = guards.in_english(by_rules.rule or "")
+            return guards.judge_logout(guards.in_english(candidate.url), rule)
         return guards.judge_logout(candidate.url, by_rules.rule)
 
     def _ceiling(self, mime: str | None) -> tuple[str, int | None]:
