@@ -40,6 +40,15 @@ def test_credentials_stay_with_their_host_also_across_redirects(serve):
     assert {headers[:2] for headers in sent(neighbour)} == {(None, None)}
 
 
+def test_a_seed_that_redirects_away_from_its_login_gets_a_warning(serve, caplog):
+    other = serve({"*": "page"}, host="127.0.0.2")
+    site = serve({"/": redirect("/moved"), "/moved": redirect(other.url())})
+    crawl(site.url(), auth="ann:secret")
+    [warning] = [message for message in caplog.messages if "no login" in message]
+    assert warning.startswith(f"{site.url('/moved')} leads to {other.url()}")
+    assert other.seen("/")[0].headers["Authorization"] is None
+
+
 @pytest.mark.parametrize(
     ("seed", "url", "sent"),
     [

@@ -54,6 +54,17 @@ def test_only_a_sitemap_that_was_named_can_fail(serve):
     }
 
 
+def test_no_sitemap_is_sought_where_robots_txt_or_a_rule_forbids(serve):
+    barred, other = serve({}), serve({})
+    site = serve({"/docs/": "page", "/own": xml("sitemap", barred.url("/b"), other.url("/c"))})
+    site.routes["/robots.txt"] = (
+        f"Sitemap: {barred.url('/a')}\nSitemap: /own\nUser-agent: *\nDisallow: /sitemap"
+    )
+    summary = crawl(site.url("/docs/"), sitemaps=True, rules=[f"-* +{other.authority}/*"])
+    assert (site.targets, other.targets, barred.connections) == (["/docs/", "/own"], ["/c"], 0)
+    assert summary.tally.refused_by == {"-*": 2}
+
+
 def test_endless_indexes_end(serve):
     site = serve({"/": "page", "/index": lambda seen: xml("sitemap", f"{seen.target}x")})
     crawl(site.url(), sitemap=[site.url("/index?")])

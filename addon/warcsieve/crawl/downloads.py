@@ -56,6 +56,8 @@ class Downloads:
     async def download(self, visit: Visit, held: Capture | None) -> Work | None:
         entry = visit.entry
         visit.attempts += 1
+        if entry.seed and entry.via and visit.attempts == 1:
+            self._warn_of_lost_login(entry.via, entry.url)
         try:
             outcome = await self._fetcher.fetch(self._order(visit, held))
         except (FetchError, AddressRefused) as error:
@@ -69,6 +71,12 @@ class Downloads:
             return None
         assert outcome.response, "an unwanted reply has a head"
         return self._not_recorded(visit, outcome.response, held)
+
+    def _warn_of_lost_login(self, seed: str, target: str) -> None:
+        """Or else the site would silently be kept as a stranger sees it."""
+        if self._requests.withholds(target, seed):
+            advice = "to send them there, give that address as the seed"
+            log.warning("%s leads to %s, which gets no login or headers; %s", seed, target, advice)
 
     def _order(self, visit: Visit, held: Capture | None) -> Order:
         entry = visit.entry

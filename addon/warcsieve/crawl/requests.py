@@ -79,6 +79,10 @@ class Requests:
             headers = Headers((*headers.without("cookie").fields, cookie))
         return Request(method, url, headers)
 
+    def withholds(self, url: str, given_to: str) -> bool:
+        """Whether `url` goes without a login or header that `given_to` gets."""
+        return len(self._own_headers(url)) < len(self._own_headers(given_to))
+
     def learn(self, url: str, response: Response) -> None:
         if self._job.cookie_jar:
             self.cookies.learn(url, response)

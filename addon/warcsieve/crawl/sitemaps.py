@@ -14,11 +14,13 @@ from warcsieve.crawl.fetcher import FetchError, Reply
 from warcsieve.crawl.sitemap_format import Location, locations, sitemap_text
 from warcsieve.errors import LimitExceeded
 from warcsieve.media import DecodeError, media_type
+from warcsieve.policy import Candidate
 from warcsieve.text import human_size
 
 if TYPE_CHECKING:
     from warcsieve.archive.frontier import Entry
     from warcsieve.crawl.consulting import Consultant
+    from warcsieve.crawl.context import Context
     from warcsieve.crawl.intake import Intake
     from warcsieve.crawl.lanes import Visit
     from warcsieve.crawl.setbacks import Setbacks
@@ -30,7 +32,10 @@ _BATCH = 500
 
 
 class Sitemaps:
-    def __init__(self, intake: Intake, consultant: Consultant, setbacks: Setbacks) -> None:
+    def __init__(
+        self, context: Context, intake: Intake, consultant: Consultant, setbacks: Setbacks
+    ) -> None:
+        self._context = context
         self._intake = intake
         self._consultant = consultant
         self._setbacks = setbacks
@@ -38,9 +43,11 @@ class Sitemaps:
     def take_from_robots(self, entry: Entry, robots: Robots) -> None:
         """Queues the sitemaps that a robots.txt names, and the usual one."""
         listed = (urls.resolve(entry.url, reference) for reference in robots.sitemaps)
-        self._intake.offer(filter(None, listed), Way("sitemap", via=entry.url))
+        self._offer_sitemaps(filter(None, listed), entry)
         usual = f"{urls.origin(entry.url)}/sitemap.xml"
-        if not self._intake.get(usual, "sitemap"):
+        obeying = self._context.policy.robots
+        forbidden = obeying and not robots.allows(obeying.agent, usual)
+        if not (forbidden or self._intake.get(usual, "sitemap")):
             self._intake.offer([usual], Way("guessed sitemap"))
         self._intake.settle(entry, "done")
 
@@ -78,4 +85,16 @@ class Sitemaps:
                 (sitemaps if is_sitemap else pages).append(url)
         self._intake.offer(pages, Way(depth=1, via=entry.url))
         if entry.nesting < _NESTED_INDEXES:
-            self._intake.offer(sitemaps, Way("sitemap", via=entry.url, nesting=entry.nesting + 1))
+            self._offer_sitemaps(sitemaps, entry, entry.nesting + 1)
+
+    def _offer_sitemaps(self, sitemaps: Iterable[str], source: Entry, nesting: int = 0) -> None:
+        """A sitemap needs no place in the scope, but a rule can keep the crawl off its host."""
+        allowed = []
+        for url in sitemaps:
+            candidate = Candidate(url, via=source.url)
+            verdict = self._context.policy.gates.judge_url(candidate)
+            if verdict.accepted or not verdict.rule or urls.authority(url) == source.host:
+                allowed.append(url)
+            else:
+                self._context.recorder.record_refusal(candidate, verdict)
+        self._intake.offer(allowed, Way("sitemap", via=source.url, nesting=nesting))

@@ -64,7 +64,7 @@ class Planner:
         self._lanes = lanes
         self._intake = intake
         self._robots = RobotsKeeper(context, consultant)
-        self._sitemaps = Sitemaps(intake, consultant, self.setbacks)
+        self._sitemaps = Sitemaps(context, intake, consultant, self.setbacks)
         self._prober = Prober(context, consultant, lanes, intake)
         self._downloads = Downloads(
             context, fetcher, requests, meter, intake, self.follower, self.setbacks

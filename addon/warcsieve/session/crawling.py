@@ -43,6 +43,8 @@ async def run_crawl(source: JobSource, watcher: Watcher | None = None) -> CrawlS
 
 def prepare_crawl(job: Job) -> CookieJar:
     """Raises UsageError for what would stop the crawl, and gives its first cookies."""
+    if job.sitemap and not job.seeds:
+        raise UsageError("a sitemap needs a seed to set the scope: give the site's URL as well")
     if not job.seeds:
         raise UsageError("nothing to crawl: give a URL, --seeds-file, or seeds in the job file")
     if job.trust_ca:
