@@ -4,6 +4,7 @@ import contextlib
 import http.client
 import itertools
 import os
+import re
 import socket
 import struct
 import threading
@@ -62,6 +63,11 @@ WHOLE = {
     "length too small": OK + b"Content-Length: 5\r\n\r\nhello, and more",
     "two framings": OK + b"Content-Length: 2\r\n" + CHUNKED[len(OK) :] + b"5\r\nhello\r\n0\r\n\r\n",
     "length twice": OK + b"Content-Length: 5\r\nX: y\r\n" * 2 + b"\r\nhello",
+    "length list": OK + b"Content-Length: 5, 005\r\n\r\nhello, and more",
+    "length in words": OK + b"Content-Length: five\r\n\r\nhello",
+    "chunked twice": OK + b"Transfer-Encoding: chunked\r\n" * 2 + b"\r\n5\r\nhello\r\n0\r\n\r\n",
+    "unknown coding": OK + b"Transfer-Encoding: 8bit\r\nContent-Length: 5\r\n\r\nhello!",
+    "stray lines": OK + b" a\r\nno colon\r\n: b\r\nContent-Length: 5\r\n\r\nhello!",
     "folded header": OK + b"X: a\r\n b\r\nContent-Length: 5\r\n\r\nhello",
     "bad header name": OK + b"Odd Name: 1\r\nContent-Length: 5\r\n\r\nhello",
     "bare line feeds": b"HTTP/1.1 200\nContent-Length: 5\n\nhello",
@@ -74,7 +80,11 @@ CUT = {
     "reset without a length": reset_after(OK + b"\r\nhello"),
     "nothing": Raw(b""),
     "not http": Raw(b"\x1b[2J<script>\r\n\r\n"),
-    "bad length": Raw(OK + b"Content-Length: five\r\n\r\nhello"),
+    "two lengths": Raw(OK + b"Content-Length: 5\r\nContent-Length: 4\r\n\r\nhello"),
+    "no head": Raw(b"x" * (100 * KIB)),
+    "negative status": Raw(b"HTTP/1.1 -5 No\r\n\r\nhello"),
+    "huge status": Raw(b"HTTP/1.1 " + b"9" * 30 + b" No\r\n\r\nhello"),
+    "unasked switch": endless(b"HTTP/1.1 101 Switching\r\n\r\n", b"a" * 4096),
     "endless header": endless(OK + b"X-Large: ", b"a" * 4096),
     "endless chunk header": endless(CHUNKED + b"5;", b"a" * 4096),
     "endless trailers": endless(CHUNKED + b"0\r\n", b"X: y\r\n" * 1000),
@@ -90,7 +100,9 @@ def test_an_odd_but_whole_response_is_delivered_and_stored(proxy, serve, case):
 
 @pytest.mark.parametrize("case", CUT)
 def test_a_cut_response_breaks_for_the_client_and_is_not_stored(proxy, serve, case):
-    assert_broken(proxy, serve({"*": CUT[case]}).url())
+    reason = assert_broken(proxy, serve({"*": CUT[case]}).url())
+    assert len(reason) < 300
+    assert "internal error" not in reason
     assert peak_memory(proxy.pid) < 150 * MIB
 
 
@@ -131,6 +143,17 @@ def test_a_request_target_that_is_not_utf8_is_percent_encoded(proxy, serve):
         client.sendall(b"GET %b HTTP/1.1\r\nHost: x\r\n\r\n" % target)
         assert client.recv(12) == b"HTTP/1.1 200"
     proxy.captured(origin.url("/caf%C3%A9?q=%E9"))
+
+
+def test_requests_that_are_sent_ahead_are_answered_in_turn(proxy, serve):
+    origin = serve({"*": lambda seen: f"<{seen.target}>"})
+    paths = ["/1", "/2", *["/a.zip"] * 300, "/3"]
+    heads = [f"\r\nGET {origin.url(path)} HTTP/1.1\r\nHost: x\r\n" for path in paths]
+    with socket.create_connection(("127.0.0.1", proxy.port), PATIENCE) as client:
+        client.sendall(("\r\n".join(heads) + "Connection: close\r\n\r\n").encode())
+        answers = client.makefile("rb").read()
+    assert re.findall(rb"</\d>| 403 ", answers) == [b"</1>", b"</2>", *[b" 403 "] * 300, b"</3>"]
+    assert proxy.body(origin.url("/2")) == b"</2>"
 
 
 def test_an_endless_body_stops_when_its_client_leaves(proxy, serve):

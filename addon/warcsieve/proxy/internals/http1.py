@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import re
 from typing import override
 
@@ -12,14 +13,20 @@ from mitmproxy.proxy import commands, events
 from mitmproxy.proxy.layer import CommandGenerator
 from mitmproxy.proxy.layers.http._base import HttpEvent, ReceiveHttp
 from mitmproxy.proxy.layers.http._events import RequestHeaders, RequestTrailers
-from mitmproxy.proxy.layers.http._http1 import Http1Client, Http1Connection, Http1Server
+from mitmproxy.proxy.layers.http._http1 import (
+    Http1Client,
+    Http1Connection,
+    Http1Server,
+    should_make_pipe,
+)
 
 from warcsieve import limits
+from warcsieve.proxy.framing import repaired
+from warcsieve.proxy.internals.controls import Pause
 from warcsieve.text import human_size
 
 # Any 1xx but 101, and the blank lines that some servers leave after a body.
 _INTERIM = re.compile(rb"HTTP/1\.[01] +1(?!01)\d\d\b|\r?\n")
-_LENGTH = re.compile(rb"^content-length:[ \t]*(\d+)[ \t]*\r?\n", re.I | re.M)
 _END_OF_HEAD = re.compile(rb"\n\r?\n")
 
 
@@ -58,9 +65,29 @@ class _Bounded(Http1Connection):
 class Http1FromClient(Http1Server, _Bounded):
     @override
     def read_headers(self, event: events.ConnectionEvent) -> CommandGenerator[None]:
+        while self.buf._data.startswith((b"\r\n", b"\n")):
+            self.buf.maybe_extract_lines()
         if self._head_is_too_long():
             return self._give_up("the request's headers")
         return super().read_headers(event)
+
+    @override
+    def mark_done(self, *, request: bool = False, response: bool = False) -> CommandGenerator[None]:
+        """A request sent ahead waits a turn, since the origin's side is still ending this one."""
+        over = (request or self.request_done) and (response or self.response_done)
+        if not (over and self.buf) or self._becomes_tunnel():
+            yield from super().mark_done(request=request, response=response)
+            return
+        yield Pause(asyncio.sleep(0))
+        ahead, self.buf = self.buf, ReceiveBuffer()
+        yield from super().mark_done(request=request, response=response)
+        self.buf = ahead
+        self._paused_event_queue.appendleft(events.DataReceived(self.conn, b""))
+
+    def _becomes_tunnel(self) -> bool:
+        assert self.request
+        assert self.response
+        return should_make_pipe(self.request, self.response)
 
 
 class Http1ToOrigin(Http1Client, _Bounded):
@@ -70,18 +97,12 @@ class Http1ToOrigin(Http1Client, _Bounded):
             pass
         if self._head_is_too_long():
             return self._give_up("the response's headers")
-        self._drop_repeated_lengths()
+        if end := _END_OF_HEAD.search(self.buf._data):
+            head = bytes(self.buf._data[: end.start() + 1])
+            if (sound := repaired(head)) != head:
+                self.buf._data[: len(head)] = sound
+                self.buf._multiple_lines_search = 0
         return super().read_headers(event)
-
-    def _drop_repeated_lengths(self) -> None:
-        """Browsers accept the same Content-Length twice, and mitmproxy does not."""
-        data = self.buf._data
-        end = _END_OF_HEAD.search(data)
-        lengths = list(_LENGTH.finditer(data, 0, end.end())) if end else []
-        if len(lengths) > 1 and len({bytes(found[1]) for found in lengths}) == 1:
-            for start, stop in [found.span() for found in lengths[:0:-1]]:
-                del data[start:stop]
-            self.buf._multiple_lines_search = 0
 
     @override
     def send(self, event: HttpEvent) -> CommandGenerator[None]:

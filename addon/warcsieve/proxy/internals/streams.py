@@ -32,7 +32,7 @@ from mitmproxy.proxy.layers.http._events import (
 
 from warcsieve.errors import WarcsieveError
 from warcsieve.limits import MIB
-from warcsieve.proxy.framing import for_client
+from warcsieve.proxy.framing import for_client, problem_with
 from warcsieve.proxy.internals.controls import LargeUploadHook, Pause, controls_of
 from warcsieve.proxy.internals.direct_hooks import with_direct_hooks
 from warcsieve.proxy.internals.http2 import is_backlog
@@ -41,6 +41,8 @@ from warcsieve.proxy.internals.wires import Wire, wire_of
 log = logging.getLogger(__name__)
 
 HELD_UPLOAD_BYTES = 2 * MIB
+# mitmproxy's reasons quote all that an origin sent.
+_REASON_LENGTH = 200
 
 
 @dataclass(slots=True)
@@ -134,6 +136,11 @@ class Stream(HttpStream):
 
     @override
     def state_wait_for_response_headers(self, event: ResponseHeaders) -> CommandGenerator[None]:
+        if problem := problem_with(self.flow.request, event.response):
+            error = ResponseProtocolError(self.stream_id, problem, ErrorCode.GENERIC_SERVER_ERROR)
+            yield from self.handle_protocol_error(error)
+            yield from self._stop_origin()
+            return
         controls = controls_of(self.flow)
         controls.from_origin = True
         yield from super().state_wait_for_response_headers(event)
@@ -194,7 +201,7 @@ class Stream(HttpStream):
             if self._met_stale_connection():
                 return self._ask_again()
             # mitmproxy blames the client for any reset of an HTTP/2 stream.
-            message = event.message.replace("by client", "by the server")
+            message = event.message[:_REASON_LENGTH].replace("by client", "by the server")
             event.message = (self._origin and self._origin.problem) or message
             self._mark_as_cut()
         else:
@@ -237,16 +244,17 @@ class Stream(HttpStream):
         wire, sent = wire_of(client), 0
         yield SendHttp(ResponseHeaders(self.stream_id, response), client)
         try:
-            for chunk in filter(None, chunks):
-                if sent:
+            for chunk in chunks:
+                if sent or not chunk:  # An empty one only gives other clients a turn.
                     yield Pause(wire.drained())
                 while wire.is_congested(self.stream_id) and not self._client_left():
                     self._traffic.progress.clear()
                     yield Pause(self._traffic.progress.wait())
                 if self._client_left():
                     break
-                sent += len(chunk)
-                yield SendHttp(ResponseData(self.stream_id, chunk), client)
+                if chunk:
+                    sent += len(chunk)
+                    yield SendHttp(ResponseData(self.stream_id, chunk), client)
             else:
                 if sent >= (expected_http_body_size(self.flow.request, response) or 0):
                     return True
@@ -260,16 +268,22 @@ class Stream(HttpStream):
             isinstance(event, RequestProtocolError) for event in self._paused_event_queue
         )
 
+    def _stop_origin(self) -> CommandGenerator[None]:
+        if origin := self._origin:
+            server = self.context.server
+            yield SendHttp(
+                RequestProtocolError(self.stream_id, "aborted", ErrorCode.CANCEL), server
+            )
+            if server.alpn != b"h2":
+                origin.abort("aborted")
+
     def _abort(self, reply: http.Response | None) -> CommandGenerator[None]:
         """Stops the origin, then gives the client `reply`, or else a broken transfer."""
-        stream_id, client, server = self.stream_id, self.context.client, self.context.server
+        stream_id, client = self.stream_id, self.context.client
         self.client_state = self.server_state = self.state_errored
         self._handle_event = self.state_errored  # type: ignore[method-assign, assignment]
         self.flow.live = False
-        if self._origin:
-            yield SendHttp(RequestProtocolError(stream_id, "aborted", ErrorCode.CANCEL), server)
-            if server.alpn != b"h2":
-                self._origin.abort("aborted")
+        yield from self._stop_origin()
         yield DropStream(stream_id)
         if reply is None:
             self._mark_as_cut()

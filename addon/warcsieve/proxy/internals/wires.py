@@ -68,6 +68,7 @@ class Wire:
         return data
 
     async def drained(self) -> None:
+        await asyncio.sleep(0)  # Other connections get a turn, even if this one never fills up.
         if self._writer:
             with contextlib.suppress(OSError):
                 await self._writer.drain()
