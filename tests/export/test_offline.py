@@ -101,6 +101,15 @@ PAINTED = {
         "": '<iframe id="x" srcdoc="<svg><use href=&quot;@/s.svg#icon&quot;/></svg>"></iframe>',
         "s.svg": svg(f'<symbol id="icon">{SQUARE}</symbol>'),
     },
+    "sprite-in-shadow-root": {
+        "": f'<div><template shadowrootmode="open">{using("@/s.svg#icon")}</template></div>',
+        "s.svg": svg(f'<symbol id="icon">{SQUARE}</symbol>'),
+    },
+    "large-image-in-variable": {
+        "": LINKED.replace("a.css", "deep/a.css").replace("margin:0", "margin:0;--i:url(@/a.png)"),
+        "deep/a.css": css("#x { background: var(--i) }"),
+        "a.png": Reply(png().body + bytes(1_400_000), "image/png"),
+    },
     "mask": {
         "": LINKED,
         "a.css": css("#x { background: green; -webkit-mask: url(m.svg) }"),

@@ -107,3 +107,32 @@ def test_the_download_script_goes_only_where_a_plain_link_falls_short():
     export(runtime=False)
     assert contents()["text.html"] == b"<a href=a.txt>"
     assert set(contents("out/_warcsieve")) == {"state.jsonl"}
+
+
+def test_sheets_and_frames_that_name_no_encoding_take_their_pages():
+    page = "<meta charset=koi8-r><link rel=stylesheet href=a.css><iframe src=f></iframe><a href=p>"
+    loaders = {"/a.css": "/", "/b.css": "/a.css", "/f": "/", "/p": "/"}
+    word = "да".encode("koi8-r")
+    record(
+        {
+            "/": page,
+            "/a.css": Reply("@import 'b.css';", "text/css"),
+            "/b.css": Reply(b"p{background:url(/%s.gif)}" % word, "text/css"),
+            "/%D0%B4%D0%B0.gif": GIF,
+            "/f": Reply(b"<p>" + word),
+            "/p": Reply(b"<p>" + word),
+        },
+        verdicts=[(SITE + url, "accept", {"via": SITE + via}) for url, via in loaders.items()],
+    )
+    export()
+    files = contents()
+    assert files["b.css"] == b"p{background:url(%D0%B4%D0%B0.gif)}"
+    assert files["f.html"] == b'<meta charset="koi8-r"><p>' + word
+    assert files["p.html"] == b"<p>" + word
+
+
+def test_a_page_that_starts_with_text_keeps_its_encoding():
+    page = "Warning: да<br><html><p>".encode("koi8-r")
+    record({"/": Reply(page, "text/html; charset=koi8-r")})
+    export()
+    assert contents()["index.html"] == b'<meta charset="koi8-r">' + page

@@ -23,3 +23,11 @@ def test_code_that_a_server_script_calls_html(body, kind):
     assert real_type("http://h.test/a.php", "text/html", body, Assumptions()) == kind
     assert real_type("http://h.test/a.html", "text/html", body, Assumptions()) == "text/html"
     assert real_type("http://h.test/a.php", None, body, Assumptions()) == kind
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"), [("theme", "text/css"), ("a.php", "text/css"), ("a.txt", "text/plain")]
+)
+def test_a_style_sheet_sent_as_plain_text(name, kind):
+    body = b"p { color: red }"
+    assert real_type(f"http://h.test/{name}", "text/plain", body, Assumptions()) == kind

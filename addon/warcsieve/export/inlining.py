@@ -9,12 +9,13 @@ from warcsieve.export.document import Document
 from warcsieve.export.site import UNREADABLE, File, Site
 from warcsieve.media import encoding_named
 
-# The largest file inlined, by the role of its link. A CSS variable may or may not feed a mask.
+# The largest file inlined, by the role of its link. A CSS variable may feed a mask, and a relative
+# link in one would start from whichever style sheet uses it.
 _FILE_BYTES = {
     "mask": 4 * limits.MIB,
     "track": 4 * limits.MIB,
     "transform": 4 * limits.MIB,
-    "variable": 256 * limits.KIB,
+    "variable": 1_500_000,  # Chromium drops a variable of more than 2 MiB.
 }
 _DOCUMENT_BYTES = 16 * limits.MIB
 _TYPES = {"track": "text/vtt", "transform": "text/xsl"}

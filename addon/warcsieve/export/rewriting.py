@@ -47,7 +47,8 @@ class Rewriter:
             if extend:
                 extend(document)
         _place_head(document)
-        lost = text_encoding.restate(document, text_encoding.lost_encoding(self._site, file, body))
+        lost = text_encoding.lost_encoding(self._site, file, body)
+        lost = text_encoding.restate(document, lost or text_encoding.of_frame(self._site, document))
         if document.edits or any(link is not None for link in document.replacements):
             body = links.rewrite(body, document.scan, document.replacements, document.edits)
         return text_encoding.with_bom(iter([body]), lost)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,7 +15,8 @@ from warcsieve.errors import ArchiveError, JobFailed, LimitExceeded
 from warcsieve.export.ledger import Naming
 from warcsieve.export.output import SUPPORT
 from warcsieve.export.selection import Selection
-from warcsieve.media import DecodeError, decode_chunks, is_page
+from warcsieve.media import DecodeError, declared_encoding, decode_chunks, is_page
+from warcsieve.media.charsets import HEAD_BYTES, LAST_RESORT
 from warcsieve.text import human_size
 
 if TYPE_CHECKING:
@@ -124,13 +126,47 @@ class Site:
         return body
 
     def scan(self, file: File, body: bytes | None = None, kind: str | None = None) -> Scan:
+        scan = self._scan(file, file.charset, body, kind)
+        if scan.encoding == LAST_RESORT and (inherited := self.inherited_encoding(file)):
+            return self._scan(file, inherited, body, kind)
+        return scan
+
+    def inherited_encoding(self, file: File) -> str | None:
+        """A style sheet or a frame that names no encoding is in that of the page that loads it."""
+        for _ in range(limits.NESTING):
+            if not self._names_no_encoding(file) or not (loader := self._loader_of(file)):
+                break
+            file = loader
+            if not self._names_no_encoding(file):
+                encoding = self._scan(file, file.charset).encoding
+                return None if encoding.startswith("utf") else encoding
+        return None
+
+    def _names_no_encoding(self, file: File) -> bool:
+        if file.charset or file.type not in ("text/css", "text/html"):
+            return False
+        return declared_encoding(first_bytes(self.chunks(file), HEAD_BYTES), file.type) is None
+
+    def _loader_of(self, file: File) -> File | None:
+        via = next((verdict.via for verdict in self.archive.verdicts(file.url) if verdict.via), "")
+        if not (page := self.files.get(via)):
+            return None
+        with contextlib.suppress(*UNREADABLE):
+            scan = self._scan(page, page.charset)
+            base = urls.resolve(page.url, scan.base or "") or page.url
+            roles = ("style", "frame") if urls.origin(via) == urls.origin(file.url) else ("style",)
+            loaded = (target.text for target in scan.targets if target.role in roles)
+            if any(urls.resolve(base, text, scan.encoding) == file.url for text in loaded):
+                return page
+        return None
+
+    def _scan(
+        self, file: File, charset: str | None, body: bytes | None = None, kind: str | None = None
+    ) -> Scan:
         capture = self.capture(file)
         digest = f"{file.source:x}" if capture.status == 206 else capture.digest
         return self._scanner.scan_now(
-            digest,
-            kind or file.type,
-            file.charset,
-            lambda: self.read(file) if body is None else body,
+            digest, kind or file.type, charset, lambda: self.read(file) if body is None else body
         )
 
     def close(self) -> None:

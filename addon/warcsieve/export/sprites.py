@@ -27,6 +27,7 @@ _LEFT_OUT = ("script", "foreignObject", "metadata", "style")
 _CSS_URL = re.compile(r"""url\(\s*+(["']?)([^"')]*+)\1\s*+\)""")
 _SELECTORS = re.compile(r"(?<![^{};])\s*+(?!@|(?:from|to)\b|[\d.]++%)([^{};]++)(?=\{)")
 _COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.S)
+_TEMPLATE = re.compile(rb"<(/?)template(?![^\s/>])([^<>]*+)", re.I)
 _HIDDEN = (
     '<svg xmlns="http://www.w3.org/2000/svg" aria-hidden="true" width="0" height="0" '
     'style="position:absolute;width:0;height:0;overflow:hidden"><defs>{}</defs></svg>'
@@ -43,6 +44,7 @@ class _Sheet:
 
 def inline_sprites(document: Document, uses: list[Mark], site: Site, addresses: Addresses) -> None:
     copiers: dict[tuple[int, str], _Copier] = {}
+    tree_ends = _tree_ends(document, uses)
     for mark in uses:
         url = document.urls[mark.target]
         if not (found := site.find(url) if url else None):
@@ -50,7 +52,7 @@ def inline_sprites(document: Document, uses: list[Mark], site: Site, addresses: 
         if found[0] is document.file:
             document.replacements[mark.target] = ""
             continue
-        place = _place_in_frame(document, mark) if mark.context else (_end_of(document), "")
+        place = _place_in_frame(document, mark) if mark.context else (tree_ends[mark.start], "")
         copier = copiers.setdefault(place, _Copier(site, addresses, document.file))
         if name := copier.want(found[0], unquote(mark.value if found[1] is None else found[1])):
             document.edits.append(mark.replace(f"#{name}"))
@@ -58,6 +60,25 @@ def inline_sprites(document: Document, uses: list[Mark], site: Site, addresses: 
         if markup := "".join(copier.markup()):
             ascii_markup = _HIDDEN.format(markup).encode("ascii", "xmlcharrefreplace").decode()
             document.edits.append(Mark("", offset, offset, context=context).after(ascii_markup))
+
+
+def _tree_ends(document: Document, uses: list[Mark]) -> dict[int, int]:
+    """By its offset, where each use's tree ends. Ids do not reach into a shadow root."""
+    ends = dict.fromkeys((use.start for use in uses), _end_of(document))
+    passed: list[int] = []
+    ahead = sorted(ends, reverse=True)
+    open_templates: list[tuple[bool, int]] = []
+    for tag in _TEMPLATE.finditer(document.body):
+        while ahead and ahead[-1] < tag.start():
+            passed.append(ahead.pop())
+        if not tag[1]:
+            open_templates.append((b"shadowrootmode" in tag[2].lower(), len(passed)))
+        elif open_templates:
+            is_shadow_root, first = open_templates.pop()
+            if is_shadow_root:
+                ends.update(dict.fromkeys(passed[first:], tag.start()))
+                del passed[first:]
+    return ends
 
 
 def _end_of(document: Document) -> int:

@@ -14,7 +14,7 @@ _BOMS = {
     "utf-16le": codecs.BOM_UTF16_LE,
     "utf-16be": codecs.BOM_UTF16_BE,
 }
-_MARKUP = re.compile(rb"\s*+<")
+_MARKUP = re.compile(rb"\s*+<|.{0,1000}?<(?:!doctype|html|head|body)[\s>]", re.I | re.S)
 # Without a word of their own, these take the encoding of the page that loads them.
 _INHERITING = ("text/css", "text/javascript")
 # Browsers download these or always read them as UTF-8, so their bytes stay as they are.
@@ -47,6 +47,14 @@ def lost_encoding(site: Site, file: File, body: bytes | None = None) -> str | No
     return None if all(chunk.isascii() for chunk in chunks) else encoding
 
 
+def of_frame(site: Site, document: Document) -> str | None:
+    """The encoding that a page took from the one around it, which no local file passes on."""
+    file = document.file
+    if file.type != "text/html" or file.charset or document.scan.encoding == "utf-8":
+        return None
+    return site.inherited_encoding(file)
+
+
 def restate(document: Document, lost: str | None) -> str | None:
     """Takes out what a document wrongly says of its encoding, and has a page say what is right.
 
@@ -65,7 +73,7 @@ def restate(document: Document, lost: str | None) -> str | None:
 
 
 def _takes_a_tag(file: File, head: bytes) -> bool:
-    """What is sent as HTML but starts with no tag may be a script, which a tag would break."""
+    """What is sent as HTML but does not look it may be a script, which a tag would break."""
     return file.type == "text/html" and _MARKUP.match(head) is not None
 
 

@@ -15,6 +15,7 @@ from warcsieve.media import canonical_type, charset_of, extension_of, is_page, t
 
 # data- attributes hold anything: ids, selectors, colours, JSON, templates.
 _NO_URL = re.compile(rb"[{}<>\"]|\A\s*+[\[#]|\A[\d.\s]*+\Z")
+_SOURCE_NAME = re.compile(rb"src|url|lazy|retina|2x")
 _FILE_NAME = re.compile(rb"\w\.[a-zA-Z]\w{1,4}+(?:[?#]|\s*+\Z)")
 
 
@@ -99,9 +100,9 @@ def script_kind(tag: Tag) -> str | None:
 def _anchor_role(found: Collector, tag: Tag) -> str:
     if b"download" in tag.attributes:
         return "download"
-    if not found.scan.base or not re.match(r"\s*+#\S", tag.text(b"href")):
+    if not found.scan.base or not re.match(r"\s*+(?:#\S|\Z)", tag.text(b"href")):
         return "page"
-    # A fragment leads to the base's document, unless a script takes it for a selector.
+    # Such a link leads to the base's document, unless a script takes it for a selector.
     is_scripted = any(name.startswith((b"on", b"data-", b"aria-c")) for name in tag.attributes)
     return "page" if is_scripted else "base"
 
@@ -115,14 +116,16 @@ def _mark_checks(found: Collector, tag: Tag, target: int) -> None:
 def _scan_srcset(found: Collector, tag: Tag, name: bytes) -> None:
     value = tag.value(name, LIST_ITEM)
     for start, end in srcset_spans(value.text):
-        if name not in vocabulary.LAZY_SRCSETS or not _NO_URL.search(value.text[start:end]):
+        if not name.startswith(b"data-") or not _NO_URL.search(value.text[start:end]):
             found.link(value, "image", start, end)
 
 
 def _scan_lazy(found: Collector, tag: Tag, name: bytes) -> None:
-    if name in vocabulary.LAZY_SRCSETS:
+    # Each loader has names of its own. On an image, any that speaks of a source counts.
+    is_source = tag.name in vocabulary.SRCSET_ELEMENTS and _SOURCE_NAME.search(name)
+    if name in vocabulary.LAZY_SRCSETS or (is_source and name.endswith(b"srcset")):
         _scan_srcset(found, tag, name)
-    elif name in vocabulary.LAZY_URLS:
+    elif name in vocabulary.LAZY_URLS or (is_source and _is_image(tag.text(name))):
         value = tag.value(name)
         stands_for_src = name in (b"data-src", b"data-lazy-src")
         role = vocabulary.HTML_URLS[b"src"].get(tag.name) if stands_for_src else None
@@ -130,6 +133,11 @@ def _scan_lazy(found: Collector, tag: Tag, name: bytes) -> None:
             scan_css(found, value, b"background")
         elif not _NO_URL.search(value.text) and (role or _is_path_or_file(value.text)):
             found.link(value, role or {b"script": "script", b"a": "page"}.get(tag.name, "image"))
+
+
+def _is_image(reference: str) -> bool:
+    kind = type_for_extension(extension_of(reference.partition("#")[0].strip()))
+    return kind is not None and kind.startswith("image/")
 
 
 def _is_path_or_file(text: bytes) -> bool:

@@ -61,7 +61,8 @@ LAZY_URLS = _names(
     "data-flickity-lazyload data-splide-lazy data-src-retina data-hi-res-src data-full-src "
     "data-fallback-src data-orig-file data-large_image data-zoom-image data-zoom-src data-image "
     "data-img data-thumb data-poster data-bg data-bg-hidpi data-bg-image data-background "
-    "data-background-image"
+    "data-background-image data-background-src data-bg-src data-bg-url data-lazy-bg data-img-src "
+    "data-image-src data-lazyload-src data-defer-src data-delayed-url data-cfsrc"
 )
 LAZY_SRCSETS = _names("data-srcset data-lazy-srcset data-original-set data-bgset")
 

@@ -26,8 +26,9 @@ _CODECS = {
     "x-user-defined": "cp1252",
 }
 
+LAST_RESORT = "windows-1252"
+HEAD_BYTES = 64 * 1024
 _PRESCAN_BYTES = 1024
-_HEAD_BYTES = 64 * 1024
 _ATTRIBUTE = rb"""([^\s/>][^\s/>=]*+)(?:\s*+=\s*+(?:"([^"]*+)"?|'([^']*+)'?|([^\s>]*+)))?"""
 _ATTRIBUTES = rb"""(?:[\s/]++|[^\s/>][^\s/>=]*+(?:\s*+=\s*+(?:"[^"]*+"?|'[^']*+'?|[^\s>]*+))?)*+"""
 _TAG = (
@@ -65,7 +66,7 @@ def page_encoding(body: bytes, header_charset: str | None, kind: str) -> str:
         _bom_encoding(body)
         or encoding_named(header_charset)
         or declared_encoding(body, kind)
-        or ("utf-8" if is_xml(kind) or _is_utf8(body) else "windows-1252")
+        or ("utf-8" if is_xml(kind) or _is_utf8(body) else LAST_RESORT)
     )
 
 
@@ -107,7 +108,7 @@ def _readable_as_ascii(label: bytes) -> str | None:
 def _meta_encoding(body: bytes) -> str | None:
     """HTML's prescan. Like browsers, it goes past 1024 bytes for as long as the head lasts."""
     in_head = True
-    for tag in re.compile(_TAG, re.I | re.S).finditer(body, 0, _HEAD_BYTES):
+    for tag in re.compile(_TAG, re.I | re.S).finditer(body, 0, HEAD_BYTES):
         if not in_head and tag.start() >= _PRESCAN_BYTES:
             break
         name = (tag[2] or b"head").lower()

@@ -94,12 +94,12 @@ def _corrected_type(stated: str, head: bytes, extension: str) -> str | None:
     # PHP and its kind call whatever they print HTML, unless they are told otherwise.
     if stated == "text/html" and named != "text/html" and (code := code_type(head)):
         return code
+    # A page in quirks mode takes any text for its style sheet, but from a folder only a .css file.
+    if stated == "text/plain" and not _names_a_format(extension):
+        return "text/css" if code_type(head) == "text/css" else None
     if stated in ("text/plain", "text/html"):
-        return (
-            named
-            if named in ("image/svg+xml", "text/html") and named == markup_type(head)
-            else None
-        )
+        is_markup = named in ("image/svg+xml", "text/html") and named == markup_type(head)
+        return named if is_markup else None
     if stated.startswith(_NEVER_TEXT) and not is_xml(stated):
         marked = markup_type(head)
         return marked if marked != "application/xml" else None
