@@ -53,6 +53,7 @@ SOUND = {
     "gzipped ARC": by_record(arc(PAGES)),
     "WACZ": zipped(PACKAGE),
     "deflated WACZ": zipped(PACKAGE, zipfile.ZIP_DEFLATED),
+    "WACZ with an odd name": zipped({"archive/": "", "archive/data": PLAIN, "__MACOSX/a.warc": ""}),
     "WACZ of WACZ": zipped({"one.wacz": zipped(PACKAGE), "datapackage.json": "{}"}),
 }
 
@@ -96,6 +97,14 @@ def test_damage_costs_only_its_own_record(name):
     report = imported(data)
     assert held() == [page for number, page in enumerate(PAGES) if number not in lost]
     assert 1 <= report.damaged <= (3 if name == "cut WACZ" else 1), report.damage
+
+
+def test_a_wacz_that_lacks_bytes_in_the_middle_gives_up_the_rest():
+    data = zipped({"index.cdxj": "x" * 200, "archive/a.warc": PLAIN, "pages": "x" * 200})
+    start = data.index(PAGES[3][1])
+    report = imported(data[:start] + data[start + 100 :])
+    assert held() == PAGES[:3] + PAGES[4:]
+    assert report.damage[0].problem == "its ZIP directory is missing or damaged"
 
 
 def test_the_report_names_the_place_and_the_url():

@@ -26,7 +26,9 @@ if TYPE_CHECKING:
     from collections.abc import Buffer
 
 _KNOWN_NAME = re.compile(r"\.(w?arc(\.gz)?(\.open)?|wacz)$", re.I)
-_LOCAL_HEADER = struct.Struct("<26xHH")
+_MEMBER_NAME = re.compile(rf"archive/[^./][^/]*$|(?!__MACOSX/).*{_KNOWN_NAME.pattern}", re.I)
+_LOCAL_HEADER = struct.Struct("<4s22xHH")
+_LOCAL_SIGNATURE = b"PK\x03\x04"
 _SNIFFED = 16 * limits.KIB
 _ZIP_ERRORS = (
     zipfile.BadZipFile,
@@ -85,18 +87,39 @@ def _sources(
     file.seek(0)
     # A collection downloaded from Browsertrix is a WACZ of WACZ files.
     if file.read(2) == b"PK" and depth < 2:
-        try:
-            package = zipfile.ZipFile(file)
-        except _ZIP_ERRORS:
-            # Members are stored uncompressed, so their records may still be found.
-            yield Damage(name, None, "its ZIP directory is missing or damaged")
-        else:
+        if package := _package(file):
             yield from _members(name, file, size, package, scratch, depth)
             return
+        # Members are stored uncompressed, so their records may still be found.
+        yield Damage(name, None, "its ZIP directory is missing or damaged")
     if layout := _layout(file, size):
         yield Source(name, file, size, *layout)
     else:
         yield Damage(name, None, "not a WARC, ARC or WACZ file" if size else "the file is empty")
+
+
+def _package(file: IO[bytes]) -> zipfile.ZipFile | None:
+    """None if the ZIP directory cannot be read, or no longer says where the archives are."""
+    try:
+        package = zipfile.ZipFile(file)
+        for member in _archives_in(package)[: limits.WACZ_MEMBERS]:
+            _start_of(file, member)
+    except _ZIP_ERRORS:
+        return None
+    return package
+
+
+def _archives_in(package: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
+    return [member for member in package.infolist() if _MEMBER_NAME.match(member.filename)]
+
+
+def _start_of(file: IO[bytes], member: zipfile.ZipInfo) -> int:
+    file.seek(member.header_offset)
+    signature, name_size, extra_size = _LOCAL_HEADER.unpack(file.read(_LOCAL_HEADER.size))
+    start: int = file.tell() + name_size + extra_size
+    if signature != _LOCAL_SIGNATURE or start + member.compress_size > file.seek(0, io.SEEK_END):
+        raise zipfile.BadZipFile
+    return start
 
 
 def _layout(file: IO[bytes], size: int) -> tuple[Syntax, bool] | None:
@@ -133,11 +156,7 @@ def _members(
     scratch: Path | None,
     depth: int,
 ) -> Iterator[Source | Damage]:
-    members = [
-        member
-        for member in package.infolist()
-        if _KNOWN_NAME.search(member.filename) and not member.filename.startswith("__MACOSX/")
-    ]
+    members = _archives_in(package)
     if problem := _refusal(len(package.infolist()), members, size):
         yield Damage(name, None, problem)
         return
@@ -157,7 +176,7 @@ def _refusal(count: int, members: list[zipfile.ZipInfo], size: int) -> str | Non
     if sum(member.file_size for member in members) > largest:
         return f"it expands to more than the limit of {largest:,} bytes"
     if sum(member.compress_size for member in members) > size:
-        return "its members overlap or reach past its end"
+        return "its members overlap"
     return None if members else "this ZIP file holds no WARC or ARC file"
 
 
@@ -170,13 +189,8 @@ def _opened(
         yield None, "it is encrypted"
     elif member.compress_type == zipfile.ZIP_STORED:
         # Read in place: zipfile would withhold good records once its checksum fails.
-        try:
-            file.seek(member.header_offset)
-            start = sum(_LOCAL_HEADER.unpack(file.read(_LOCAL_HEADER.size))) + file.tell()
-        except _ZIP_ERRORS:
-            yield None, "it lies outside the file"
-        else:
-            yield io.BufferedReader(_Window(file, start, member.compress_size)), None
+        window = _Window(file, _start_of(file, member), member.compress_size)
+        yield io.BufferedReader(window), None
     else:
         with tempfile.TemporaryFile(dir=scratch) as copy:
             problem = None
