@@ -19,6 +19,8 @@ from warcsieve.replay.matching import body_fields, stable_fields, url_key
         ("/a?1700000000000", "/a?", True),
         ("/app.js?v=1.2", "/app.js?ver=9", True),
         ("/app.css?3f9a1c2e", "/app.css", True),
+        ("/a?_t=123&random=0.5&cache=42", "/a", True),
+        ("/a?random=1", "/a", False),
         ("/a%2Fb", "/a/b", False),
         ("/A", "/a", False),
         ("/a?id=1", "/a?id=2", False),

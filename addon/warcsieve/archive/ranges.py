@@ -39,9 +39,9 @@ class Whole:
                 return
             if end > position:
                 for chunk in self._read(capture, position - first):
-                    if wanted := chunk[: end - position]:
-                        position += len(wanted)
-                        yield wanted
+                    wanted = chunk[: end - position]
+                    position += len(wanted)
+                    yield wanted
 
 
 def join(

@@ -85,11 +85,13 @@ def open_record(path: Path, offset: int) -> Iterator[Record]:
 
 
 def read_payload(path: Path, offset: int, start: int = 0) -> Iterator[bytes]:
-    """A payload as stored, from its byte `start`. It needs no index, so any thread may read it."""
+    """A payload as stored, from its byte `start`. It needs no index, so any thread may read it.
+
+    The way to `start` can be long, so it gives empty pieces, at which a caller may pause or stop.
+    """
     with open_record(path, offset) as record:
         for chunk in record.payload():
-            if start < len(chunk):
-                yield chunk[start:]
+            yield chunk[start:]
             start = max(0, start - len(chunk))
 
 

@@ -34,7 +34,10 @@ With <code>--record-missing</code> it fetches what is missing, if the rules allo
 
 @dataclass(frozen=True)
 class Answer:
-    """The headers are final. If the chunks raise or fall short of them, break the connection."""
+    """The headers are final. If the chunks raise or fall short of them, break the connection.
+
+    An empty chunk is a step of a long seek, and a moment to serve other clients.
+    """
 
     response: Response
     chunks: Iterator[bytes]

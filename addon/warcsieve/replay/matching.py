@@ -32,6 +32,8 @@ _NOISE_NAME = re.compile(
 _CLOCK_NAME = re.compile(
     r"t|ts|tm|r|v|now|time|(client|request)?timestamp|stamp|random|cache|sentat"
 )
+_DICE_NAME = re.compile(r"_+(t|ts|r|v|time|timestamp)|_*(random|cache)", re.I)
+_NUMBER = re.compile(r"[\d.]{2,}")
 _TRACE_NAME = re.compile(r"(req|request|trace|correlation|clientmutation)id|idempotencykey|random")
 _VERSION_NAME = re.compile(r"v|t|ts|ver|version|rev|hash|build|cache|timestamp")
 _MEANINGFUL_NAME = re.compile(
@@ -70,6 +72,8 @@ def is_volatile(name: str, value: str, *, of_asset: bool = False) -> bool:
     if _TRACE_NAME.fullmatch(word) and _TOKEN.fullmatch(value):
         return True
     if _CLOCK_NAME.fullmatch(word) and _CLOCK_VALUE.fullmatch(value):
+        return True
+    if _DICE_NAME.fullmatch(name) and _NUMBER.fullmatch(value):
         return True
     return bool(_SURE_NOISE.fullmatch(value)) and not _MEANINGFUL_NAME.fullmatch(word)
 

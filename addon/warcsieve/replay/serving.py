@@ -160,8 +160,8 @@ def _part(
 
 def _slice(chunks: Iterable[bytes], skip: int, length: int) -> Iterator[bytes]:
     for chunk in chunks:
-        if piece := chunk[skip : skip + length]:
-            yield piece
+        piece = chunk[skip : skip + length]
+        yield piece
         skip, length = max(0, skip - len(chunk)), length - len(piece)
         if not length:
             return
