@@ -1,12 +1,15 @@
 """The replaying proxy, on its own and under mitmdump."""
 
 import itertools
+import shlex
 import shutil
 from pathlib import Path
 
 import pytest
 
+from support.browsing import chromium_path
 from support.commands import warcsieve
+from support.foreign import imported, response
 from support.origin import Origin, Reply
 from support.proxy import start_mitmdump, start_proxy
 from warcsieve.limits import MIB
@@ -68,15 +71,24 @@ def test_record_missing_fetches_only_what_is_lacking_and_allowed(recorded):
     shutil.copytree(recorded[0].archive, "archive")
     origin = recorded[1]["http"]
     origin.requests.clear()
+    imported([response(origin.url("/b"), "n", Truncated="disconnect")])
     with start_proxy("--record-missing", "--rules=-*.exe", command="replay") as replay:
-        assert [replay.fetch(origin.url(p)).status for p in ("/", "/b", "/b.exe")] == [
-            200,
-            200,
-            403,
-        ]
-        replay.captured(origin.url("/b"))
-        assert replay.fetch(origin.url("/b")).text == "new"
-    assert origin.targets == ["/b"]
+        paths = ("/", "/b", "/c", "/c.exe")
+        assert [replay.fetch(origin.url(path)).status for path in paths] == [200, 200, 200, 403]
+        replay.captured(origin.url("/b"), count=2)
+        replay.captured(origin.url("/c"))
+        assert [replay.fetch(origin.url(path)).text for path in ("/b", "/c")] == ["new", "new"]
+    assert origin.targets == ["/b", "/c"]
+
+
+def test_open_starts_a_browser_that_trusts_the_replay():
+    page = response("https://a.test/", "<script>fetch('/by-' + 'script')</script>")
+    imported([page, response("https://a.test/by-script", "data")])
+    headless = Path("headless").absolute()
+    headless.write_text(f'#!/bin/sh\nexec {shlex.quote(chromium_path())} --headless "$@"\n')
+    headless.chmod(0o755)
+    with start_proxy("--open", "--chromium", headless, "-v", command="replay") as replay:
+        replay.wait_for_output(r"replayed +https://a.test/by-script")
 
 
 def test_a_missing_archive_is_one_line():

@@ -20,6 +20,7 @@ class Replayer:
     """`at` is a date as typed; without one, the latest capture answers.
 
     `explain` may say why the present rules would refuse a URL that was never seen.
+    With `whole_only`, a truncated capture is a miss, for a caller that can fetch a better one.
     """
 
     def __init__(
@@ -28,15 +29,19 @@ class Replayer:
         at: str | None = None,
         *,
         explain: Callable[[str], str | None] | None = None,
+        whole_only: bool = False,
     ) -> None:
         self._archive = archive
         self._chooser = Chooser(archive, at)
         self._explain = explain
+        self._whole_only = whole_only
 
     def answer(self, request: Request) -> Answer:
         if (method := preflight_method(request)) and self._holds(request.url, method):
             return preflight_approval(request)
         for capture in self._chooser.candidates(request):
+            if capture.truncated and self._whole_only:
+                continue
             if answer := serve(self._archive, capture, request):
                 return answer
         return miss(request, self._why_missing(request))

@@ -59,7 +59,7 @@ async def open_replay(source: JobSource, signals: bool = True) -> AsyncIterator[
             session.recorder.observe(log_outcome)
             tally.recorded = session.recorder.tally
             sieve = recording_sieve(session)
-            replayer = Replayer(session.writer, job.at)
+            replayer = Replayer(session.writer, job.at, whole_only=True)
             sieve.replaying = ReplayingSide(replayer, tally.count, answers_misses=False)
             yield Replay(sieve, session.writer, tally, session.stop)
         return
