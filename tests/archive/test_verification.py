@@ -159,6 +159,15 @@ def test_a_wrong_row_is_named_and_rebuilt(held, change):
         assert archive.db.execute("PRAGMA journal_mode").fetchone() == ("wal",)
 
 
+def test_damaged_seeds_are_named_and_rebuilt(held):
+    with closing(sqlite3.connect(INDEX)) as db, db:
+        db.execute("UPDATE runs SET seeds = '[}'")
+    assert damaged_urls() == set()
+    reindex(ARCHIVE)
+    with Archive.open(ARCHIVE) as archive:
+        assert [run.seeds for run in archive.runs()] == [(), ()]
+
+
 def spoil_table(name):
     with closing(sqlite3.connect(INDEX)) as db:
         (page,) = db.execute("SELECT rootpage FROM sqlite_master WHERE name = ?", [name]).fetchone()

@@ -23,6 +23,7 @@ from support.commands import WARCSIEVE, wait_until, warcsieve
 from support.origin import Origin, Reply, redirect
 from support.proxy import start_proxy
 from warcsieve.archive import Archive, ArchiveWriter, opening
+from warcsieve.archive.locks import Lock
 from warcsieve.archive.verification import verify
 
 PAGES = 40
@@ -77,6 +78,8 @@ def survivors(archive, rng):
     """
     if not opening.exists(archive):
         return [], {}
+    with Lock(archive, "writer"):  # A child that was just being started can die a moment later.
+        pass
     if rng.random() < 0.5:
         copy = archive.with_name("copy")
         shutil.rmtree(copy, ignore_errors=True)

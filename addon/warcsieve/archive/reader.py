@@ -64,8 +64,9 @@ class Archive:
             raise index.explain(error, self.path, "write to") from None
 
     def runs(self) -> list[Run]:
+        # With json(), damage in the seeds is an error of SQLite's, like any other in the index.
         rows = self.db.execute(
-            "SELECT id, kind, started_at, finished_at, state, seeds FROM runs ORDER BY id"
+            "SELECT id, kind, started_at, finished_at, state, json(seeds) FROM runs ORDER BY id"
         )
         return [
             Run(number, kind, started_at, finished_at, state, tuple(json.loads(seeds)))

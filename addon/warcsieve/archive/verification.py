@@ -81,6 +81,7 @@ class _Verifier:
             for (finding,) in self._archive.db.execute("PRAGMA integrity_check(5)"):
                 if finding != "ok":
                     problems.append(Problem(index.FILE, " ".join(finding.split())))
+            self._archive.runs()
             self._check_files()
             for capture in self._archive.captures():
                 self._report.captures += 1
