@@ -1,19 +1,18 @@
 """Merges presets, the job file, rule files and the command line into a Job, in that order."""
 
-import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from warcsieve import urls
 from warcsieve.config.entries import Entry, given_entries
 from warcsieve.config.files import STANDARD_INPUT, Stamp, read_text, stamp_of
+from warcsieve.config.seeds import Seed, credentials, seeds_by_line, seeds_of
 from warcsieve.config.settings import SETTINGS
 from warcsieve.errors import UsageError
 from warcsieve.media import Assumptions
 from warcsieve.policy import Rule, Source, parse_filter, parse_label_rule, parse_rules
-from warcsieve.policy.job import Credentials, Job
+from warcsieve.policy.job import Job
 
 DEFAULT_JOB_FILE = Path("warcsieve.yaml")
 
@@ -45,6 +44,7 @@ class JobSource:
         self.given: frozenset[str] = frozenset()
         self.stamps: dict[Path, Stamp] = {}
         self._read_once: dict[Path, str] = {}
+        self._seed_lists: dict[Path, list[Seed]] = {}
 
     def load(self, replacing: Mapping[Path, str] | None = None) -> Job:
         """`replacing` gives text to use in place of files, to try an edit before it is saved."""
@@ -66,11 +66,10 @@ class JobSource:
             stamps[path] = stamp_of(path)
             entries.append(Entry(SETTINGS["rules"], self._text(path, edits), Source(str(path), 1)))
         entries += given
+        seeds = [seed for entry in _only("seeds", entries) for seed in seeds_of(entry)]
         for entry in _only("seeds_file", from_file + given):
-            path = entry.parsed()
-            name = "standard input" if path == STANDARD_INPUT else str(path)
-            entries += _seeds_by_line(self._text_read_once(path), Source(name, 1))
-        job = _build(list(_one_value_each(entries)))
+            seeds += self._seed_list(entry.parsed())
+        job = _build(entries, seeds)
         if not edits:
             self.files = tuple(path for path in stamps if path.is_file())
             self.given = frozenset(entry.setting.key for entry in entries)
@@ -81,11 +80,7 @@ class JobSource:
             return edits[path.resolve()]
         if path != STANDARD_INPUT and path.is_file():
             return read_text(path)
-        return self._text_read_once(path)
-
-    def _text_read_once(self, path: Path) -> str:
-        """For pipes, which cannot be read again, and for seed lists, which need not be."""
-        if path not in self._read_once:
+        if path not in self._read_once:  # A pipe cannot be read again.
             self._read_once[path] = read_text(path)
         return self._read_once[path]
 
@@ -94,50 +89,38 @@ class JobSource:
 
         return read_entries(self._text(path, edits), name, path.parent)
 
-
-def _seeds_by_line(text: str, start: Source) -> Iterator[Entry]:
-    for offset, line in enumerate(text.split("\n")):
-        if seed := re.split(r"(?:^|\s)#", line, maxsplit=1)[0].strip():
-            # Spreadsheets quote a URL that holds a comma.
-            unquoted = seed[1:-1] if seed[0] == seed[-1] == '"' else seed
-            source = Source(start.name, start.line and start.line + offset)
-            yield Entry(SETTINGS["seeds"], unquoted, source)
-
-
-def _one_value_each(entries: list[Entry]) -> Iterator[Entry]:
-    """Splits a block of seeds, and a mapping of headers."""
-    for entry in entries:
-        if entry.setting.key == "seeds" and isinstance(entry.value, str) and "\n" in entry.value:
-            yield from _seeds_by_line(entry.value, entry.source)
-        elif entry.setting.key == "header" and isinstance(entry.value, Mapping):
-            yield from (replace(entry, value={name: text}) for name, text in entry.value.items())
-        else:
-            yield entry
+    def _seed_list(self, path: Path) -> list[Seed]:
+        """Read once, since a list may be long and a run keeps its seeds."""
+        if path not in self._seed_lists:
+            name = "standard input" if path == STANDARD_INPUT else str(path)
+            self._seed_lists[path] = list(seeds_by_line(read_text(path), Source(name, 1)))
+        return self._seed_lists[path]
 
 
 def _only(key: str, entries: list[Entry]) -> list[Entry]:
     return [entry for entry in entries if entry.setting.key == key]
 
 
-def _build(entries: list[Entry]) -> Job:
+def _build(entries: list[Entry], seeds: list[Seed]) -> Job:
     fields: dict[str, Any] = {
         entry.setting.key: entry.parsed() for entry in entries if not entry.setting.many
     }
-    seeds = [entry.parsed() for entry in _only("seeds", entries)]
-    fields["seeds"] = tuple(dict.fromkeys(url for url, _ in seeds))
-    fields["bare_seeds"] = frozenset(
-        url
-        for entry, (url, _) in zip(_only("seeds", entries), seeds, strict=True)
-        if not re.match(r"\s*https?:", str(entry.value), re.I)
-    )
-    fields["auth"] = _credentials(seeds, fields.get("auth"))
+    fields["seeds"] = tuple(dict.fromkeys(seed.url for seed in seeds))
+    fields["bare_seeds"] = frozenset(seed.url for seed in seeds if seed.bare)
+    fields["auth"] = credentials(seeds, fields.get("auth"))
     fields["rules"] = tuple(rule for entry in _only("rules", entries) for rule in _rules(entry))
     fields["assume"] = _assumptions(_only("assume", entries))
     for key, parse in (("filters", parse_filter), ("labels", parse_label_rule)):
         fields[key] = tuple(parse(e.value, e.source, e.locate) for e in _only(key, entries))
-    for key in ("header", "sitemap"):
-        fields[key] = tuple(entry.parsed() for entry in _only(key, entries))
+    fields["header"] = tuple(pair for entry in _only("header", entries) for pair in _headers(entry))
+    fields["sitemap"] = tuple(entry.parsed() for entry in _only("sitemap", entries))
     return Job(**fields)
+
+
+def _headers(entry: Entry) -> list[tuple[str, str]]:
+    if isinstance(entry.value, Mapping):
+        return [replace(entry, value={name: text}).parsed() for name, text in entry.value.items()]
+    return [entry.parsed()]
 
 
 def _rules(entry: Entry) -> list[Rule]:
@@ -162,15 +145,3 @@ def _assumptions(entries: list[Entry]) -> Assumptions:
         except UsageError as error:
             raise entry.error(str(error)) from None
     return merged
-
-
-def _credentials(
-    seeds: list[tuple[str, tuple[str, str] | None]], login: str | None
-) -> tuple[Credentials, ...]:
-    """A login inside a seed's URL is for that host. The `auth` setting is for the other seeds'."""
-    logins: dict[str, tuple[str, str]] = {}
-    if login:
-        user, _, password = login.partition(":")
-        logins = {urls.authority(url): (user, password) for url, _ in seeds}
-    logins |= {urls.authority(url): own for url, own in seeds if own}
-    return tuple(Credentials(authority, *pair) for authority, pair in logins.items())
