@@ -14,7 +14,7 @@ async def eventually(condition):
 
 def test_a_saved_file_takes_effect_and_a_broken_one_keeps_the_old_policy():
     Path("job.yaml").write_text("rules_file: rules.txt\n")
-    Path("rules.txt").write_text("-*.zip")
+    Path("rules.txt").write_text("-*.zip -*.7z")  # File times are coarse, so each size differs.
 
     async def scenario():
         async with open_session(JobSource({}, Path("job.yaml")), "proxy", False) as session:
