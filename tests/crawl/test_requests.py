@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from support.commands import warcsieve
 from support.crawling import PNG, crawl, held, images, links
 from support.origin import Raw, Reply, _Handler, redirect
 from warcsieve.config import load_job
@@ -40,12 +41,12 @@ def test_credentials_stay_with_their_host_also_across_redirects(serve):
     assert {headers[:2] for headers in sent(neighbour)} == {(None, None)}
 
 
-def test_a_seed_that_redirects_away_from_its_login_gets_a_warning(serve, caplog):
+def test_a_seed_that_redirects_away_from_its_login_gets_a_warning(serve):
     other = serve({"*": "page"}, host="127.0.0.2")
     site = serve({"/": redirect("/moved"), "/moved": redirect(other.url())})
-    crawl(site.url(), auth="ann:secret")
-    [warning] = [message for message in caplog.messages if "no login" in message]
-    assert warning.startswith(f"{site.url('/moved')} leads to {other.url()}")
+    done = warcsieve("crawl", site.url(), "--auth", "ann:secret", "--delay", "0")
+    [warning] = done.stderr.splitlines()
+    assert f"{site.url('/moved')} leads to {other.url()}, which gets no login" in warning
     assert other.seen("/")[0].headers["Authorization"] is None
 
 

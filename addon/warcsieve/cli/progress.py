@@ -49,7 +49,7 @@ async def _draw(session: Session) -> None:
         latest = candidate.url
 
     session.recorder.observe(note)
-    console = Console(stderr=True)
+    console = Console(stderr=True, soft_wrap=True)  # So that a URL in a warning can be copied.
     with Live(console=console, auto_refresh=False, transient=True, redirect_stdout=False) as live:
         while True:
             if session.progress:

@@ -113,6 +113,8 @@ class OpenReply:
                 size += len(piece)
                 if size > most or self.connection.waited > seconds:
                     passed = human_size(most) if size > most else f"{seconds:g} s"
+                    if size <= most and mime not in _LIVE_TYPES:
+                        passed += "; a longer --timeout waits longer"
                     raise FetchError(f"the body had not ended after {passed}", transient=False)
                 yield piece
         except FetchError as error:
