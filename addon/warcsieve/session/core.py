@@ -12,6 +12,7 @@ from dataclasses import replace
 from warcsieve.archive import ArchiveWriter
 from warcsieve.capture import Recorder
 from warcsieve.config import JobSource
+from warcsieve.config.settings import SETTINGS
 from warcsieve.errors import UsageError
 from warcsieve.logs import NOTICE
 from warcsieve.policy import Policy, warnings
@@ -47,6 +48,7 @@ class Session:
         self.reload_error: str | None = None
         self.ui_authority: str | None = None
         self._watch = watch
+        self._saved = job
         self._reload_callbacks: list[Callable[[], None]] = []
 
     def on_reload(self, callback: Callable[[], None]) -> None:
@@ -70,9 +72,18 @@ class Session:
         for callback in self._reload_callbacks:
             callback()
         log.log(NOTICE, "Reloaded the policy from %s", ", ".join(map(str, self.source.files)))
+        if waiting := _changed_keys(self._saved, saved):
+            log.warning("the change to %s takes effect in the next run", ", ".join(waiting))
+        self._saved = saved
         for warning in warnings(job):
             if warning not in known_warnings:
                 log.warning("%s", warning)
+
+
+def _changed_keys(old: Job, new: Job) -> list[str]:
+    """Of those that a running session cannot change."""
+    fixed = (key for key in SETTINGS if key not in _LIVE_KEYS)
+    return [key for key in fixed if getattr(old, key, None) != getattr(new, key, None)]
 
 
 @contextlib.asynccontextmanager
