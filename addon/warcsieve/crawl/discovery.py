@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING
 
 from warcsieve import links, urls
 from warcsieve.errors import ArchiveError, LimitExceeded
-from warcsieve.media import SNIFF_BYTES, DecodeError, is_page, real_type
+from warcsieve.media import SNIFF_BYTES, DecodeError, declared_encoding, is_page, real_type
+from warcsieve.media.charsets import LAST_RESORT
 from warcsieve.scanning import read_body
 
 if TYPE_CHECKING:
@@ -55,6 +56,8 @@ class Discovery:
         self._resolver = links.Resolver()
         # By URL: the import map of a page, which the modules that it leads to inherit.
         self._import_maps: dict[str, links.ImportMap] = {}
+        # By URL: the legacy encoding of the page that loads a style sheet or a frame.
+        self._inherited_encodings: dict[str, str] = {}
 
     async def links_of(self, entry: Entry, capture: Capture, response: Response | None) -> Found:
         """`response` saves reading the stored head. A body that cannot be read has no links."""
@@ -89,11 +92,18 @@ class Discovery:
             scan = await self._scanner.scan(
                 capture.digest, kind, capture.charset, lambda: read_body(chain([head], chunks))
             )
+            inherited = self._inherited_encodings.pop(url, None)
+            is_guess = scan.encoding == LAST_RESORT and not capture.charset
+            if inherited and is_guess and not declared_encoding(head, kind):
+                scan = await self._scanner.scan(
+                    capture.digest, kind, inherited, lambda: read_body(archive.body(capture))
+                )
             self._sort(scan, entry, found)
 
     def _sort(self, scan: links.Scan, entry: Entry, found: Found) -> None:
         imports = self._import_map(scan, entry)
         hinted: list[str] = []
+        is_legacy = not scan.encoding.startswith("utf") and scan.encoding != LAST_RESORT
         for target, url in zip(scan.targets, self._resolver.resolve(scan, entry.url), strict=True):
             if url is None and imports and target.role == "bare":
                 url = imports.resolve(target.text, entry.url)
@@ -107,6 +117,8 @@ class Discovery:
                 hinted.append(url)
             elif target.crawled:
                 (found.assets if target.embedded else found.pages).append(url)
+            if is_legacy and target.role in ("style", "frame"):
+                self._inherited_encodings[url] = scan.encoding
         if hinted:  # A prefetch of a linked page must not bring that page a link nearer the seed.
             linked = set(found.pages)
             found.assets += (url for url in hinted if url not in linked)

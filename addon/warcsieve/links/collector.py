@@ -73,6 +73,14 @@ class Collector:
             _check_count(index + 1)
         return index
 
+    def set_base(self, href: str) -> None:
+        """The styles and scripts that came before it have been fetched from the page's own URL."""
+        self.scan.base = href
+        for index, key in enumerate(self.keys):
+            if key[1] in ("style", "script") and key[3] is None:
+                del self._ids[key]
+                self.keys[index] = (*key[:3], "")
+
     def mark(
         self,
         source: Source,

@@ -201,10 +201,10 @@ class _Walk:
         found, href = self._found, tag.text(b"href")
         found.mark(tag.source, "base", tag.attributes[b"href"].span(), href)
         if self._source.context:
-            found.inner_base = found.inner_base or href
+            found.inner_base = found.inner_base or href or None
             self._anchor_targets.clear()
         elif found.scan.base is None:
-            found.scan.base = href
+            found.set_base(href)
 
     def _scan_srcdoc(self, document: Source) -> None:
         self._found.nested_bytes += len(document.text)

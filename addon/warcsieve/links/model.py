@@ -19,7 +19,8 @@ class Target(NamedTuple):
     text: str
     role: str
     context: str = ""  # The syntaxes around it, outermost first: see `escaping`.
-    base: str | None = None  # The <base> of the srcdoc document that holds it.
+    # The <base> of the srcdoc document that holds it, or "" if it loads before the page's <base>.
+    base: str | None = None
 
     @property
     def embedded(self) -> bool:

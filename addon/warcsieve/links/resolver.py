@@ -29,8 +29,9 @@ class Resolver:
             if role == "bare":
                 imports = imports or _import_map(scan, base)
                 url = imports.resolve(text, base)
-            elif inner_base:
-                url = urls.resolve(_rebased(base, inner_base, encoding), text, encoding)
+            elif inner_base is not None:
+                own = _rebased(base, inner_base, encoding) if inner_base else page_url
+                url = urls.resolve(own, text, encoding)
             elif (url := known.get(text)) is None:
                 url = urls.resolve(base, text, encoding)
                 if not _depends_on_file_name(text):
