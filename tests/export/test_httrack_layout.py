@@ -1,7 +1,9 @@
 """Every recorded row of HTTrack's layout, through a whole export."""
 
 import html
+import json
 import re
+from itertools import chain
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -87,30 +89,59 @@ def reply_of(row):
     return Reply(body, row["mime"], row.get("status", 200), headers)
 
 
-def link_to(row, place):
-    """Exports the row, and returns the link to it from one folder down, and where that leads."""
+def replies_of(row):
     replies = {urls.normalize(prior["url"]): reply_of(prior) for prior in row.get("prior", ())}
     replies[urls.normalize(row["url"])] = reply_of(row)
     if moved := row.get("redirect"):
         replies[urls.normalize(row["url"])] = redirect(moved["location"], moved["status"])
         replies[moved["location"]] = reply_of(row)
-    replies["http://start.test/"] = f'<a href="{html.escape(row["url"])}">link</a>'
-    record(replies, place / "archive")
-    export(place / "out", place / "archive", assume=row["assume"] or [])
+    return replies
+
+
+def exported(rows, place):
+    """For each row: the link to it from one folder down, and where that leads.
+
+    Rows of one export get host names of their own, of equal length, so that they cannot meet.
+    """
+    names = [f"www.e{number:06}." for number in range(len(rows))] if rows[1:] else ["www.example."]
+    replies, links = {}, ""
+    for row, name in zip(rows, names, strict=True):
+        moved = json.loads(json.dumps(row).replace("//www.example.", f"//{name}"))
+        replies |= replies_of(moved)
+        links += f'<a href="{html.escape(moved["url"])}">link</a>'
+    record(replies | {"http://start.test/": links}, place / "archive")
+    export(place / "out", place / "archive", assume=rows[0]["assume"] or [])
     page = place / "out/start.test/index.html"
-    link = html.unescape(re.search(r'<a href="(.*?)"', page.read_text())[1])
-    assert file_behind(page, link).is_file()
-    return link, str(file_behind(page, link).relative_to((place / "out").resolve()))
+    written = map(html.unescape, re.findall(r'<a href="(.*?)"', page.read_text()))
+    for row, name, link in zip(rows, names, written, strict=True):
+        assert file_behind(page, link).is_file()
+        path = str(file_behind(page, link).relative_to((place / "out").resolve()))
+        yield row, link.replace(name, "www.example."), path.replace(name, "www.example.")
+
+
+def batches(rows):
+    """An export for each row would be slow. Those share one that keep to the usual host."""
+    shared = {}
+    for number, row in enumerate(rows):
+        places = [each["url"] for each in (row, *row.get("prior", ()))]
+        is_usual = all(url.startswith(f"http://{HOST}") for url in places) and "redirect" not in row
+        shared.setdefault((row["assume"], None if is_usual else number), []).append(row)
+    return list(shared.values())
+
+
+@pytest.mark.parametrize("assume", REFUSED_ASSUMPTIONS)
+def test_assumptions_that_httrack_misreads_are_refused(assume):
+    record({"/": "<p>"})
+    with pytest.raises(UsageError):
+        export(assume=assume)
 
 
 def test_paths_and_links_equal_httracks_but_for_the_named_exceptions():
     unused = {key: path for rows in EXCEPTIONS.values() for key, path in rows.items()}
-    for number, row in enumerate(shared_rows("data/httrack-layout.jsonl")):
-        if row["assume"] in REFUSED_ASSUMPTIONS:
-            with pytest.raises(UsageError):
-                link_to(row, Path(str(number)))
-            continue
-        link, path = link_to(row, Path(str(number)))
+    rows = shared_rows("data/httrack-layout.jsonl")
+    groups = batches(row for row in rows if row["assume"] not in REFUSED_ASSUMPTIONS)
+    results = (exported(group, Path(str(number))) for number, group in enumerate(groups))
+    for row, link, path in chain.from_iterable(results):
         priors = [prior["url"].removeprefix(f"http://{HOST}") for prior in row.get("prior", ())]
         key = (row["url"].removeprefix(f"http://{HOST}"), row["mime"], len(priors))
         if path == row["path"]:
