@@ -4,6 +4,7 @@ import gzip
 import os
 import random
 import shutil
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -299,3 +300,28 @@ def test_the_front_page_tells_what_is_here_and_what_is_missing(page):
     assert page.locator("a").count() < 100
     page.click("article h3 a")
     page.wait_for_url("**/h.test/index.html")
+
+
+@pytest.mark.parametrize(("asked_as", "expected"), [("empty", b"<p>page"), ("document", b"<p>new")])
+def test_a_scripts_reply_does_not_replace_the_page_at_its_url(asked_as, expected):
+    page = Reply("<p>page", headers={"Asked-As": "document"})
+    data = Reply('{"a": 1}', "application/json", headers={"Asked-As": "empty"})
+    record([("/p", page), ("/p", data), ("/p", Reply("<p>new", headers={"Asked-As": asked_as}))])
+    export()
+    assert contents() == {"p.html": expected}
+
+
+@pytest.mark.parametrize("format_name", ["mhtml", "wacz", "cdxj"])
+def test_a_single_file_replaces_an_earlier_export_and_nothing_else(format_name):
+    record({"/": "<p>"})
+    assert export("own", format=format_name).files == 1
+    record({"/new": "<p>new"})
+    assert export("own", format=format_name).files == 2
+    Path("notes").write_text("mine")
+    with zipfile.ZipFile("theirs.wacz", "w") as package:
+        package.writestr("datapackage.json", '{"software": "another tool"}')
+    for path in (Path("notes"), Path("theirs.wacz"), *Path("archive/warcs").iterdir()):
+        before = path.read_bytes()
+        with pytest.raises(UsageError, match="no earlier"):
+            export(path, format=format_name)
+        assert path.read_bytes() == before

@@ -25,16 +25,20 @@ def record(replies, archive="archive", at=None, seeds=(), verdicts=()):
 
 
 def _exchange(writer, url, reply, at):
+    """The made-up headers Truncated and Asked-As say how the transfer ended and who wanted it."""
     reply = reply if isinstance(reply, Reply) else Reply(reply)
     headers = dict(reply.headers) | ({"Content-Type": reply.type} if reply.type else {})
     truncated = headers.pop("Truncated", None)
+    asked = Headers.of(
+        [("Sec-Fetch-Dest", headers.pop("Asked-As"))] if "Asked-As" in headers else []
+    )
     body = reply.body.encode() if isinstance(reply.body, str) else reply.body
     spool = writer.spool()
     for chunk in [body] if isinstance(body, bytes) else body:
         spool.write(chunk)
     response = Response(reply.status, b"", Headers.of(headers.items()))
     moment = dates.parse_date(at) if at else dates.now()
-    return Exchange(Request("GET", url), response, spool, moment, truncated=truncated)
+    return Exchange(Request("GET", url, asked), response, spool, moment, truncated=truncated)
 
 
 def export(output="out", archive="archive", **settings):

@@ -14,7 +14,7 @@ from warcsieve.export.disposition import Disposition
 from warcsieve.export.ledger import Entry, key_of
 from warcsieve.export.report import Kind, Notes
 from warcsieve.export.site import UNREADABLE, File, Site, first_bytes
-from warcsieve.media import SNIFF_BYTES, Assumptions, real_type
+from warcsieve.media import SNIFF_BYTES, Assumptions, is_page, real_type
 from warcsieve.messages import REDIRECT_STATUSES
 
 if TYPE_CHECKING:
@@ -44,6 +44,29 @@ def sniffed_type(site: Site, capture: Capture) -> str:
     return sys.intern(real_type(capture.url, capture.mime, head, _NOTHING_ASSUMED))
 
 
+def _without_script_replies(site: Site, history: list[Capture]) -> list[Capture]:
+    """A script may get JSON or a fragment from a page's own URL, which is no new copy of it."""
+    kept: list[Capture] = []
+    page: Capture | None = None
+    for capture in history:
+        is_rival = page is not None and page.run_id == capture.run_id
+        if page and is_rival and _is_for_script(site, capture) and not _is_for_script(site, page):
+            continue
+        kept.append(capture)
+        if is_page(capture.mime) and has_content(capture) and not capture.truncated:
+            page = capture
+    return kept
+
+
+def _is_for_script(site: Site, capture: Capture) -> bool:
+    from warcsieve.export.runtime.traffic import is_read_by_script
+
+    try:
+        return is_read_by_script(site.archive.request(capture), capture)
+    except UNREADABLE:
+        return False
+
+
 class Catalog:
     """Fills a site with files and redirects.
 
@@ -69,6 +92,7 @@ class Catalog:
         site = self._site
         once_content = []
         for history in exporting.histories(site.archive):
+            history = _without_script_replies(site, history) if len(history) > 1 else history
             if choice := self._choose(history, follow_redirects=True):
                 yield choice
             elif history[0].url in site.redirects and any(map(has_content, history)):

@@ -15,6 +15,7 @@ from warcsieve.export.closure import narrow_to_page
 from warcsieve.export.folder import write_folder
 from warcsieve.export.report import ExportReport, Notes
 from warcsieve.export.selection import Selection
+from warcsieve.export.single_file import holds_other_work
 from warcsieve.export.site import File, Site
 
 if TYPE_CHECKING:
@@ -52,6 +53,11 @@ def check_output(output: Path, format_name: str) -> None:
     elif output.is_dir():
         example = output / f"site.{'mht' if format_name == 'mhtml' else format_name}"
         raise UsageError(f"-o {output}: expected a file name such as {example}, not a folder")
+    elif holds_other_work(output, format_name):
+        raise UsageError(
+            f"{output} is in the way, and is no earlier {format_name.upper()} export; "
+            "delete it or choose another name"
+        )
 
 
 def _fill(site: Site, job: Job) -> tuple[File | None, Notes]:

@@ -16,7 +16,7 @@ from warcsieve.export.addresses import FinalUrls
 from warcsieve.export.front_page import prominence, start_files, title_of
 from warcsieve.export.report import ExportReport, Kind
 from warcsieve.export.rewriting import Rewriter
-from warcsieve.export.single_file import replacing
+from warcsieve.export.single_file import MHTML_SENDER, replacing
 from warcsieve.export.site import UNREADABLE, File, Site
 from warcsieve.media import encoding_named, is_page
 
@@ -79,7 +79,7 @@ def _content(rewriter: Rewriter, file: File, notes: Notes) -> Iterable[bytes]:
 def _message_head(site: Site, root: File) -> bytes:
     captured = dates.moment_of(site.capture(root).captured_at)
     return _head(
-        "From: <Saved by warcsieve>",
+        MHTML_SENDER,
         f"Snapshot-Content-Location: {_location(root.url)}",
         f"Subject: {_encoded_words(title_of(site, root) or root.url)}",
         f"Date: {format_datetime(captured)}",

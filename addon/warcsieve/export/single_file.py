@@ -1,13 +1,47 @@
-"""An export that is one file appears whole or not at all."""
+"""An export that is one file appears whole or not at all, and replaces only its like."""
 
 import fcntl
 import os
+import re
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from warcsieve import limits
 from warcsieve.errors import JobFailed, UsageError
+
+MHTML_SENDER = "From: <Saved by warcsieve>"
+_HEAD_BYTES = 16 * limits.KIB
+# An index names no maker, so one that looks like ours has to count as ours.
+_CDXJ_LINE = re.compile(rb'\S+ \d+ \{"url":')
+
+
+def holds_other_work(path: Path, format_name: str) -> bool:
+    """Whether writing there would destroy something other than an earlier export."""
+    try:
+        if not path.is_file() or not path.stat().st_size:
+            return False
+        if format_name == "wacz":
+            return not _is_our_wacz(path)
+        with open(path, "rb") as file:
+            head = file.read(_HEAD_BYTES)
+    except OSError:
+        return True
+    if format_name == "mhtml":
+        return not head.startswith(MHTML_SENDER.encode())
+    return not _CDXJ_LINE.match(head)
+
+
+def _is_our_wacz(path: Path) -> bool:
+    import zipfile
+
+    try:
+        with zipfile.ZipFile(path) as package, package.open("datapackage.json") as description:
+            return bool(re.search(rb'"software":\s*"warcsieve ', description.read(limits.MIB)))
+    except (zipfile.BadZipFile, zlib.error, KeyError, RuntimeError):
+        return False
 
 
 @contextmanager
