@@ -160,13 +160,11 @@ def test_a_304_stands_for_the_copy_that_the_request_named(writer, asked, body):
         assert capture.length < 330
 
 
-def test_latest_and_nearest_go_by_date(writer):
+def test_latest_goes_by_date(writer):
     june, march = (store(writer, URL, month, at=f"2020-{month}") for month in ("06", "03"))
     assert writer.latest(URL) == june
     assert writer.latest(URL, at="2020-05-31") == march
     assert writer.latest(URL, at="2019") is writer.latest(URL, "POST") is None
-    assert writer.nearest(URL, "2020-05-31T00:00:00.000000Z") == june
-    assert writer.nearest(URL, "2001-01-01T00:00:00.000000Z") == march
 
 
 def test_a_repeated_verdict_takes_over_its_row():
@@ -203,7 +201,7 @@ def test_look_ups_use_an_index(writer):
     store(writer, URL + "a", "body")
     store(writer, URL, status=304)
     writer.record_verdict(URL, "accept")
-    writer.nearest(URL, "2020-01-01T00:00:00.000000Z")
+    writer.latest(URL)
     writer.last_fetched(URL, this_run_only=True)
     list(writer.captures(URL, run=1))
     writer.db.set_trace_callback(None)

@@ -11,7 +11,6 @@ from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
 
-from warcsieve import dates
 from warcsieve.archive import catalog, http_heads, index, opening, ranges, warc_files
 from warcsieve.archive.locks import Lock
 from warcsieve.archive.model import CAPTURE_COLUMNS, Capture, RecordedVerdict, Run, StoredRobots
@@ -96,22 +95,12 @@ class Archive:
 
     def latest(self, url: str, method: str = "GET", at: str | None = None) -> Capture | None:
         """The last capture of a URL, up to and including the timestamp `at`."""
-        return self._beside(url, method, "<=", at or _END_OF_TIME, "captured_at DESC, id DESC")
-
-    def nearest(self, url: str, at: str, method: str = "GET") -> Capture | None:
-        before = self.latest(url, method, at)
-        after = self._beside(url, method, ">", at, "captured_at, id")
-        if not (before and after):
-            return before or after
-        moment = dates.moment_of(at)
-        return min(before, after, key=lambda near: abs(dates.moment_of(near.captured_at) - moment))
-
-    def _beside(self, url: str, method: str, side: str, at: str, order: str) -> Capture | None:
         # A row with status 304 confirms a copy that only the client had: it has nothing to show.
-        where = f"url = ? AND captured_at {side} ? AND method = ? AND status != 304"
-        found = self._first(where, (url, at, method), order)
+        where = "url = ? AND captured_at <= ? AND method = ? AND status != 304"
+        until, order = at or _END_OF_TIME, "captured_at DESC, id DESC"
+        found = self._first(where, (url, until, method), order)
         if found is None and (redacted := redact_url(url)) != url:
-            return self._first(where, (redacted, at, method), order)
+            return self._first(where, (redacted, until, method), order)
         return found
 
     def _first(self, where: str, params: Sequence[Any], order: str) -> Capture | None:
