@@ -137,7 +137,7 @@ def test_any_wound_spares_the_other_records_and_alters_no_body(parts, victim, pl
     data = b"".join([*parts[:victim], wounded, *parts[victim + 1 :]])
     stream = Stream(io.BytesIO(data), gzipped=parts is MEMBERS)
     bodies = []
-    for item in RecordReader(stream, WARC, len(data), ["response"], Path()):
+    for item in RecordReader(stream, WARC, len(data), 10**9, ["response"], Path()):
         if isinstance(item, Record) and item.type == "response":
             item.block.seek(0)
             bodies.append(item.block.read().rpartition(b"\r\n\r\n")[2])
@@ -173,7 +173,8 @@ def test_false_headers_are_not_read_again_and_again(monkeypatch, header):
 
     monkeypatch.setattr(limits, "PARSED_BYTES", 0)
     data = header * (1_000_000 // len(header))
-    list(RecordReader(Stream(file := Counted(data), gzipped=False), WARC, len(data), [], Path()))
+    stream = Stream(file := Counted(data), gzipped=False)
+    list(RecordReader(stream, WARC, len(data), 10**9, [], Path()))
     assert file.total < 50 * len(data)
 
 
@@ -200,8 +201,25 @@ def test_what_is_no_archive_is_refused_before_anything_is_written(data, problem,
     assert (report.added, report.damaged) == (len(PAGES), 1)
 
 
-def test_a_gzip_bomb_is_stopped(monkeypatch):
-    monkeypatch.setattr(limits, "DECODED_BYTES", 100_000)
-    report = imported(by_record([RECORDS[0], response(PAGES[1][0], bytes(10**7))]))
+BOMB = by_record([RECORDS[0], response(PAGES[1][0], bytes(10**7))])
+
+
+@pytest.mark.parametrize(
+    "data",
+    [BOMB, zipped({f"{n}.warc.gz": BOMB for n in range(4)}, zipfile.ZIP_DEFLATED)],
+    ids=["gzip", "four that are each within the limit"],
+)
+def test_a_bomb_is_stopped(monkeypatch, data):
+    monkeypatch.setattr(limits, "DECODED_BYTES", 100_000 if data is BOMB else 15_000_000)
+    report = imported(data)
     assert report.added == 1
     assert "expands to more than" in report.damage[0].problem
+
+
+def test_a_bomb_between_records_is_not_read_to_its_end():
+    data = by_record([RECORDS[0], bytes(10**7)])
+    stream = Stream(io.BytesIO(data), gzipped=True)
+    first, *_, last = RecordReader(stream, WARC, len(data), 10**6, ["response"], Path())
+    assert first.url() == PAGES[0][0]
+    assert "expands to more than 1,000,000 bytes" in last.problem
+    assert stream.position < 2 * 10**6

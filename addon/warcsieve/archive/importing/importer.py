@@ -123,7 +123,8 @@ class _Import:
                 report.note(source)
                 continue
             stream, start = Stream(source.file, gzipped=source.gzipped), self._done
-            for item in RecordReader(stream, source.syntax, source.size, types, scratch):
+            reader = RecordReader(stream, source.syntax, source.size, source.limit, types, scratch)
+            for item in reader:
                 if isinstance(item, Fault):
                     report.note(Damage(source.name, item.offset, item.problem, item.url))
                 elif item.type in types:

@@ -81,8 +81,13 @@ class Originals:
 
     def _versions(self, revisit: Revisit, until: str) -> Iterator[tuple[str, Content]]:
         url = revisit.clues.url
-        where = "url IN (?, ?) AND captured_at <= ? AND method != 'HEAD' AND status != 304"
-        captures = self._archive.select(where, (url, redact_url(url), until), "captured_at DESC")
+        # One URL to a query, or SQLite would sort all of its versions for each revisit.
+        where = "url = ? AND captured_at <= ? AND method != 'HEAD' AND status != 304"
+        found = [
+            self._archive.select(where, (spelling, until), "captured_at DESC")
+            for spelling in dict.fromkeys([url, redact_url(url)])
+        ]
+        captures = heapq.merge(*found, key=lambda capture: capture.captured_at, reverse=True)
         held = ((capture.captured_at, self._held(capture)) for capture in captures)
         shelved = self._survey.shelved(url, until)
         return heapq.merge(held, shelved, key=lambda version: version[0], reverse=True)

@@ -19,7 +19,6 @@ from warcsieve.archive.importing.streams import Stream
 from warcsieve.errors import LimitExceeded
 from warcsieve.messages import Headers
 
-EXPANSION_RATIO = 100
 _BEST_DEFLATE_RATIO = 1032
 _WARC_START = re.compile(rb"WARC/[01]\.\d\d?\r?\n(?=[A-Za-z][\w-]{0,64}:)")
 _ARC_START = re.compile(
@@ -125,45 +124,53 @@ class RecordReader:
     """Gives each sound record, and one fault for each damaged stretch.
 
     Only the blocks of the `wanted` types are kept and checked; the others are left empty.
+    It stops once the stream has given `limit` bytes.
     """
 
     def __init__(
-        self, stream: Stream, syntax: Syntax, file_size: int, wanted: Collection[str], scratch: Path
+        self,
+        stream: Stream,
+        syntax: Syntax,
+        file_size: int,
+        limit: int,
+        wanted: Collection[str],
+        scratch: Path,
     ) -> None:
         self._stream = stream
         self._syntax = syntax
         self._wanted = wanted
         self._scratch = str(scratch)
-        self._expansion_limit = max(limits.DECODED_BYTES, EXPANSION_RATIO * file_size)
+        self._expansion_limit = limit
         self._file_size = file_size
         self._reread_budget = limits.PARSED_BYTES + 16 * file_size
 
     def __iter__(self) -> Iterator[Record | Fault]:
         last: Record | Fault | None = None
-        for item in self._items():
-            # One wound shows as several symptoms; a fault that names a new URL is another wound.
-            echo = isinstance(item, Fault) and isinstance(last, Fault) and not item.url
-            if not echo:
-                yield item
-            last = item
+        try:
+            for item in self._items():
+                # One wound has several symptoms; a fault that names a new URL is another wound.
+                echo = isinstance(item, Fault) and isinstance(last, Fault) and not item.url
+                if not echo:
+                    yield item
+                last = item
+        except LimitExceeded as error:
+            yield Fault(self._stream.offset, f"{error}; the rest of the file is not read")
 
     def _items(self) -> Iterator[Record | Fault]:
         stream = self._stream
-        try:
-            while True:
-                offset = stream.offset
-                if stream.skip_to(self._syntax.start) and not stream.gap:
-                    yield Fault(offset, "data that is no record")
-                if stream.peek(1):
-                    yield from self._record()
-                elif gap := stream.gap:
-                    yield Fault(gap.offset, gap.problem)
-                    stream.cross_gap()
-                else:
-                    return
-                self._check_expansion()
-        except LimitExceeded as error:
-            yield Fault(stream.offset, f"{error}; the rest of the file is not read")
+        while True:
+            offset = stream.offset
+            junk = self._skip_to_record()
+            self._check_expansion()
+            if junk and not stream.gap:
+                yield Fault(offset, "data that is no record")
+            if stream.peek(1):
+                yield from self._record()
+            elif gap := stream.gap:
+                yield Fault(gap.offset, gap.problem)
+                stream.cross_gap()
+            else:
+                return
 
     def _record(self) -> Iterator[Record | Fault]:
         stream = self._stream
@@ -189,6 +196,9 @@ class RecordReader:
             if fault:
                 yield fault
 
+    def _skip_to_record(self) -> bool:
+        return self._stream.skip_to(self._syntax.start, self._expansion_limit)
+
     def _length(self, fields: Headers) -> int:
         length = fields.get("content-length") or ""
         if not _LENGTH.fullmatch(length) or not _TYPE.fullmatch(fields.get("warc-type") or ""):
@@ -207,7 +217,7 @@ class RecordReader:
         stream = self._stream
         if self._syntax is ARC and record.type == "warcinfo":
             # Writers disagree on what the length of an ARC's version block counts.
-            stream.skip_to(_ARC_START)
+            self._skip_to_record()
             return None
         wanted = record.type in self._wanted
         end = stream.position + record.size
@@ -218,7 +228,7 @@ class RecordReader:
             raise _Unreadable("the file ends in the middle of a record")
         closed = stream.peek(len(self._syntax.trailer)) == self._syntax.trailer
         offset = stream.offset
-        junk = stream.skip_to(self._syntax.start)
+        junk = self._skip_to_record()
         checks = _digest_checks(record) if wanted else []
         proven = checks == [True] and record.fields.get("warc-block-digest")
         if (gap := stream.gap) and start <= gap.position < end:

@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
 from warcsieve import limits
-from warcsieve.archive.importing.records import ARC, EXPANSION_RATIO, WARC, Syntax
+from warcsieve.archive.importing.records import ARC, WARC, Syntax
 from warcsieve.archive.importing.report import Damage
 from warcsieve.archive.importing.streams import GZIP_MAGIC, Stream, next_member
 from warcsieve.errors import UsageError
@@ -29,6 +29,7 @@ _KNOWN_NAME = re.compile(r"\.(w?arc(\.gz)?(\.open)?|wacz)$", re.I)
 _MEMBER_NAME = re.compile(rf"archive/[^./][^/]*$|(?!__MACOSX/).*{_KNOWN_NAME.pattern}", re.I)
 _LOCAL_HEADER = struct.Struct("<4s22xHH")
 _LOCAL_SIGNATURE = b"PK\x03\x04"
+_EXPANSION_RATIO = 100
 _SNIFFED = 16 * limits.KIB
 _ZIP_ERRORS = (
     zipfile.BadZipFile,
@@ -50,6 +51,7 @@ class Source:
     name: str
     file: IO[bytes]
     size: int
+    limit: int  # on what it may expand to
     syntax: Syntax
     gzipped: bool
 
@@ -77,23 +79,24 @@ def list_files(paths: Iterable[Path]) -> list[Path]:
 
 def sources_in(path: Path, scratch: Path | None = None) -> Iterator[Source | Damage]:
     with path.open("rb") as file:
-        yield from _sources(str(path), file, scratch, depth=0)
+        limit = max(limits.DECODED_BYTES, _EXPANSION_RATIO * os.fstat(file.fileno()).st_size)
+        yield from _sources(str(path), file, limit, scratch, depth=0)
 
 
 def _sources(
-    name: str, file: IO[bytes], scratch: Path | None, depth: int
+    name: str, file: IO[bytes], limit: int, scratch: Path | None, depth: int
 ) -> Iterator[Source | Damage]:
     size = file.seek(0, io.SEEK_END)
     file.seek(0)
     # A collection downloaded from Browsertrix is a WACZ of WACZ files.
     if file.read(2) == b"PK" and depth < 2:
         if package := _package(file):
-            yield from _members(name, file, size, package, scratch, depth)
+            yield from _members(name, file, limit, package, scratch, depth)
             return
         # Members are stored uncompressed, so their records may still be found.
         yield Damage(name, None, "its ZIP directory is missing or damaged")
     if layout := _layout(file, size):
-        yield Source(name, file, size, *layout)
+        yield Source(name, file, size, limit, *layout)
     else:
         yield Damage(name, None, "not a WARC, ARC or WACZ file" if size else "the file is empty")
 
@@ -151,30 +154,32 @@ def _syntax_at(stream: Stream, *, anywhere: bool = False) -> Syntax | None:
 def _members(
     name: str,
     file: IO[bytes],
-    size: int,
+    limit: int,
     package: zipfile.ZipFile,
     scratch: Path | None,
     depth: int,
 ) -> Iterator[Source | Damage]:
     members = _archives_in(package)
-    if problem := _refusal(len(package.infolist()), members, size):
+    if problem := _refusal(len(package.infolist()), members, file.seek(0, io.SEEK_END), limit):
         yield Damage(name, None, problem)
         return
+    total = sum(member.file_size for member in members)
     for member in members:
         member_name = f"{name}/{member.filename}"
         with _opened(file, package, member, scratch) as (content, problem):
             if problem:
                 yield Damage(member_name, None, problem)
             if content:
-                yield from _sources(member_name, content, scratch, depth + 1)
+                # Members share the limit, by number and by size, so that nesting gains little.
+                share = limit // len(members) + limit * member.file_size // (total or 1)
+                yield from _sources(member_name, content, share, scratch, depth + 1)
 
 
-def _refusal(count: int, members: list[zipfile.ZipInfo], size: int) -> str | None:
-    largest = max(limits.DECODED_BYTES, EXPANSION_RATIO * size)
+def _refusal(count: int, members: list[zipfile.ZipInfo], size: int, limit: int) -> str | None:
     if count > limits.WACZ_MEMBERS:
         return f"it has {count:,} members, past the limit of {limits.WACZ_MEMBERS:,}"
-    if sum(member.file_size for member in members) > largest:
-        return f"it expands to more than the limit of {largest:,} bytes"
+    if sum(member.file_size for member in members) > limit:
+        return f"it expands to more than the limit of {limit:,} bytes"
     if sum(member.compress_size for member in members) > size:
         return "its members overlap"
     return None if members else "this ZIP file holds no WARC or ARC file"

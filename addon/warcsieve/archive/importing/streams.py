@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import math
 import re
 import zlib
 from collections.abc import Iterator
@@ -198,13 +199,16 @@ class Stream:
                 return None
         return self._take(found.end() - self._index)
 
-    def skip_to(self, start: re.Pattern[bytes]) -> bool:
-        """Moves to the next match or to the end. Says whether it passed more than line breaks."""
+    def skip_to(self, start: re.Pattern[bytes], stop: float = math.inf) -> bool:
+        """Moves to the next match, the end, or past the position `stop`.
+
+        Says whether it passed more than line breaks.
+        """
         junk = False
         while not (found := start.search(self._buffer, self._index)):
             surplus = len(self._buffer) - self._index - _LONGEST_MATCH
             junk |= bool(self._take(max(surplus, 0)).strip())
-            if not self._fill():
+            if self.position > stop or not self._fill():
                 return bool(self._take(_LONGEST_MATCH).strip()) or junk
         return bool(self._take(found.start() - self._index).strip()) or junk
 
