@@ -33,6 +33,14 @@ document.body.append(new Audio('/sound' + '.wav'));
 fetch('/refused' + '.json'); fetch('/log' + 'out'); fetch('/secret/' + 'data');
 onload = () => Object.assign(document.createElement('a'), {href: '/file' + '.zip'}).click();
 </script>"""
+POINTER = """<img id=swap onmouseover="this.src = '/image/' + 'swapped'"><p id=menu>m</p>
+<p onclick="location.href = '/found/handler'">h</p><p onclick="location = '/half' + 1">h</p>
+<p onclick="if (confirm('Sure?')) location = '/delete'">d</p>
+<select onchange="location = this.value"><option value=/found/option>o</select>
+<div style="height:99px;overflow:auto" onscroll="fetch('/data/' + 'sideways')">
+<p style="width:2000px">w</div><script>
+menu.addEventListener('mouseenter', () => menu.innerHTML = `<a href=/found/${'menu'}>m</a>`);
+addEventListener('wheel', () => fetch('/data/' + 'wheel'), {once: true})</script>"""
 GATE = "<script>document.cookie = 'passed=yes'; location.reload()</script>"
 SHARED = '<script src="/shared.js"></script><link rel=stylesheet href="/shared.css">'
 
@@ -53,7 +61,7 @@ def crawl(tmp_path_factory):
                 html("".join(f'<a href="/{path}">x</a>' for path in pages)),
                 headers={"Set-Cookie": "first=1"},
             ),
-            "/scrolling": html(PANEL + TALL + LAZY + TALL, SHARED),
+            "/scrolling": html(POINTER + PANEL + TALL + LAZY + TALL, SHARED),
             "/built": html(BUILT, SHARED),
             "/frame": html("<script>document.write(`<a href=/found/${'frame'}>f</a>`)</script>"),
             "/unruly": html(UNRULY, SHARED),
@@ -83,6 +91,8 @@ def crawl(tmp_path_factory):
     [
         *("/data/scrolled", "/data/panel", "/data/late"),
         *("/found/shadow", "/found/frame", "/found/popup", "/found/moved"),
+        *("/data/sideways", "/data/wheel", "/image/swapped"),
+        *("/found/menu", "/found/handler", "/found/option"),
         *("/image/hover", "/image/font", "/sound.wav", "/file.zip"),
     ],
 )
@@ -99,6 +109,11 @@ def test_nothing_is_downloaded_twice(crawl, path):
 
 @pytest.mark.parametrize("path", ["/refused.json", "/logout", "/secret/data", "/events"])
 def test_the_policy_governs_what_scripts_ask_for(crawl, path):
+    assert not crawl.seen(path)
+
+
+@pytest.mark.parametrize("path", ["/half", "/delete"])
+def test_half_an_address_and_a_guarded_action_are_no_links(crawl, path):
     assert not crawl.seen(path)
 
 
@@ -127,40 +142,48 @@ def test_a_hung_tab_costs_one_retry_and_a_restless_page_ends(serve):
     over = threading.Event()
     # A synchronous request without an answer hangs the page, and keeps no processor busy.
     hang = "const r = new XMLHttpRequest(); r.open('GET', '/stall', false); r.send()"
+
+    def hangs_once(_):
+        is_first = len(origin.seen("/hung")) == 1
+        return html(f"<script>{hang}</script>" if is_first else "<a href=/behind>b</a>")
+
     origin = serve(
         {
             "/": html("<a href=/hung>h</a><a href=/restless>r</a>"),
-            "/hung": html(f"<a href=/behind>b</a><script>{hang}</script>"),
+            "/hung": hangs_once,
             "/stall": lambda seen: str(over.wait()),
             "/restless": html("<script>setInterval(() => fetch('/poll'), 200)</script>"),
             "*": "ok",
         }
     )
-    options = ("--browser", "--delay", 0, "--settle", 1, "--timeout", 300)
     try:
-        done = warcsieve("crawl", origin.url(), *options)
+        warcsieve("crawl", origin.url(), "--browser", "--delay", 0, "--settle", 3, "--timeout", 300)
     finally:
         over.set()
     assert len(origin.seen("/hung")) == 2
     assert origin.seen("/behind")
-    assert "/hung: kept without what its scripts load" in done.stderr
 
 
-def test_a_browser_that_dies_is_replaced(serve, tmp_path):
+def test_a_browser_that_dies_is_replaced_and_a_page_gets_two_tries(serve, tmp_path):
     program = tmp_path / "chromium"
     program.write_text(f'#!/bin/sh\necho $$ > {tmp_path}/pid\nexec {chromium_path()} "$@"\n')
     program.chmod(0o755)
 
-    def fatal_once(_):
-        if len(origin.seen("/first")) == 1:
-            os.kill(int((tmp_path / "pid").read_text()), signal.SIGKILL)
-            return Reply(status=204)
-        return data("second")
+    def fatal(_):
+        os.kill(int((tmp_path / "pid").read_text()), signal.SIGKILL)
+        return Reply(status=204)
 
-    page = html("<script>fetch('/first').then(r => r.json()).then(fetch)</script>")
-    origin = serve({"/": page, "/first": fatal_once, "/second": data(2)})
-    warcsieve("crawl", origin.url(), *PATIENT, "--chromium", program)
-    assert origin.targets == ["/", "/first", "/", "/first", "/second"]
+    origin = serve(
+        {
+            "/": html("<a href=/behind>b</a><script>fetch('/fatal')</script>"),
+            "/fatal": fatal,
+            "/behind": html("<script>fetch('/last')</script>"),
+            "/last": data(1),
+        }
+    )
+    done = warcsieve("crawl", origin.url(), *PATIENT, "--chromium", program)
+    assert origin.targets == ["/", "/fatal", "/", "/fatal", "/behind", "/last"]
+    assert f"{origin.url()}: kept without what its scripts load" in done.stderr
 
 
 def test_https_and_the_limit_on_concurrency(serve, test_ca_file):

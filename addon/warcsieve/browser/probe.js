@@ -1,5 +1,5 @@
 // Runs in every frame before the page's own scripts. It tells the crawler whether the page has
-// work pending, scrolls it, and reads the live DOM.
+// work pending, scrolls it, hovers over it, and reads the live DOM.
 (() => {
   "use strict";
   const LONGEST_TIMER_MS = 3000;
@@ -7,6 +7,11 @@
   const REPEATS = 3;
   const WORKER_START_MS = 3000;
   const SCREENS_PER_ROUND = 30;
+  const HOVERED_ELEMENTS = 200;
+  const HOVER_EVENTS = ["pointerover", "pointerenter", "mouseover", "mouseenter"];
+  // A fixed address that a handler in the markup goes to, as in onclick="location = '/next'".
+  const DESTINATION =
+    /\b(?:location(?:\.href)?\s*=|location\.(?:assign|replace)\(|window\.open\()\s*(["'])([^"'\\]+)\1\s*(?:[;,)}]|$)/g;
 
   const { Promise } = globalThis;
   const setTimer = setTimeout.bind(globalThis);
@@ -15,6 +20,8 @@
   const timesSet = new Map();
   const shadowRoots = [];
   const opened = [];
+  const listensToHover = new WeakSet();
+  const hovered = new WeakSet();
 
   function wrap(owner, name, wrapper) {
     owner[name] = new Proxy(owner[name], { apply: wrapper });
@@ -65,6 +72,11 @@
     return shadowRoots.at(-1);
   });
 
+  wrap(EventTarget.prototype, "addEventListener", (original, target, values) => {
+    if (target instanceof Element && HOVER_EVENTS.includes(values[0])) listensToHover.add(target);
+    return original.apply(target, values);
+  });
+
   wrap(globalThis, "open", (_, __, [url]) => {
     if (url) opened.push(String(url));
     return null;
@@ -88,13 +100,42 @@
     return [...found];
   }
 
+  const everywhere = (selector) => roots().flatMap((root) => [...root.querySelectorAll(selector)]);
+
   function scrollers() {
+    const scrolls = (element, overflow) => /auto|scroll/.test(getComputedStyle(element)[overflow]);
     const overflows = (element) =>
-      element.scrollHeight > element.clientHeight + 50 &&
       element.clientHeight > 50 &&
-      /auto|scroll/.test(getComputedStyle(element).overflowY);
-    const inner = roots().flatMap((root) => [...root.querySelectorAll("*")].filter(overflows));
+      ((element.scrollHeight > element.clientHeight + 50 && scrolls(element, "overflowY")) ||
+        (element.scrollWidth > element.clientWidth + 50 && scrolls(element, "overflowX")));
+    const inner = everywhere("*").filter(overflows);
     return [...new Set([document.scrollingElement, ...inner])].filter(Boolean);
+  }
+
+  // Down first, and sideways at the bottom. Returns whether the element moved.
+  function scrollOneScreen(element) {
+    const { scrollTop, scrollLeft } = element;
+    const top = Math.min(element.clientHeight, innerHeight);
+    element.scrollBy({ top, behavior: "instant" });
+    if (element.scrollTop > scrollTop) {
+      element.dispatchEvent(new WheelEvent("wheel", { deltaY: top, bubbles: true }));
+      return true;
+    }
+    element.scrollBy({ left: Math.min(element.clientWidth, innerWidth), behavior: "instant" });
+    return element.scrollLeft > scrollLeft;
+  }
+
+  function destinations() {
+    const handlers = everywhere("[onclick], a[href^='javascript:']").map(
+      (element) => element.getAttribute("onclick") ?? element.getAttribute("href"),
+    );
+    // A handler that asks first is about to change something.
+    const harmless = handlers.filter((code) => !code.includes("confirm"));
+    const menus = everywhere("select[onchange*=location] option[value]");
+    return [
+      ...harmless.flatMap((code) => [...code.matchAll(DESTINATION)].map((found) => found[2])),
+      ...menus.map((option) => option.value).filter((value) => /\/|\.html?$/.test(value)),
+    ];
   }
 
   // Rules that scripts add through the CSS object model are in no markup.
@@ -116,16 +157,25 @@
       timesSet.clear();
       const elements = scrollers();
       for (let screens = 0; screens < SCREENS_PER_ROUND; screens++) {
-        const before = elements.map((element) => element.scrollTop);
-        for (const element of elements) {
-          const top = Math.min(element.clientHeight, innerHeight);
-          element.scrollBy({ top, behavior: "instant" });
-        }
-        if (elements.every((element, index) => element.scrollTop <= before[index])) break;
+        if (!elements.filter(scrollOneScreen).length) break;
         moved = true;
         await painted();
       }
       return moved;
+    },
+
+    // Scripts swap images and open menus under the pointer. Returns whether any was woken.
+    hover() {
+      const reacts = (element) =>
+        listensToHover.has(element) || HOVER_EVENTS.some((type) => element[`on${type}`]);
+      const fresh = everywhere("*").filter((element) => !hovered.has(element) && reacts(element));
+      for (const element of fresh.slice(0, HOVERED_ELEMENTS)) {
+        hovered.add(element);
+        for (const type of HOVER_EVENTS) {
+          element.dispatchEvent(new PointerEvent(type, { bubbles: type.endsWith("over") }));
+        }
+      }
+      return fresh.length > 0;
     },
 
     enter(route) {
@@ -137,14 +187,14 @@
     read() {
       const all = roots();
       const markup = all.map((root) => root.documentElement?.outerHTML ?? root.innerHTML);
-      const hrefs = all.flatMap((root) => [...root.querySelectorAll("a[href]")].map((a) => a.href));
+      const hrefs = everywhere("a[href]").map((link) => link.href);
       const here = `${location.href.split("#")[0]}#`;
       const isRoute = (href) => ["/", "!"].some((sign) => `${href}`.startsWith(here + sign));
       return JSON.stringify({
         base: document.baseURI,
         markup: markup.join("\n"),
         css: all.map(scriptedCss).join("\n"),
-        opened,
+        opened: [...opened, ...destinations()],
         routes: hrefs.filter(isRoute).map((href) => href.slice(here.length)),
       });
     },

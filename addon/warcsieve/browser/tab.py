@@ -72,8 +72,14 @@ class Tab:
             moved = any(await self._ask_frames("scroll"))
             self._time_left -= min(time.monotonic() - started, self._time_left / 2)
             if settled and not moved:
+                await self._hover(source)
                 return True
             settled = await self._settle(reserve=0)
+
+    async def _hover(self, source: Source) -> None:
+        if any(await self._ask_frames("hover")):
+            await self._settle(reserve=0)
+            await self._read(source)
 
     async def _settle(self, reserve: float) -> bool:
         """Waits until no request and no short timer is pending, twice in a row."""
