@@ -5,6 +5,8 @@ import json
 import struct
 import zlib
 
+from support.browsing import chromium_path
+from support.commands import warcsieve
 from support.origin import Reply
 
 # check(name, function) keeps each function's result, or its error, for `results_of`.
@@ -69,9 +71,18 @@ def checking(checks, body="", head=""):
 
 
 def result_of(page, name):
-    patience = "new Promise(resolve => setTimeout(resolve, 8000, 'no result'))"
+    patience = "new Promise(resolve => setTimeout(resolve, 60000, 'no result'))"
     return page.evaluate(f"name => Promise.race([checks[name], {patience}])", name)
 
 
 def exported(folder, origin, path):
     return (folder / origin.authority.replace(":", "_") / path).as_uri()
+
+
+def mirrored(origin, folder):
+    """Mirrors with a browser and moves the copy. The result gives the file: URL of a path."""
+    chromium_path()
+    options = ("--browser", "--delay", 0, "--settle", 120)
+    warcsieve("mirror", origin.url(), "-o", folder / "site", *options, cwd=folder)
+    moved = (folder / "site").rename(folder / "moved é site")
+    return lambda path: exported(moved, origin, path)

@@ -59,6 +59,8 @@ def _spots(source: bytes) -> Iterator[Spot]:
             keyword = calls.pop() if calls else None
             if keyword and (after.text != b"{" or after.newline):  # Not a method named import.
                 yield Spot(keyword.start, keyword.end, "import")
+            if previous == b"location" and _is_last_argument(before, after):
+                yield Spot(before[-1].start, before[-1].end, "location")
         elif token.kind == "string" or (token.kind == "template" and text[:1] == text[-1:]):
             if previous == b"(" and calls and calls[-1] and after.text in (b")", b","):
                 yield Spot(token.start, token.end, "literal", string_value(token))
@@ -87,6 +89,12 @@ def _starts_specifier(before: deque[Token]) -> bool:
     return _ends_in_keyword(before, b"import") or _ends_in_keyword(before, b"from")
 
 
+def _is_last_argument(before: deque[Token], after: Token) -> bool:
+    """Only what follows the closing parenthesis tells an argument from a parameter."""
+    declares = after.text == b"{" or after.text in _WRITES_AFTER
+    return before[-2].text in (b"(", b",") and not declares
+
+
 def _location_start(before: deque[Token], token: Token, after: Token) -> Token | None:
     """The first token of an expression that ends in `location`, if that is only read.
 
@@ -97,7 +105,7 @@ def _location_start(before: deque[Token], token: Token, after: Token) -> Token |
         return None
     previous = before[-1].text
     if previous not in _DOTS:
-        is_argument = previous == b"(" and before[-2].text in (b"URL", b"String")
+        is_argument = (before[-2].text, previous, after.text) == (b"URL", b"(", b",")
         is_value = previous in _LOCATION_READERS or is_argument or after.text in _COMPARISONS
         return token if is_value and after.text not in _CONTINUATIONS else None
     if before[-2].text not in _WINDOWS:

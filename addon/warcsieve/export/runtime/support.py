@@ -29,7 +29,8 @@ WANT_RUNTIME, WANT_ADAPTED, WANT_CODE, WANT_TRAFFIC = "runtime", "adapted", "cod
 # They share one scope, and run in this order.
 _RUNTIME_PARTS = (
     *("patching", "addresses", "silence", "store", "matching", "catalog", "requests", "styles"),
-    *("elements", "modules", "navigation", "location", "watching", "workers", "exposing"),
+    *("elements", "modules", "navigation", "location", "watching", "workers", "cookies"),
+    "exposing",
 )
 # Few but scripts have a use for these, so they are offered even if no script was seen to ask.
 _DATA_TYPE = re.compile(r".*[/+](json|yaml|csv|markdown|wasm)|application/xml")
@@ -139,9 +140,7 @@ class SupportFiles:
             file = self._site.files.get(capture.url)
             if capture.status in REDIRECT_STATUSES or (capture.status == 206 and not file):
                 return
-            # The export's choice is the better one, unless the server varies the type by Accept.
-            chosen = self._site.capture(file) if file else capture
-            if chosen.mime == capture.mime or capture.status >= 400:
+            if file and _stands_in(chosen := self._site.capture(file), capture):
                 capture = chosen
             entry = self._entries.setdefault(capture.url, {"url": capture.url})
             yield from self._reply(capture, entry)
@@ -153,8 +152,7 @@ class SupportFiles:
                 yield from self._reply(capture, entry)
             # Even an archive that keeps secrets must not hand them to the export.
             safe = redact_request(request)
-            body = safe.body.decode(errors="replace")
-            self._catalog.add_variant(safe.url, entry, capture.method, body)
+            self._catalog.add_variant(safe.url, entry, capture.method, _body_text(safe.body))
 
     def _data(self, file: File) -> Iterator[Output]:
         entry = self._entries[file.url]
@@ -187,6 +185,22 @@ class SupportFiles:
             ],
             "body": name,
         }
+
+
+def _stands_in(chosen: Capture, asked: Capture) -> bool:
+    """The export's choice is the better one, unless the server gives scripts something else."""
+    if asked.status >= 400:
+        return True
+    may_be_fragment = is_page(asked.mime or "") and asked.run_id == chosen.run_id
+    return chosen.mime == asked.mime and (asked.status != 200 or not may_be_fragment)
+
+
+def _body_text(body: bytes) -> str:
+    """As js/requests.js reads a request's body: binary ones must stay distinct."""
+    try:
+        return body.decode()
+    except UnicodeDecodeError:
+        return body.decode("latin-1")
 
 
 def _body_value(body: bytes) -> dict[str, str]:

@@ -43,16 +43,6 @@ function inTurn(promise, then) {
   return lastTurn;
 }
 
-// A JSONP reply calls the function that was named when it was recorded.
-function forwardCallback(asked, recorded) {
-  for (const [name, oldName] of recorded.searchParams) {
-    const newName = asked.searchParams.get(name);
-    if (newName !== oldName && typeof globalThis[newName] === "function") {
-      globalThis[oldName] = (...values) => globalThis[newName](...values);
-    }
-  }
-}
-
 function* localSource(element, reference) {
   const urls = meanings(reference);
   if (!urls.length) return reference;

@@ -13,9 +13,37 @@ const SELECTOR_NAME =
 const REDACTED = /^\[?redacted\]?$/i;
 const TWO_DAYS = 2 * 24 * 3600 * 1000;
 
+const UUID_OR_TIME = new RegExp(
+  [
+    /[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}/,
+    /(?<!\d)\d{10}(?:\d{3})?(?:\.\d+)?(?!\d)/,
+    /\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-][\d:]+)?/,
+    /\w{3},? \w+ \w+ \d{4} [\d:]{8} GMT(?:[+-]\d{4} \(.*?\))?/,
+  ]
+    .map((form) => form.source)
+    .join("|"),
+  "g",
+);
+
 function isNow(value) {
-  const times = /^\d{4}-\d\d-\d\dT/.test(value) ? [Date.parse(value)] : [+value, value * 1000];
+  const times = /^[\d.]+$/.test(value) ? [+value, value * 1000] : [Date.parse(value)];
   return times.some((time) => Math.abs(time - Date.now()) < TWO_DAYS);
+}
+
+// An id that was made up during this visit cannot pick any content, whatever its field is called.
+const freshIds = new Set();
+wrapMethod(Crypto.prototype, "randomUUID", (original) => {
+  const id = original();
+  freshIds.add(id);
+  return id;
+});
+
+// Whether two texts are the same, but for the present time and fresh ids in the first.
+function differsOnlyByVisit(asked, recorded) {
+  const blank = (text) => text.replace(UUID_OR_TIME, "\0");
+  if (blank(asked) !== (blank(recorded) || "\0")) return false;
+  const [ours, theirs] = [asked, recorded].map((text) => text.match(UUID_OR_TIME) ?? []);
+  return ours.every((mark, at) => mark === theirs[at] || freshIds.has(mark) || isNow(mark));
 }
 
 function lookRandom(...values) {
@@ -27,7 +55,7 @@ function lookRandom(...values) {
 // Either value is undefined if only the other request has the field.
 function isVolatile(path, asked, recorded) {
   const name = path.split(/[/#]/).at(-2);
-  if (REDACTED.test(recorded) || isNow(asked)) return true;
+  if (REDACTED.test(recorded) || differsOnlyByVisit(asked ?? "", recorded ?? "")) return true;
   const values = [asked, recorded].filter((value) => value !== undefined);
   // A letter such as t or r is a cache buster on one site and a topic on the next.
   if (VOLATILE_NAME.test(name)) return name.length > 1 || name === "_" || lookRandom(...values);

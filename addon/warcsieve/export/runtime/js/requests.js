@@ -8,6 +8,16 @@ function answerRequests(answer, answerNow) {
   const hasNoContent = (status) => [204, 205, 304].includes(status);
   const ANYWHERE = "https://warcsieve.invalid/";
 
+  // Bytes that are no UTF-8 become one character each, as in the catalog, so that none is lost.
+  async function bodyText(message) {
+    const bytes = new Uint8Array(await message.arrayBuffer());
+    try {
+      return new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(bytes);
+    } catch {
+      return Array.from(bytes, (byte) => String.fromCharCode(byte)).join("");
+    }
+  }
+
   // The reply as it would be for this method and Range header.
   function shaped(reply, method, range) {
     const headers = new Headers(reply.headers);
@@ -38,7 +48,7 @@ function answerRequests(answer, answerNow) {
     const url = input instanceof Request ? input.url : String(input);
     if (needsNoHelp(url)) return nativeFetch(input, options);
     const request = new Request(input instanceof Request ? input : ANYWHERE, options);
-    const reply = await answer(url, request.method, await request.text());
+    const reply = await answer(url, request.method, await bodyText(request));
     request.signal.throwIfAborted();
     if (!reply) throw new TypeError("Failed to fetch");
     return toResponse(shaped(reply, request.method, request.headers.get("range")));
@@ -79,8 +89,7 @@ function answerRequests(answer, answerNow) {
     if (/^(GET|HEAD)$/.test(call.method)) body = null;
     if (!call.async) return transfer(this, call, answerNow(call.url, call.method, `${body ?? ""}`));
     call.asked = true;
-    new Response(body)
-      .text()
+    bodyText(new Response(body))
       .then((text) => answer(call.url, call.method, text))
       .then((reply) => transfer(this, call, reply));
   });
@@ -103,12 +112,23 @@ function answerRequests(answer, answerNow) {
   wrapMethod(xhr, "getAllResponseHeaders", head((reply) => lines(reply).join("")));
 }
 
+// A JSONP reply calls the function that was named when it was recorded.
+function forwardCallback(asked, recorded) {
+  for (const [name, oldName] of recorded.searchParams) {
+    const newName = asked.searchParams.get(name);
+    if (newName !== oldName && typeof globalThis[newName] === "function") {
+      globalThis[oldName] = (...values) => globalThis[newName](...values);
+    }
+  }
+}
+
 function* replyTo(reference, method, body, base) {
   const urls = meanings(reference, base);
   let entry = yield* find(urls, method, body);
   if (!entry && method === "HEAD") entry = yield* find(urls);
   const blob = entry?.reply && (yield* bodyOf(entry.reply));
   if (blob) {
+    forwardCallback(urls[0], new URL(entry.url)); // jQuery reads its own host's JSONP this way.
     const url = entry.redirected || entry.renamed ? entry.url : withoutHash(urls[0]);
     return { ...entry.reply, blob, url, redirected: entry.redirected };
   }

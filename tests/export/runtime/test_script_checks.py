@@ -1,14 +1,11 @@
 """One site is mirrored with a browser. Its scripts must then see from disk what they saw live."""
 
-import contextlib
 import json
 
 import pytest
 
-from support.browsing import chromium_path, offline_page
-from support.commands import warcsieve
 from support.origin import Origin, Reply, redirect
-from support.script_pages import checking, css, data, exported, html, js, png, result_of, wav
+from support.script_pages import checking, css, data, html, js, mirrored, png, result_of, wav
 
 # True only in the copy, for what the crawl must not get to see.
 OFFLINE = "if (!globalThis.warcsieve) return;"
@@ -29,6 +26,25 @@ REQUESTS = {
         f"return Promise.all(['a', 'b'].map(q => ({POST})('/ask', JSON.stringify("
         "{variables: {q}, requestId: crypto.randomUUID(), sent: new Date()}))))",
         ["a", "b"],
+    ),
+    "fresh id": (
+        f"return ({POST})('/ask', "
+        "JSON.stringify({variables: {q: 'd'}, id: crypto.randomUUID()}))",
+        "d",
+    ),
+    "time in text": (
+        f"return Promise.all(['a', 'b'].map(q => ({POST})('/first',"
+        "`${q} at ${Date.now()}, ${new Date()} or ${new Date().toISOString()}`)))",
+        [97, 98],
+    ),
+    "no wrong day": (
+        f"return ({POST})('/first', `c at ${{globalThis.warcsieve ? 1500000000 : 1400000000}}`)"
+        ".then(() => 'answered', () => 'missed')",
+        "missed",
+    ),
+    "binary bodies": (
+        f"return Promise.all([200, 201].map(n => ({POST})('/first', new Uint8Array([n]))))",
+        [200, 201],
     ),
     "form data": (
         "const form = new FormData(); form.set('q', 'multi'); form.set('nonce', Math.random());"
@@ -74,6 +90,11 @@ REQUESTS = {
         "const name = 'cb' + Math.random().toString(36).slice(2);"
         "return new Promise(resolve => { window[name] = resolve;"
         "add(make('script', {src: '/jsonp?callback=' + name})) })",
+        "padded",
+    ),
+    "jsonp by xhr": (
+        "const name = 'cb' + Date.now(); window[name] = value => value;"
+        "return eval((await xhr('GET', '/jsonp?by=xhr&callback=' + name)).responseText)",
         "padded",
     ),
     "worker": (
@@ -244,30 +265,6 @@ CYCLE_A = """import {b} from './b.js'; export const a = 'a'; export let count = 
 export function bump() { count++ } export const both = () => b();"""
 CYCLE_B = "import {a} from './a.js'; export const b = () => a + 'b';"
 
-ROUTER = """<nav><a id=static href="/app/about">about</a></nav><main></main><script>
-const {history: h, location: l} = window, main = document.querySelector('main');
-const render = async () => main.textContent = await (await fetch('/view' + l.pathname)).json();
-document.querySelector('nav').insertAdjacentHTML('beforeend',
-  `<a id=made href="/app/${'team'}">t</a>`);
-addEventListener('click', event => {
-  if (event.target.origin !== l.origin) return;
-  event.preventDefault(); h.pushState({n: 1}, '', event.target.href); render();
-});
-addEventListener('popstate', render); render();
-</script>"""
-LEAVING = """<button id=assign onclick="location.href = '/story/' + 1">a</button>
-<button id=replace>r</button><button id=open>o</button>
-<form action=/story/1><button id=send>s</button></form><div id=menu></div><script>
-replace.onclick = () => window.location.replace('../story/' + 1);
-document.getElementById('open').onclick = () => window.open('/story/' + 1);
-menu.innerHTML = `<a id=link href="/story/${1}#end">one</a> <a id=gone href="/${'never'}">n</a>`
-  .replace(globalThis.warcsieve ? '' : /<a id=gone.*/, '');
-</script>"""
-HASH_ROUTES = """<a id=guide href="#/guide">g</a><main></main><script>
-(onhashchange = async () => document.querySelector('main').textContent =
-  await (await fetch((location.hash.slice(2) || 'home') + '.md')).text())();
-</script>"""
-
 
 def query(seen, name):
     return dict(pair.split("=") for pair in seen.target.partition("?")[2].split("&"))[name]
@@ -275,20 +272,18 @@ def query(seen, name):
 
 def routes(other):
     host = f"<script>const otherHost = '{other.url('')}'; {IMAGE} {BACKGROUND}</script>"
-    pages = ("requests/", "elements/", "modules", "app/", "leaving/", "book/", "plain", "item?n=4")
+    pages = ("requests/", "elements/", "modules")
     sprite = '<symbol id="box"><rect width="17" height="1"/></symbol>'
     return {
         "/": html("".join(f'<a href="/{path}">{path}</a>' for path in pages)),
         "/requests/": checking(REQUESTS, head=host),
         "/elements/": checking(ELEMENTS, ELEMENTS_BODY, host),
         "/modules": checking(MODULES, head=MODULES_HEAD),
-        "/plain": html("<script>document.title = 1 + 1</script>"),
-        "/item": html("<script>fetch('/echo' + location.search).then(r => r.json())"
-                      ".then(text => document.title = text)</script>"),
         "/requests/near.json": data("near"),
         "/echo": lambda seen: data(seen.target.partition("?")[2]),
         "/pick": lambda seen: data(query(seen, "n")),
         "/ask": lambda seen: data(json.loads(seen.body)["variables"]["q"]),
+        "/first": lambda seen: data(seen.body[0]),
         "/form": lambda seen: data(b"multi" in seen.body),
         "/submit": redirect("/api/top", 303),
         "/jsonp": lambda seen: js(f"{query(seen, 'callback')}('padded')"),
@@ -333,108 +328,22 @@ def routes(other):
         "/m/added.js": js("import text from './lang/de.js'; seen.added = text"),
         "/m/v.json": data("value"),
         "/m/s.css": css("p { color: red }"),
-        **{f"/app/{name}": html(ROUTER) for name in ("", "about", "team")},
-        **{f"/view/app/{name}": data(f"view of /{name}") for name in ("", "about", "team")},
-        "/leaving/": html(LEAVING),
-        "/story/1": html("<h1>story one</h1>"),
-        "/book/": html(HASH_ROUTES),
-        **{f"/book/{name}.md": Reply(f"# {name}", "text/markdown") for name in ("home", "guide")},
     }  # fmt: skip
 
 
 @pytest.fixture(scope="module")
 def copy(tmp_path_factory):
-    """Gives the file: URL of a path in the copy. Both origins are off by then."""
-    chromium_path()
-    folder = tmp_path_factory.mktemp("copy")
     far = data("far", headers={"Access-Control-Allow-Origin": "*"})
     with Origin({"/api/far": far}) as other, Origin(routes(other)) as origin:
-        options = ("--browser", "--delay", 0, "--settle", 120)
-        warcsieve("mirror", origin.url(), "-o", folder / "site", *options, cwd=folder)
-    moved = (folder / "site").rename(folder / "moved é site")
-    return lambda path: exported(moved, origin, path)
-
-
-@pytest.fixture(scope="module")
-def opened(chromium, copy):
-    tabs = {}
-    with contextlib.ExitStack() as stack:
-
-        def tab_for(path):
-            if path not in tabs:
-                tabs[path] = stack.enter_context(offline_page(chromium))
-                tabs[path].goto(copy(path))
-            return tabs[path]
-
-        yield tab_for
+        return mirrored(origin, tmp_path_factory.mktemp("copy"))
 
 
 PAGES = {"requests/index.html": REQUESTS, "elements/index.html": ELEMENTS, "modules.html": MODULES}
 
 
-def test_scripts_see_what_they_saw_live(opened):
-    for path, checks in PAGES.items():
-        page = opened(path)
-        results = {name: result_of(page, name) for name in checks}
-        assert results == {name: expected for name, (_, expected) in checks.items()}
-        assert (page.escapes, page.errors) == ([], [])
-
-
-def shows(page, selector, text):
-    page.locator(selector, has_text=text).wait_for()
-
-
-def test_a_router_sees_the_web_address_and_history_works(page, copy):
-    page.goto(copy("app/index.html"))
-    shows(page, "main", "view of /")
-    page.click("#made")
-    shows(page, "main", "view of /team")
-    assert page.evaluate("history.state") == {"n": 1}
-    page.reload()
-    shows(page, "main", "view of /team")
-    page.go_back()
-    page.wait_for_function("document.querySelector('main').textContent == 'view of /'")
-    page.click("#static")
-    shows(page, "main", "view of /about")
-    assert page.escapes == []
-
-
-@pytest.mark.parametrize("selector", ["#assign", "#replace", "#send", "#link"])
-def test_navigation_leads_to_the_local_file(page, copy, selector):
-    page.goto(copy("leaving/index.html"))
-    page.click(selector)
-    shows(page, "h1", "story one")
-    assert page.url.endswith("#end") == (selector == "#link")
-
-
-def test_a_click_that_comes_unannounced_and_a_new_window(page, copy):
-    page.goto(copy("leaving/index.html"))
-    with page.context.expect_page() as popup:
-        page.click("#open")
-    shows(popup.value, "h1", "story one")
-    page.evaluate("link.click()")
-    shows(page, "h1", "story one")
-
-
-def test_a_link_to_what_is_not_held_points_at_the_web(page, copy):
-    page.goto(copy("leaving/index.html"))
-    page.hover("#gone")
-    page.locator("#gone[href^='http://127.0.0.1'][href$='/never']").wait_for()
-
-
-def test_content_behind_fragment_routes_is_captured(page, copy):
-    page.goto(copy("book/index.html"))
-    page.click("#guide")
-    shows(page, "main", "# guide")
-
-
-def test_a_page_opened_by_its_file_name_gets_its_query_back(page, copy):
-    page.goto(copy("index.html"))
-    page.goto(page.evaluate("document.links[7].href").partition("?")[0])
-    page.wait_for_function("document.title == 'n=4'")
-
-
-def test_only_pages_that_need_the_runtime_have_it(page, copy):
-    for path in ("index.html", "plain.html", "story/1.html"):
-        page.goto(copy(path))
-        assert page.evaluate("typeof warcsieve") == "undefined"
+@pytest.mark.parametrize("path", PAGES)
+def test_scripts_see_what_they_saw_live(page, copy, path):
+    page.goto(copy(path))
+    results = {name: result_of(page, name) for name in PAGES[path]}
+    assert results == {name: expected for name, (_, expected) in PAGES[path].items()}
+    assert (page.escapes, page.errors) == ([], [])
