@@ -303,6 +303,15 @@ def test_modules_are_found_through_the_import_map_of_their_page(serve):
     assert site.targets == ["/", "/main.js", "/vendor/a.js", "/vendor/b.js"]
 
 
+def test_only_a_frame_of_the_same_origin_inherits_its_page_s_encoding(serve):
+    frame = Reply(b'<img src="/\xe4.png">')
+    other = serve({"/frame": frame})
+    page = "".join(f'<iframe src="{url}"></iframe>' for url in ("/frame", other.url("/frame")))
+    site = serve({"/": Reply(page, "text/html; charset=windows-1251"), "/frame": frame})
+    crawl(site.url())
+    assert (site.targets[-1], other.targets[-1]) == ("/%D0%B4.png", "/%C3%A4.png")
+
+
 def test_prefetching_a_linked_page_does_not_shorten_the_path(serve):
     def page(seen):
         following = int(seen.target[1:]) + 1

@@ -49,6 +49,10 @@ def embedded_by_header(value: str) -> list[str]:
     ]
 
 
+def _inherits_encoding(role: str, url: str, page: str) -> bool:
+    return role == "style" or (role == "frame" and urls.origin(url) == urls.origin(page))
+
+
 class Discovery:
     def __init__(self, context: Context, scanner: Scanner) -> None:
         self._context = context
@@ -117,7 +121,7 @@ class Discovery:
                 hinted.append(url)
             elif target.crawled:
                 (found.assets if target.embedded else found.pages).append(url)
-            if is_legacy and target.role in ("style", "frame"):
+            if is_legacy and _inherits_encoding(target.role, url, entry.url):
                 self._inherited_encodings[url] = scan.encoding
         if hinted:  # A prefetch of a linked page must not bring that page a link nearer the seed.
             linked = set(found.pages)
