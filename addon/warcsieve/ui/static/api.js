@@ -4,6 +4,8 @@ export class ApiError extends Error {
   constructor(message, status) {
     super(message);
     this.status = status;
+    // After a 401, the port belongs to a later dashboard.
+    this.isGone = status === 0 || status === 401;
   }
 }
 
@@ -16,8 +18,10 @@ async function call(path, options, bearer = token) {
     response = await fetch(`/api/${path}`, { ...options, headers, credentials: "omit" });
     answer = response.headers.get("Content-Type")?.includes("json") ? await response.json() : null;
   } catch {
-    throw new ApiError("warcsieve does not answer.", 0);
+    response = null;
   }
+  // A 502 is a proxy's way to say the same.
+  if (!response || response.status === 502) throw new ApiError("warcsieve does not answer.", 0);
   if (response.ok && answer) return answer;
   throw new ApiError(answer?.error ?? `The answer was ${response.status}.`, response.status);
 }

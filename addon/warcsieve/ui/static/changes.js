@@ -2,13 +2,19 @@
 
 import { get, serial } from "./api.js";
 import { showUrl } from "./details.js";
-import { fill, h, redraw } from "./dom.js";
+import { fill, h, unpressed } from "./dom.js";
 import { number, runName, size } from "./format.js";
 import { status } from "./status.js";
 import * as widgets from "./widgets.js";
 
 const KINDS = { new: "New", changed: "Changed", gone: "Gone" };
-const COLUMNS = { verdict: "Change", address: "URL", type: "Type", "size.before": "Before", "size.after": "After" };
+const COLUMNS = {
+  verdict: "Change",
+  address: "URL",
+  type: "Type",
+  "size.before": "Before",
+  "size.after": "After",
+};
 
 const rowOf = (change) =>
   h(
@@ -36,12 +42,16 @@ export function changesView() {
   const pickers = h(".buttons", earlier, h("span.faint", "to"), later);
   const counts = Object.fromEntries(Object.keys(KINDS).map((kind) => [kind, h("span.count")]));
   const labels = Object.entries(KINDS).map(([kind, label]) => [kind, [label, counts[kind]]]);
-  const kinds = widgets.segmented("Kind of change", Object.fromEntries([["", "All"], ...labels]), (kind) =>
-    choose({ kind: kind || null }),
+  const kinds = widgets.segmented(
+    "Kind of change",
+    Object.fromEntries([["", "All"], ...labels]),
+    (kind) => choose({ kind: kind || null }),
   );
   const toolbar = h(".toolbar", kinds);
-  const { body, element: list } = widgets.table("Changes", COLUMNS);
-  const pages = widgets.pager("Previous", "Next", (step) => choose({ skip: wanted.skip + step * pageSize }));
+  const { element: list, show: showRows } = widgets.table("Changes", COLUMNS);
+  const pages = widgets.pager("Previous", "Next", (step) =>
+    choose({ skip: wanted.skip + step * pageSize }),
+  );
   const message = h("", { role: "status" });
 
   function showOnly(content) {
@@ -55,10 +65,11 @@ export function changesView() {
     widgets.setOptions(earlier, choices(status.runs.filter(({ id }) => id < page.new)), page.old);
     for (const kind in KINDS) counts[kind].textContent = number(page.counts[kind] ?? 0);
     pickers.hidden = toolbar.hidden = false;
-    if (!page.total) return showOnly(widgets.empty("No such changes between these runs"));
+    const none = wanted.kind ? "No such changes" : "No changes";
+    if (!page.total) return showOnly(widgets.empty(`${none} between these runs`));
     fill(message);
     list.hidden = false;
-    redraw(body, page.rows.map(rowOf));
+    showRows(page.rows.map(rowOf));
     pageSize = page.page_size;
     const last = wanted.skip + page.rows.length;
     const place = `${number(wanted.skip + 1)}–${number(last)} of ${number(page.total)}`;
@@ -66,26 +77,37 @@ export function changesView() {
   }
 
   const load = serial(async (isStale) => {
+    runsSeen = JSON.stringify(status.runs);
     if (status.runs.length < 2) {
-      return showOnly(widgets.empty("Changes show from the second run on", "Crawl the site again to see what is new, changed and gone."));
+      return showOnly(
+        widgets.empty(
+          "Changes show from the second run on",
+          "Crawl the site again to see what is new, changed and gone.",
+        ),
+      );
     }
     const slow = setTimeout(() => showOnly(widgets.waiting("Comparing the runs")), 400);
     try {
-      const page = await get("changes", wanted);
+      const page = await get("changes", wanted).finally(() => clearTimeout(slow));
+      await unpressed(list);
       if (!isStale()) draw(page);
     } catch (error) {
       showOnly(h(".body", widgets.notice("error", error.message)));
     }
-    clearTimeout(slow);
   });
 
   function update() {
-    const runs = JSON.stringify(status.runs);
-    if (runs !== runsSeen) load();
-    runsSeen = runs;
+    if (JSON.stringify(status.runs) !== runsSeen) load();
   }
+
+  // A run that is under way is compared again on each visit, and not at every capture.
+  const enter = () => status.runs.at(-1)?.state === "running" && load();
 
   pickers.hidden = toolbar.hidden = list.hidden = true;
   const heading = h(".heading", h("h1", "Changes"), h(".grow"), pickers);
-  return { element: h(".view", heading, h("section.card", toolbar, list, message, pages)), update, enter: load };
+  return {
+    element: h(".view", heading, h("section.card", toolbar, list, message, pages)),
+    update,
+    enter,
+  };
 }

@@ -4,8 +4,14 @@ import { fill, h } from "./dom.js";
 
 // Beyond this, colouring each keystroke would be felt.
 const COLOURED_LINES = 3000;
-const TOKEN =
-  /(?<comment>(?<=^|\s)#.*)|(?<key>(?<=^[\s-]*)[a-z_][\w-]*:(?=\s|$))|(?<quote>["'])[+-].*?\k<quote>|(?<=^|[\s[,])[+-][^\s-]\S*/g;
+const COMMENT = /(?<comment>(?<=^|\s)#.*)/;
+const KEY = /(?<key>(?<=^[\s-]*)[a-z_][\w-]*:(?=\s|$))/;
+const QUOTED_RULE = /(?<quote>["'])[+-].*?\k<quote>/;
+const BARE_RULE = /(?<=^|[\s[,])[+-][^\s-]\S*/;
+const TOKEN = new RegExp(
+  [COMMENT, KEY, QUOTED_RULE, BARE_RULE].map(({ source }) => source).join("|"),
+  "g",
+);
 
 function coloured(line) {
   const pieces = [];
@@ -21,7 +27,11 @@ function coloured(line) {
 
 export function codeEditor(onInput) {
   const copy = h(".copy", { "aria-hidden": "true" });
-  const input = h("textarea", { spellcheck: "false", autocapitalize: "off", "aria-label": "Rules" });
+  const input = h("textarea", {
+    spellcheck: "false",
+    autocapitalize: "off",
+    "aria-label": "Rules",
+  });
   const sheet = h(".sheet", copy, input);
   let problems = [];
 

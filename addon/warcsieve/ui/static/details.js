@@ -8,7 +8,8 @@ import { badge, empty, notice, openDialog, ruleText, urlButton, waiting } from "
 
 const GATES = { url: "URL", size: "Size", mime: "Type", robots_txt: "robots.txt" };
 
-const sentence = (text) => (text ? text[0].toUpperCase() + text.slice(1) + "." : "");
+const sentence = (text) =>
+  text ? text.replace(/^(?!robots\.txt)./, (first) => first.toUpperCase()) + "." : "";
 const section = (title, ...content) => h("section.stack", h("h3", title), content);
 
 function decision({ rule, source, reason, overrode = [] }) {
@@ -34,7 +35,12 @@ async function showBody(place, id) {
     const { headers, text, cut } = await get("capture", { id });
     const head = headers.map(([name, value]) => [h("span.key", `${name}: `), `${value}\n`]);
     const body = text ? h("pre", { tabindex: 0 }, text, cut && "\n…") : null;
-    fill(place, h("pre", { tabindex: 0 }, head), body, text == null && h("p.faint", "The body is not text."));
+    fill(
+      place,
+      h("pre", { tabindex: 0 }, head),
+      body,
+      text == null && h("p.faint", "The body is not text."),
+    );
   } catch (error) {
     fill(place, notice("error", error.message));
   }
@@ -43,9 +49,20 @@ async function showBody(place, id) {
 function capture(each, index, all) {
   const earlier = all.slice(0, index).findLast(({ method }) => method === each.method);
   const isSame = earlier?.digest === each.digest && earlier.status === each.status;
-  const [kind, label] = !earlier ? ["new", "First"] : isSame ? ["same", "Unchanged"] : ["changed", "Changed"];
+  const [kind, label] = !earlier
+    ? ["new", "First"]
+    : isSame
+      ? ["same", "Unchanged"]
+      : ["changed", "Changed"];
   const method = each.method !== "GET" && each.method;
-  const facts = [`Run ${each.run_id}`, method, each.status, each.mime, size(each.size), each.truncated && "cut short"];
+  const facts = [
+    `Run ${each.run_id}`,
+    method,
+    each.status,
+    each.mime,
+    size(each.size),
+    each.truncated && "cut short",
+  ];
   const place = h(".stack");
   const heading = h(
     "summary",
@@ -53,7 +70,10 @@ function capture(each, index, all) {
     h("span.faint.grow", facts.filter(Boolean).join(" · ")),
     h(`span.badge.${kind}`, label),
   );
-  return h("li", h("details", { ontoggle: () => place.firstChild || showBody(place, each.id) }, heading, place));
+  return h(
+    "li",
+    h("details", { ontoggle: () => place.firstChild || showBody(place, each.id) }, heading, place),
+  );
 }
 
 function recorded(event) {
@@ -76,13 +96,19 @@ function describe(found, dialog) {
     showUrl(other);
   };
   const outcome = badge(found.verdict, found.verdict === "accept" ? "Accepted" : "Refused");
-  const cut = found.capture_count > captures.length && h("p.faint", `The last ${captures.length} are shown.`);
+  const cut =
+    found.capture_count > captures.length && h("p.faint", `The last ${captures.length} are shown.`);
   const timeline = h("ol.timeline", captures.map(capture).reverse());
   return [
     h(
       ".stack",
       h("p.full-url", url),
-      via && h(".via", h("span.faint", found.embedded ? "Embedded in" : "Linked from"), urlButton(via, follow)),
+      via &&
+        h(
+          ".via",
+          h("span.faint", found.embedded ? "Embedded in" : "Linked from"),
+          urlButton(via, follow),
+        ),
       h(".buttons", actions),
     ),
     section(["Under the rules as they are now", outcome], h("ol.steps", found.trail.map(step))),

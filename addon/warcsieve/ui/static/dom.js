@@ -27,6 +27,11 @@ export function redraw(element, ...children) {
   controls.find((control) => control.dataset.key === key)?.focus({ preventScroll: true });
 }
 
+// A click is lost if its button is replaced between the press and the release.
+export async function unpressed(element) {
+  while (element.matches(":active")) await new Promise((resume) => setTimeout(resume, 50));
+}
+
 const ICONS = {
   accept: "M3.5 8.5l3 3 6-7",
   refuse: "M8 2.5a5.5 5.5 0 100 11 5.5 5.5 0 000-11zM4.2 4.2l7.6 7.6",
@@ -35,7 +40,7 @@ const ICONS = {
   export: "M8 2.5v7.5M5 7l3 3 3-3M3 11v2.5h10V11",
   info: "M8 2a6 6 0 100 12A6 6 0 008 2zM8 7.5V11M8 5.2v.1",
   lock: "M4 7.5h8V13H4zM5.5 7.5V5.5a2.5 2.5 0 015 0v2",
-  more: "M3.5 7.5a.5.5 0 100 1 .5.5 0 000-1M8 7.5a.5.5 0 100 1 .5.5 0 000-1M12.5 7.5a.5.5 0 100 1 .5.5 0 000-1",
+  more: [3.5, 8, 12.5].map((x) => `M${x} 7.5a.5.5 0 100 1 .5.5 0 000-1`).join(""),
   pause: "M5.5 3.5v9M10.5 3.5v9",
   play: "M5 3.5l7 4.5-7 4.5z",
   search: "M7 2.5a4.5 4.5 0 100 9 4.5 4.5 0 000-9zM10.3 10.3l3.2 3.2",

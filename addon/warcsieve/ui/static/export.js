@@ -16,11 +16,18 @@ const FORMATS = {
 function report({ state, output, progress, error, lines, entry }) {
   if (state === "failed") return notice("error", error);
   if (state === "done") {
-    return notice("good", lines.map((line) => h("", line)), h("code.entry", entry));
+    return notice(
+      "good",
+      lines.map((line) => h("", line)),
+      h("code.entry", entry),
+    );
   }
   const [value, max] = progress ?? [];
   const count = max && `: ${number(value)} of ${number(max)}`;
-  return [h("progress", { value, max, "aria-label": "Export" }), h("p.faint", `Writing ${output}`, count)];
+  return [
+    h("progress", { value, max, "aria-label": "Export" }),
+    h("p.faint", `Writing ${output}`, count),
+  ];
 }
 
 function openForm(result) {
@@ -43,7 +50,12 @@ function openForm(result) {
   const onsubmit = async (event) => {
     event.preventDefault();
     fill(refusal);
-    const values = { format, output: output.value, run: runs.value || null, with_rules: withRules.checked };
+    const values = {
+      format,
+      output: output.value,
+      run: runs.value || null,
+      with_rules: withRules.checked,
+    };
     await post("export", values).catch((error) => fill(refusal, notice("error", error.message)));
     pollNow();
   };
@@ -56,7 +68,12 @@ function openForm(result) {
     result,
   );
   const close = h("button", { type: "button", onclick: () => dialog.close() }, "Close");
-  const form = h("form", { onsubmit }, body, h("footer", close, h("button.primary", "Start export")));
+  const form = h(
+    "form",
+    { onsubmit },
+    body,
+    h("footer", close, h("button.primary", "Start export")),
+  );
   const dialog = openDialog("modal", "Export", form);
   formats[0].firstChild.focus();
 }

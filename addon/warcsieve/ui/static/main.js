@@ -33,13 +33,16 @@ function show() {
 }
 
 function problem() {
-  if (outage?.status === 0 || outage?.status === 401) {
+  if (outage?.isGone) {
     const advice = status ? ` To look again, run: warcsieve ui -a ${status.archive}` : "";
     return ["info", `warcsieve has stopped, so this page no longer updates.${advice}`];
   }
   if (outage) return ["error", outage.message];
   if (!status.reload_error) return null;
-  return ["warning", `The saved rules are not in use, and the old ones stay: ${status.reload_error}`];
+  return [
+    "warning",
+    `The saved rules are not in use, and the old ones stay: ${status.reload_error}`,
+  ];
 }
 
 function onEachStatus() {

@@ -23,7 +23,12 @@ function amount({ urls, bytes, unknown_sizes }) {
 
 function total(kind, label, sign, side) {
   const figure = h("strong", side.urls ? sign + counted(side.urls, "URL") : "0 URLs");
-  return h(`.total.${side.urls ? kind : "none"}`, h("span", label), figure, h("span", amount(side)));
+  return h(
+    `.total.${side.urls ? kind : "none"}`,
+    h("span", label),
+    figure,
+    h("span", amount(side)),
+  );
 }
 
 function group(kind, { kind: cause, rule, urls, examples }) {
@@ -44,14 +49,21 @@ export function outlook(preview) {
   const { lost, gained } = preview;
   return [
     h(".totals", total("refuse", "Loses", "−", lost), total("accept", "Gains", "+", gained)),
-    h("p.faint", `Then ${number(preview.keeps)} of the ${counted(preview.urls, "URL")} on record would be kept. Nothing is ever deleted from the archive.`),
+    h(
+      "p.faint",
+      `Then ${number(preview.keeps)} of the ${counted(preview.urls, "URL")} on record would be kept. `,
+      "Nothing is ever deleted from the archive.",
+    ),
     lost.by_rule.map((each) => group("refuse", each)),
     gained.by_rule.map((each) => group("accept", each)),
-    !preview.exact && notice("info", "Pages that were not searched may link to some of the losses."),
+    !preview.exact &&
+      notice("info", "Pages that were not searched may link to some of the losses."),
   ];
 }
 
 export function idleRules({ never_fire }) {
-  const rows = never_fire.map(({ rule, reason }) => h("li", ruleText(rule), h("span.faint", reason)));
+  const rows = never_fire.map(({ rule, reason }) =>
+    h("li", ruleText(rule), h("span.faint", reason)),
+  );
   return rows.length && h(".group.idle", h("h3", "Rules that never decide"), h("ul", rows));
 }

@@ -23,14 +23,19 @@ export function actionsFor({ url, verdict, mime }) {
 
 export async function saveRules(file, text) {
   const saved = await post("rules/save", { path: file.path, text, version: file.version });
-  const effect = saved.live ? "The rules are in use now." : "Any run that reads it follows the new rules.";
+  const effect = saved.live
+    ? "The rules are in use now."
+    : "Any run that reads it follows the new rules.";
   toast(`${saved.created ? "Created" : "Saved"} ${file.path}. ${effect}`);
   pollNow();
   return saved.file;
 }
 
 async function propose(action, title, url) {
-  const [edit, effect] = [h(".stack", { "aria-live": "polite" }), h(".stack", waiting("Trying it"))];
+  const [edit, effect] = [
+    h(".stack", { "aria-live": "polite" }),
+    h(".stack", waiting("Trying it")),
+  ];
   const cancel = h("button", { onclick: () => dialog.close() }, "Cancel");
   const footer = h("footer", cancel);
   const dialog = openDialog("modal", title, h(".body.stack", edit, effect), footer);
@@ -42,7 +47,9 @@ async function propose(action, title, url) {
       cancel.textContent = "Close";
       return cancel.focus();
     }
-    const place = file.version ? `Adds to the end of the rules in ${file.path}:` : `Creates ${file.path} with:`;
+    const place = file.version
+      ? `Adds to the end of the rules in ${file.path}:`
+      : `Creates ${file.path} with:`;
     const remarks = notes.map((note) => notice("info", note));
     fill(edit, h("p.faint", place), h(".proposed", rules.map(ruleText)), remarks);
     const save = h("button.primary", "Save rule");

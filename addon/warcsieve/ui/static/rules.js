@@ -22,7 +22,12 @@ function fixedRules({ source, rules }) {
   const order = source.startsWith("preset ") ? "before the files' rules" : "after the files' rules";
   const about = h("span.faint", `${counted(rules.length, "rule")}, ${order}`);
   const heading = h("summary", icon("lock"), h("strong", source), about);
-  return h("details.fixed", { open: rules.length <= 12 }, heading, h(".rule-list", rules.map(ruleText)));
+  return h(
+    "details.fixed",
+    { open: rules.length <= 12 },
+    heading,
+    h(".rule-list", rules.map(ruleText)),
+  );
 }
 
 export function rulesView() {
@@ -44,8 +49,15 @@ export function rulesView() {
   });
   editor.input.setAttribute("aria-describedby", problems.id);
   const name = h("strong.clip");
-  const picker = h("select", { "aria-label": "File", onchange: () => open(drafts.get(picker.value)) });
-  const revert = h("button.quiet", { onclick: () => takeFile(draft.newer ?? draft.file) }, "Discard");
+  const picker = h("select", {
+    "aria-label": "File",
+    onchange: () => open(drafts.get(picker.value)),
+  });
+  const revert = h(
+    "button.quiet",
+    { onclick: () => takeFile(draft.newer ?? draft.file) },
+    "Discard",
+  );
   const saver = h("button.primary", { onclick: save, "aria-keyshortcuts": "Control+S" }, "Save");
 
   const check = serial(async (isStale) => {
@@ -68,7 +80,10 @@ export function rulesView() {
     effect.ariaBusy = "true";
     try {
       const found = await post("rules/preview", { path: file.path, text });
-      const hint = empty("No edit yet", "Change a rule to see what it gains and loses before you save.");
+      const hint = empty(
+        "No edit yet",
+        "Change a rule to see what it gains and loses before you save.",
+      );
       if (!isStale()) fill(effect, edited ? outlook(found) : hint, idleRules(found));
     } catch (error) {
       fill(effect, notice("error", error.message));
@@ -100,6 +115,7 @@ export function rulesView() {
     name.textContent = draft.file.path;
     const isJob = draft.file.kind === "job";
     editor.input.placeholder = isJob ? 'rules:\n  - "-*.zip"' : "-*.zip";
+    editor.input.readOnly = false;
     editor.setText(draft.text);
     drawState();
     check();
@@ -111,7 +127,7 @@ export function rulesView() {
   }
 
   async function save() {
-    if (saver.ariaDisabled === "true") return;
+    if (!draft || saver.ariaDisabled === "true") return;
     const saving = Object.assign(draft, { isSaving: true });
     saver.ariaDisabled = "true";
     try {
@@ -142,13 +158,21 @@ export function rulesView() {
     } catch (error) {
       return fill(problems, notice("error", error.message));
     }
+    fill(fixed, described.fixed.map(fixedRules));
+    if (!described.files.length) {
+      editing.hidden = true;
+      return fill(effect, empty("Nothing to edit", "The job was read from a pipe, not a file."));
+    }
     described.files.forEach(takeNews);
     const paths = described.files.map(({ path }) => path);
     const path = paths.includes(draft?.file.path) ? draft.file.path : paths.at(-1);
-    setOptions(picker, paths.map((each) => [each, each]), path);
+    setOptions(
+      picker,
+      paths.map((each) => [each, each]),
+      path,
+    );
     name.hidden = paths.length > 1;
     picker.hidden = !name.hidden;
-    fill(fixed, described.fixed.map(fixedRules));
     open(drafts.get(path));
   });
 
@@ -161,17 +185,20 @@ export function rulesView() {
     save();
   });
 
-  picker.hidden = true;
+  picker.hidden = revert.hidden = editor.input.readOnly = true; // Until a file is open.
   fill(effect, waiting("Reading the traffic"));
-  const toolbar = h(".toolbar", name, picker, state, h(".grow"), revert, saver);
-  const examples = EXAMPLES.map(([rule, meaning]) => h("li", ruleText(rule), h("span.faint", meaning)));
+  const toolbar = h(".toolbar", name, picker, state, h(".grow"), h(".buttons", revert, saver));
+  const editing = h("section.card", toolbar, editor.element, problems);
+  const examples = EXAMPLES.map(([rule, meaning]) =>
+    h("li", ruleText(rule), h("span.faint", meaning)),
+  );
   const element = h(
     ".view",
     h(".heading", h("h1", "Rules"), h("span.faint", "The last rule that matches a URL wins.")),
     banner,
     h(
       ".columns",
-      h(".stack", h("section.card", toolbar, editor.element, problems), fixed),
+      h(".stack", editing, fixed),
       h(
         ".stack",
         h("section.card.outlook", h(".toolbar", h("h2", "On the recorded traffic")), effect),

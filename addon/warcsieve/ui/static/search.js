@@ -7,7 +7,7 @@ import { counted, moment, number } from "./format.js";
 import { status } from "./status.js";
 import { badge, empty, notice, urlButton, urlText } from "./widgets.js";
 
-const SHOWN_URLS = 8;
+const SHOWN_URLS = 4;
 
 function snippet({ snippet: text, marks }) {
   const characters = [...text]; // The marks count code points.
@@ -20,7 +20,11 @@ function snippet({ snippet: text, marks }) {
 }
 
 function hit(found) {
-  const title = h("button.link", { dir: "auto", onclick: () => showUrl(found.url) }, found.title || found.url);
+  const title = h(
+    "button.link",
+    { dir: "auto", onclick: () => showUrl(found.url) },
+    found.title || found.url,
+  );
   const place = h(".faint.clip", urlText(found.url), ` · ${moment(found.captured_at)}`);
   return h("li", h("h3", title), place, snippet(found));
 }
@@ -33,8 +37,11 @@ function pageResults({ hits, more }) {
 
 function urlResults({ rows }, words) {
   const found = rows.filter(({ url }) => url.toLowerCase().includes(words.toLowerCase()));
-  const items = found.slice(0, SHOWN_URLS).map((row) => h("li", urlButton(row.url, showUrl), badge(row.verdict)));
-  const rest = found.length > SHOWN_URLS && h("li.faint", "The filter under Traffic lists the rest.");
+  const items = found
+    .slice(0, SHOWN_URLS)
+    .map((row) => h("li", urlButton(row.url, showUrl), badge(row.verdict)));
+  const rest =
+    found.length > SHOWN_URLS && h("li.faint", "The filter under Traffic lists the rest.");
   return items.length && [h(".toolbar", h("h2", "URLs")), h("ul.matches", items, rest)];
 }
 
@@ -48,11 +55,16 @@ export function searchView() {
     serial(async (isStale) => {
       const words = input.value.trim();
       place.ariaBusy = "true";
-      const results = words ? await find(words).catch((error) => notice("error", error.message)) : blank;
+      const results = words
+        ? await find(words).catch((error) => notice("error", error.message))
+        : blank;
       place.ariaBusy = "false";
       if (!isStale()) fill(place, results);
     });
-  const hint = empty("Search the archive", 'Pages that have all the words come up. Put "a phrase" in quotes.');
+  const hint = empty(
+    "Search the archive",
+    'Pages that have all the words come up. Put "a phrase" in quotes.',
+  );
   const finders = [
     finder(pages, async (words) => pageResults(await get("search", { words })), hint),
     finder(addresses, async (text) => urlResults(await get("traffic", { text }), text)),
@@ -64,11 +76,20 @@ export function searchView() {
 
   function update() {
     const [done, total] = status.indexing ?? [];
-    const message = total && `Reading the pages for the first search: ${number(done)} of ${number(total)} captures`;
+    const message =
+      total &&
+      `Reading the pages for the first search: ${number(done)} of ${number(total)} captures`;
     fill(indexing, message && notice("info", message));
   }
 
   const box = h(".search-box.large", { role: "search" }, icon("search"), input);
-  const element = h(".view.narrow", h(".heading", h("h1", "Search")), box, indexing, addresses, pages);
+  const element = h(
+    ".view.narrow",
+    h(".heading", h("h1", "Search")),
+    box,
+    indexing,
+    addresses,
+    pages,
+  );
   return { element, update, enter: () => input.focus() };
 }

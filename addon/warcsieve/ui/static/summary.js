@@ -38,7 +38,8 @@ export function summary(onFilter) {
     }
     const done = progress ? progress.kept + progress.failed : figures.total.kept_urls;
     const speed = progress?.seconds ? ` · ${size(progress.bytes / progress.seconds)}/s` : "";
-    const idle = shown.state === "running" ? "to fetch" : "left for the next crawl";
+    const isCrawling = shown.state === "running" && shown.kind === "crawl";
+    const idle = isCrawling ? "to fetch" : "left for the next crawl";
     const title = status.queues.map(([host, count]) => `${host}: ${number(count)}`).join("\n");
     const meter = h("progress", { value: done, max: done + queued + active, title });
     meter.ariaLabel = "Fetched, of the URLs found so far";
@@ -50,11 +51,19 @@ export function summary(onFilter) {
     if (!figures) return;
     const { kept_urls, kept_bytes, refused_urls, refused_bytes, errors, failed } = figures.total;
     const answered = errors - failed;
-    const kinds = [failed && `${number(failed)} failed`, answered && `${number(answered)} HTTP`];
+    const kinds = [
+      failed && `${number(failed)} failed`,
+      answered && counted(answered, "error page"),
+    ];
     fill(
       tiles,
       tile("accept", "Kept", number(kept_urls), size(kept_bytes)),
-      tile("refuse", "Refused", number(refused_urls), refused_bytes && `${size(refused_bytes)} or more`),
+      tile(
+        "refuse",
+        "Refused",
+        number(refused_urls),
+        refused_bytes && `${size(refused_bytes)} or more`,
+      ),
       tile("fail", "Errors", number(errors), kinds.filter(Boolean).join(" · ")),
       queueTile(run),
     );
@@ -65,7 +74,7 @@ export function summary(onFilter) {
     const urls = counted(entry.kept_urls + entry.refused_urls, "URL");
     const amount = measure === "bytes" && kept + refused ? size(kept + refused) : urls;
     const side = (name) => `${counted(entry[`${name}_urls`], "URL")} ${name}`;
-    const title = `${side("kept")} (${size(entry.kept_bytes)}), ${side("refused")}`;
+    const title = `${entry.label}\n${side("kept")} (${size(entry.kept_bytes)}), ${side("refused")}`;
     const onclick = () => onFilter(entry.filter, entry.label);
     return h(
       "li",
@@ -104,7 +113,10 @@ export function runState(run) {
   if (!run) return [];
   const seconds = (new Date(run.finished_at ?? status.now) - new Date(run.started_at)) / 1000;
   if (run.state === "running") {
-    return [h("span.state.running", run.kind === "crawl" ? "Crawling" : "Recording"), duration(seconds)];
+    return [
+      h("span.state.running", run.kind === "crawl" ? "Crawling" : "Recording"),
+      duration(seconds),
+    ];
   }
   const word = run.state[0].toUpperCase() + run.state.slice(1);
   return [h(`span.state.${run.state}`, word), run.finished_at && `after ${duration(seconds)}`];

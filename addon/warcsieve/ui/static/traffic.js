@@ -2,7 +2,7 @@
 
 import { debounced, get } from "./api.js";
 import { showUrl } from "./details.js";
-import { fill, h, icon, redraw } from "./dom.js";
+import { fill, h, icon, unpressed } from "./dom.js";
 import { clockOrDay, moment, number, runName, size } from "./format.js";
 import { actionsFor } from "./proposal.js";
 import { follower, status } from "./status.js";
@@ -20,17 +20,25 @@ const COLUMNS = {
   size: "Size",
   actions: "Actions",
 };
-// Rows must not slide away under a pointer that is about to click.
+// Rows must not slide away under a pointer or a key that is about to choose one.
 const AIMING_MILLISECONDS = 2500;
 
 function causeCell(row) {
   if (row.verdict === "fail") return h("td.cause.bad", { title: row.reason }, row.reason);
   const title = [row.reason, row.source].filter(Boolean).join("\n");
-  return h("td.cause", { title }, row.reason ? widgets.causeText(row.cause) : "no verdict on record");
+  return h(
+    "td.cause",
+    { title },
+    row.reason ? widgets.causeText(row.cause) : "no verdict on record",
+  );
 }
 
 function rowOf(row) {
-  const details = { label: "Why, and its captures", symbol: "info", choose: () => showUrl(row.url) };
+  const details = {
+    label: "Why, and its captures",
+    symbol: "info",
+    choose: () => showUrl(row.url),
+  };
   const opener = h("button.quiet.square", icon("more"));
   Object.assign(opener, { ariaLabel: `Actions for ${row.url}`, ariaHasPopup: "menu" });
   opener.dataset.key = `actions ${row.url}`;
@@ -64,7 +72,8 @@ export function trafficView() {
     restart();
   });
   const [title, state, chip, nothing] = [h("h1"), h(".run-state"), h(""), h("")];
-  const { body, element: list } = widgets.table("Traffic", COLUMNS);
+  const [chartsFailure, rowsFailure] = [h("", { role: "alert" }), h("", { role: "alert" })];
+  const { element: list, show: showRows } = widgets.table("Traffic", COLUMNS);
   const outcomes = widgets.segmented("Verdict", OUTCOMES, (chosen) => {
     outcome = chosen;
     restart();
@@ -85,18 +94,28 @@ export function trafficView() {
     cursors = step > 0 ? [...cursors, older] : [null, ...cursors.slice(1, -1)];
     rows.now().then(() => listCard.scrollIntoView({ block: "nearest" }));
   });
-  body.addEventListener("pointermove", () => (aimingUntil = performance.now() + AIMING_MILLISECONDS));
+  for (const type of ["pointermove", "keyup"]) {
+    list.addEventListener(type, () => (aimingUntil = performance.now() + AIMING_MILLISECONDS));
+  }
 
-  const charts = follower(async () => {
+  const charts = follower(chartsFailure, async () => {
     const wanted = run();
-    overview.show(await get("charts", { run: wanted?.id }), wanted);
+    const figures = await get("charts", { run: wanted?.id });
+    await unpressed(overview.element);
+    overview.show(figures, wanted);
   });
-  const rows = follower(async (isStale) => {
+  const rows = follower(rowsFailure, async (isStale) => {
     const filters = { outcome: outcome || subject.outcome, text: text.value.trim() || null };
-    const page = await get("traffic", { ...subject, ...filters, run: run()?.id, before: cursors.at(-1) });
+    const page = await get("traffic", {
+      ...subject,
+      ...filters,
+      run: run()?.id,
+      before: cursors.at(-1),
+    });
+    await unpressed(list);
     if (isStale()) return;
     older = page.older;
-    redraw(body, page.rows.map(rowOf));
+    showRows(page.rows.map(rowOf));
     const isFiltered = filters.outcome || filters.text || Object.keys(subject).length;
     const blank = isFiltered
       ? widgets.empty("No URL matches", "Try another filter, or another run.")
@@ -151,5 +170,8 @@ export function trafficView() {
     pages,
   );
   const heading = h(".heading", title, state, h(".grow"), overview.measures, runs);
-  return { element: h(".view", heading, overview.element, listCard), update };
+  return {
+    element: h(".view", heading, chartsFailure, overview.element, rowsFailure, listCard),
+    update,
+  };
 }

@@ -1,6 +1,6 @@
 // The small parts that several views share.
 
-import { fill, h, icon } from "./dom.js";
+import { fill, h, icon, redraw } from "./dom.js";
 import { urlParts } from "./format.js";
 
 const VERDICTS = { accept: "Kept", refuse: "Refused", fail: "Failed" };
@@ -17,7 +17,8 @@ export const notice = (level, ...content) =>
 
 export const empty = (title, advice) => h(".empty", h("strong", title), advice && h("p", advice));
 
-export const waiting = (label) => h(".empty", h("progress", { "aria-label": label }), h("p", label));
+export const waiting = (label) =>
+  h(".empty", h("progress", { "aria-label": label }), h("p", label));
 
 export const ruleText = (rule) => h(`code.rule.${rule[0] === "+" ? "plus" : "minus"}`, rule);
 
@@ -59,7 +60,10 @@ export function setOptions(select, choices, chosen) {
   const signature = JSON.stringify(choices);
   if (select.signature !== signature) {
     select.signature = signature;
-    fill(select, choices.map(([value, label]) => h("option", { value }, label)));
+    fill(
+      select,
+      choices.map(([value, label]) => h("option", { value }, label)),
+    );
   }
   if (select.value !== String(chosen)) select.value = chosen;
 }
@@ -116,7 +120,8 @@ export function openMenu(opener, items) {
   buttons[0].focus({ preventScroll: true });
 }
 
-// `columns` maps each column's class to its heading. The arrow keys move between the rows.
+// `columns` maps each column's class to its heading. Tab stops at one row only, and the arrow
+// keys move between the rows.
 export function table(label, columns) {
   const headings = Object.entries(columns).map(([name, text]) =>
     h(`th.${name}`, { scope: "col" }, h("span", text)),
@@ -130,7 +135,28 @@ export function table(label, columns) {
     next[event.key].cells[cell.cellIndex].querySelector("button")?.focus();
     event.preventDefault();
   });
-  return { body, element: h("table", { "aria-label": label }, h("thead", h("tr", headings)), body) };
+  const focusedRow = () => [...body.rows].find((row) => row.contains(document.activeElement));
+
+  function placeTabStop() {
+    const stop = focusedRow() ?? body.rows[0];
+    for (const button of body.querySelectorAll("button")) {
+      button.tabIndex = stop.contains(button) ? 0 : -1;
+    }
+  }
+
+  // If the focused row is gone, the focus goes to the one in its place.
+  function show(rows) {
+    const place = focusedRow()?.sectionRowIndex;
+    redraw(body, rows);
+    if (place != null && !focusedRow()) {
+      (rows[place] ?? rows.at(-1))?.querySelector("button").focus({ preventScroll: true });
+    }
+    placeTabStop();
+  }
+
+  body.addEventListener("focusin", placeTabStop);
+  const element = h("table", { "aria-label": label }, h("thead", h("tr", headings)), body);
+  return { element, show };
 }
 
 // The buttons stay focusable at either end, where a disabled one would drop the focus.
