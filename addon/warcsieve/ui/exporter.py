@@ -52,7 +52,8 @@ class Exporter:
             stopped.cancel()
 
     async def ended(self) -> None:
-        if self._task:
+        if self._task and not self._task.done():
+            log.log(NOTICE, "Stopping the dashboard's export")
             await asyncio.wait([self._task])
 
     async def _export(self, job: Job, output: Path) -> None:
