@@ -20,6 +20,15 @@ _ABSENT = (404, 410)
 _TELLING = (
     "method = 'GET' AND (status BETWEEN 200 AND 399 AND status != 304 OR status IN (404, 410))"
 )
+# Leaves out the many URLs that both runs got, and that have only ever given one answer.
+_MAY_HAVE_CHANGED = f"""
+    SELECT url FROM captures WHERE (run_id <= :old OR run_id = :new) AND {_TELLING} GROUP BY url
+    HAVING (max(run_id = :new) OR :tells_losses AND max(run_id = :old)) AND NOT (
+        max(run_id = :old) AND max(run_id = :new) AND max(status) != 206
+        AND min(status) = max(status) AND min(digest) = max(digest)
+        AND min(coalesce(location, '')) = max(coalesce(location, ''))
+    ) ORDER BY url
+"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,8 +72,8 @@ def compare(archive: Archive, old: Run | None, new: Run) -> Iterator[Change]:
     """The changes, in the order of their URLs."""
     old_id = old.id if old else 0
     old_links, new_links = _Links(archive, old), _Links(archive, new)
-    query = f"SELECT DISTINCT url FROM captures WHERE run_id IN (?, ?) AND {_TELLING} ORDER BY url"
-    for (url,) in archive.db.execute(query, (old_id, new.id)):
+    values = {"old": old_id, "new": new.id, "tells_losses": _tells_losses(new)}
+    for (url,) in archive.db.execute(_MAY_HAVE_CHANGED, values):
         # If the old run did not get to the URL, what was known before it still holds.
         before = _last_answer(archive, url, 0, old_id)
         if before and before.status in _ABSENT:
@@ -82,6 +91,10 @@ def compare(archive: Archive, old: Run | None, new: Run) -> Iterator[Change]:
             yield Change("new", url, None, after)
         elif _differ(archive, before, after):
             yield Change("changed", url, before, after)
+
+
+def _tells_losses(run: Run) -> bool:
+    return (run.kind, run.state) == ("crawl", "finished")
 
 
 def _last_answer(archive: Archive, url: str, first_run: int, last_run: int) -> Capture | None:
@@ -116,7 +129,7 @@ class _Links:
 
     def __init__(self, archive: Archive, run: Run | None) -> None:
         self._archive = archive
-        self._run = run if run and (run.kind, run.state) == ("crawl", "finished") else None
+        self._run = run if run and _tells_losses(run) else None
         self._known: dict[str, bool] = {}
 
     def lost(self, url: str) -> bool:
