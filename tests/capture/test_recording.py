@@ -63,3 +63,8 @@ def test_a_304_gets_the_verdict_and_labels_of_the_copy_that_it_confirms():
     assert capture.not_modified
     assert (recorded.rule, recorded.size, recorded.times) == ("+*.gif*[<9]", 3, 2)
     assert labels == {"seen": "y"}
+
+
+def test_a_redirect_hop_that_is_kept_out_of_scope_names_no_refusing_stage():
+    _, _, recorded, _ = record({"seeds": ["http://other.test/"]}, [], 302)
+    assert (recorded.verdict, recorded.stage, recorded.rule) == ("accept", None, None)

@@ -60,6 +60,7 @@ WHOLE = {
     "early hints": b"HTTP/1.1 103 Early Hints\r\nLink: </a>\r\n\r\n" * 2 + OK + b"\r\nhello",
     "continue": b"HTTP/1.1 100 Continue\r\n\r\n" + OK + b"Content-Length: 5\r\n\r\nhello",
     "trailers": CHUNKED + b"5\r\nhello\r\n0\r\nX-Sum: 1\r\n\r\n",
+    "small chunks": CHUNKED + b"".join(b"1;x\r\n%c\r\n" % byte for byte in b"hello") + b"0\r\n\r\n",
     "length too small": OK + b"Content-Length: 5\r\n\r\nhello, and more",
     "two framings": OK + b"Content-Length: 2\r\n" + CHUNKED[len(OK) :] + b"5\r\nhello\r\n0\r\n\r\n",
     "length twice": OK + b"Content-Length: 5\r\nX: y\r\n" * 2 + b"\r\nhello",

@@ -30,20 +30,32 @@ _INTERIM = re.compile(rb"HTTP/1\.[01] +1(?!01)\d\d\b|\r?\n")
 _END_OF_HEAD = re.compile(rb"\n\r?\n")
 
 
-class _TrailerDroppingReader(ChunkedReader):
-    """mitmproxy raises on trailers, and its client then hangs. Browsers ignore them too."""
+class _JoiningReader(ChunkedReader):
+    """Gives all chunks that are there as one, since each pays for a trip through the layers.
+
+    It drops trailers, as browsers do. mitmproxy raises on them, and its client then hangs.
+    """
+
+    _ended = False
 
     @override
     def __call__(self, buf: ReceiveBuffer) -> h11.Data | h11.EndOfMessage | None:
-        event = super().__call__(buf)
-        return h11.EndOfMessage() if isinstance(event, h11.EndOfMessage) else event
+        data = bytearray()
+        while not self._ended and (event := super().__call__(buf)):
+            if isinstance(event, h11.Data):
+                data += event.data
+            else:
+                self._ended = True
+        if data:
+            return h11.Data(bytes(data))
+        return h11.EndOfMessage() if self._ended else None
 
 
 class _Bounded(Http1Connection):
     @override
     def read_body(self, event: events.Event) -> CommandGenerator[None]:
         if type(self.body_reader) is ChunkedReader:
-            self.body_reader = _TrailerDroppingReader()
+            self.body_reader = _JoiningReader()
         yield from super().read_body(event)
         if len(self.buf) > limits.HEADER_BYTES and self.state == self.read_body:
             yield from self._give_up("a chunk header or trailer")
