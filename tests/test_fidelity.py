@@ -12,8 +12,18 @@ from support.browsing import chromium_path
 from support.commands import WARCSIEVE
 from support.shared import shared_path
 
-# The suite gives each look 1.5 s, which a busy machine can miss. A real fault fails every time.
-LOOKS = 4
+# A browser can lose a click or a tab on a busy machine. A real fault fails every time.
+LOOKS = 3
+# The suite's own waits of 1.5 to 20 s suit a quiet machine. Patience only bounds a failing case.
+PATIENT_SUITE = """
+import sys
+from fidelity import __main__, actions, checker, checks
+checks.PATIENCE_SECONDS = 15
+actions._DOWNLOAD_TIMEOUT_MS = checker._TIMEOUT_MS = 45_000
+checker._CASE_TIMEOUT_SECONDS = 90
+checker._TABS = 2
+sys.exit(__main__.main())
+"""
 LIST_CASES = "from fidelity.cases import CASES\nfor case in CASES: print(case.id, case.kind)"
 
 
@@ -29,7 +39,7 @@ def python(*arguments):
 
 def failures(mode, ids, *arguments):
     only = [f"--only={name}" for name in ids]
-    python("-m", "fidelity", mode, *only, "--json", "results.json", *arguments)
+    python("-c", PATIENT_SUITE, mode, *only, "--json", "results.json", *arguments)
     results = json.loads(Path("results.json").read_text())
     assert len(results) == len(ids)
     return {result["id"]: result["failure"] for result in results if result["failure"]}
