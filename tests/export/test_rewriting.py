@@ -34,6 +34,10 @@ LIVE_SCRIPT = '<script src="https://cdn.test/a.js" integrity="sha256-x" crossori
         ("<a href=//other.test/a>", "<a href=http://other.test/a>"),
         ("<img src=/upgraded.gif>", "<img src=../upgraded.gif>"),
         ("<base href=/ target=_top><img src=a.gif>", "<base  target=_top><img src=../a.gif>"),
+        (
+            "<script src=s.js></script><base href=/><a href=''>",
+            f"<script src={SITE}/d/s.js></script><base ><a href='{SITE}/'>",
+        ),
         ("<a href='http://OTHER.test'><a href=#a><a href=mailto:a@b><a href='http://['>", None),
         (LIVE_SCRIPT, None),
         ("<iframe sandbox src=http://other.test/></iframe>", None),

@@ -103,7 +103,7 @@ PLACES = [
     ("<img data-src=a data-srcset='b 1x'><iframe data-src=c>", "image:a image:b frame:c"),
     ("<p data-bg=a.png data-background='url(b)' data-image=/c>", "image:a.png image:b image:/c"),
     ("<p data-bg=red data-src=#a data-image=12 data-lazy=true><img data-src={{a.png}}>", ""),
-    ("<img src=a data-url=b.png?1 data-x-srcset='c 2x'>", "image:a image:b.png?1 image:c"),
+    ("<img data-url=b.png?1 data-x-srcset='c 2x'>", "image:b.png?1 image:c"),
     ("<img src=a data-url=/page data-title=b.png><p data-url=c.png>", "image:a"),
     ("<base href=/b/><a href=''>", "base:"),
     ("<base href=/b/><a href=#a><a href=#><a href=#b data-toggle=tab>", "base:"),
