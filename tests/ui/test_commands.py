@@ -15,6 +15,11 @@ from support.proxy import PATIENCE
 from warcsieve.archive import Archive
 
 
+def queued_and_active(dashboard):
+    progress = dashboard.get("status")["progress"]
+    return progress["queued"], progress["active"]
+
+
 def test_ui_announces_itself_opens_a_browser_and_stops_cleanly(site):
     browser, opened = Path("browser").absolute(), Path("opened")
     browser.write_text('#!/bin/sh\necho "$1" > opening && mv opening opened\n')
@@ -61,13 +66,12 @@ def test_a_rule_saved_during_a_crawl_refuses_what_is_queued(serve, command):
 
     with dashboard_of_command(*command.split(), origin.url(), "--ui", *pace) as dashboard:
         wait_until(lambda: origin.seen("/slow") and origin.url() in dashboard.rows(), "the seed")
-        status = wait_until(lambda: (now := dashboard.get("status"))["queued"] >= 3 and now)
+        wait_until(lambda: queued_and_active(dashboard) == (3, 1), "three URLs behind /slow")
+        assert [run["state"] for run in dashboard.get("status")["runs"]] == ["running"]
         dashboard.act("folder", origin.url("/ads/1"))
         released.set()
         assert dashboard.process.wait(PATIENCE) == 0
 
-    assert (status["progress"]["queued"], status["progress"]["active"]) == (3, 1)
-    assert [run["state"] for run in status["runs"]] == ["running"]
     assert origin.targets == ["/", "/slow", "/z"]
     with Archive.open("archive") as archive:
         assert [seen.rule for seen in archive.verdicts(origin.url("/ads/2"))] == [

@@ -19,8 +19,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-_SUFFIXES = {"mhtml": (".mht", ".mhtml"), "wacz": (".wacz",), "cdxj": (".cdxj",)}
-FORMATS = ("folder", *_SUFFIXES)
+FORMATS = ("folder", "mhtml", "wacz", "cdxj")
 
 
 class Exporter:
@@ -83,7 +82,4 @@ def _output(typed: str, format_name: str) -> Path:
         export.check_output(output, format_name)
     except (ValueError, OSError):
         raise UsageError("expected the name of a folder or file to write") from None
-    suffixes = _SUFFIXES.get(format_name)
-    if suffixes and output.suffix.lower() not in suffixes and output.exists():
-        raise UsageError(f"{output} is in the way; choose a name that ends in {suffixes[0]}")
     return output
