@@ -22,6 +22,13 @@ const on = (target, type) => new Promise((resolve, reject) => {
 const until = async test => {
   while (!test()) await new Promise(resolve => requestAnimationFrame(resolve));
 };
+// A crawl waits only so long for a silent worker or frame. New timers keep it waiting.
+const awaited = async promise => {
+  let done = false;
+  promise.finally(() => done = true);
+  for (let ms = 20; !done; ms++) await new Promise(resolve => setTimeout(resolve, ms));
+  return promise;
+};
 const width = async image => (await until(() => image.naturalWidth), image.naturalWidth);
 const json = (...request) => fetch(...request).then(reply => reply.json());
 const xhr = (method, url, body, properties) => {

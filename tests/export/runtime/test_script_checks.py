@@ -4,8 +4,20 @@ import json
 
 import pytest
 
+from support.commands import warcsieve
 from support.origin import Origin, Reply, redirect
-from support.script_pages import checking, css, data, html, js, mirrored, png, result_of, wav
+from support.script_pages import (
+    checking,
+    css,
+    data,
+    exported,
+    html,
+    js,
+    mirrored,
+    png,
+    result_of,
+    wav,
+)
 
 # True only in the copy, for what the crawl must not get to see.
 OFFLINE = "if (!globalThis.warcsieve) return;"
@@ -99,11 +111,12 @@ REQUESTS = {
     ),
     "worker": (
         "const w = new Worker(`/work/${'classic'}.js`); w.postMessage(2);"
-        "return (await on(w, 'message')).data",
+        "return (await awaited(on(w, 'message'))).data",
         [2, "helper", "beside"],
     ),
     "module worker": (
-        "return (await on(new Worker(`/work/${'m'}odule.js`, {type: 'module'}), 'message')).data",
+        "const w = new Worker(`/work/${'m'}odule.js`, {type: 'module'});"
+        "return (await awaited(on(w, 'message'))).data",
         "dependency",
     ),
     "connections": (
@@ -200,10 +213,17 @@ ELEMENTS = {
         "await on(all[2], 'load'); return order",
         [3, 1, 2],
     ),
+    "script as jQuery loads it": (
+        "const r = new XMLHttpRequest(), options = {async: !true};"
+        "r.open('GET', '/lib/' + 'inserted.js', options.async);"
+        "r.setRequestHeader('Accept', 'text/javascript'); r.send(); return eval(r.responseText)",
+        3,
+    ),
     "current script": ("return window.chunk", "/lib/chunk.js"),
     "written": ("return [window.writtenFirst, await width(written)]", [True, 16]),
     "frame": (
-        "add(make('iframe', {src: '/frame?' + 'n=1'})); return (await on(window, 'message')).data",
+        "add(make('iframe', {src: '/frame?' + 'n=1'}));"
+        "return (await awaited(on(window, 'message'))).data",
         "top",
     ),
     "audio": (
@@ -316,6 +336,7 @@ def routes(other):
                              "'script', {src: new URL('chunk.js', document.currentScript.src),"
                              "onload: () => resolve(window.chunkPath)})))"),
         "/lib/chunk.js": js("window.chunkPath = new URL(document.currentScript.src).pathname"),
+        "/lib/inserted.js": js("1 + 2"),
         "/lib/written.js": js("window.wasWritten = true"),
         "/m/main.js": js(MAIN_MODULE),
         "/m/deferred.js": js("order.push('deferred')"),
@@ -346,4 +367,23 @@ def test_scripts_see_what_they_saw_live(page, copy, path):
     page.goto(copy(path))
     results = {name: result_of(page, name) for name in PAGES[path]}
     assert results == {name: expected for name, (_, expected) in PAGES[path].items()}
+    assert (page.escapes, page.errors) == ([], [])
+
+
+def test_without_the_runtime_modules_still_run(serve, page, tmp_path):
+    main = "import text from 'words'; import('./late.js').then(m => document.title = text + m.end)"
+    head = """<script type=importmap>{"imports": {"words": "/words.js"}}</script>
+    <script type=module src=/main.js></script>"""
+    origin = serve(
+        {
+            "/": html("", head),
+            "/main.js": js(main),
+            "/words.js": js("export default 'link'"),
+            "/late.js": js("export const end = 'ed'"),
+        }
+    )
+    warcsieve("mirror", origin.url(), "-o", "site", "--delay", 0, "--no-runtime")
+    page.goto(exported(tmp_path / "site", origin, "index.html"))
+    page.wait_for_function("document.title == 'linked'")
+    assert not list(tmp_path.rglob("runtime.js"))
     assert (page.escapes, page.errors) == ([], [])

@@ -6,7 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Set
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from warcsieve import limits, urls
 from warcsieve.export.runtime import support, traffic
@@ -23,8 +23,15 @@ if TYPE_CHECKING:
 
 _HANDLER = re.compile(rb"""(?:on[a-z]{3,20}\s*=\s*|javascript:)("[^"]*"|'[^']*'|[^>]*)""")
 _PRELOAD_BYTES = 4 * limits.MIB
+_PRELOAD_URLS = 100
 _POLICY_SOURCE = re.compile(r"https?://[a-z0-9.-]+(?::\d+)?/[^?;,\s]*")
 _LIVE_URLS = 100
+
+
+class _Fetched(NamedTuple):
+    size: int
+    # jQuery loads the scripts in markup that it inserts with a synchronous request.
+    as_code: bool
 
 
 class Runtime:
@@ -60,7 +67,7 @@ class Runtime:
         by_browser = traffic.is_browser_navigation(request)
         # A plain crawl saw no script at work, so its scripts stay as they are where they can.
         adapt = by_browser or bool(needs & (Needs.ADDRESS | Needs.CODE))
-        preload = self._fetched_by_page.get(page.file.url, {}) if Needs.PRELOAD in needs else {}
+        preload = self._to_preload(page, needs) if by_browser or Needs.PRELOAD in needs else []
         settings = {
             "src": relative(page.file.path, support.RUNTIME_PATH),
             "data-url": page.file.url,
@@ -132,14 +139,22 @@ class Runtime:
         sources = {found[0] for found in live if found}
         return sorted(sources if len(sources) <= _LIVE_URLS else set(map(urls.origin, sources)))
 
+    def _to_preload(self, page: Document, needs: Needs) -> list[str]:
+        """What the page may ask for synchronously, as far as the bounds allow."""
+        chosen, room = [], _PRELOAD_BYTES
+        for url, fetched in self._fetched_by_page.get(page.file.url, {}).items():
+            if (Needs.PRELOAD in needs or fetched.as_code) and fetched.size <= room:
+                chosen.append(url)
+                room -= fetched.size
+        return chosen[:_PRELOAD_URLS]
+
     @cached_property
-    def _fetched_by_page(self) -> dict[str, dict[str, int]]:
-        """The size of each thing that a page's scripts fetched, as far as preloading allows."""
-        pages: dict[str, dict[str, int]] = defaultdict(dict)
+    def _fetched_by_page(self) -> dict[str, dict[str, _Fetched]]:
+        pages: dict[str, dict[str, _Fetched]] = defaultdict(dict)
         for capture, request in traffic.script_requests(self._site, with_gets=True):
-            sizes = pages[request.headers.get("referer") or ""]
-            if sum(sizes.values()) + capture.size <= _PRELOAD_BYTES and len(sizes) < 100:
-                sizes[capture.url] = capture.size
+            as_code = (request.headers.get("accept") or "").startswith(JAVASCRIPT)
+            referer = request.headers.get("referer") or ""
+            pages[referer][capture.url] = _Fetched(capture.size, as_code)
         return pages
 
 

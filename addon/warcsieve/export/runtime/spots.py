@@ -1,5 +1,6 @@
 """Finds the spots in a script that behave differently on file://: imports, and `location`."""
 
+import hashlib
 import re
 from collections import deque
 from collections.abc import Iterator
@@ -40,11 +41,21 @@ _CONTINUATIONS = _DOTS | _words("( [")
 _MINIFIED_NAME = 3
 _PATTERN_REACH = 300
 _NOTHING = Token("punct", b";", 0, 0, False)
+_BUNDLE_BYTES = 50_000
+
+_spots_of_bundles: dict[bytes, list[Spot]] = {}
 
 
 def find_spots(source: bytes) -> list[Spot]:
     """In source order. Spans never overlap."""
-    return sorted(_spots(source)) if _HINT.search(source) else []
+    if not _HINT.search(source):
+        return []
+    if len(source) < _BUNDLE_BYTES:
+        return sorted(_spots(source))
+    # A bundle takes long to read, and is asked about for its pages and again for its own copy.
+    if (digest := hashlib.sha256(source).digest()) not in _spots_of_bundles:
+        _spots_of_bundles[digest] = sorted(_spots(source))
+    return _spots_of_bundles[digest]
 
 
 def _spots(source: bytes) -> Iterator[Spot]:
