@@ -5,12 +5,10 @@ from __future__ import annotations
 import contextlib
 import logging
 import os
-import pickle
 import threading
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
 from functools import cached_property
-from itertools import batched
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -20,6 +18,7 @@ from warcsieve.export import downloads
 from warcsieve.export.addresses import RelativePaths
 from warcsieve.export.document import Document
 from warcsieve.export.output import Staged, stage
+from warcsieve.export.plan import open_plan, save_plan
 from warcsieve.export.rewriting import Rewriter
 from warcsieve.export.site import UNREADABLE, File, Site
 from warcsieve.workers import shared_pool
@@ -63,12 +62,14 @@ class Renderer:
             yield from map(self.render, files)
             return
         pool.start()
-        plan = self._save_plan()
+        plan = self._scratch.absolute() / f"plan-{os.urandom(4).hex()}"
+        save_plan(self._site, plan)
         sent: deque[Future[list[Rendered]]] = deque()
         try:
             for batch in _batches(files):
                 if pool.ready and len(sent) < _BATCHES_PER_WORKER * pool.size:
-                    sent.append(pool.submit(_render_in_worker, plan, [file.url for file in batch]))
+                    urls = [file.url for file in batch]
+                    sent.append(pool.submit(_render_in_worker, plan, self._with_runtime, urls))
                 else:
                     yield from map(self.render, batch)
                 while sent and sent[0].done():
@@ -125,17 +126,6 @@ class Renderer:
 
         return Runtime(self._site, self._with_runtime)
 
-    def _save_plan(self) -> Path:
-        """In pieces, since pickling remembers every object of one call."""
-        site = self._site
-        path = self._scratch / f"plan-{os.urandom(4).hex()}"
-        facts = (site.archive.path.absolute(), site.selection, site.redirects, self._with_runtime)
-        with open(path, "wb") as plan:
-            pickle.dump(facts, plan)
-            for files in batched(site.files.values(), 1000):
-                pickle.dump([file.as_row() for file in files], plan)
-        return path.absolute()
-
 
 def _weight(file: File) -> int:
     return file.size + _FILE_WEIGHT
@@ -153,29 +143,17 @@ def _batches(files: list[File]) -> Iterator[list[File]]:
         yield batch
 
 
-def _render_in_worker(plan: Path, urls: list[str]) -> list[Rendered]:
+def _render_in_worker(plan: Path, with_runtime: bool, urls: list[str]) -> list[Rendered]:
     if getattr(_in_worker, "plan", None) != plan:
         _release_worker()
-        _in_worker.site, _in_worker.renderer = _load_plan(plan)
+        _in_worker.stack = contextlib.ExitStack()
+        _in_worker.site = _in_worker.stack.enter_context(open_plan(plan))
+        _in_worker.renderer = Renderer(_in_worker.site, plan.parent, with_runtime)
         _in_worker.plan = plan
     return [_in_worker.renderer.render(_in_worker.site.files[url]) for url in urls]
 
 
-def _load_plan(path: Path) -> tuple[Site, Renderer]:
-    from warcsieve.archive import Archive
-
-    with open(path, "rb") as plan:
-        archive, selection, redirects, with_runtime = pickle.load(plan)
-        site = Site(Archive.open(archive), selection)
-        site.redirects = redirects
-        with contextlib.suppress(EOFError):
-            while True:
-                site.files.update((row[0], File(*row)) for row in pickle.load(plan))
-    return site, Renderer(site, path.parent, with_runtime)
-
-
 def _release_worker() -> None:
-    if site := vars(_in_worker).get("site"):
-        site.close()
-        site.archive.close()
+    if stack := vars(_in_worker).get("stack"):
+        stack.close()
     vars(_in_worker).clear()

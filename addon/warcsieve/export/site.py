@@ -29,7 +29,7 @@ UNREADABLE = (ArchiveError, DecodeError, LimitExceeded)
 _NEEDS_NO_QUOTING = re.compile(r"[-\w.]*", re.A)
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, weakref_slot=True, eq=False)
 class File:
     """`source` stands for all that the capture gives the file; `path` is from the folder's top."""
 
