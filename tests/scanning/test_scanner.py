@@ -10,7 +10,6 @@ from warcsieve.errors import LimitExceeded
 from warcsieve.scanning import Scanner, read_body
 
 PAGE = b"<title>T</title><img src=a><script src=b></script>"
-EXPECTED = links.scan(PAGE, "text/html", None)
 
 
 def loads_in(folder, charset=None):
@@ -45,10 +44,12 @@ def test_a_cache_that_cannot_be_written_or_is_busy_is_done_without(tmp_path):
         assert loads_in(tmp_path) == 1
 
 
-def test_a_large_body_gives_the_same_scan_from_a_worker(tmp_path):
+def test_a_worker_and_the_cache_give_the_same_leads(tmp_path):
     body = PAGE + b" " * (5 * limits.MIB)
     with Scanner(tmp_path) as scanner:
-        assert asyncio.run(scanner.scan("sha1:A", "text/html", None, lambda: body)) == EXPECTED
+        for folder in ("http://h.test/sent/", "http://h.test/kept/"):
+            leads = asyncio.run(scanner.leads(folder, "sha1:A", "text/html", None, lambda: body))
+            assert leads.assets == [f"{folder}a", f"{folder}b"]
     workers.close_pool()
     assert loads_in(tmp_path) == 0
 

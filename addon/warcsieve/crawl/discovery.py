@@ -24,7 +24,6 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _IMPORT_MAPS_KEPT = 5000
-_DOCUMENT_ROLES = frozenset({"frame", "object", "manifest"})
 _LINK_VALUE = re.compile(r'<([^<>]*+)>((?:"(?:[^"\\]|\\.)*+"|[^",<])*+)')
 _RELATION = re.compile(r';\s*+rel\s*+=\s*+(?:"([^"]*+)"|([^\s;]++))', re.I)
 _EMBEDDING_RELATIONS = frozenset({"stylesheet", "preload", "modulepreload", "icon"})
@@ -32,7 +31,7 @@ _EMBEDDING_RELATIONS = frozenset({"stylesheet", "preload", "modulepreload", "ico
 
 @dataclass(slots=True)
 class Found:
-    """`frames` are embedded documents. `assets` are the images, styles, scripts and the like."""
+    """The leads of a body, and those of its headers."""
 
     pages: list[str] = field(default_factory=list)
     frames: list[str] = field(default_factory=list)
@@ -49,15 +48,10 @@ def embedded_by_header(value: str) -> list[str]:
     ]
 
 
-def _inherits_encoding(role: str, url: str, page: str) -> bool:
-    return role == "style" or (role == "frame" and urls.origin(url) == urls.origin(page))
-
-
 class Discovery:
     def __init__(self, context: Context, scanner: Scanner) -> None:
         self._context = context
         self._scanner = scanner
-        self._resolver = links.Resolver()
         # By URL: the import map of a page, which the modules that it leads to inherit.
         self._import_maps: dict[str, links.ImportMap] = {}
         # By URL: the legacy encoding of the page that loads a style sheet or a frame.
@@ -93,46 +87,31 @@ class Discovery:
             references = chain(*map(embedded_by_header, response.headers.get_all("link")))
             found.assets += filter(None, (urls.resolve(url, text) for text in references))
         if links.can_scan(kind):
-            scan = await self._scanner.scan(
-                capture.digest, kind, capture.charset, lambda: read_body(chain([head], chunks))
+            leads = await self._scanner.leads(
+                url, capture.digest, kind, capture.charset, lambda: read_body(chain([head], chunks))
             )
             inherited = self._inherited_encodings.pop(url, None)
-            is_guess = scan.encoding == LAST_RESORT and not capture.charset
+            is_guess = leads.encoding == LAST_RESORT and not capture.charset
             if inherited and is_guess and not declared_encoding(head, kind):
-                scan = await self._scanner.scan(
-                    capture.digest, kind, inherited, lambda: read_body(archive.body(capture))
+                leads = await self._scanner.leads(
+                    url, capture.digest, kind, inherited, lambda: read_body(archive.body(capture))
                 )
-            self._sort(scan, entry, found)
+            self._take(leads, entry, found)
 
-    def _sort(self, scan: links.Scan, entry: Entry, found: Found) -> None:
-        imports = self._import_map(scan, entry)
-        hinted: list[str] = []
-        is_legacy = not scan.encoding.startswith("utf") and scan.encoding != LAST_RESORT
-        for target, url in zip(scan.targets, self._resolver.resolve(scan, entry.url), strict=True):
-            if url is None and imports and target.role == "bare":
-                url = imports.resolve(target.text, entry.url)
-            if url is None:
-                continue
-            if target.role == "page":
-                found.pages.append(url)
-            elif target.role in _DOCUMENT_ROLES:
-                found.frames.append(url)
-            elif target.role == "asset":
-                hinted.append(url)
-            elif target.crawled:
-                (found.assets if target.embedded else found.pages).append(url)
-            if is_legacy and _inherits_encoding(target.role, url, entry.url):
-                self._inherited_encodings[url] = scan.encoding
-        if hinted:  # A prefetch of a linked page must not bring that page a link nearer the seed.
-            linked = set(found.pages)
-            found.assets += (url for url in hinted if url not in linked)
+    def _take(self, leads: links.Leads, entry: Entry, found: Found) -> None:
+        found.pages += leads.pages
+        found.frames += leads.frames
+        found.assets += leads.assets
+        if imports := self._import_map(leads, entry):
+            modules = (imports.resolve(name, entry.url) for name in leads.specifiers)
+            found.assets += filter(None, modules)
+        self._inherited_encodings.update(dict.fromkeys(leads.heirs, leads.encoding))
 
-    def _import_map(self, scan: links.Scan, entry: Entry) -> links.ImportMap | None:
+    def _import_map(self, leads: links.Leads, entry: Entry) -> links.ImportMap | None:
         imports = None if entry.document else self._import_maps.get(entry.referer or "")
-        for mark in scan.marks:
-            if mark.value == "importmap" and mark.kind == "script":
-                imports = imports or links.ImportMap()
-                imports.add(mark.text, self._resolver.base_of(scan, entry.url))
+        for text in leads.import_maps:
+            imports = imports or links.ImportMap()
+            imports.add(text, leads.base)
         if imports:
             if len(self._import_maps) >= _IMPORT_MAPS_KEPT:
                 del self._import_maps[next(iter(self._import_maps))]

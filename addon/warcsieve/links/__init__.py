@@ -2,6 +2,7 @@
 
 from warcsieve.links.documents import can_scan, scan
 from warcsieve.links.import_map import ImportMap
+from warcsieve.links.leads import Leads
 from warcsieve.links.microsyntax import parse_refresh
 from warcsieve.links.model import Edit, Mark, Scan, Target
 from warcsieve.links.resolver import Resolver
@@ -11,6 +12,7 @@ from warcsieve.links.visible import visible_text
 __all__ = [
     "Edit",
     "ImportMap",
+    "Leads",
     "Mark",
     "Resolver",
     "Scan",

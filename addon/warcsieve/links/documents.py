@@ -71,8 +71,3 @@ def _add_targets_of_data_urls(found: Collector) -> None:
         for text, role, _, _ in inner.keys:
             if text.lower().startswith(("http://", "https://")):
                 found.index_of((text, role, "", None))
-
-
-def scan_to_bytes(body: bytes, kind: str, charset: str | None) -> bytes:
-    """A worker's job. It lives here so that a worker imports nothing but the scanners."""
-    return scan(body, kind, charset).to_bytes()

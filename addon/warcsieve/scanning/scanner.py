@@ -6,12 +6,13 @@ from typing import Self
 
 from warcsieve import limits, links
 from warcsieve.archive.scan_cache import ScanCache
-from warcsieve.links.documents import check_size, scan_to_bytes
+from warcsieve.links.documents import check_size
+from warcsieve.links.leads import leads_of, scan_for_leads
 from warcsieve.version import VERSION
 from warcsieve.workers import shared_pool
 
 # Below this size, handing a body to a worker costs about as much as scanning it.
-_WORTH_SENDING = 24 * limits.KIB
+_WORTH_SENDING = 4 * limits.KIB
 # Workers start once this much has been scanned, so that a small job never waits for them.
 _WORTH_STARTING = 512 * limits.KIB
 # A body of this size would hold up the event loop, so it waits for a worker.
@@ -34,22 +35,24 @@ class Scanner:
 
     def __init__(self, archive_dir: Path) -> None:
         self._cache = ScanCache(archive_dir)
+        self._resolver = links.Resolver()
         self._scanned_bytes = 0
 
-    async def scan(
-        self, digest: str, kind: str, charset: str | None, load_body: Callable[[], bytes]
-    ) -> links.Scan:
+    async def leads(
+        self, url: str, digest: str, kind: str, charset: str | None, load_body: Callable[[], bytes]
+    ) -> links.Leads:
         key = _key(digest, kind, charset)
         if kept := self._cache.get(key):
-            return links.Scan.from_bytes(kept)
+            return leads_of(links.Scan.from_bytes(kept), url, self._resolver)
         body = load_body()
         if not self._should_send(len(body)):
-            return self._scan_here(key, body, kind, charset)
+            return leads_of(self._scan_here(key, body, kind, charset), url, self._resolver)
         from asyncio import wrap_future
 
-        packed = await wrap_future(shared_pool().submit(scan_to_bytes, body, kind, charset))
+        job = shared_pool().submit(scan_for_leads, body, kind, charset, url)
+        packed, leads = await wrap_future(job)
         self._cache.put(key, packed)
-        return links.Scan.from_bytes(packed)
+        return leads
 
     def scan_now(
         self, digest: str, kind: str, charset: str | None, load_body: Callable[[], bytes]
