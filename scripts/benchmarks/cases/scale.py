@@ -11,11 +11,14 @@ from benchmarks.report import MB, Target, at_most, print_table
 from benchmarks.sites import write_site
 
 RUNS = 1
-_SIZES = (10_000, 100_000)
+# Pages, and how many times more often to run: one short run may catch a fast or a slow spell.
+_SIZES = {10_000: 5, 100_000: 1}
 
 
 def run(work: Path, runs: int) -> list[Target]:
-    small, large = usages = [mirror_generated(pages, work, runs) for pages in _SIZES]
+    small, large = usages = [
+        mirror_generated(pages, work, runs * times) for pages, times in _SIZES.items()
+    ]
     print_table(
         ["Pages", "Time", "Pages a second", "CPU", "Memory"],
         (
