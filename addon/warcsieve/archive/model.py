@@ -21,8 +21,6 @@ class Exchange:
     started_at: str
     ip: str | None = None
     truncated: str | None = None  # length, time, disconnect or unspecified
-    via: str | None = None
-    embedded: bool = False
 
 
 @dataclass(frozen=True, slots=True)

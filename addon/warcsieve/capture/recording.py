@@ -101,8 +101,6 @@ class Recording:
             self._started_at,
             ip=self._ip,
             truncated=truncated,
-            via=self.candidate.via,
-            embedded=self.candidate.embedded,
         )
         try:
             capture = await self._recorder.writer.store(exchange)
