@@ -12,7 +12,7 @@ from warcsieve.version import VERSION
 from warcsieve.workers import shared_pool
 
 # Below this size, handing a body to a worker costs about as much as scanning it.
-_WORTH_SENDING = 4 * limits.KIB
+_WORTH_SENDING = 8 * limits.KIB
 # Workers start once this much has been scanned, so that a small job never waits for them.
 _WORTH_STARTING = 512 * limits.KIB
 # A body of this size would hold up the event loop, so it waits for a worker.
