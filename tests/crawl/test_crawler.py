@@ -1,6 +1,7 @@
 """Links, redirects, depth and seeds, judged by what the origin saw and the archive holds."""
 
 import json
+import random
 import threading
 
 import pytest
@@ -310,6 +311,15 @@ def test_only_a_frame_of_the_same_origin_inherits_its_page_s_encoding(serve):
     site = serve({"/": Reply(page, "text/html; charset=windows-1251"), "/frame": frame})
     crawl(site.url())
     assert (site.targets[-1], other.targets[-1]) == ("/%D0%B4.png", "/%C3%A4.png")
+
+
+def test_a_frame_s_own_encoding_counts_however_its_body_is_read(serve):
+    padding = random.Random(0).randbytes(30_000).hex().encode()
+    frame = Reply(b'<style>/*%s*/</style><meta charset=latin1><img src="/\xe4.png">' % padding)
+    page = Reply('<iframe src="/frame"></iframe>', "text/html; charset=windows-1251")
+    site = serve({"/": page, "/frame": frame})
+    crawl(site.url())
+    assert site.targets[-1] == "/%C3%A4.png"
 
 
 def test_prefetching_a_linked_page_does_not_shorten_the_path(serve):

@@ -92,11 +92,14 @@ class Discovery:
             )
             inherited = self._inherited_encodings.pop(url, None)
             is_guess = leads.encoding == LAST_RESORT and not capture.charset
-            if inherited and is_guess and not declared_encoding(head, kind):
+            if inherited and is_guess and not self._names_its_encoding(capture, kind):
                 leads = await self._scanner.leads(
                     url, capture.digest, kind, inherited, lambda: read_body(archive.body(capture))
                 )
             self._take(leads, entry, found)
+
+    def _names_its_encoding(self, capture: Capture, kind: str) -> bool:
+        return declared_encoding(read_body(self._context.writer.body(capture)), kind) is not None
 
     def _take(self, leads: links.Leads, entry: Entry, found: Found) -> None:
         found.pages += leads.pages
