@@ -53,7 +53,7 @@ def test_the_outputs_name_picks_the_format_and_a_mirror_its_archive():
     [
         ([], 2, "-o PATH"),
         (["-o", "file"], 2, "expected a folder"),
-        (["-o", "archive", "--format", "mhtml"], 2, "site.mht"),
+        (["-o", ".", "--format", "mhtml"], 2, "site.mht"),
         (["-o", "out", "--at", "yesterday"], 2, "expected a date"),
         (["-o", "out", "-a", "absent"], 1, "absent"),
         (["-o", "file/out"], 1, "cannot write file/out"),

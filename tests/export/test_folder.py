@@ -138,6 +138,26 @@ def test_a_later_setback_keeps_the_good_copy_and_says_so(setback):
     assert contents() == {"a.html": b"good"}
 
 
+@pytest.mark.parametrize("target", ["/", "/a"])
+def test_mhtml_too_takes_the_good_copy_before_a_damaged_one(target):
+    record({"/": "<p>top", "/a": "<p>good"})
+    export("before.mht", format="mhtml")
+    record({target: damaged_late(), "/bad": damaged_late()})
+    report = export("after.mht", format="mhtml")
+    assert notes(report) == {("older", SITE + target), ("unreadable", f"{SITE}/bad")}
+    assert Path("after.mht").read_bytes() == Path("before.mht").read_bytes()
+
+
+@pytest.mark.parametrize("format_name", ["folder", "cdxj"])
+def test_nothing_is_exported_into_the_archive_s_own_files(format_name):
+    record({"/": "<p>"})
+    Path("alias").symlink_to("archive")
+    for output in ("archive", "archive/warcs/a", "alias/index.sqlite", "archive/index.sqlite-wal"):
+        with pytest.raises(UsageError, match="belongs to the archive"):
+            export(output, format=format_name)
+    assert export("archive/beside", format=format_name).files == 1
+
+
 def test_ranges_are_joined_and_what_is_not_whole_is_linked_live():
     cut = Reply("ha", headers={"Truncated": "length"})
     page = linking("/whole", "/holed", "/cut", "/bad")
@@ -322,6 +342,6 @@ def test_a_single_file_replaces_an_earlier_export_and_nothing_else(format_name):
         package.writestr("datapackage.json", '{"software": "another tool"}')
     for path in (Path("notes"), Path("theirs.wacz"), *Path("archive/warcs").iterdir()):
         before = path.read_bytes()
-        with pytest.raises(UsageError, match="no earlier"):
+        with pytest.raises(UsageError, match=r"no earlier|belongs to the archive"):
             export(path, format=format_name)
         assert path.read_bytes() == before

@@ -164,6 +164,12 @@ def test_a_file_is_exported_but_never_over_one_of_another_kind(dashboard, job_fi
     assert "warcsieve.yaml is in the way" in refusal["error"]
 
 
+def test_the_index_is_not_taken_for_an_earlier_export(dashboard, site):
+    refusal = dashboard.post("export", 400, format="cdxj", output=f"{site.archive}/index.sqlite")
+
+    assert "belongs to the archive" in refusal["error"]
+
+
 def test_an_export_that_fails_says_why(dashboard, job_file):
     state = dashboard.export(format="folder", output=f"{job_file}/site")
 

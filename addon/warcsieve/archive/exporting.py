@@ -1,11 +1,15 @@
-"""What an export asks of the index."""
+"""What an export asks of an archive."""
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
 from itertools import groupby
 from operator import attrgetter
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
+
+from warcsieve.archive import locks, warc_files
 
 if TYPE_CHECKING:
     from warcsieve.archive.model import Capture
@@ -22,6 +26,15 @@ class Setback(NamedTuple):
     source: str | None
     reason: str | None
     via: str | None
+
+
+def is_part_of(archive: Path, path: Path) -> bool:
+    """Whether a path is the archive's folder or one of its own files. It opens none of them."""
+    top, place = Path(os.path.realpath(archive)), Path(os.path.realpath(path))
+    if top not in place.parents:
+        return top == place
+    name = place.relative_to(top).parts[0]
+    return ".sqlite" in name or name in (warc_files.FOLDER, locks.FOLDER)
 
 
 def histories(archive: Archive) -> Iterator[list[Capture]]:

@@ -16,10 +16,12 @@ from typing import Literal, Self
 
 _POLL_SECONDS = 0.005
 
+FOLDER = "locks"
+
 
 class Lock:
     def __init__(self, archive: Path, name: Literal["opening", "writer", "turn"]) -> None:
-        self._path = archive / "locks" / name
+        self._path = archive / FOLDER / name
         self._descriptor: int | None = None
 
     def acquire(self, patience: float = 0) -> bool:

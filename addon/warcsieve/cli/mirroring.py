@@ -25,9 +25,10 @@ def run_mirror(source: JobSource) -> None:
     job = source.load()
     if (target := job.output) is None:
         raise UsageError("say where the mirror goes, as in: warcsieve mirror URL -o site")
-    export.check_output(target, job.format)  # Now, since the crawl may take hours.
+    archive = job.archive
     if job.format == "folder" and "archive" not in source.given:
-        source.overrides["archive"] = target / "_archive"
+        archive = source.overrides["archive"] = target / "_archive"
+    export.check_output(target, job.format, archive)  # Now, since the crawl may take hours.
     summary = loop.run(run_crawl(source, watch_crawl))
     if not job.json:
         say_summary(summary)

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from warcsieve.archive import exporting
-from warcsieve.errors import ArchiveError
 from warcsieve.export.catalog import Catalog
 from warcsieve.export.closure import narrow_to_page
+from warcsieve.export.damage import Unreadable, avoiding_damage
 from warcsieve.export.front_page import front_page, note_setbacks
 from warcsieve.export.layout import Layout
 from warcsieve.export.ledger import Closing, Entry, key_of
@@ -39,17 +39,15 @@ def write_folder(
     archive: Archive, root: Path, job: Job, selection: Selection, progress: Progress | None
 ) -> ExportReport:
     with open_output(root) as output:
-        suspects = set(output.ledger.closing.unreadable)
-        while True:
+
+        def attempt(suspects: set[str]) -> ExportReport:
             with contextlib.closing(Site(archive, selection)) as site:
-                attempt = _Attempt(site, output, job, suspects)
-                unreadable = attempt.write_files(progress)
-                if not unreadable:
-                    return attempt.finish()
-            # Damage deep in a body shows only when it is copied, and by then pages link to it.
-            if again := unreadable & suspects:
-                raise ArchiveError(f"cannot read {min(again)} reliably; run `warcsieve verify`")
-            suspects |= unreadable
+                planned = _Attempt(site, output, job, suspects)
+                if unreadable := planned.write_files(progress):
+                    raise Unreadable(unreadable)
+                return planned.finish()
+
+        return avoiding_damage(attempt, output.ledger.closing.unreadable)
 
 
 class _Attempt:

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import contextlib
 import errno
-from collections.abc import Callable, Iterator
+from collections.abc import Container, Iterator
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from warcsieve.archive import exporting
 from warcsieve.errors import JobFailed, UsageError
 from warcsieve.export.catalog import Catalog
 from warcsieve.export.closure import narrow_to_page
-from warcsieve.export.folder import write_folder
+from warcsieve.export.damage import avoiding_damage
+from warcsieve.export.folder import Progress, write_folder
 from warcsieve.export.report import ExportReport, Notes
 from warcsieve.export.selection import Selection
 from warcsieve.export.single_file import holds_other_work
@@ -24,29 +26,29 @@ if TYPE_CHECKING:
 
 
 def export_archive(
-    archive: Archive, output: Path, job: Job, progress: Callable[[int, int], None] | None = None
+    archive: Archive, output: Path, job: Job, progress: Progress | None = None
 ) -> ExportReport:
     """Writes `job.format` to `output`. `progress` is told the files done and their total."""
-    check_output(output, job.format)
+    check_output(output, job.format, archive.path)
     selection = Selection.of(job, archive)
     with _leaving_no_empty_folders(output if job.format == "folder" else output.parent):
         try:
             if job.format == "folder":
                 return write_folder(archive, output, job, selection, progress)
+            if job.format == "mhtml":
+                return _write_message(archive, selection, output, job, progress)
             with contextlib.closing(Site(archive, selection)) as site:
-                if job.format != "mhtml":
-                    return _write_captures(site, output, job)
-                from warcsieve.export.mhtml import write_mhtml
-
-                start, notes = _fill(site, job)
-                return write_mhtml(site, start, output, notes, progress)
+                return _write_captures(site, output, job)
         except OSError as error:
             full = error.errno in (errno.ENOSPC, errno.EDQUOT)
             advice = "; make room and export again" if full else ""
             raise JobFailed(f"cannot write {output}: {error.strerror or error}{advice}") from None
 
 
-def check_output(output: Path, format_name: str) -> None:
+def check_output(output: Path, format_name: str, archive: Path) -> None:
+    # First, since merely opening and closing the index would drop this process's locks on it.
+    if exporting.is_part_of(archive, output):
+        raise UsageError(f"{output} belongs to the archive; export to another place")
     if format_name == "folder":
         if output.exists() and not output.is_dir():
             raise UsageError(f"-o {output}: expected a folder, and this is a file")
@@ -60,8 +62,21 @@ def check_output(output: Path, format_name: str) -> None:
         )
 
 
-def _fill(site: Site, job: Job) -> tuple[File | None, Notes]:
-    catalog = Catalog(site, job.assume)
+def _write_message(
+    archive: Archive, selection: Selection, output: Path, job: Job, progress: Progress | None
+) -> ExportReport:
+    from warcsieve.export.mhtml import write_mhtml
+
+    def attempt(suspects: set[str]) -> ExportReport:
+        with contextlib.closing(Site(archive, selection)) as site:
+            start, notes = _fill(site, job, suspects)
+            return write_mhtml(site, start, output, notes, progress)
+
+    return avoiding_damage(attempt)
+
+
+def _fill(site: Site, job: Job, suspects: Container[str] = ()) -> tuple[File | None, Notes]:
+    catalog = Catalog(site, job.assume, suspects=suspects)
     for _ in catalog.choices():
         pass
     start = narrow_to_page(site, job.url) if job.url else None

@@ -13,6 +13,7 @@ from urllib.parse import quote
 from warcsieve import dates
 from warcsieve.errors import LimitExceeded
 from warcsieve.export.addresses import FinalUrls
+from warcsieve.export.damage import Unreadable
 from warcsieve.export.front_page import prominence, start_files, title_of
 from warcsieve.export.report import ExportReport, Kind
 from warcsieve.export.rewriting import Rewriter
@@ -46,23 +47,22 @@ def write_mhtml(
     files = [root, *(file for file in site.files.values() if file is not root)]
     report = ExportReport("mhtml", path, path, notes=notes)
     rewriter = Rewriter(site, FinalUrls(site))
+    unreadable = set()
     with replacing(path) as message:
-        message.write(_message_head(site, root))
         for done, file in enumerate(files, 1):
-            before = message.tell()
             try:
+                if file is root:
+                    message.write(_message_head(site, root))
                 message.write(_part_head(file))
                 message.writelines(_base64_lines(_content(rewriter, file, notes)))
-                report.files += 1
-                report.pages += is_page(file.type) and not file.is_error
-            except UNREADABLE as error:
-                if file is root:
-                    raise
-                notes.add(Kind.UNREADABLE, "damaged body", file.url, str(error))
-                message.seek(before)
-                message.truncate()
+            except UNREADABLE:
+                unreadable.add(file.url)
+            report.files += 1
+            report.pages += is_page(file.type) and not file.is_error
             if progress:
                 progress(done, len(files))
+        if unreadable:
+            raise Unreadable(unreadable)
         message.write(f"\r\n--{_BOUNDARY}--\r\n".encode())
         report.size, report.written = message.tell(), report.files
     return report

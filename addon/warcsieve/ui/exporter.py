@@ -36,7 +36,7 @@ class Exporter:
     ) -> None:
         if self._task and not self._task.done():
             raise UsageError("an export is already running")
-        output = _output(typed, format_name)
+        output = _output(typed, format_name, job.archive)
         rules = job.rules if with_rules else ()
         job = replace(job, format=format_name, run=run, rules=rules, url=None, at=None)
         self._state = {"state": "running", "output": str(output)}
@@ -76,10 +76,10 @@ def usual_output(job: Job) -> Path:
     return job.archive.parent if job.archive.name == "_archive" else Path("site")
 
 
-def _output(typed: str, format_name: str) -> Path:
+def _output(typed: str, format_name: str, archive: Path) -> Path:
     try:
         output: Path = values.FILE.parse(typed)
-        export.check_output(output, format_name)
+        export.check_output(output, format_name, archive)
     except (ValueError, OSError):
         raise UsageError("expected the name of a folder or file to write") from None
     return output

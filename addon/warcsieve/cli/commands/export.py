@@ -50,7 +50,7 @@ def command(source: JobSource, files: tuple[Path, ...]) -> None:
         raise UsageError("expected -o PATH: the folder or file to write")
     if "format" not in source.given and not target.is_dir():
         job = replace(job, format=_FORMATS_BY_SUFFIX.get(target.suffix.lower(), job.format))
-    check_output(target, job.format)
+    check_output(target, job.format, job.archive)
     if files and job.format == "cdxj":
         raise UsageError("a CDXJ index points into an archive: `warcsieve import` the files first")
     imported = None
