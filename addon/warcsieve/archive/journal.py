@@ -11,14 +11,15 @@ from warcsieve.archive.reader import Archive
 from warcsieve.archive.redaction import redact_text, redact_url
 from warcsieve.text import printable
 
-_LAST_VERDICT = (
-    "SELECT id, first_run_id, times, verdict, stage, rule, source, reason, status, size, mime "
-    "FROM verdicts WHERE url = ? ORDER BY id DESC LIMIT 1"
-)
-_ADD_VERDICT = (
-    "INSERT INTO verdicts (run_id, at, url, via, depth, embedded, seed, first_run_id, times, "
-    f"verdict, stage, rule, source, reason, status, size, mime) VALUES (?{', ?' * 16})"
-)
+_FOUND = "run_id, at, url, via, depth, embedded, seed"
+_OUTCOME = "verdict, stage, rule, source, reason, status, size, mime"
+# The row also takes the next id, by which readers follow what is new.
+_REPEAT_VERDICT = f"""
+    UPDATE verdicts
+    SET id = (SELECT max(id) + 1 FROM verdicts), times = times + 1, ({_FOUND}) = (?{", ?" * 6})
+    WHERE ({_OUTCOME}) IS (?{", ?" * 7}) AND id = (SELECT max(id) FROM verdicts WHERE url = ?3)
+"""
+_ADD_VERDICT = f"INSERT INTO verdicts ({_FOUND}, {_OUTCOME}, first_run_id) VALUES ({'?, ' * 15}?1)"
 
 
 class Journal(Archive):
@@ -56,14 +57,10 @@ class Journal(Archive):
             reason = reason and redact_text(reason)
         url = _storable(url)
         texts = (text and _storable(text) for text in (stage, rule, source, reason))
-        outcome = (verdict, *texts, status, size, mime)
-        last = self.db.execute(_LAST_VERDICT, (url,)).fetchone()
-        repeated = last is not None and last[3:] == outcome
-        history = (last[1], last[2] + 1) if repeated else (self.run_id, 1)
         found = (self.run_id, dates.now(), url, via, depth, embedded, seed)
-        self.db.execute(_ADD_VERDICT, (*found, *history, *outcome))
-        if repeated:
-            self.db.execute("DELETE FROM verdicts WHERE id = ?", (last[0],))
+        row = (*found, verdict, *texts, status, size, mime)
+        if not self.db.execute(_REPEAT_VERDICT, row).rowcount:
+            self.db.execute(_ADD_VERDICT, row)
 
     def set_label(self, scope: str, subject: str, key: str, value: str) -> None:
         labels.set_labels(self, scope, subject, {key: value})

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from warcsieve.messages import Request, Response
@@ -23,8 +23,7 @@ class Exchange:
     truncated: str | None = None  # length, time, disconnect or unspecified
 
 
-@dataclass(frozen=True, slots=True)
-class Capture:
+class Capture(NamedTuple):
     """A row of `captures`. For a 304, every fact of the response is that of the copy held."""
 
     id: int
@@ -65,7 +64,7 @@ class Capture:
         return {name: getattr(self, name) for name in _PUBLIC_FACTS}
 
 
-CAPTURE_FIELDS = tuple(field.name for field in fields(Capture))
+CAPTURE_FIELDS = Capture._fields
 # The select list that makes `Capture(*row)` work.
 CAPTURE_COLUMNS = ", ".join(f'captures."{name}"' for name in CAPTURE_FIELDS)
 _PUBLIC_FACTS = (

@@ -100,7 +100,7 @@ class _Contents:
                     capture.digest, f"{capture.id} {records.fields['WARC-Record-ID']}"
                 )
             kind = records.fields["WARC-Type"]
-            moved = replace(capture, record_type=kind, offset=offset, length=position - offset)
+            moved = capture._replace(record_type=kind, offset=offset, length=position - offset)
             self._lines.add(index_line(self._archive, moved, _WARC))
             self._note_page(capture)
             self.capture_count += 1
@@ -117,7 +117,7 @@ class _Contents:
             return None
         number, record_id = noted.split()
         original = self._archive.capture(int(number))
-        return original and replace(original, record_id=record_id)
+        return original and original._replace(record_id=record_id)
 
     def _exchange(self, capture: Capture) -> Exchange:
         archive = self._archive
