@@ -14,7 +14,7 @@ from typing import Any, Self
 from warcsieve.archive import catalog, http_heads, index, opening, ranges, warc_files
 from warcsieve.archive.locks import Lock
 from warcsieve.archive.model import CAPTURE_COLUMNS, Capture, RecordedVerdict, Run, StoredRobots
-from warcsieve.archive.record_reader import open_record, read_payload
+from warcsieve.archive.record_reader import open_record, read_head_and_payload, read_payload
 from warcsieve.archive.redaction import redact_url
 from warcsieve.errors import ArchiveError
 from warcsieve.media import decode_chunks
@@ -120,10 +120,15 @@ class Archive:
         """The status and headers as stored. For a 304, those of the copy that it confirmed."""
         capture = self._with_head(capture)
         with open_record(self.warc_path(capture.warc_id), capture.offset) as record:
-            try:
-                return http_heads.parse_response(record.head)
-            except ValueError:
-                raise ArchiveError(f"the record of {capture.url} has no HTTP head") from None
+            return _response_in(record.head, capture)
+
+    def response_and_body(self, capture: Capture) -> tuple[Response, Iterator[bytes]]:
+        """`response` and `body`, from one reading where one record holds both."""
+        source = self._with_head(capture)
+        if source.record_type != "response":
+            return self.response(capture), self.body(capture)
+        pieces = read_head_and_payload(self.warc_path(source.warc_id), source.offset)
+        return _response_in(next(pieces), capture), decode_chunks(pieces, capture.content_encoding)
 
     def request(self, capture: Capture) -> Request:
         capture = self._with_head(capture)
@@ -176,3 +181,10 @@ class Archive:
         query = "SELECT status, body, fetched_at FROM robots WHERE origin = ?"
         row = self.db.execute(query, (origin,)).fetchone()
         return StoredRobots(*row) if row else None
+
+
+def _response_in(head: bytes, capture: Capture) -> Response:
+    try:
+        return http_heads.parse_response(head)
+    except ValueError:
+        raise ArchiveError(f"the record of {capture.url} has no HTTP head") from None

@@ -95,6 +95,13 @@ def read_payload(path: Path, offset: int, start: int = 0) -> Iterator[bytes]:
             start = max(0, start - len(chunk))
 
 
+def read_head_and_payload(path: Path, offset: int) -> Iterator[bytes]:
+    """The HTTP head, and then the pieces of the payload."""
+    with open_record(path, offset) as record:
+        yield record.head
+        yield from record.payload()
+
+
 def is_sound(path: Path, offset: int) -> bool:
     """Whether a record can be read to its end, and has the right checksum."""
     try:

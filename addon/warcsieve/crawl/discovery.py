@@ -72,7 +72,11 @@ class Discovery:
         archive, url = self._context.writer, entry.url
         if entry.document and capture.refresh and (target := links.parse_refresh(capture.refresh)):
             found.pages += filter(None, [urls.resolve(url, target)])
-        chunks, head = archive.body(capture), b""
+        if response is None or capture.not_modified:
+            response, chunks = archive.response_and_body(capture)
+        else:
+            chunks = archive.body(capture)
+        head = b""
         while len(head) < SNIFF_BYTES and (chunk := next(chunks, None)) is not None:
             head += chunk
         kind = real_type(url, capture.mime, head, self._context.job.assume)
@@ -82,8 +86,6 @@ class Discovery:
             # Sites that answer every URL with a page would lead on for ever by relative links.
             if not entry.document:
                 return
-            if response is None or capture.not_modified:
-                response = archive.response(capture)
             references = chain(*map(embedded_by_header, response.headers.get_all("link")))
             found.assets += filter(None, (urls.resolve(url, text) for text in references))
         if links.can_scan(kind):
