@@ -142,7 +142,9 @@ def test_a_request_target_that_is_not_utf8_is_percent_encoded(proxy, serve):
     with socket.create_connection(("127.0.0.1", proxy.port), PATIENCE) as client:
         target = origin.url("/café?q=").encode() + b"\xe9"
         client.sendall(b"GET %b HTTP/1.1\r\nHost: x\r\n\r\n" % target)
-        assert client.recv(12) == b"HTTP/1.1 200"
+        response = http.client.HTTPResponse(client)
+        response.begin()
+        assert (response.status, response.read()) == (200, b"hello")
     proxy.captured(origin.url("/caf%C3%A9?q=%E9"))
 
 
