@@ -340,8 +340,12 @@ def test_a_single_file_replaces_an_earlier_export_and_nothing_else(format_name):
     Path("notes").write_text("mine")
     with zipfile.ZipFile("theirs.wacz", "w") as package:
         package.writestr("datapackage.json", '{"software": "another tool"}')
-    for path in (Path("notes"), Path("theirs.wacz"), *Path("archive/warcs").iterdir()):
+    warcs = sorted(Path("archive/warcs").iterdir())
+    refusals = dict.fromkeys(("notes", "theirs.wacz", shutil.copy(warcs[0], ".")), "no earlier")
+    refusals |= dict.fromkeys(warcs, "belongs to the archive")
+    for name, refusal in refusals.items():
+        path = Path(name)
         before = path.read_bytes()
-        with pytest.raises(UsageError, match=r"no earlier|belongs to the archive"):
+        with pytest.raises(UsageError, match=refusal):
             export(path, format=format_name)
         assert path.read_bytes() == before

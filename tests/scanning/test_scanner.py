@@ -50,6 +50,8 @@ def test_a_worker_and_the_cache_give_the_same_leads(tmp_path):
         for folder in ("http://h.test/sent/", "http://h.test/kept/"):
             leads = asyncio.run(scanner.leads(folder, "sha1:A", "text/html", None, lambda: body))
             assert leads.assets == [f"{folder}a", f"{folder}b"]
+        kept = scanner.scan_now("sha1:A", "text/html", None, lambda: b"")
+        assert kept == links.scan(PAGE, "text/html", None)
     workers.close_pool()
     assert loads_in(tmp_path) == 0
 
