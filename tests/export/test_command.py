@@ -87,6 +87,14 @@ def test_another_tools_capture_of_a_real_site_looks_right(page):
     assert page.escapes == []
 
 
+@pytest.mark.parametrize("from_files", [False, True])
+def test_an_output_may_have_the_name_of_an_archive_that_is_not_in_use(from_files):
+    record({"/": "<p>"}, "_archive")
+    files = Path("_archive/warcs").iterdir() if from_files else ()
+    warcsieve("export", *files, "-o", "archive")
+    assert contents("archive/h.test") == {"index.html": b"<p>"}
+
+
 def test_progress_shows_on_a_terminal():
     record({"/": "<p>"})
     ours, theirs = pty.openpty()

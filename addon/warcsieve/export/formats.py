@@ -45,9 +45,9 @@ def export_archive(
             raise JobFailed(f"cannot write {output}: {error.strerror or error}{advice}") from None
 
 
-def check_output(output: Path, format_name: str, archive: Path) -> None:
+def check_output(output: Path, format_name: str, archive: Path | None) -> None:
     # First, since merely opening and closing the index would drop this process's locks on it.
-    if exporting.is_part_of(archive, output):
+    if archive and exporting.is_part_of(archive, output):
         raise UsageError(f"{output} belongs to the archive; export to another place")
     if format_name == "folder":
         if output.exists() and not output.is_dir():

@@ -50,20 +50,20 @@ def command(source: JobSource, files: tuple[Path, ...]) -> None:
         raise UsageError("expected -o PATH: the folder or file to write")
     if "format" not in source.given and not target.is_dir():
         job = replace(job, format=_FORMATS_BY_SUFFIX.get(target.suffix.lower(), job.format))
-    check_output(target, job.format, job.archive)
+    path = job.archive
+    if "archive" not in source.given and not path.exists():
+        path = next(filter(Path.is_dir, (target / "_archive", Path("_archive"))), path)
+    check_output(target, job.format, None if files else path)
     if files and job.format == "cdxj":
         raise UsageError("a CDXJ index points into an archive: `warcsieve import` the files first")
     imported = None
     with contextlib.ExitStack() as stack:
-        path = job.archive
         if files:
             from warcsieve.cli.importing import import_with_progress
             from warcsieve.export.temporary import temporary_archive
 
             path = stack.enter_context(temporary_archive(target))
             imported = import_with_progress(replace(job, rules=(), filters=()), path, files)
-        elif "archive" not in source.given and not path.exists():
-            path = next(filter(Path.is_dir, (target / "_archive", Path("_archive"))), path)
         archive = stack.enter_context(Archive.open(path))
         progress = stack.enter_context(output.progress_bar("Exporting"))
         report = export_archive(archive, target, job, progress)
