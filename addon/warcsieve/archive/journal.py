@@ -17,9 +17,9 @@ _OUTCOME = "verdict, stage, rule, source, reason, status, size, mime"
 _REPEAT_VERDICT = f"""
     UPDATE verdicts
     SET id = (SELECT max(id) + 1 FROM verdicts), times = times + 1, ({_FOUND}) = (?{", ?" * 6})
-    WHERE ({_OUTCOME}) IS (?{", ?" * 7}) AND id = (SELECT max(id) FROM verdicts WHERE url = ?3)
+    WHERE ({_OUTCOME}) IS (?{", ?" * 7}) AND id = (SELECT max(id) FROM verdicts WHERE url = ?)
 """
-_ADD_VERDICT = f"INSERT INTO verdicts ({_FOUND}, {_OUTCOME}, first_run_id) VALUES ({'?, ' * 15}?1)"
+_ADD_VERDICT = f"INSERT INTO verdicts ({_FOUND}, {_OUTCOME}, first_run_id) VALUES (?{', ?' * 15})"
 
 
 class Journal(Archive):
@@ -59,8 +59,8 @@ class Journal(Archive):
         texts = (text and _storable(text) for text in (stage, rule, source, reason))
         found = (self.run_id, dates.now(), url, via, depth, embedded, seed)
         row = (*found, verdict, *texts, status, size, mime)
-        if not self.db.execute(_REPEAT_VERDICT, row).rowcount:
-            self.db.execute(_ADD_VERDICT, row)
+        if not self.db.execute(_REPEAT_VERDICT, (*row, url)).rowcount:
+            self.db.execute(_ADD_VERDICT, (*row, self.run_id))
 
     def set_label(self, scope: str, subject: str, key: str, value: str) -> None:
         labels.set_labels(self, scope, subject, {key: value})
