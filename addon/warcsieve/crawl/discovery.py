@@ -10,8 +10,15 @@ from typing import TYPE_CHECKING
 
 from warcsieve import links, urls
 from warcsieve.errors import ArchiveError, LimitExceeded
-from warcsieve.media import SNIFF_BYTES, DecodeError, declared_encoding, is_page, real_type
-from warcsieve.media.charsets import LAST_RESORT
+from warcsieve.media import (
+    SNIFF_BYTES,
+    DecodeError,
+    declared_encoding,
+    first_bytes,
+    is_page,
+    real_type,
+)
+from warcsieve.media.charsets import HEAD_BYTES, LAST_RESORT
 from warcsieve.scanning import read_body
 
 if TYPE_CHECKING:
@@ -101,7 +108,8 @@ class Discovery:
             self._take(leads, entry, found)
 
     def _names_its_encoding(self, capture: Capture, kind: str) -> bool:
-        return declared_encoding(read_body(self._context.writer.body(capture)), kind) is not None
+        head = first_bytes(self._context.writer.body(capture), HEAD_BYTES)
+        return declared_encoding(head, kind) is not None
 
     def _take(self, leads: links.Leads, entry: Entry, found: Found) -> None:
         found.pages += leads.pages

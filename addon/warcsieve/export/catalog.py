@@ -13,8 +13,8 @@ from warcsieve.archive import exporting
 from warcsieve.export.disposition import Disposition
 from warcsieve.export.ledger import Entry, key_of
 from warcsieve.export.report import Kind, Notes
-from warcsieve.export.site import UNREADABLE, File, Site, first_bytes
-from warcsieve.media import SNIFF_BYTES, Assumptions, is_page, real_type
+from warcsieve.export.site import UNREADABLE, File, Site
+from warcsieve.media import SNIFF_BYTES, Assumptions, first_bytes, is_page, real_type
 from warcsieve.messages import REDIRECT_STATUSES
 
 if TYPE_CHECKING:

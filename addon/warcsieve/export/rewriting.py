@@ -9,8 +9,8 @@ from warcsieve.export import text_encoding
 from warcsieve.export.addresses import Addresses
 from warcsieve.export.document import Document
 from warcsieve.export.inlining import Inliner
-from warcsieve.export.site import File, Site, first_bytes
-from warcsieve.media import SNIFF_BYTES, extension_of, is_page
+from warcsieve.export.site import File, Site
+from warcsieve.media import SNIFF_BYTES, extension_of, first_bytes, is_page
 
 _CHECKED_ROLES = ("script", "module", "style")
 _OWN_ORIGIN = "allow-same-origin"

@@ -15,7 +15,7 @@ from warcsieve.errors import ArchiveError, JobFailed, LimitExceeded
 from warcsieve.export.ledger import Naming
 from warcsieve.export.output import SUPPORT
 from warcsieve.export.selection import Selection
-from warcsieve.media import DecodeError, declared_encoding, decode_chunks, is_page
+from warcsieve.media import DecodeError, declared_encoding, decode_chunks, first_bytes, is_page
 from warcsieve.media.charsets import HEAD_BYTES, LAST_RESORT
 from warcsieve.text import human_size
 
@@ -178,16 +178,6 @@ class Site:
         from warcsieve.scanning import Scanner
 
         return Scanner(self.archive.path)
-
-
-def first_bytes(chunks: Iterator[bytes], count: int) -> bytes:
-    taken, size = [], 0
-    for chunk in chunks:
-        taken.append(chunk)
-        size += len(chunk)
-        if size >= count:
-            break
-    return b"".join(taken)[:count]
 
 
 def relative(from_path: str, to_path: str) -> str:

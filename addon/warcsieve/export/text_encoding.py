@@ -5,9 +5,16 @@ import re
 from collections.abc import Iterator
 
 from warcsieve.export.document import Document
-from warcsieve.export.site import File, Site, first_bytes
+from warcsieve.export.site import File, Site
 from warcsieve.links import Edit
-from warcsieve.media import SNIFF_BYTES, codec_for, declared_encoding, encoding_named, is_xml
+from warcsieve.media import (
+    SNIFF_BYTES,
+    codec_for,
+    declared_encoding,
+    encoding_named,
+    first_bytes,
+    is_xml,
+)
 
 _BOMS = {
     "utf-8": codecs.BOM_UTF8,

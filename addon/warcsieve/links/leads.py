@@ -29,8 +29,7 @@ class Leads:
 
 
 def leads_of(found: Scan, page_url: str, resolver: Resolver) -> Leads:
-    maps = [mark.text for mark in found.marks if (mark.kind, mark.value) == ("script", "importmap")]
-    leads = Leads(found.encoding, resolver.base_of(found, page_url), maps)
+    leads = Leads(found.encoding, resolver.base_of(found, page_url), found.import_maps)
     hinted: list[str] = []
     is_legacy = not found.encoding.startswith("utf") and found.encoding != LAST_RESORT
     for target, url in zip(found.targets, resolver.resolve(found, page_url), strict=True):

@@ -87,6 +87,10 @@ class Scan:
     stops: "array[int]" = field(default_factory=_offsets)
     target_ids: "array[int]" = field(default_factory=_offsets)
 
+    @property
+    def import_maps(self) -> list[str]:
+        return [m.text for m in self.marks if (m.kind, m.value) == ("script", "importmap")]
+
     def to_bytes(self) -> bytes:
         facts = [self.encoding, self.base, self.title, self.has_scripts, self.targets, self.marks]
         spans = self.starts + self.ends + self.stops + self.target_ids

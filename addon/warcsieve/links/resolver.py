@@ -43,9 +43,8 @@ class Resolver:
 
 def _import_map(scan: Scan, base: str) -> ImportMap:
     imports = ImportMap()
-    for mark in scan.marks:
-        if (mark.kind, mark.value) == ("script", "importmap"):
-            imports.add(mark.text, base)
+    for text in scan.import_maps:
+        imports.add(text, base)
     return imports
 
 

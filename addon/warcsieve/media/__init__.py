@@ -8,7 +8,7 @@ from warcsieve.media.charsets import (
     encoding_named,
     page_encoding,
 )
-from warcsieve.media.decoding import DecodeError, decode_chunks
+from warcsieve.media.decoding import DecodeError, decode_chunks, first_bytes
 from warcsieve.media.sniffing import SNIFF_BYTES, real_type
 from warcsieve.media.types import (
     canonical_type,
@@ -35,6 +35,7 @@ __all__ = [
     "encoding_named",
     "extension_of",
     "extensions_for",
+    "first_bytes",
     "is_compressed",
     "is_page",
     "is_xml",

@@ -163,3 +163,13 @@ def _unzstd(chunks: Iterator[bytes]) -> Iterator[bytes]:
             data = b""
             if decoder.eof:
                 data, decoder = decoder.unused_data, zstd.ZstdDecompressor()
+
+
+def first_bytes(chunks: Iterator[bytes], count: int) -> bytes:
+    taken, size = [], 0
+    for chunk in chunks:
+        taken.append(chunk)
+        size += len(chunk)
+        if size >= count:
+            break
+    return b"".join(taken)[:count]
