@@ -12,9 +12,9 @@ from support.browsing import chromium_path
 from support.commands import BIN, REPOSITORY
 from warcsieve import limits
 from warcsieve.cli.group import COMMANDS
-from warcsieve.config import JobSource
-from warcsieve.config.settings import SETTINGS
 from warcsieve.demo import served_site
+from warcsieve.settings import JobSource
+from warcsieve.settings.table import SETTINGS
 
 README = REPOSITORY / "README.md"
 PAGES = [README, *sorted((REPOSITORY / "docs").glob("*.md"))]

@@ -13,9 +13,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from warcsieve import dates, urls
-from warcsieve.config import JobSource
 from warcsieve.errors import ArchiveError, JobFailed, UsageError, WarcsieveError
-from warcsieve.messages import header_text
+from warcsieve.http.messages import header_text
+from warcsieve.settings import JobSource
 
 if TYPE_CHECKING:
     from warcsieve import archive as storage
@@ -105,8 +105,8 @@ def crawl(
     """Crawls, resumes or updates, and blocks until that is done."""
     import asyncio
 
-    from warcsieve.session import loop
-    from warcsieve.session.crawling import run_crawl
+    from warcsieve.jobs import loop
+    from warcsieve.jobs.crawling import run_crawl
 
     source = _source(config, settings | {"seeds": seeds if isinstance(seeds, str) else list(seeds)})
     try:

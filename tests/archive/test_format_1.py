@@ -13,7 +13,7 @@ from warcsieve.archive.changes import compare, pick_runs
 from warcsieve.archive.redaction import request_digest
 from warcsieve.archive.reindexing import reindex
 from warcsieve.archive.verification import verify
-from warcsieve.messages import Request
+from warcsieve.http.messages import Request
 
 _THEIRS = "_sqlite_migrations"
 HOME = b'<a href="old"></a><a href="news"></a><a href="copy"></a><a href="big.zip"></a>'

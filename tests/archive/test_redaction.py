@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from support.archives import exchange, snapshot, store
 from warcsieve.archive import Archive, ArchiveWriter
 from warcsieve.archive.redaction import redact_request, redact_url, request_digest
-from warcsieve.messages import Headers, Request
+from warcsieve.http.messages import Headers, Request
 
 URL = "http://site.test/"
 FORM = "application/x-www-form-urlencoded"

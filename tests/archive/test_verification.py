@@ -11,10 +11,11 @@ import pytest
 from support.archives import store, warc_paths
 from support.commands import warcsieve
 from support.origin import Reply
-from warcsieve.archive import Archive, ArchiveWriter, records
+from warcsieve.archive import Archive, ArchiveWriter
 from warcsieve.archive.reindexing import reindex
 from warcsieve.archive.verification import verify
 from warcsieve.errors import ArchiveError
+from warcsieve.warc import records
 
 URL = "http://site.test/"
 ARCHIVE = Path("archive")

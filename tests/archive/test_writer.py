@@ -10,10 +10,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from support.archives import assert_other_tools_accept, exchange, store, warc_paths, warc_records
-from warcsieve.archive import Archive, ArchiveWriter, appender, warc_files
+from warcsieve.archive import Archive, ArchiveWriter, appender
 from warcsieve.archive.reindexing import reindex
 from warcsieve.archive.verification import verify
 from warcsieve.errors import ArchiveError
+from warcsieve.warc import files
 
 URL = "http://site.test/"
 NOISE = random.Random(1).randbytes(3_000_000)
@@ -212,7 +213,7 @@ def test_look_ups_use_an_index(writer):
 
 def test_no_row_commits_before_its_record_is_synced(writer, monkeypatch):
     synced = [0]
-    real_sync = warc_files.OpenWarc.sync
+    real_sync = files.OpenWarc.sync
 
     def sync(file):
         size = file.size
@@ -234,7 +235,7 @@ def test_no_row_commits_before_its_record_is_synced(writer, monkeypatch):
             await asyncio.gather(keep_storing(), keep_storing())
 
     ends, commits = [], []
-    monkeypatch.setattr(warc_files.OpenWarc, "sync", sync)
+    monkeypatch.setattr(files.OpenWarc, "sync", sync)
     writer.db.set_trace_callback(on_statement)
     asyncio.run(main())
     writer.db.set_trace_callback(None)
@@ -243,7 +244,7 @@ def test_no_row_commits_before_its_record_is_synced(writer, monkeypatch):
 
 def test_stores_wait_for_a_slow_disk_and_a_cancelled_one_still_ends_whole(writer, monkeypatch):
     writing, may_go_on = threading.Event(), threading.Event()
-    real_append = warc_files.OpenWarc.append
+    real_append = files.OpenWarc.append
 
     def slow_append(file, pieces):
         if threading.current_thread() is not threading.main_thread():
@@ -263,7 +264,7 @@ def test_stores_wait_for_a_slow_disk_and_a_cancelled_one_still_ends_whole(writer
             await asyncio.wait([big, small])
             assert waiting and big.cancelled()
 
-    monkeypatch.setattr(warc_files.OpenWarc, "append", slow_append)
+    monkeypatch.setattr(files.OpenWarc, "append", slow_append)
     asyncio.run(main())
     writer.commit()
     assert [capture.size for capture in writer.captures()] == [len(NOISE), 5]
@@ -282,7 +283,7 @@ def test_after_a_failing_sync_nothing_is_stored_or_committed(monkeypatch):
             with pytest.raises(ArchiveError, match="cannot write to archive: Input/output error"):
                 await writer.store(exchange(writer, URL, "second"))
 
-    monkeypatch.setattr(warc_files.OpenWarc, "sync", broken_sync)
+    monkeypatch.setattr(files.OpenWarc, "sync", broken_sync)
     with ArchiveWriter.open("archive") as writer:
         asyncio.run(main())
     assert (committed("captures"), committed("labels")) == (1, 0)

@@ -1,7 +1,7 @@
 import pytest
 
 from warcsieve.browser.background import is_background
-from warcsieve.messages import Headers, Request
+from warcsieve.http.messages import Headers, Request
 
 
 def fetch_headers(site, mode):

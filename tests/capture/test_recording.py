@@ -4,10 +4,10 @@ import pytest
 
 from warcsieve.archive import ArchiveWriter
 from warcsieve.capture import Recorder
-from warcsieve.config import load_job
-from warcsieve.messages import Headers, Request, Response
+from warcsieve.http.messages import Headers, Request, Response
+from warcsieve.jobs import loop
 from warcsieve.policy import Candidate, Policy, Verdict
-from warcsieve.session import loop
+from warcsieve.settings import load_job
 
 URL = "http://site.test/a.gif"
 

@@ -9,7 +9,7 @@ import pytest
 from support.commands import BIN, warcsieve
 from warcsieve.cli.group import COMMANDS
 from warcsieve.cli.group import warcsieve as group
-from warcsieve.config.settings import SETTINGS
+from warcsieve.settings.table import SETTINGS
 
 
 @pytest.mark.parametrize("name", COMMANDS)

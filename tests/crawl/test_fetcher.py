@@ -4,13 +4,13 @@ from dataclasses import replace
 
 from support.crawling import PNG, held, links
 from support.origin import Reply
-from warcsieve.config import JobSource
-from warcsieve.crawl.cookies import CookieJar
 from warcsieve.crawl.fetcher import Link, Order
+from warcsieve.http.cookies import CookieJar
+from warcsieve.jobs import loop
+from warcsieve.jobs.core import open_session
+from warcsieve.jobs.crawling import crawl_with, direct_fetcher
 from warcsieve.policy import Candidate
-from warcsieve.session import loop
-from warcsieve.session.core import open_session
-from warcsieve.session.crawling import crawl_with, direct_fetcher
+from warcsieve.settings import JobSource
 
 
 class Scripted:

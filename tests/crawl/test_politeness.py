@@ -9,7 +9,7 @@ import pytest
 from support.crawling import crawl, filters, held, in_turn, links, verdict_on
 from support.origin import Reply
 from warcsieve.crawl.retries import busy_wait
-from warcsieve.messages import Headers, Response
+from warcsieve.http.messages import Headers, Response
 
 
 def test_a_host_gets_as_many_requests_at_once_as_allowed_and_no_more(serve):

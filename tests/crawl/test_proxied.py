@@ -2,11 +2,11 @@
 
 from support.crawling import PNG, body_of, held, images, in_turn, links, verdict_on
 from support.origin import Raw, Reply
-from warcsieve.config import JobSource
-from warcsieve.session import loop
-from warcsieve.session.core import open_session
-from warcsieve.session.crawling import crawl_with, proxied_fetcher
-from warcsieve.session.proxying import running_proxy
+from warcsieve.jobs import loop
+from warcsieve.jobs.core import open_session
+from warcsieve.jobs.crawling import crawl_with, proxied_fetcher
+from warcsieve.jobs.proxying import running_proxy
+from warcsieve.settings import JobSource
 
 
 async def crawl_through_proxy(**settings):

@@ -5,8 +5,8 @@ import pytest
 
 from support.commands import REPOSITORY
 from support.policies import refusing_stage
-from warcsieve.config import load_job
 from warcsieve.policy import Policy, Source, warnings
+from warcsieve.settings import load_job
 
 SITE = "http://h.test/"
 BIG = 101 * 1024

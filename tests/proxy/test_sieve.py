@@ -10,12 +10,12 @@ import pytest
 from support.origin import Reply
 from support.proxy import Client
 from warcsieve.capture import TICKET_HEADER, Recording
-from warcsieve.config import JobSource
+from warcsieve.jobs import loop
+from warcsieve.jobs.core import open_session
+from warcsieve.jobs.proxying import running_proxy
 from warcsieve.limits import MIB
 from warcsieve.policy import Candidate, Policy
-from warcsieve.session import loop
-from warcsieve.session.core import open_session
-from warcsieve.session.proxying import running_proxy
+from warcsieve.settings import JobSource
 
 
 @pytest.fixture(scope="module")

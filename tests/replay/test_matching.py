@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from warcsieve.messages import Headers, Request
+from warcsieve.http.messages import Headers, Request
 from warcsieve.replay.matching import body_fields, stable_fields, url_key
 
 

@@ -6,7 +6,7 @@ import pytest
 from support.foreign import imported, record_id, request, response
 from warcsieve.archive import Archive, ArchiveWriter
 from warcsieve.errors import UsageError
-from warcsieve.messages import Headers, Request
+from warcsieve.http.messages import Headers, Request
 from warcsieve.replay import Miss, Replayer
 
 URL = "http://a.test/"

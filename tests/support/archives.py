@@ -8,7 +8,7 @@ from warcio.archiveiterator import ArchiveIterator
 from support.commands import BIN
 from warcsieve import dates
 from warcsieve.archive import Exchange
-from warcsieve.messages import Headers, Request, Response
+from warcsieve.http.messages import Headers, Request, Response
 
 
 def _headers(pairs):

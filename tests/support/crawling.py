@@ -2,9 +2,9 @@
 
 from support.origin import Reply
 from warcsieve.archive import Archive
-from warcsieve.config import JobSource
-from warcsieve.session import loop
-from warcsieve.session.crawling import run_crawl
+from warcsieve.jobs import loop
+from warcsieve.jobs.crawling import run_crawl
+from warcsieve.settings import JobSource
 
 PNG = Reply(b"\x89PNG\r\n\x1a\n" + bytes(40), "image/png")
 

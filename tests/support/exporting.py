@@ -8,9 +8,9 @@ from urllib.parse import unquote
 from support.origin import Reply
 from warcsieve import dates
 from warcsieve.archive import Archive, ArchiveWriter, Exchange
-from warcsieve.config import load_job
 from warcsieve.export import export_archive
-from warcsieve.messages import Headers, Request, Response
+from warcsieve.http.messages import Headers, Request, Response
+from warcsieve.settings import load_job
 
 SITE = "http://h.test"
 

@@ -8,7 +8,7 @@ import uuid
 from pathlib import Path
 
 from warcsieve.archive import Archive
-from warcsieve.archive.importing import import_files
+from warcsieve.importing import import_files
 
 DATE = "2020-01-01T00:00:00Z"
 IDENTICAL = "http://netpreserve.org/warc/1.0/revisit/identical-payload-digest"

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from warcsieve import limits, urls
-from warcsieve.messages import REDIRECT_STATUSES
+from warcsieve.http.messages import REDIRECT_STATUSES
 from warcsieve.policy import Policy, Robots
 from warcsieve.policy.state import BlankState
 

@@ -7,8 +7,8 @@ if TYPE_CHECKING:
     from warcsieve.archive.model import Capture, Exchange, RecordedVerdict, Run, StoredRobots
     from warcsieve.archive.ranges import Whole
     from warcsieve.archive.reader import Archive
-    from warcsieve.archive.spool import Spool
     from warcsieve.archive.writer import ArchiveWriter
+    from warcsieve.warc.spool import Spool
 
 __all__ = [
     "Archive",

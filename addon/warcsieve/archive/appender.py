@@ -5,12 +5,13 @@ from collections.abc import Callable, Container
 from dataclasses import dataclass, replace
 
 from warcsieve import dates
-from warcsieve.archive import catalog, records, recovery, warc_files
+from warcsieve.archive import catalog, runs
 from warcsieve.archive.model import Capture, Exchange, Run
 from warcsieve.archive.reader import Archive
-from warcsieve.archive.record_reader import is_sound
 from warcsieve.archive.redaction import redact_request, redact_response
-from warcsieve.messages import Request
+from warcsieve.http.messages import Request
+from warcsieve.warc import files, records
+from warcsieve.warc.record_reader import is_sound
 
 ROLLOVER_BYTES = 10**9
 _ENTITY_TAG = re.compile(r'"[^"]*"|[^\s,"]+')
@@ -34,9 +35,9 @@ class Appender:
         self._archive = archive
         self._db = archive.db
         self._lost_files = lost_files
-        self._run = run
+        self.run = self._described = run
         self._keep_secrets = keep_secrets
-        self._file: warc_files.OpenWarc | None = None
+        self._file: files.OpenWarc | None = None
         self._ids = records.RecordIds()
         self._warc_id = 0
         self._indexed_size = self._synced_size = 0
@@ -46,13 +47,13 @@ class Appender:
         if not self._keep_secrets:
             request, response = redact_request(exchange.request), redact_response(exchange.response)
             exchange = replace(exchange, request=request, response=response)
-        if self._file and self._file.size >= ROLLOVER_BYTES:
+        if self._file and (self._file.size >= ROLLOVER_BYTES or self._described is not self.run):
             self.close()
         file = self._file or self._open_file()
         confirmed = self._confirmed(exchange.request) if exchange.response.status == 304 else None
         original = self._original_of(exchange)
         earlier_file = None
-        if original and original.run_id != self._run.id:
+        if original and original.run_id != self.run.id:
             earlier_file = self._archive.warc_path(original.warc_id)
 
         def write() -> Written:
@@ -78,7 +79,7 @@ class Appender:
     def index(self, written: Written) -> Capture:
         made, place = written.records, written.place
         capture = catalog.add_capture(
-            self._db, self._run.id, made.fields, made.head, written.payload_size, place
+            self._db, self.run.id, made.fields, made.head, written.payload_size, place
         )
         self._indexed_size = place.offset + place.length
         return capture
@@ -106,13 +107,13 @@ class Appender:
             return catalog.original_of(self._db, held.digest)
         return held
 
-    def _open_file(self) -> warc_files.OpenWarc:
-        self._ids = records.RecordIds()
+    def _open_file(self) -> files.OpenWarc:
+        self._ids, self._described = records.RecordIds(), self.run
         taken = [name for (name,) in self._db.execute("SELECT name FROM warcs")]
-        name = warc_files.next_name(taken, dates.now(), self._ids.mark)
-        self._file = file = warc_files.OpenWarc(self._archive.path / warc_files.FOLDER / name)
-        file.append([records.warcinfo_record(self._ids, name, recovery.run_facts(self._run))])
-        added = self._db.execute("INSERT INTO warcs VALUES (NULL, ?, ?, 0)", (name, self._run.id))
+        name = files.next_name(taken, dates.now(), self._ids.mark)
+        self._file = file = files.OpenWarc(self._archive.path / files.FOLDER / name)
+        file.append([records.warcinfo_record(self._ids, name, runs.warcinfo_fields(self.run))])
+        added = self._db.execute("INSERT INTO warcs VALUES (NULL, ?, ?, 0)", (name, self.run.id))
         self._warc_id = added.lastrowid or 0
         self._indexed_size, self._synced_size = file.size, 0
         return file

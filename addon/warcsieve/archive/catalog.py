@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 from urllib.parse import quote_from_bytes
 
 from warcsieve import urls
-from warcsieve.archive.http_heads import HEAD_END
 from warcsieve.archive.model import CAPTURE_COLUMNS, CAPTURE_FIELDS, Capture
-from warcsieve.archive.records import NOT_MODIFIED
+from warcsieve.http.messages import header_text
 from warcsieve.media import charset_of, media_type
-from warcsieve.messages import header_text
+from warcsieve.warc.http_heads import HEAD_END
+from warcsieve.warc.records import NOT_MODIFIED
 
 _INSERT = f"INSERT INTO captures VALUES (NULL{', ?' * (len(CAPTURE_FIELDS) - 1)})"
 _FACTS = slice(CAPTURE_FIELDS.index("method"), CAPTURE_FIELDS.index("record_type"))

@@ -9,11 +9,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from warcsieve.archive.digests import digest_of
 from warcsieve.archive.model import Capture, Run
 from warcsieve.archive.reader import Archive
 from warcsieve.errors import UsageError, WarcsieveError
-from warcsieve.messages import ByteRange
+from warcsieve.http.messages import ByteRange
+from warcsieve.warc.digests import digest_of
 
 _ABSENT = (404, 410)
 # Answers that say what is at a URL. Other errors say nothing about it.

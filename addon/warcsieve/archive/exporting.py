@@ -9,7 +9,8 @@ from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from warcsieve.archive import locks, warc_files
+from warcsieve.archive import locks
+from warcsieve.warc import files
 
 if TYPE_CHECKING:
     from warcsieve.archive.model import Capture
@@ -34,7 +35,7 @@ def is_part_of(archive: Path, path: Path) -> bool:
     if top not in place.parents:
         return top == place
     name = place.relative_to(top).parts[0]
-    return ".sqlite" in name or name in (warc_files.FOLDER, locks.FOLDER)
+    return ".sqlite" in name or name in (files.FOLDER, locks.FOLDER)
 
 
 def histories(archive: Archive) -> Iterator[list[Capture]]:

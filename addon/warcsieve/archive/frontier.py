@@ -1,4 +1,4 @@
-"""The frontier of the latest crawl, in the index: every URL that it met, and how far each has come.
+"""A crawl's frontier, in the index: every URL that it met, and how far each has come.
 
 It shares the writer's connection and transaction, so it is always in step with the captures.
 """
@@ -40,14 +40,16 @@ class Entry:
     status: int | None = None
     note: str | None = None  # why it was refused, or failed
     live_links: str | None = None  # JSON: links that the stored body does not show
+    action: str | None = None  # the sign, in the markup of a link to it, that following it acts
 
 
 _NAMES = [field.name for field in fields(Entry)]
 _COLUMNS = ", ".join(_NAMES)
 _values = attrgetter(*_NAMES)
 _PUT = f"""
-    INSERT INTO frontier ({_COLUMNS}) VALUES ({", ".join("?" * len(_NAMES))})
-    ON CONFLICT (url, kind) DO UPDATE SET {", ".join(f"{n} = excluded.{n}" for n in _NAMES[3:])}
+    INSERT INTO frontier (run_id, {_COLUMNS}) VALUES ({{}}{", ?" * len(_NAMES)})
+    ON CONFLICT (run_id, url, kind)
+    DO UPDATE SET {", ".join(f"{n} = excluded.{n}" for n in _NAMES[3:])}
 """
 
 
@@ -82,30 +84,54 @@ def create_tables(db: sqlite3.Connection) -> None:
     db.execute("CREATE TABLE frontier_run (run_id INTEGER REFERENCES runs(id), rules TEXT)")
 
 
+def divide_by_run(db: sqlite3.Connection) -> None:
+    """SQLite cannot change a constraint in place, so the table is made anew."""
+    columns = [f"{row[1]} {row[2]}" for row in db.execute("PRAGMA table_info(frontier)")][1:]
+    db.execute(
+        f"""CREATE TABLE divided (
+            id INTEGER PRIMARY KEY, {", ".join(columns)}, action TEXT, run_id INTEGER NOT NULL,
+            UNIQUE (run_id, url, kind)
+        )"""
+    )
+    db.execute("INSERT INTO divided SELECT frontier.*, NULL, run_id FROM frontier, frontier_run")
+    db.execute("DROP TABLE frontier")
+    db.execute("ALTER TABLE divided RENAME TO frontier")
+    db.execute(
+        "CREATE INDEX frontier_queues ON frontier(run_id, host, depth) WHERE state = 'queued'"
+    )
+
+
 class SqliteFrontier:
-    """Takes up the frontier of the run `run_id`, or replaces that of an earlier one."""
+    """Takes up or starts the frontier of the run `run_id`, and drops those that cannot resume."""
 
     def __init__(self, db: sqlite3.Connection, run_id: int) -> None:
         self._db = db
         self._run_id = run_id
+        self._own = f"run_id = {run_id:d}"
+        self._put = _PUT.format(run_id)
         db.execute("PRAGMA secure_delete = FAST")  # See `forget_secrets`.
-        if not db.execute("SELECT 1 FROM frontier_run WHERE run_id = ?", (run_id,)).fetchone():
-            db.execute("DELETE FROM frontier")
-            db.execute("DELETE FROM frontier_run")
+        db.execute(
+            """DELETE FROM frontier_run WHERE run_id != ? AND run_id NOT IN (
+                SELECT id FROM runs WHERE state = 'interrupted'
+            )""",
+            (run_id,),
+        )
+        db.execute("DELETE FROM frontier WHERE run_id NOT IN (SELECT run_id FROM frontier_run)")
+        if not db.execute(f"SELECT 1 FROM frontier_run WHERE {self._own}").fetchone():
             db.execute("INSERT INTO frontier_run (run_id) VALUES (?)", (run_id,))
 
     def get(self, url: str, kind: str = "file") -> Entry | None:
         return self._one("url = ? AND kind = ?", url, kind)
 
     def put(self, entries: Iterable[Entry]) -> None:
-        self._db.executemany(_PUT, map(_values, entries))
+        self._db.executemany(self._put, map(_values, entries))
 
     def first(self, host: str) -> Entry | None:
         return self._one("state = 'queued' AND host = ? ORDER BY depth, id LIMIT 1", host)
 
     def queue_lengths(self) -> dict[str, int]:
-        sql = "SELECT host, count(*) FROM frontier WHERE state = 'queued' GROUP BY host"
-        return dict(self._db.execute(f"{sql} ORDER BY min(id)"))
+        sql = f"SELECT host, count(*) FROM frontier WHERE {self._own} AND state = 'queued'"
+        return dict(self._db.execute(f"{sql} GROUP BY host ORDER BY min(id)"))
 
     def in_state(self, state: str) -> Iterator[Entry]:
         return self._all("state = ?", state)
@@ -116,31 +142,35 @@ class SqliteFrontier:
     def unaccounted(self) -> list[str]:
         sql = """
             SELECT DISTINCT url FROM captures WHERE run_id = ? AND method = 'GET' AND NOT EXISTS (
-                SELECT 1 FROM frontier WHERE url = captures.url AND kind = 'file' AND charged
+                SELECT 1 FROM frontier
+                WHERE run_id = captures.run_id AND url = captures.url AND kind = 'file' AND charged
             )
         """
         return [url for (url,) in self._db.execute(sql, (self._run_id,))]
 
     def swap_rules(self, rules: str) -> str | None:
-        before: str | None = self._db.execute("SELECT rules FROM frontier_run").fetchone()[0]
-        self._db.execute("UPDATE frontier_run SET rules = ?", (rules,))
+        sql = f"SELECT rules FROM frontier_run WHERE {self._own}"
+        before: str | None = self._db.execute(sql).fetchone()[0]
+        self._db.execute(f"UPDATE frontier_run SET rules = ? WHERE {self._own}", (rules,))
         return before
 
     def forget_secrets(self) -> None:
         """Drops the entries with a password in a URL, which only an unfinished run has use for."""
-        sql = """
+        sql = f"""
             SELECT id, printf('%s %s %s %s', url, via, referer, live_links) AS text FROM frontier
-            WHERE instr(text, '?')
+            WHERE {self._own} AND instr(text, '?')
         """
         secret = [(number,) for number, text in self._db.execute(sql) if redact_text(text) != text]
         self._db.executemany("DELETE FROM frontier WHERE id = ?", secret)
 
     def _one(self, where: str, *values: object) -> Entry | None:
-        row = self._db.execute(f"SELECT {_COLUMNS} FROM frontier WHERE {where}", values).fetchone()
+        sql = f"SELECT {_COLUMNS} FROM frontier WHERE {self._own} AND {where}"
+        row = self._db.execute(sql, values).fetchone()
         return _entry(row) if row else None
 
     def _all(self, where: str, *values: object) -> Iterator[Entry]:
         """Reads in batches, so that the caller may write meanwhile."""
+        where = f"+{self._own} AND {where}"  # The plus keeps SQLite on the order of ids.
         sql = f"SELECT id, {_COLUMNS} FROM frontier WHERE id > ? AND {where} ORDER BY id LIMIT ?"
         after = 0
         while rows := self._db.execute(sql, (after, *values, _BATCH)).fetchall():

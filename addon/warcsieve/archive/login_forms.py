@@ -6,9 +6,9 @@ from warcsieve import urls
 from warcsieve.archive.reader import Archive
 from warcsieve.archive.redaction import redact_request
 from warcsieve.errors import WarcsieveError
+from warcsieve.http.messages import Request
 from warcsieve.limits import MIB
 from warcsieve.media import is_page
-from warcsieve.messages import Request
 
 _PAGE_BYTES = 4 * MIB
 _PAGES_REMEMBERED = 256

@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from warcsieve.messages import Request, Response
+from warcsieve.http.messages import Request, Response
 
 if TYPE_CHECKING:
-    from warcsieve.archive.spool import Spool
+    from warcsieve.warc.spool import Spool
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,6 +92,7 @@ class Run:
     finished_at: str | None
     state: str  # running, finished, interrupted or failed
     seeds: tuple[str, ...]
+    job: str | None = None  # JSON: the settings that may travel with an archive
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,9 +7,10 @@ import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
 
-from warcsieve.archive import index, recovery, schema, warc_files
+from warcsieve.archive import index, recovery, schema
 from warcsieve.archive.locks import Lock
 from warcsieve.errors import ArchiveError
+from warcsieve.warc import files
 
 log = logging.getLogger(__name__)
 
@@ -18,7 +19,7 @@ _PATIENCE_SECONDS = 0.5
 
 
 def exists(path: Path) -> bool:
-    return os.path.exists(path / index.FILE) or os.path.isdir(path / warc_files.FOLDER)
+    return os.path.exists(path / index.FILE) or os.path.isdir(path / files.FOLDER)
 
 
 def require(path: Path) -> None:
@@ -29,7 +30,7 @@ def require(path: Path) -> None:
         raise ArchiveError(f"there is no archive at {path}; {hint}")
     index.refuse_newer_untouched(path)
     if not (path / index.FILE).exists():
-        recovery.refuse_newer_files(path, warc_files.listing(path))
+        recovery.refuse_newer_files(path, files.listing(path))
 
 
 def create(path: Path) -> None:
@@ -37,9 +38,9 @@ def create(path: Path) -> None:
     if exists(path):
         require(path)
     try:
-        if not (path / warc_files.FOLDER).is_dir():
-            (path / warc_files.FOLDER).mkdir(parents=True, exist_ok=True)
-            warc_files.sync_path(path.absolute().parent)
+        if not (path / files.FOLDER).is_dir():
+            (path / files.FOLDER).mkdir(parents=True, exist_ok=True)
+            files.sync_path(path.absolute().parent)
     except OSError as error:
         raise index.explain(error, path, "create an archive at") from None
 
@@ -68,7 +69,7 @@ def recovered(path: Path) -> sqlite3.Connection:
     db = index.connect(path / index.FILE)
     with _closed_on_error(db):
         index.refuse_newer(db, path)
-        if not schema.applied_migrations(db) and warc_files.listing(path):
+        if not schema.applied_migrations(db) and files.listing(path):
             log.warning("the index of %s is missing: rebuilding it from the WARC files", path)
         index.prepare_for_writing(db)
         for problem in recovery.recover(db, path):

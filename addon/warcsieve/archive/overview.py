@@ -121,7 +121,10 @@ def shares(archive: Archive, run: int | None) -> list[Share]:
 def queue_lengths(archive: Archive) -> dict[str, int]:
     """The URLs that the last crawl has yet to fetch, by host, the longest queue first."""
     query = """
-        SELECT host, count(*) FROM frontier WHERE state = 'queued' GROUP BY host ORDER BY 2 DESC, 1
+        SELECT host, count(*) FROM frontier WHERE state = 'queued' AND run_id = (
+            SELECT run_id FROM frontier_run JOIN runs ON id = run_id
+            ORDER BY coalesce(finished_at, '~') DESC LIMIT 1
+        ) GROUP BY host ORDER BY 2 DESC, 1
     """
     return dict(archive.db.execute(query))
 

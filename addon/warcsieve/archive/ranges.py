@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from warcsieve.archive.model import Capture
-from warcsieve.messages import ByteRange
+from warcsieve.http.messages import ByteRange
 
 
 class _Piece(NamedTuple):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import sqlite3
 from collections.abc import Iterator, Sequence
@@ -11,14 +10,15 @@ from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
 
-from warcsieve.archive import catalog, http_heads, index, opening, ranges, warc_files
+from warcsieve.archive import catalog, index, opening, ranges, runs
 from warcsieve.archive.locks import Lock
 from warcsieve.archive.model import CAPTURE_COLUMNS, Capture, RecordedVerdict, Run, StoredRobots
-from warcsieve.archive.record_reader import open_record, read_head_and_payload, read_payload
 from warcsieve.archive.redaction import redact_url
 from warcsieve.errors import ArchiveError
+from warcsieve.http.messages import Request, Response
 from warcsieve.media import decode_chunks
-from warcsieve.messages import Request, Response
+from warcsieve.warc import files, http_heads
+from warcsieve.warc.record_reader import open_record, read_head_and_payload, read_payload
 
 _END_OF_TIME = "~"
 
@@ -63,14 +63,7 @@ class Archive:
             raise index.explain(error, self.path, "write to") from None
 
     def runs(self) -> list[Run]:
-        # With json(), damage in the seeds is an error of SQLite's, like any other in the index.
-        rows = self.db.execute(
-            "SELECT id, kind, started_at, finished_at, state, json(seeds) FROM runs ORDER BY id"
-        )
-        return [
-            Run(number, kind, started_at, finished_at, state, tuple(json.loads(seeds)))
-            for number, kind, started_at, finished_at, state, seeds in rows
-        ]
+        return runs.all_runs(self.db)
 
     def select(
         self, where: str, params: Sequence[Any] = (), order: str = "id"
@@ -109,7 +102,7 @@ class Archive:
     def warc_path(self, warc_id: int) -> Path:
         """The file's final name. While it is being written, it has `.open` after that."""
         if warc_id not in self._warc_paths:
-            folder = self.path / warc_files.FOLDER
+            folder = self.path / files.FOLDER
             for known_id, name in self.db.execute("SELECT id, name FROM warcs"):
                 self._warc_paths[known_id] = folder / Path(name).name
         if warc_id not in self._warc_paths:

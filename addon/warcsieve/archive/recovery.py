@@ -12,29 +12,20 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from warcsieve import dates
-from warcsieve.archive import catalog, schema, warc_files
-from warcsieve.archive.gzip_members import Damaged
+from warcsieve.archive import catalog, runs, schema
 from warcsieve.archive.index import NewerFormat
-from warcsieve.archive.model import Problem, Run
-from warcsieve.archive.record_reader import Gap, Record, parse_fields, walk
+from warcsieve.archive.model import Problem
+from warcsieve.warc import files
+from warcsieve.warc.gzip_members import Damaged
+from warcsieve.warc.record_reader import Gap, Record, parse_fields, walk
 
 log = logging.getLogger(__name__)
 
 _WARCINFO_BYTES = 1 << 28
 
 
-def run_facts(run: Run) -> dict[str, str]:
-    """What each file's warcinfo record says, so that its run can be restored."""
-    return {
-        "warcsieve-format": str(schema.FORMAT),
-        "warcsieve-run": json.dumps(
-            {"id": run.id, "kind": run.kind, "started_at": run.started_at, "seeds": run.seeds}
-        ),
-    }
-
-
 def _warcinfo(path: Path) -> dict[str, str]:
-    with warc_files.reading(path) as descriptor:
+    with files.reading(path) as descriptor:
         try:
             record = Record(descriptor, 0)
             if record.type == "warcinfo" and record.payload_size < _WARCINFO_BYTES:
@@ -56,21 +47,21 @@ def unindexed_files(db: sqlite3.Connection, archive: Path) -> dict[str, Path]:
     indexed = dict(db.execute("SELECT name, size FROM warcs"))
     return {
         name: path
-        for name, path in warc_files.listing(archive).items()
+        for name, path in files.listing(archive).items()
         if path.name != name or path.stat().st_size > indexed.get(name, -1)
     }
 
 
 def lost_files(db: sqlite3.Connection, archive: Path) -> set[int]:
     """The ids of the files that are missing or shorter than they were. Warns of each."""
-    present, lost = warc_files.listing(archive), set()
+    present, lost = files.listing(archive), set()
     for warc_id, name, size in db.execute("SELECT id, name, size FROM warcs"):
         if name not in present or present[name].stat().st_size < size:
             lost.add(warc_id)
             log.warning(
                 "%s is %s, so what it held counts as new; "
                 "restore it, or run `warcsieve reindex` to go on with what is left",
-                archive / warc_files.FOLDER / name,
+                archive / files.FOLDER / name,
                 "cut short" if name in present else "missing",
             )
     return lost
@@ -122,7 +113,7 @@ class _FileRecovery:
             "SELECT id, run_id, size FROM warcs WHERE name = ?", (self.name,)
         ).fetchone()
         warc_id, run_id, start = row or self._register(left_open)
-        with warc_files.reading(self.path) as descriptor:
+        with files.reading(self.path) as descriptor:
             if left_open:
                 start = self._drop_rows_without_records(descriptor, warc_id)
             end, problems = self._index(descriptor, warc_id, run_id, start, size)
@@ -138,24 +129,12 @@ class _FileRecovery:
         return problems
 
     def _register(self, left_open: bool) -> tuple[int, int | None, int]:
-        described = _warcinfo(self.path).get("warcsieve-run")
-        run_id = self._restore_run(json.loads(described), left_open) if described else None
+        facts, run_id = _warcinfo(self.path), None
+        if described := facts.get("warcsieve-run"):
+            state = "interrupted" if left_open else "finished"
+            run_id = runs.restore(self.db, json.loads(described), facts.get("warcsieve-job"), state)
         added = self.db.execute("INSERT INTO warcs VALUES (NULL, ?, ?, 0)", (self.name, run_id))
         return added.lastrowid or 0, run_id, 0
-
-    def _restore_run(self, run: Mapping[str, object], left_open: bool) -> int:
-        # The id alone is no identity: the file may come from another archive.
-        query = "SELECT id FROM runs WHERE started_at = ? AND kind = ?"
-        if known := self.db.execute(query, (run["started_at"], run["kind"])).fetchone():
-            return int(known[0])
-        taken = self.db.execute("SELECT 1 FROM runs WHERE id = ?", (run["id"],)).fetchone()
-        state = "interrupted" if left_open else "finished"
-        run_id, seeds = None if taken else run["id"], json.dumps(run["seeds"])
-        added = self.db.execute(
-            "INSERT INTO runs VALUES (?, ?, ?, NULL, ?, ?)",
-            (run_id, run["kind"], run["started_at"], state, seeds),
-        )
-        return added.lastrowid or 0
 
     def _drop_rows_without_records(self, descriptor: int, warc_id: int) -> int:
         """Gives the end of the last indexed record that is really there.
@@ -214,18 +193,18 @@ class _FileRecovery:
     def _run_without_warcinfo(self, warc_id: int) -> int:
         started_at = dates.parse_date(self.name.split("-")[2])
         run = {"id": None, "kind": "unknown", "started_at": started_at, "seeds": ()}
-        run_id = self._restore_run(run, left_open=False)
+        run_id = runs.restore(self.db, run, None, "finished")
         self.db.execute("UPDATE warcs SET run_id = ? WHERE id = ?", (run_id, warc_id))
         return run_id
 
     def _cut_and_close(self, end: int) -> None:
         log.info("recovering %s, which its writer left open", self.name)
         os.truncate(self.path, end)
-        warc_files.sync_path(self.path)
+        files.sync_path(self.path)
         # Before the file is closed, since rows are dropped only for an open one.
         self.db.commit()
         if end:
             self.path.rename(self.path.with_name(self.name))
         else:
             self.path.unlink()
-        warc_files.sync_path(self.path.parent)
+        files.sync_path(self.path.parent)

@@ -7,8 +7,8 @@ import re
 from dataclasses import replace
 from urllib.parse import quote_from_bytes, unquote_to_bytes
 
-from warcsieve.archive.digests import digest_of
-from warcsieve.messages import Field, Headers, Request, Response
+from warcsieve.http.messages import Field, Headers, Request, Response
+from warcsieve.warc.digests import digest_of
 
 REDACTED = "REDACTED"
 _MARK = REDACTED.encode()

@@ -9,9 +9,10 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from warcsieve.archive import index, opening, recovery, schema, warc_files
+from warcsieve.archive import index, opening, recovery, schema
 from warcsieve.archive.locks import Lock
 from warcsieve.archive.model import Problem
+from warcsieve.warc import files
 
 DAMAGED_INDEX = f"{index.FILE}.damaged"
 _REBUILT_TABLES = ("captures", "warcs", "_sqlite_migrations")
@@ -33,7 +34,7 @@ class Reindexing:
 
 def reindex(path: Path) -> Reindexing:
     opening.require(path)
-    recovery.refuse_newer_files(path, warc_files.listing(path))
+    recovery.refuse_newer_files(path, files.listing(path))
     with opening.as_only_writer(path) as lock:
         pass
     draft = path / f"{index.FILE}.new"
@@ -63,7 +64,7 @@ def _rebuild(path: Path, draft: Path) -> Reindexing:
         problems = recovery.recover(new, path)
         problems += [
             Problem(stranger.name, "warcsieve did not write this file; `warcsieve import` reads it")
-            for stranger in warc_files.strangers(path)
+            for stranger in files.strangers(path)
         ]
         if old and state == "sound":
             problems += _missing_files(old, path)
@@ -77,8 +78,8 @@ def _rebuild(path: Path, draft: Path) -> Reindexing:
             new.execute("PRAGMA journal_mode = WAL")
             connections.close()
             _replace(file, draft)
-    files, captures, labels, verdicts = counts
-    return Reindexing(files, captures, labels, verdicts, state, problems)
+    warcs, captures, labels, verdicts = counts
+    return Reindexing(warcs, captures, labels, verdicts, state, problems)
 
 
 def _is_sound(old: sqlite3.Connection, path: Path) -> bool:
@@ -116,7 +117,7 @@ def _salvage(old: sqlite3.Connection, new: sqlite3.Connection) -> None:
 
 
 def _missing_files(old: sqlite3.Connection, path: Path) -> list[Problem]:
-    present = warc_files.listing(path)
+    present = files.listing(path)
     return [
         Problem(name, "the file is missing, so its captures are no longer in the index")
         for (name,) in old.execute("SELECT name FROM warcs")
@@ -129,12 +130,12 @@ def _count(db: sqlite3.Connection, table: str) -> int:
 
 
 def _replace(file: Path, draft: Path) -> None:
-    warc_files.sync_path(draft)
+    files.sync_path(draft)
     if file.exists():
         file.replace(file.with_name(DAMAGED_INDEX))
     _remove(file)  # A log of the old index would corrupt the new one.
     draft.replace(file)
-    warc_files.sync_path(file.parent)
+    files.sync_path(file.parent)
 
 
 def _remove(database: Path) -> None:

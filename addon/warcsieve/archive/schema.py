@@ -117,6 +117,8 @@ MIGRATIONS: dict[str, Migration] = {
     "create_captures": _script(f"{_CAPTURES}; PRAGMA user_version = 1"),
     "create_policy_state": _script(_POLICY_STATE),
     "create_frontier": frontier.create_tables,
+    "remember_jobs": _script("ALTER TABLE runs ADD COLUMN job TEXT"),
+    "frontier_for_each_run": frontier.divide_by_run,
 }
 
 

@@ -11,13 +11,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from warcio.recordloader import ArcWarcRecordLoader
 
-from warcsieve.archive import index, warc_files
-from warcsieve.archive.gzip_members import Damaged
+from warcsieve.archive import index
 from warcsieve.archive.model import Capture, Problem
 from warcsieve.archive.reader import Archive
-from warcsieve.archive.record_reader import Gap, Record, walk
 from warcsieve.errors import ArchiveError
 from warcsieve.limits import MIB
+from warcsieve.warc import files
+from warcsieve.warc.gzip_members import Damaged
+from warcsieve.warc.record_reader import Gap, Record, walk
 
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
@@ -116,7 +117,7 @@ class _Verifier:
             done += size
 
     def _check_file(self, warc_id: int, name: str, indexed_size: int) -> Iterator[int]:
-        with warc_files.reading(self._archive.warc_path(warc_id)) as descriptor:
+        with files.reading(self._archive.warc_path(warc_id)) as descriptor:
             size = os.fstat(descriptor).st_size
             if size < indexed_size:
                 reason = f"the file has {size:,} of its {indexed_size:,} bytes"

@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-import json
 import os
 import sqlite3
 import time
@@ -20,7 +19,7 @@ from pathlib import Path
 from types import TracebackType
 
 from warcsieve import dates
-from warcsieve.archive import index, opening, recovery, warc_files
+from warcsieve.archive import index, opening, recovery, runs
 from warcsieve.archive.appender import Appender
 from warcsieve.archive.journal import Journal
 from warcsieve.archive.locks import Lock
@@ -28,9 +27,10 @@ from warcsieve.archive.login_forms import LoginForms
 from warcsieve.archive.model import Capture, Exchange, Run
 from warcsieve.archive.reader import Archive
 from warcsieve.archive.redaction import redact_url
-from warcsieve.archive.spool import Spool
 from warcsieve.errors import ArchiveError
 from warcsieve.limits import MIB
+from warcsieve.warc import files
+from warcsieve.warc.spool import Spool
 
 COMMIT_SECONDS = 0.25
 # So much may be written without a sync; a slow disk then slows the capture down.
@@ -66,10 +66,11 @@ class ArchiveWriter(Journal):
         seeds: Iterable[str] = (),
         keep_secrets: bool = False,
         resume: bool = False,
+        job: str | None = None,
     ) -> ArchiveWriter:
         """Starts a run, creating the archive if need be.
 
-        With `resume`, takes up the last run of this kind if it was interrupted and had these seeds.
+        With `resume`, takes up the last run of this kind and these seeds, if it was interrupted.
         """
         path = Path(path)
         opening.create(path)
@@ -78,8 +79,8 @@ class ArchiveWriter(Journal):
                 contextlib.closing(Archive(path, opening.recovered(path)))
             )
             named = tuple(seeds if keep_secrets else map(redact_url, seeds))
-            run, resumed = _begin_run(archive, kind, named, resume)
-            warc_files.sync_path(path)
+            run, resumed = runs.begin(archive.db, kind, named, job, resume)
+            files.sync_path(path)
             writer = ArchiveWriter(archive, lock, run, resumed, keep_secrets)
             on_error.pop_all()
         return writer
@@ -92,6 +93,12 @@ class ArchiveWriter(Journal):
             if self._lost_files & {capture.payload_warc_id, *(each.warc_id for each in records)}:
                 return None
         return capture
+
+    def set_job(self, job: str) -> None:
+        """The next capture starts a new file, so that each warcinfo record tells the truth."""
+        if job != self._appender.run.job:
+            self._appender.run = replace(self._appender.run, job=job)
+            runs.set_job(self.db, self.run_id, job)
 
     def spool(self) -> Spool:
         return Spool(self.path)
@@ -195,7 +202,7 @@ class ArchiveWriter(Journal):
             turn.release()
 
     def _sync_rows(self) -> None:
-        warc_files.sync_path(self.path / f"{index.FILE}-wal")
+        files.sync_path(self.path / f"{index.FILE}-wal")
 
     def fail(self, error: BaseException) -> ArchiveError:
         """Stops all writing. Gives the first failure, in words for a person."""
@@ -255,18 +262,3 @@ class ArchiveWriter(Journal):
             self.finish()
         else:
             self.finish("failed" if isinstance(error, Exception) else "interrupted")
-
-
-def _begin_run(
-    archive: Archive, kind: str, seeds: tuple[str, ...], resume: bool
-) -> tuple[Run, bool]:
-    last = next((run for run in reversed(archive.runs()) if run.kind == kind), None)
-    with archive.db as db:
-        if resume and last and last.state == "interrupted" and set(last.seeds) == set(seeds):
-            query = "UPDATE runs SET state = 'running', finished_at = NULL WHERE id = ?"
-            db.execute(query, (last.id,))
-            return last, True
-        now = dates.now()
-        query = "INSERT INTO runs VALUES (NULL, ?, ?, NULL, 'running', ?)"
-        added = db.execute(query, (kind, now, json.dumps(seeds)))
-        return Run(added.lastrowid or 0, kind, now, None, "running", seeds), False

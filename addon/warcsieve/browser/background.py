@@ -7,7 +7,7 @@ and a person's login. What can is that a page's request always shows what caused
 import re
 
 from warcsieve import urls
-from warcsieve.messages import Request
+from warcsieve.http.messages import Request
 
 _VENDOR_HOST = re.compile(
     r"(?:.*\.)?(?:google|googleapis|gstatic|googleusercontent|gvt[0-9])\.com\.?"

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from warcsieve.crawl.cookies import Cookie
+from warcsieve.http.cookies import Cookie
 
 
 def from_browser(cookie: Mapping[str, Any]) -> Cookie:

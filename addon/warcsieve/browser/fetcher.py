@@ -22,8 +22,8 @@ from warcsieve.crawl.context import Context
 from warcsieve.crawl.fetcher import Fetcher, Link, Order, Outcome, Reply
 from warcsieve.crawl.requests import Requests
 from warcsieve.errors import LimitExceeded
+from warcsieve.http.messages import REDIRECT_STATUSES, Request
 from warcsieve.media import SNIFF_BYTES, DecodeError, is_page, real_type
-from warcsieve.messages import REDIRECT_STATUSES, Request
 from warcsieve.scanning import read_body
 
 log = logging.getLogger(__name__)

@@ -13,9 +13,9 @@ from playwright.async_api import Browser, BrowserContext, Error, Page, Playwrigh
 from warcsieve import urls
 from warcsieve.browser.chromium import can_sandbox, find_chromium
 from warcsieve.browser.cookies import for_browser, from_browser
-from warcsieve.crawl.cookies import Cookie, CookieJar
 from warcsieve.crawl.requests import private_headers
 from warcsieve.errors import JobFailed
+from warcsieve.http.cookies import Cookie, CookieJar
 from warcsieve.policy.job import Job
 
 _FLAGS = ("--block-new-web-contents", "--mute-audio", "--disable-gpu")

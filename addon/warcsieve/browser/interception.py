@@ -17,8 +17,8 @@ from warcsieve.crawl import retries
 from warcsieve.crawl.fetcher import Link
 from warcsieve.crawl.requests import private_headers
 from warcsieve.errors import ArchiveError, LimitExceeded
+from warcsieve.http.messages import Headers, header_text
 from warcsieve.media import DecodeError, is_page
-from warcsieve.messages import Headers, header_text
 from warcsieve.scanning import read_body
 
 if TYPE_CHECKING:

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from warcsieve.browser.cookies import from_browser
-from warcsieve.crawl.cookies import Cookie
 from warcsieve.errors import JobFailed, UsageError
+from warcsieve.http.cookies import Cookie
 
 _NAME_FILE = "profile-name"
 _NAME = re.compile(r"[0-9a-f]{32}")

@@ -10,7 +10,7 @@ from warcsieve.capture.tally import Tally
 
 if TYPE_CHECKING:
     from warcsieve.archive import ArchiveWriter, Capture
-    from warcsieve.messages import Request
+    from warcsieve.http.messages import Request
     from warcsieve.policy import Candidate, Policy, Verdict
 
 type Observer = Callable[[Candidate, Outcome], None]

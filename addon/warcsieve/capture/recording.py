@@ -12,7 +12,7 @@ from warcsieve.text import human_size
 
 if TYPE_CHECKING:
     from warcsieve.capture.recorder import Recorder
-    from warcsieve.messages import Request, Response
+    from warcsieve.http.messages import Request, Response
     from warcsieve.policy import Candidate
 
 # Kept, refused, or the reason for a failure.

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from warcsieve.capture.recording import Outcome
-    from warcsieve.messages import Response
+    from warcsieve.http.messages import Response
     from warcsieve.policy import Candidate
 
 TICKET_HEADER = "X-Warcsieve-Ticket"

@@ -11,7 +11,7 @@ from warcsieve.policy.job import Job
 from warcsieve.text import counted
 
 if TYPE_CHECKING:
-    from warcsieve.archive.importing import ImportReport, Selector
+    from warcsieve.importing import ImportReport, Selector
     from warcsieve.policy import Verdict
 
 _DAMAGE_SHOWN = 20
@@ -37,7 +37,7 @@ def selector(job: Job) -> Selector | None:
 
 
 def import_with_progress(job: Job, archive: Path, files: Sequence[Path]) -> ImportReport:
-    from warcsieve.archive.importing import import_files
+    from warcsieve.importing import import_files
 
     with output.progress_bar("Importing") as progress:
         select = selector(job)

@@ -11,14 +11,14 @@ from warcsieve.cli import output
 from warcsieve.cli.progress import watch_crawl
 from warcsieve.cli.summary import exit_unless_usable, say_summary
 from warcsieve.errors import UsageError
-from warcsieve.session import loop
-from warcsieve.session.crawling import run_crawl
+from warcsieve.jobs import loop
+from warcsieve.jobs.crawling import run_crawl
 
 if TYPE_CHECKING:
     from pathlib import Path
 
-    from warcsieve.config import JobSource
     from warcsieve.policy.job import Job
+    from warcsieve.settings import JobSource
 
 
 def run_mirror(source: JobSource) -> None:

@@ -9,12 +9,12 @@ import click
 from click.core import ParameterSource
 
 from warcsieve.cli import output
-from warcsieve.config import JobSource
-from warcsieve.config.files import presets
-from warcsieve.config.settings import SETTINGS, Setting
-from warcsieve.config.values import SWITCH
 from warcsieve.errors import UsageError
 from warcsieve.policy.job import Job
+from warcsieve.settings import JobSource
+from warcsieve.settings.files import presets
+from warcsieve.settings.table import SETTINGS, Setting
+from warcsieve.settings.values import SWITCH
 
 _BUNDLES = {
     "policy": ("rules",),

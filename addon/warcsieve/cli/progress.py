@@ -14,8 +14,8 @@ from warcsieve.logs import NOTICE
 from warcsieve.text import human_size, printable
 
 if TYPE_CHECKING:
+    from warcsieve.jobs.core import Session
     from warcsieve.policy import Candidate
-    from warcsieve.session.core import Session
 
 log = logging.getLogger(__name__)
 

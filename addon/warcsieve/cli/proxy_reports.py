@@ -11,9 +11,9 @@ from warcsieve.text import counted, human_size
 
 if TYPE_CHECKING:
     from warcsieve.capture import Tally
+    from warcsieve.jobs.replaying import ReplayTally
     from warcsieve.policy.job import Job
     from warcsieve.proxy.server import RunningProxy
-    from warcsieve.session.replaying import ReplayTally
 
 _CAUSES_SHOWN = 10
 

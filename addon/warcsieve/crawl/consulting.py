@@ -5,14 +5,14 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from warcsieve import limits, urls
-from warcsieve.messages import REDIRECT_STATUSES
+from warcsieve.http.messages import REDIRECT_STATUSES
 
 if TYPE_CHECKING:
     from warcsieve.archive.frontier import Entry
     from warcsieve.crawl.fetcher import Fetcher, Reply
     from warcsieve.crawl.meter import Meter
     from warcsieve.crawl.requests import Requests
-    from warcsieve.messages import Response
+    from warcsieve.http.messages import Response
 
 
 class Consultant:

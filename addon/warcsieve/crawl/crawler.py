@@ -22,9 +22,9 @@ from warcsieve.errors import ArchiveError
 
 if TYPE_CHECKING:
     from warcsieve.crawl.context import Context
-    from warcsieve.crawl.cookies import CookieJar
     from warcsieve.crawl.fetcher import Fetcher
     from warcsieve.crawl.frontier import Frontier
+    from warcsieve.http.cookies import CookieJar
     from warcsieve.policy import Candidate
     from warcsieve.scanning import Scanner
 

@@ -6,14 +6,14 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from warcsieve.crawl.fetcher import Order, Outcome, Reply
-from warcsieve.crawl.http.client import Client
-from warcsieve.crawl.http.dialer import Dialer, HttpProxy, tls_context
+from warcsieve.http.client import Client
+from warcsieve.http.dialer import Dialer, HttpProxy, tls_context
 from warcsieve.policy import Verdict
 
 if TYPE_CHECKING:
     from warcsieve.capture import Recorder
-    from warcsieve.capture.addresses import AddressGuard
-    from warcsieve.messages import Request
+    from warcsieve.http.addresses import AddressGuard
+    from warcsieve.http.messages import Request
     from warcsieve.policy.job import Job
 
 

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from warcsieve.archive import Capture
     from warcsieve.archive.frontier import Entry
     from warcsieve.crawl.context import Context
-    from warcsieve.messages import Response
+    from warcsieve.http.messages import Response
     from warcsieve.scanning import Scanner
 
 log = logging.getLogger(__name__)

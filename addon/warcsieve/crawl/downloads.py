@@ -6,11 +6,11 @@ import logging
 from functools import partial
 from typing import TYPE_CHECKING
 
-from warcsieve.capture.addresses import AddressRefused
 from warcsieve.crawl.claims import candidate_of
 from warcsieve.crawl.fetcher import FetchError, Order, Outcome
 from warcsieve.crawl.reporting import status_text, warn_of
 from warcsieve.crawl.retries import RETRY_STATUSES
+from warcsieve.http.addresses import AddressRefused
 
 if TYPE_CHECKING:
     from warcsieve.archive import Capture
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from warcsieve.crawl.requests import Requests
     from warcsieve.crawl.setbacks import Setbacks
     from warcsieve.crawl.steps import Work
-    from warcsieve.messages import Response
+    from warcsieve.http.messages import Response
 
 log = logging.getLogger(__name__)
 

@@ -14,7 +14,7 @@ from warcsieve.crawl.meter import Meter
 
 if TYPE_CHECKING:
     from warcsieve.archive import Capture
-    from warcsieve.messages import Request, Response
+    from warcsieve.http.messages import Request, Response
     from warcsieve.policy import Candidate, Verdict
 
 

@@ -16,16 +16,16 @@ from warcsieve.crawl.claims import Way
 from warcsieve.crawl.discovery import Discovery, Found
 from warcsieve.crawl.fetcher import Link
 from warcsieve.crawl.reporting import report_failure
+from warcsieve.http.messages import REDIRECT_STATUSES
 from warcsieve.media import is_page
-from warcsieve.messages import REDIRECT_STATUSES
 
 if TYPE_CHECKING:
     from warcsieve.archive import Capture
     from warcsieve.crawl.context import Context
-    from warcsieve.crawl.cookies import CookieJar
     from warcsieve.crawl.fetcher import Outcome
     from warcsieve.crawl.intake import Intake
-    from warcsieve.messages import Response
+    from warcsieve.http.cookies import CookieJar
+    from warcsieve.http.messages import Response
 
 # A site may send a visitor back to the same URL once it has set a cookie.
 _VISITS_IN_A_LOOP = 3

@@ -19,7 +19,7 @@ from warcsieve.crawl import retries
 if TYPE_CHECKING:
     from warcsieve.archive.frontier import Entry
     from warcsieve.crawl.context import Context
-    from warcsieve.messages import Response
+    from warcsieve.http.messages import Response
     from warcsieve.policy import Verdict
 
 # After a host says that it is busy, this many requests go one at a time.

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from warcsieve.capture.addresses import AddressRefused
 from warcsieve.crawl.claims import candidate_of
 from warcsieve.crawl.fetcher import FetchError
+from warcsieve.http.addresses import AddressRefused
 from warcsieve.media import media_type
 
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from warcsieve.crawl.context import Context
     from warcsieve.crawl.intake import Intake
     from warcsieve.crawl.lanes import Lanes, Visit
-    from warcsieve.messages import Response
+    from warcsieve.http.messages import Response
 
 
 class Prober:

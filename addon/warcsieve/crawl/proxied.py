@@ -7,17 +7,17 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from warcsieve.capture import TICKET_HEADER, Ticket
-from warcsieve.capture.addresses import AddressRefused
 from warcsieve.crawl.fetcher import FetchError, Order, Outcome, Reply
-from warcsieve.crawl.http.client import Client
-from warcsieve.crawl.http.dialer import Dialer, HttpProxy, tls_context
+from warcsieve.http.addresses import AddressRefused
+from warcsieve.http.client import Client
+from warcsieve.http.dialer import Dialer, HttpProxy, tls_context
 from warcsieve.policy import Candidate, Verdict
 
 if TYPE_CHECKING:
     from pathlib import Path
 
     from warcsieve.capture import Tickets
-    from warcsieve.messages import Request
+    from warcsieve.http.messages import Request
     from warcsieve.policy.job import Job
 
 

@@ -10,7 +10,7 @@ from warcsieve.crawl.claims import candidate_of
 if TYPE_CHECKING:
     from warcsieve.archive.frontier import Entry
     from warcsieve.crawl.context import Context
-    from warcsieve.messages import Response
+    from warcsieve.http.messages import Response
 
 log = logging.getLogger(__name__)
 

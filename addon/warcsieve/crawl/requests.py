@@ -5,12 +5,12 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from warcsieve import limits, urls
-from warcsieve.crawl.http.dialer import basic_authorization
-from warcsieve.messages import Headers, Request, Response
+from warcsieve.http.dialer import basic_authorization
+from warcsieve.http.messages import Headers, Request, Response
 
 if TYPE_CHECKING:
     from warcsieve.archive import Capture
-    from warcsieve.crawl.cookies import CookieJar
+    from warcsieve.http.cookies import CookieJar
     from warcsieve.policy.job import Job
 
 _ACCEPT_PAGE = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"

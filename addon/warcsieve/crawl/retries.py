@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 import time
 
-from warcsieve.crawl.cookies import http_date
-from warcsieve.messages import Response
+from warcsieve.http.cookies import http_date
+from warcsieve.http.messages import Response
 
 BUSY_STATUSES = frozenset({429, 503})
 RETRY_STATUSES = BUSY_STATUSES | {408, 500, 502, 504, 520, 521, 522, 523, 524}

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from warcsieve import dates, limits
-from warcsieve.capture.addresses import AddressRefused
 from warcsieve.crawl import retries
 from warcsieve.crawl.fetcher import FetchError, Reply
 from warcsieve.errors import LimitExceeded
+from warcsieve.http.addresses import AddressRefused
 from warcsieve.media import DecodeError, decode_chunks
 
 if TYPE_CHECKING:

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 from warcsieve import urls
 from warcsieve.archive.frontier import Entry
-from warcsieve.capture.addresses import AddressRefused
 from warcsieve.crawl import retries
 from warcsieve.crawl.claims import Way, candidate_of
 from warcsieve.crawl.reporting import is_only_seed, report_failure, status_text
+from warcsieve.http.addresses import AddressRefused
 
 if TYPE_CHECKING:
     from warcsieve.archive import Capture
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from warcsieve.crawl.intake import Intake
     from warcsieve.crawl.lanes import Lanes, Visit
     from warcsieve.crawl.steps import Work
-    from warcsieve.messages import Response
+    from warcsieve.http.messages import Response
 
 log = logging.getLogger(__name__)
 

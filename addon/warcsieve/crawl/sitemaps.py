@@ -8,11 +8,11 @@ from itertools import batched
 from typing import TYPE_CHECKING
 
 from warcsieve import limits, urls
-from warcsieve.capture.addresses import AddressRefused
 from warcsieve.crawl.claims import Way
 from warcsieve.crawl.fetcher import FetchError, Reply
 from warcsieve.crawl.sitemap_format import Location, locations, sitemap_text
 from warcsieve.errors import LimitExceeded
+from warcsieve.http.addresses import AddressRefused
 from warcsieve.media import DecodeError, media_type
 from warcsieve.policy import Candidate
 from warcsieve.text import human_size

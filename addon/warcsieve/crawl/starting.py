@@ -8,7 +8,7 @@ from warcsieve import limits, urls
 from warcsieve.archive.frontier import Entry
 from warcsieve.crawl.claims import candidate_of
 from warcsieve.crawl.following import target_of
-from warcsieve.messages import REDIRECT_STATUSES
+from warcsieve.http.messages import REDIRECT_STATUSES
 
 if TYPE_CHECKING:
     from warcsieve.crawl.context import Context

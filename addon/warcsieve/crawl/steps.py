@@ -24,11 +24,11 @@ if TYPE_CHECKING:
     from warcsieve.archive import Capture
     from warcsieve.archive.frontier import Entry
     from warcsieve.crawl.context import Context
-    from warcsieve.crawl.cookies import CookieJar
     from warcsieve.crawl.fetcher import Fetcher
     from warcsieve.crawl.intake import Intake
     from warcsieve.crawl.lanes import Lanes, Visit
     from warcsieve.crawl.meter import Meter
+    from warcsieve.http.cookies import CookieJar
     from warcsieve.policy import Verdict
     from warcsieve.scanning import Scanner
 

@@ -14,8 +14,8 @@ from warcsieve.export.disposition import Disposition
 from warcsieve.export.ledger import Entry, key_of
 from warcsieve.export.report import Kind, Notes
 from warcsieve.export.site import UNREADABLE, File, Site
+from warcsieve.http.messages import REDIRECT_STATUSES
 from warcsieve.media import SNIFF_BYTES, Assumptions, first_bytes, is_page, real_type
-from warcsieve.messages import REDIRECT_STATUSES
 
 if TYPE_CHECKING:
     from warcsieve.archive import Capture

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from warcsieve import dates, limits
 from warcsieve.errors import UsageError
-from warcsieve.messages import ByteRange
+from warcsieve.http.messages import ByteRange
 from warcsieve.policy.job import Job
 
 if TYPE_CHECKING:

@@ -15,14 +15,14 @@ from typing import TYPE_CHECKING
 
 from warcsieve import dates, limits
 from warcsieve.archive.model import Exchange
-from warcsieve.archive.record_reader import open_record
-from warcsieve.archive.records import RecordIds, exchange_records, warcinfo_record
 from warcsieve.archive.scratch_map import ScratchMap
-from warcsieve.archive.spool import MEMORY_BYTES, Spool
 from warcsieve.export.cdxj import Written, index_line, sorted_lines
 from warcsieve.export.single_file import replacing
 from warcsieve.search.pages import read_page
 from warcsieve.version import VERSION
+from warcsieve.warc.record_reader import open_record
+from warcsieve.warc.records import RecordIds, exchange_records, warcinfo_record
+from warcsieve.warc.spool import MEMORY_BYTES, Spool
 
 if TYPE_CHECKING:
     from warcsieve.archive import Archive, Capture

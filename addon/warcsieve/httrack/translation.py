@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from warcsieve.config import read_text
 from warcsieve.errors import UsageError
 from warcsieve.httrack.arguments import Option, split_arguments
 from warcsieve.policy import parse_rules
+from warcsieve.settings import read_text
 
 log = logging.getLogger(__name__)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
-from warcsieve.messages import REDIRECT_STATUSES
+from warcsieve.http.messages import REDIRECT_STATUSES
 from warcsieve.policy.matching import PatternIndex, forms_of
 from warcsieve.policy.rules import Rule
 from warcsieve.policy.scope import Scope

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from warcsieve.http.messages import HARMLESS_HEADERS
 from warcsieve.media import Assumptions
 from warcsieve.version import VERSION
 
@@ -43,6 +44,8 @@ class Job:
     robots: bool = True
     requisites: bool = True
     follow_logout: bool = False
+    follow_actions: bool = False
+    accept_stand_ins: bool = False
     keep_secrets: bool = False
 
     # How a crawl behaves. Durations are seconds and sizes are bytes.
@@ -102,3 +105,12 @@ class Job:
     json: bool = False
     quiet: bool = False
     verbose: bool = False
+
+    forget: bool = False
+    # The keys whose values come from someone else's archive. These lift no guard.
+    foreign: frozenset[str] = frozenset()
+
+    @property
+    def has_login(self) -> bool:
+        secret_header = any(name.lower() not in HARMLESS_HEADERS for name, _ in self.header)
+        return bool(self.cookies or self.profile or self.auth or secret_header)

@@ -8,8 +8,8 @@ from weakref import WeakSet
 
 from mitmproxy import connection, http
 
-from warcsieve.capture.addresses import known_addresses
 from warcsieve.errors import JobFailed, UsageError
+from warcsieve.http.addresses import known_addresses
 from warcsieve.proxy import pages
 from warcsieve.proxy.internals import describe
 

@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary
 from mitmproxy import connection, ctx, http
 from mitmproxy.proxy.server_hooks import ServerConnectionHookData
 
-from warcsieve.capture.addresses import AddressGuard, AddressRefused, known_addresses
+from warcsieve.http.addresses import AddressGuard, AddressRefused, known_addresses
 from warcsieve.policy import Verdict
 from warcsieve.policy.job import Job
 from warcsieve.proxy.access import basic

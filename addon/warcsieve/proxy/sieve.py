@@ -14,8 +14,8 @@ from mitmproxy.proxy.server_hooks import ServerConnectionHookData
 
 from warcsieve import urls
 from warcsieve.capture import TICKET_HEADER
-from warcsieve.capture.addresses import known_addresses
-from warcsieve.messages import Request
+from warcsieve.http.addresses import known_addresses
+from warcsieve.http.messages import Request
 from warcsieve.proxy import outgoing, pages
 from warcsieve.proxy.access import LOOPBACK, Login
 from warcsieve.proxy.internals import controls_of

@@ -6,7 +6,7 @@ from http import HTTPStatus
 from mitmproxy import http
 
 from warcsieve import urls
-from warcsieve.messages import Headers, Request, Response
+from warcsieve.http.messages import Headers, Request, Response
 from warcsieve.proxy.internals import controls_of
 
 _HIGH_BYTE = re.compile(rb"[\x80-\xff]")

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from warcsieve.messages import Headers, Request, Response
+from warcsieve.http.messages import Headers, Request, Response
 from warcsieve.text import printable
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ from warcsieve.archive.login_forms import LoginForms
 from warcsieve.archive.lookalikes import Lookalikes
 from warcsieve.archive.redaction import redact_request, redact_url, request_digest
 from warcsieve.errors import UsageError
-from warcsieve.messages import REDIRECT_STATUSES, Request
+from warcsieve.http.messages import REDIRECT_STATUSES, Request
 from warcsieve.replay import matching
 from warcsieve.replay.variants import variant_first
 

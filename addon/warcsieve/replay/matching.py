@@ -12,8 +12,8 @@ from collections.abc import Iterator
 from urllib.parse import unquote_plus
 
 from warcsieve import limits
+from warcsieve.http.messages import Request
 from warcsieve.media import media_type
-from warcsieve.messages import Request
 
 type Fields = tuple[tuple[str, str], ...]
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from warcsieve.archive.redaction import redact_url
-from warcsieve.messages import Request
+from warcsieve.http.messages import Request
 from warcsieve.replay.answers import Answer, miss, preflight_approval, preflight_method
 from warcsieve.replay.choosing import Chooser
 from warcsieve.replay.serving import serve

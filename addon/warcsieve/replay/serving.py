@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 from warcsieve import dates, limits
 from warcsieve.archive.redaction import REDACTED
 from warcsieve.errors import LimitExceeded
+from warcsieve.http.messages import Headers, Request, Response
 from warcsieve.media import DecodeError, decode_chunks
-from warcsieve.messages import Headers, Request, Response
 from warcsieve.replay.answers import Answer
 
 if TYPE_CHECKING:

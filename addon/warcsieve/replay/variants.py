@@ -8,7 +8,7 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from warcsieve import dates
-from warcsieve.messages import Request
+from warcsieve.http.messages import Request
 
 if TYPE_CHECKING:
     from warcsieve.archive import Archive, Capture

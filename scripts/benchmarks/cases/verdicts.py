@@ -7,8 +7,8 @@ from statistics import median
 
 from benchmarks.report import Failed, Target, at_most, print_table
 from benchmarks.sites import Prose
-from warcsieve.config import load_job
 from warcsieve.policy import Candidate, Policy
+from warcsieve.settings import load_job
 
 RUNS = 7
 _URLS = 20_000

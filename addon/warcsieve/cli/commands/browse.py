@@ -6,8 +6,8 @@ import click
 
 from warcsieve.cli import output
 from warcsieve.cli.options import job_command
-from warcsieve.config import JobSource
 from warcsieve.errors import UsageError
+from warcsieve.settings import JobSource
 
 if TYPE_CHECKING:
     from warcsieve.browser.profile import Profile
@@ -34,8 +34,8 @@ def command(source: JobSource, pages: tuple[str, ...]) -> None:
     """
     from warcsieve import urls
     from warcsieve.cli import proxy_reports
-    from warcsieve.session import loop
-    from warcsieve.session.browsing import run_browse
+    from warcsieve.jobs import loop
+    from warcsieve.jobs.browsing import run_browse
 
     job = source.load()
     try:

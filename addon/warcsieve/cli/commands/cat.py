@@ -12,10 +12,10 @@ from warcsieve import limits
 from warcsieve.cli import output
 from warcsieve.cli.arguments import moment_argument, text_argument, url_guesses
 from warcsieve.cli.options import job_command
-from warcsieve.config import JobSource
 from warcsieve.errors import JobFailed
+from warcsieve.http.messages import header_text
 from warcsieve.logs import NOTICE
-from warcsieve.messages import header_text
+from warcsieve.settings import JobSource
 from warcsieve.text import printable
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ import click
 
 from warcsieve.cli import output
 from warcsieve.cli.options import job_command
-from warcsieve.config import JobSource
+from warcsieve.settings import JobSource
 from warcsieve.text import human_size
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ import click
 from warcsieve.cli import output
 from warcsieve.cli.options import job_command
 from warcsieve.cli.summary import exit_unless_usable, say_summary
-from warcsieve.config import JobSource
+from warcsieve.settings import JobSource
 
 
 @job_command(
@@ -24,8 +24,8 @@ def command(source: JobSource) -> None:
     Run again, it resumes an unfinished crawl, or updates a finished one.
     """
     from warcsieve.cli.progress import watch_crawl
-    from warcsieve.session import loop
-    from warcsieve.session.crawling import run_crawl
+    from warcsieve.jobs import loop
+    from warcsieve.jobs.crawling import run_crawl
 
     as_json = source.load().json
     summary = loop.run(run_crawl(source, watch_crawl))

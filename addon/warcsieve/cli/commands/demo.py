@@ -9,8 +9,8 @@ import click
 from warcsieve.cli import output
 from warcsieve.cli.mirroring import run_mirror
 from warcsieve.cli.options import examples_text
-from warcsieve.config import JobSource
 from warcsieve.demo import RULES, served_site
+from warcsieve.settings import JobSource
 
 
 @click.command("demo", epilog=examples_text(["warcsieve demo", "warcsieve demo -o trial"]))

@@ -12,12 +12,12 @@ import click
 
 from warcsieve.cli import output
 from warcsieve.cli.options import job_command
-from warcsieve.config import JobSource
 from warcsieve.errors import UsageError
+from warcsieve.settings import JobSource
 from warcsieve.text import counted
 
 if TYPE_CHECKING:
-    from warcsieve.archive.importing import ImportReport
+    from warcsieve.importing import ImportReport
 
 _log = logging.getLogger(__name__)
 

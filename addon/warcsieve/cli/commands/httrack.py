@@ -8,11 +8,11 @@ from warcsieve.cli import output
 from warcsieve.cli.arguments import url_argument
 from warcsieve.cli.mirroring import export_mirror, run_mirror
 from warcsieve.cli.options import examples_text
-from warcsieve.config import JobSource, load_job
 from warcsieve.httrack import project
 from warcsieve.httrack.translation import Translation, translate
 from warcsieve.policy import Candidate, Policy
 from warcsieve.policy.job import Job
+from warcsieve.settings import JobSource, load_job
 
 _EXAMPLES = [
     "warcsieve httrack www.example.com/docs/ -O site -r3 '+*.gif' '-*.zip'",
@@ -76,7 +76,7 @@ def command(words: tuple[str, ...]) -> None:
 
 
 def _mirror(translation: Translation, source: JobSource, job: Job) -> None:
-    from warcsieve.session.crawling import prepare_crawl
+    from warcsieve.jobs.crawling import prepare_crawl
 
     prepare_crawl(job)  # Nothing is written for a command that cannot run.
     project.remember(translation, source.overrides, job.seeds)

@@ -6,8 +6,8 @@ import click
 from warcsieve.cli import output
 from warcsieve.cli.importing import describe, describe_damage, import_with_progress
 from warcsieve.cli.options import job_command
-from warcsieve.config import JobSource
 from warcsieve.errors import JobFailed
+from warcsieve.settings import JobSource
 from warcsieve.text import counted
 
 _log = logging.getLogger(__name__)

@@ -7,11 +7,11 @@ import click
 
 from warcsieve.cli import output
 from warcsieve.cli.options import examples_text
-from warcsieve.config.source import DEFAULT_JOB_FILE
 from warcsieve.errors import UsageError
+from warcsieve.settings.source import DEFAULT_JOB_FILE
 
 _SCRIPT = """\
-from warcsieve.session.mitmdump import Warcsieve
+from warcsieve.jobs.mitmdump import Warcsieve
 addons = [Warcsieve()]
 """
 

@@ -8,10 +8,10 @@ import click
 from warcsieve.cli import output
 from warcsieve.cli.arguments import host_argument, text_argument, url_argument
 from warcsieve.cli.options import job_command
-from warcsieve.config import JobSource
 from warcsieve.errors import JobFailed, UsageError
 from warcsieve.logs import NOTICE
 from warcsieve.policy.job import Job
+from warcsieve.settings import JobSource
 
 if TYPE_CHECKING:
     from warcsieve.archive.labels import Label

@@ -9,8 +9,8 @@ import click
 from warcsieve.cli import output
 from warcsieve.cli.arguments import host_argument, moment_argument, text_argument
 from warcsieve.cli.options import job_command
-from warcsieve.config import JobSource
 from warcsieve.errors import UsageError
+from warcsieve.settings import JobSource
 from warcsieve.text import counted, human_size
 
 if TYPE_CHECKING:

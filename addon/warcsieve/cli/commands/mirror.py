@@ -3,7 +3,7 @@
 import click
 
 from warcsieve.cli.options import job_command
-from warcsieve.config import JobSource
+from warcsieve.settings import JobSource
 
 
 @job_command(

@@ -1,7 +1,7 @@
 from functools import partial
 
 from warcsieve.cli.options import job_command
-from warcsieve.config import JobSource
+from warcsieve.settings import JobSource
 
 
 @job_command(
@@ -19,10 +19,10 @@ def command(source: JobSource) -> None:
     the policy at once.
     """
     from warcsieve.cli.proxy_reports import announce, report_recording
-    from warcsieve.session import loop
+    from warcsieve.jobs import loop
 
     job = source.load()
 
-    from warcsieve.session.proxying import run_proxy  # Slow to import, so after bad input.
+    from warcsieve.jobs.proxying import run_proxy  # Slow to import, so after bad input.
 
     report_recording(job, loop.run(run_proxy(source, partial(announce, job, "recording to"))))

@@ -2,8 +2,8 @@
 
 from warcsieve.cli import output
 from warcsieve.cli.options import job_command
-from warcsieve.config import JobSource
 from warcsieve.errors import JobFailed
+from warcsieve.settings import JobSource
 from warcsieve.text import counted
 
 

@@ -3,7 +3,7 @@ from functools import partial
 import click
 
 from warcsieve.cli.options import job_command
-from warcsieve.config import JobSource
+from warcsieve.settings import JobSource
 
 
 @job_command(
@@ -23,9 +23,9 @@ def command(source: JobSource, urls: tuple[str, ...]) -> None:
     the URLs, or else on the archive's last seed.
     """
     from warcsieve.cli.proxy_reports import announce, report_replay
-    from warcsieve.config import load_job
     from warcsieve.errors import UsageError
-    from warcsieve.session import loop
+    from warcsieve.jobs import loop
+    from warcsieve.settings import load_job
 
     job = source.load()
     if urls and not job.open:
@@ -34,7 +34,7 @@ def command(source: JobSource, urls: tuple[str, ...]) -> None:
         source.overrides["port"] = 0  # Only our own browser needs to know it.
     pages = load_job({"seeds": urls}).seeds
 
-    from warcsieve.session.replaying import run_replay  # Slow to import, so after bad input.
+    from warcsieve.jobs.replaying import run_replay  # Slow to import, so after bad input.
 
     started = partial(announce, job, "replaying", steps=not job.open)
     report_replay(job, loop.run(run_replay(source, pages, started)))

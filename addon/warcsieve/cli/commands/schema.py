@@ -3,7 +3,7 @@ import json
 import click
 
 from warcsieve.cli.options import examples_text
-from warcsieve.config.schema import job_schema
+from warcsieve.settings.schema import job_schema
 
 
 @click.command("schema", epilog=examples_text(["warcsieve schema > job.schema.json"]))

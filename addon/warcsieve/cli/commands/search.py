@@ -4,9 +4,9 @@ import click
 
 from warcsieve.cli import output
 from warcsieve.cli.options import job_command
-from warcsieve.config import JobSource
 from warcsieve.errors import UsageError
 from warcsieve.logs import NOTICE
+from warcsieve.settings import JobSource
 
 _log = logging.getLogger(__name__)
 

@@ -2,7 +2,7 @@ import click
 
 from warcsieve.cli import output
 from warcsieve.cli.options import job_command
-from warcsieve.config import JobSource
+from warcsieve.settings import JobSource
 
 
 @job_command(
@@ -21,7 +21,7 @@ def command(source: JobSource, open_it: bool) -> None:
     Another warcsieve may be writing to the archive meanwhile.
     """
     from warcsieve.archive import Archive
-    from warcsieve.session import loop
+    from warcsieve.jobs import loop
 
     Archive.open(source.load().archive).close()
     loop.run(_serve(source, open_it))
@@ -31,12 +31,12 @@ async def _serve(source: JobSource, open_it: bool) -> None:
     import asyncio
     import threading
 
-    from warcsieve import ui
-    from warcsieve.session.core import stopped_by_signals
+    from warcsieve import dashboard
+    from warcsieve.jobs.core import stopped_by_signals
 
     job, stop = source.load(), asyncio.Event()
-    with stopped_by_signals(stop), ui.listen(job.ui_port) as listener:
-        async with ui.serving(listener, source) as access:
+    with stopped_by_signals(stop), dashboard.listen(job.ui_port) as listener:
+        async with dashboard.serving(listener, source) as access:
             if job.json:
                 output.emit_json({"url": access.url}, flush=True)
             if open_it:

@@ -11,7 +11,7 @@ import click
 
 from warcsieve.cli import output
 from warcsieve.cli.options import job_command
-from warcsieve.config import JobSource
+from warcsieve.settings import JobSource
 from warcsieve.text import counted, human_size
 
 if TYPE_CHECKING:

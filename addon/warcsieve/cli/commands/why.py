@@ -11,8 +11,8 @@ import click
 
 from warcsieve.cli import output
 from warcsieve.cli.options import job_command
-from warcsieve.config import JobSource
 from warcsieve.errors import UsageError
+from warcsieve.settings import JobSource
 from warcsieve.text import counted, human_size, parse_size
 
 if TYPE_CHECKING:

@@ -15,8 +15,8 @@ from warcsieve.export.runtime.catalog import Catalog, Entry, data_name
 from warcsieve.export.runtime.needs import Needs, needs_of
 from warcsieve.export.runtime.scripts import JAVASCRIPT, Script, js_literal
 from warcsieve.export.site import UNREADABLE, File, Site
+from warcsieve.http.messages import REDIRECT_STATUSES
 from warcsieve.media import first_bytes, is_page
-from warcsieve.messages import REDIRECT_STATUSES
 
 log = logging.getLogger(__name__)
 

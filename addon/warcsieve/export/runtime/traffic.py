@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from warcsieve.archive import Capture
 from warcsieve.export.site import UNREADABLE, Site
-from warcsieve.messages import Request
+from warcsieve.http.messages import Request
 
 # Elements load these from disk, and modules have their own way.
 _LOADED_BY_ELEMENTS = frozenset({"font", "script", "worker", "manifest", "audio", "video"})

@@ -1,0 +1,91 @@
+"""Serves the dashboard's page and its API on the running event loop."""
+
+from __future__ import annotations
+
+import contextlib
+import logging
+import socket
+import sys
+from collections.abc import AsyncIterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from warcsieve import limits
+from warcsieve.dashboard.access import Access, add_safety_headers, refusal
+from warcsieve.dashboard.api import Api
+from warcsieve.dashboard.rule_files import EditedElsewhere
+from warcsieve.errors import UsageError, WarcsieveError
+
+if TYPE_CHECKING:
+    from warcsieve.jobs.core import Session
+    from warcsieve.settings import JobSource
+
+log = logging.getLogger(__name__)
+
+_STATIC = Path(__file__).with_name("static")
+# Not the system's table, which on some machines gives scripts a type that browsers refuse.
+_TYPES = {
+    ".html": "text/html",
+    ".css": "text/css",
+    ".js": "text/javascript",
+    ".svg": "image/svg+xml",
+}
+_CLOSING_SECONDS = 0.5
+
+
+@contextlib.asynccontextmanager
+async def serving(
+    listener: socket.socket, source: JobSource, session: Session | None = None
+) -> AsyncIterator[Access]:
+    """Prints the address. Without a session it shows the archive, whoever may be writing to it."""
+    access = Access(listener.getsockname()[1])
+    api = Api(source, session, access.token)
+    app = web.Application(
+        middlewares=[access.guard, _errors_as_json], client_max_size=2 * limits.JOB_FILE_BYTES
+    )
+    app.on_response_prepare.append(add_safety_headers)
+    app.add_routes([*api.routes(), *map(_static_route, _static_files())])
+    runner = web.AppRunner(app, access_log=None, logger=log, shutdown_timeout=_CLOSING_SECONDS)
+    await runner.setup()
+    try:
+        await web.SockSite(runner, listener).start()
+        if session:
+            session.ui_authority = access.authority
+        # Not a log line, which --quiet would hide: there is no other way in.
+        print(f"Dashboard: {access.url}", file=sys.stderr, flush=True)
+        yield access
+        if session:
+            await api.exporter.finish(unless=session.stop)
+    finally:
+        if session:
+            session.ui_authority = None
+        await runner.cleanup()
+        await api.close()
+
+
+@web.middleware
+async def _errors_as_json(request: web.Request, handler: Handler) -> web.StreamResponse:
+    try:
+        return await handler(request)
+    except web.HTTPClientError as error:
+        return refusal(error.status, error.reason)
+    except EditedElsewhere as error:
+        return refusal(409, str(error))
+    except WarcsieveError as error:
+        return refusal(400 if isinstance(error, UsageError) else 500, str(error))
+
+
+def _static_files() -> list[Path]:
+    return [path for path in _STATIC.iterdir() if path.suffix in _TYPES]
+
+
+def _static_route(path: Path) -> web.RouteDef:
+    body = path.read_bytes()
+
+    async def send(_request: web.Request) -> web.Response:
+        return web.Response(body=body, content_type=_TYPES[path.suffix], charset="utf-8")
+
+    return web.get("/" if path.name == "index.html" else f"/{path.name}", send)

@@ -1,0 +1,100 @@
+"""Sends requests over a small pool of kept-alive connections."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from warcsieve import urls
+from warcsieve.crawl.fetcher import FetchError, Reply
+from warcsieve.http.connection import Connection
+from warcsieve.http.dialer import Dialer
+from warcsieve.http.heads import keeps_alive, request_head
+from warcsieve.http.messages import Request
+from warcsieve.http.replies import OpenReply, read_head
+
+log = logging.getLogger(__name__)
+
+_IDLE_CONNECTIONS = 64
+
+
+class Client:
+    def __init__(self, dialer: Dialer) -> None:
+        self._dialer = dialer
+        self._idle: list[tuple[str, Connection]] = []
+
+    @asynccontextmanager
+    async def open(self, request: Request) -> AsyncIterator[OpenReply]:
+        """Yields the reply once its head is here. Leaving before its end stops the transfer."""
+        origin = urls.origin(request.url)
+        reply = await self._ask(origin, request)
+        connection = reply.connection
+        try:
+            yield reply
+        finally:
+            if reply.whole and connection.reusable and keeps_alive(reply.response):
+                self._keep(origin, connection)
+            else:
+                if reply.whole and request.method == "GET" and connection.buffer.strip():
+                    log.warning("%s: the server sent more than it declared", request.url)
+                connection.close()
+
+    async def read(self, request: Request, limit: int) -> Reply:
+        """A reply with at most `limit` bytes of its body, in memory."""
+        async with self.open(request) as reply:
+            body = bytearray()
+            try:
+                async for piece in reply.body():
+                    body += piece
+                    if len(body) > limit:
+                        return Reply(reply.response, bytes(body[:limit]), cut=True)
+            except FetchError:
+                if reply.response.status < 300:  # Any other status is the whole answer.
+                    raise
+            return Reply(reply.response, bytes(body))
+
+    def close(self) -> None:
+        for _, connection in self._idle:
+            connection.close()
+        self._idle.clear()
+
+    async def _ask(self, origin: str, request: Request) -> OpenReply:
+        if connection := self._reuse(origin):
+            try:
+                return await self._send(connection, origin, request)
+            except FetchError as error:
+                # The server may have given the connection up, or left the last reply's tail in it.
+                if error.transient and not connection.ended:
+                    raise
+        return await self._send(await self._dialer.dial(request.url), origin, request)
+
+    async def _send(self, connection: Connection, origin: str, request: Request) -> OpenReply:
+        proxy = None if origin.startswith("https:") else self._dialer.proxy
+        if proxy:
+            head = request_head(request.method, request.url, proxy.sign(request.headers))
+        else:
+            head = request_head(request.method, request.url[len(origin) :], request.headers)
+        try:
+            connection.send(head + request.body)
+            response = await read_head(connection)
+            if proxy and response.status == 407:
+                raise FetchError("the proxy wants a user name and password", transient=False)
+            return OpenReply(connection, request.method, response, self._dialer.timeout)
+        except BaseException:
+            connection.close()
+            raise
+
+    def _reuse(self, origin: str) -> Connection | None:
+        for place in reversed(range(len(self._idle))):
+            if self._idle[place][0] == origin:
+                _, connection = self._idle.pop(place)
+                if connection.reusable:
+                    return connection
+                connection.close()
+        return None
+
+    def _keep(self, origin: str, connection: Connection) -> None:
+        self._idle.append((origin, connection))
+        if len(self._idle) > _IDLE_CONNECTIONS:
+            self._idle.pop(0)[1].close()

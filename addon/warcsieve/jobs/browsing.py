@@ -1,0 +1,102 @@
+"""Puts Chromium behind the proxy: a window for `browse` and `replay`, or tabs for a crawl."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import importlib.util
+import tempfile
+from collections.abc import AsyncIterator, Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from warcsieve.browser.background import is_background
+from warcsieve.browser.chromium import find_chromium, proxy_flags
+from warcsieve.browser.profile import Profile
+from warcsieve.browser.window import Window
+from warcsieve.errors import UsageError
+from warcsieve.jobs.core import Session, open_session
+
+if TYPE_CHECKING:
+    from warcsieve.capture import Tally
+    from warcsieve.crawl.fetcher import Fetcher
+    from warcsieve.http.cookies import CookieJar
+    from warcsieve.policy.job import Job
+    from warcsieve.proxy.server import RunningProxy
+    from warcsieve.settings import JobSource
+
+
+def check_browser(job: Job) -> None:
+    """Raises UsageError for what is missing. Only a crawl needs Playwright."""
+    if job.browser and not importlib.util.find_spec("playwright"):
+        raise UsageError("--browser needs Playwright: pip install 'warcsieve[browser]'")
+    find_chromium(job.chromium)
+
+
+async def run_browse(
+    source: JobSource, pages: Sequence[str], announce: Callable[[RunningProxy, Profile], None]
+) -> Tally:
+    """Records until the person closes the window, or a signal comes."""
+    job = source.load()
+    find_chromium(job.chromium)
+
+    from warcsieve.jobs.proxying import running_proxy
+    from warcsieve.jobs.traffic_log import log_outcome
+    from warcsieve.proxy import access
+    from warcsieve.proxy.certificates import trusted_certificates
+
+    trusted_certificates(job.trust_ca)
+    port = job.port if "port" in source.given else 0
+    access.require_free_port(access.LOOPBACK, port)
+    async with open_session(source, "browse", crawling=False) as session:
+        session.recorder.observe(log_outcome)
+        profile = Profile.of(job.archive)
+        async with running_proxy(session, port, ignore=is_background) as proxy:
+            announce(proxy, profile)
+            await _window(job, proxy, profile).show(pages, session.stop)
+    return session.recorder.tally
+
+
+async def open_window(
+    job: Job, proxy: RunningProxy, pages: Sequence[str], stop: asyncio.Event
+) -> None:
+    """Shows pages in a profile that is thrown away afterwards."""
+    with tempfile.TemporaryDirectory(prefix="warcsieve-", ignore_cleanup_errors=True) as folder:
+        await _window(job, proxy, Profile(Path(folder))).show(pages, stop)
+
+
+@contextlib.asynccontextmanager
+async def browser_fetcher(session: Session, cookies: CookieJar) -> AsyncIterator[Fetcher]:
+    from playwright.async_api import async_playwright
+
+    from warcsieve.browser.fetcher import BrowserFetcher
+    from warcsieve.browser.headless import Headless
+    from warcsieve.browser.pace import Pace
+    from warcsieve.browser.robots import RobotsReader
+    from warcsieve.browser.shelf import Shelf
+    from warcsieve.crawl.requests import Requests
+    from warcsieve.jobs.crawling import direct_fetcher
+    from warcsieve.jobs.proxying import running_proxy
+
+    shelf, requests = Shelf(session.writer), Requests(session.job, cookies)
+    session.on_reload(shelf.forget_refusals)
+    async with contextlib.AsyncExitStack() as stack:
+        plain = await stack.enter_async_context(direct_fetcher(session))
+        robots = RobotsReader(plain, requests, session.state)
+        proxy = await stack.enter_async_context(
+            running_proxy(session, crawling=True, ignore=is_background, robots=robots.read)
+        )
+        stack.enter_context(proxy.tickets.subscribe(shelf.note))
+        playwright = await stack.enter_async_context(async_playwright())
+        browser = Headless(playwright, session.job, _flags(proxy), cookies)
+        stack.push_async_callback(browser.close)
+        await browser.start()
+        yield BrowserFetcher(session, plain, requests, browser, shelf, Pace(session, session.state))
+
+
+def _window(job: Job, proxy: RunningProxy, profile: Profile) -> Window:
+    return Window(find_chromium(job.chromium), _flags(proxy), profile)
+
+
+def _flags(proxy: RunningProxy) -> list[str]:
+    return proxy_flags(proxy.host, proxy.port, proxy.spki)

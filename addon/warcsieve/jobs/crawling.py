@@ -1,0 +1,120 @@
+"""Runs a crawl in a session, with the fetcher that the job calls for."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import AsyncIterator, Callable
+from typing import TYPE_CHECKING
+
+from warcsieve.archive.frontier import SqliteFrontier
+from warcsieve.crawl.crawler import Crawler
+from warcsieve.crawl.direct import DirectFetcher
+from warcsieve.errors import UsageError
+from warcsieve.http.addresses import AddressGuard
+from warcsieve.http.cookie_file import parse_cookie_file
+from warcsieve.http.cookies import Cookie, CookieJar
+from warcsieve.http.dialer import HttpProxy, basic_authorization, tls_context
+from warcsieve.jobs.core import Session, open_session
+from warcsieve.scanning import Scanner
+from warcsieve.settings.files import read_text
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    from warcsieve.capture import Tickets
+    from warcsieve.crawl.fetcher import Fetcher
+    from warcsieve.crawl.summary import CrawlSummary
+    from warcsieve.policy.job import Job
+    from warcsieve.settings import JobSource
+
+type Watcher = Callable[[Session], contextlib.AbstractAsyncContextManager[object]]
+
+
+async def run_crawl(source: JobSource, watcher: Watcher | None = None) -> CrawlSummary:
+    """Crawls, resumes or updates. `watcher` is entered for as long as the crawl runs."""
+    cookies = prepare_crawl(source.load())
+    async with (
+        open_session(source, "crawl", crawling=True, resume=True) as session,
+        _fetcher_for(session, cookies) as fetcher,
+        watcher(session) if watcher else contextlib.nullcontext(),
+    ):
+        return await crawl_with(session, fetcher, cookies)
+
+
+def prepare_crawl(job: Job) -> CookieJar:
+    """Raises UsageError for what would stop the crawl, and gives its first cookies."""
+    if job.sitemap and not job.seeds:
+        raise UsageError("a sitemap needs a seed to set the scope: give the site's URL as well")
+    if not job.seeds:
+        raise UsageError("nothing to crawl: give a URL, --seeds-file, or seeds in the job file")
+    if job.trust_ca:
+        try:
+            tls_context(extra_ca=job.trust_ca)
+        except OSError as error:
+            found = job.trust_ca.is_file()
+            problem = "expected certificates in PEM form" if found else error.strerror
+            raise UsageError(f"{job.trust_ca}: {problem}") from None
+    if job.browser:
+        from warcsieve.jobs.browsing import check_browser
+
+        check_browser(job)
+    cookies: list[Cookie] = []
+    if job.profile:
+        from warcsieve.browser import profile
+
+        cookies += profile.cookies(job.archive)
+    if job.cookies:
+        cookies += parse_cookie_file(read_text(job.cookies), str(job.cookies))
+    return CookieJar(cookies)
+
+
+async def crawl_with(
+    session: Session, fetcher: Fetcher, cookies: CookieJar | None = None
+) -> CrawlSummary:
+    """A job that fails does not raise: the summary's `problem` says why."""
+    frontier = SqliteFrontier(session.writer.db, session.writer.run_id)
+    if cookies is None:
+        cookies = prepare_crawl(session.job)
+    with Scanner(session.job.archive) as scanner:
+        crawler = Crawler(session, frontier, fetcher, scanner, cookies)
+        session.progress, session.outcome = crawler.progress, "interrupted"
+        summary = await crawler.run()
+    session.outcome = summary.state
+    if not summary.stopped_by and not session.job.keep_secrets:
+        frontier.forget_secrets()
+    return summary
+
+
+def _fetcher_for(
+    session: Session, cookies: CookieJar
+) -> contextlib.AbstractAsyncContextManager[Fetcher]:
+    if not session.job.browser:
+        return direct_fetcher(session)
+    from warcsieve.jobs.browsing import browser_fetcher
+
+    return browser_fetcher(session, cookies)
+
+
+@contextlib.asynccontextmanager
+async def direct_fetcher(session: Session) -> AsyncIterator[Fetcher]:
+    guard = AddressGuard(session.job)
+    with contextlib.closing(DirectFetcher(session.job, session.recorder, guard)) as fetcher:
+        yield fetcher
+
+
+@contextlib.asynccontextmanager
+async def proxied_fetcher(
+    session: Session,
+    host: str,
+    port: int,
+    ca_file: Path,
+    tickets: Tickets,
+    login: str | None = None,
+) -> AsyncIterator[Fetcher]:
+    """Fetches through the recording proxy at `host:port`, which runs on this event loop."""
+    from warcsieve.crawl.proxied import ProxiedFetcher
+
+    authorization = basic_authorization(*login.split(":", 1)) if login else None
+    proxy = HttpProxy(host, port, authorization=authorization)
+    with contextlib.closing(ProxiedFetcher(session.job, proxy, ca_file, tickets)) as fetcher:
+        yield fetcher

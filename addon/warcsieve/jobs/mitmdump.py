@@ -1,0 +1,132 @@
+"""warcsieve as a mitmdump addon: a recording proxy, a crawl of the job's seeds, or a replay."""
+
+import asyncio
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+
+from warcsieve.cli import output
+from warcsieve.cli.main import INTERRUPTED
+from warcsieve.cli.proxy_reports import announce, report_recording, report_replay
+from warcsieve.errors import JobFailed, UsageError, WarcsieveError
+from warcsieve.jobs.core import open_session
+from warcsieve.jobs.proxying import recording_sieve
+from warcsieve.jobs.traffic_log import log_outcome
+from warcsieve.policy.job import Job
+from warcsieve.proxy.hosting import Host, Option, Script
+from warcsieve.settings import JobSource
+from warcsieve.settings.table import SETTINGS
+from warcsieve.settings.values import SWITCH
+
+_GROUPS_OF_OTHER_COMMANDS = ("output", "export", "open", "chromium")
+_KEYS_OF_OTHER_COMMANDS = ("filters", "labels", "browser", "tabs", "settle")
+
+
+class Warcsieve(Script):
+    def __init__(self) -> None:
+        options = [
+            Option("job", "warcsieve: the job file; warcsieve.yaml by default."),
+            Option("replay", "warcsieve: answer from the archive instead of recording."),
+        ]
+        options += [
+            Option(setting.key, f"warcsieve: {setting.help}", setting.many)
+            for setting in SETTINGS.values()
+            if setting.group not in _GROUPS_OF_OTHER_COMMANDS
+            and setting.key not in _KEYS_OF_OTHER_COMMANDS
+        ]
+        super().__init__(options, _main)
+
+
+async def _main(host: Host) -> int:
+    output.set_up()
+    try:
+        given = host.given()
+        replaying = _is_on("replay", given.pop("replay", "false"))
+        job_file = given.pop("job", None)
+        source = JobSource(given, Path(str(job_file)).expanduser() if job_file else None)
+        job = source.load()
+        output.set_up(job.quiet, job.verbose)
+        host.check_address(job)
+        return await (_replay if replaying else _crawl if job.seeds else _record)(host, source, job)
+    except WarcsieveError as error:
+        output.complain(str(error))
+        return error.exit_status
+    except OSError as error:
+        output.complain(str(error))
+        return 1
+
+
+async def _record(host: Host, source: JobSource, job: Job) -> int:
+    async with open_session(source, "proxy", crawling=False, signals=False) as session:
+        session.recorder.observe(log_outcome)
+        async with host.serving(recording_sieve(session), job) as proxy:
+            with _stopping_with(host, session.stop):
+                announce(job, "recording to", proxy)
+                await session.stop.wait()
+    report_recording(job, session.recorder.tally)
+    return 0
+
+
+async def _replay(host: Host, source: JobSource, job: Job) -> int:
+    from warcsieve.jobs.replaying import open_replay
+
+    async with (
+        open_replay(source, signals=False) as replay,
+        host.serving(replay.sieve, job) as proxy,
+    ):
+        with _stopping_with(host, replay.stop):
+            announce(job, "replaying", proxy)
+            await replay.stop.wait()
+    report_replay(job, replay.tally)
+    return 0
+
+
+async def _crawl(host: Host, source: JobSource, job: Job) -> int:
+    from warcsieve.cli.progress import watch_crawl
+    from warcsieve.cli.summary import say_summary
+    from warcsieve.jobs.crawling import crawl_with, prepare_crawl, proxied_fetcher
+
+    if job.browser:
+        raise UsageError("browser does not work under mitmdump; use `warcsieve crawl --browser`")
+    cookies = prepare_crawl(job)
+    async with (
+        open_session(source, "crawl", crawling=True, resume=True, signals=False) as session,
+        host.serving(recording_sieve(session, crawling=True), job) as proxy,
+        proxied_fetcher(
+            session,
+            proxy.reachable_host,
+            proxy.port,
+            proxy.ca_certificate,
+            proxy.tickets,
+            job.proxy_auth,
+        ) as fetcher,
+        watch_crawl(session),
+    ):
+        with _stopping_with(host, session.stop):
+            summary = await crawl_with(session, fetcher, cookies)
+    if job.json:
+        output.emit_json(summary.as_json())
+    else:
+        say_summary(summary)
+    if summary.stopped_by == "signal":
+        return INTERRUPTED
+    if summary.problem:
+        raise JobFailed(summary.problem)
+    return 0
+
+
+@contextlib.contextmanager
+def _stopping_with(host: Host, stop: asyncio.Event) -> Iterator[None]:
+    waiting = asyncio.create_task(host.stopping.wait())
+    waiting.add_done_callback(lambda _: stop.set())
+    try:
+        yield
+    finally:
+        waiting.cancel()
+
+
+def _is_on(name: str, value: object) -> bool:
+    try:
+        return bool(SWITCH.parse(value))
+    except ValueError as error:
+        raise UsageError(f"{name}: {error}") from None

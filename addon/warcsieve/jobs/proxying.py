@@ -1,0 +1,88 @@
+"""Runs the recording proxy: for a person's own browser, or for one that we start."""
+
+import contextlib
+from collections.abc import AsyncIterator, Callable
+from pathlib import Path
+
+from warcsieve.capture import Tally
+from warcsieve.dashboard import is_dashboard_port
+from warcsieve.http.addresses import AddressGuard
+from warcsieve.http.messages import Request
+from warcsieve.jobs.core import Session, open_session
+from warcsieve.jobs.traffic_log import log_outcome
+from warcsieve.policy.job import Job
+from warcsieve.proxy import access, certificates
+from warcsieve.proxy.admission import RobotsFetcher
+from warcsieve.proxy.origins import Origins
+from warcsieve.proxy.recording import RecordingSide
+from warcsieve.proxy.server import RunningProxy, serving
+from warcsieve.proxy.sieve import Sieve
+from warcsieve.settings import JobSource
+
+
+def recording_sieve(
+    session: Session, *, crawling: bool = False, robots: RobotsFetcher | None = None
+) -> Sieve:
+    job = session.job
+    recording = RecordingSide(
+        session.recorder, crawling=crawling, passes_refused=job.refused == "pass", robots=robots
+    )
+    origins = Origins(job, AddressGuard(job) if crawling else None)
+
+    def is_dashboard(port: int) -> bool:
+        return session.ui_authority == f"{access.LOOPBACK}:{port}" or is_dashboard_port(port)
+
+    return Sieve(origins, recording, is_dashboard=is_dashboard)
+
+
+def running_proxy(
+    session: Session,
+    port: int = 0,
+    *,
+    crawling: bool = False,
+    ignore: Callable[[Request], bool] | None = None,
+    robots: RobotsFetcher | None = None,
+) -> contextlib.AbstractAsyncContextManager[RunningProxy]:
+    """A recording proxy on loopback, for a browser that we start ourselves.
+
+    With `crawling`, requests without a ticket are judged as embedded files, the address guard
+    applies, and `robots` is asked for any robots.txt that is missing. A request for which `ignore`
+    is true is refused unsent and unrecorded. Unless the job names a CA, one is made for the run.
+    """
+    sieve = recording_sieve(session, crawling=crawling, robots=robots)
+    sieve.ignored = ignore
+    return serving(sieve, session.job, access.LOOPBACK, port, session.job.ca_dir)
+
+
+def check_address(job: Job) -> None:
+    """Refuses what would keep the job's proxy from starting, before anything is written."""
+    protected = bool(job.proxy_auth or job.open_proxy)
+    remedy = "add --proxy-auth USER:PASSWORD, or --open-proxy to let anyone use it"
+    access.require_safe_address(job.listen_host, protected, remedy)
+    access.require_free_port(job.listen_host, job.port)
+    certificates.trusted_certificates(job.trust_ca)
+    certificates.authority_in(_ca_dir(job))
+
+
+@contextlib.asynccontextmanager
+async def at_job_address(sieve: Sieve, job: Job) -> AsyncIterator[RunningProxy]:
+    """Serves where the job says, with a CA that lasts, since people install it."""
+    if job.proxy_auth:
+        sieve.login = access.Login(job.proxy_auth)
+    async with serving(sieve, job, job.listen_host, job.port, _ca_dir(job)) as proxy:
+        yield proxy
+
+
+async def run_proxy(source: JobSource, announce: Callable[[RunningProxy], None]) -> Tally:
+    """Records until a signal comes. Raises ArchiveError if a failing write stopped it."""
+    check_address(source.load())
+    async with open_session(source, "proxy", crawling=False) as session:
+        session.recorder.observe(log_outcome)
+        async with at_job_address(recording_sieve(session), session.job) as proxy:
+            announce(proxy)
+            await session.stop.wait()
+    return session.recorder.tally
+
+
+def _ca_dir(job: Job) -> Path:
+    return job.ca_dir or certificates.default_folder()

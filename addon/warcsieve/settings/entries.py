@@ -1,0 +1,57 @@
+"""One value given for one setting, from a file, the command line or the Python API."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from warcsieve.errors import UsageError
+from warcsieve.policy import Source
+from warcsieve.policy.params import Locator
+from warcsieve.settings.files import STANDARD_INPUT
+from warcsieve.settings.table import SETTINGS, Setting
+from warcsieve.settings.values import SWITCH
+from warcsieve.text import suggestion
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    setting: Setting
+    value: object
+    source: Source
+    folder: Path = Path()
+    negated: bool = False
+    locate: Locator | None = None
+
+    def parsed(self) -> Any:
+        try:
+            value = self.setting.kind.parse(self.value)
+        except ValueError as error:
+            raise self.error(str(error)) from None
+        if isinstance(value, Path) and value != STANDARD_INPUT:
+            return self.folder / value
+        return not value if self.negated else value
+
+    def error(self, message: str) -> UsageError:
+        key = "" if self.source.line is None else f"{self.setting.key}: "
+        return UsageError(f"{self.source}: {key}{message}")
+
+
+def setting_for(key: str, source: Source | None = None) -> tuple[Setting, bool]:
+    """Keys may be spelt as their flags are: `user-agent`, or `no-robots`, which is negated."""
+    name = key.replace("-", "_")
+    if name in SETTINGS:
+        return SETTINGS[name], False
+    if (switch := SETTINGS.get(name.removeprefix("no_"))) and switch.kind is SWITCH:
+        return switch, True
+    where = f"{source}: " if source else ""
+    raise UsageError(f"{where}unknown key {key!r}{suggestion(name, SETTINGS)}")
+
+
+def given_entries(overrides: Mapping[str, object]) -> Iterator[Entry]:
+    for key, given in overrides.items():
+        setting, negated = setting_for(key)
+        source = Source(setting.flag if setting.group else setting.key, None)
+        for value in given if setting.many and isinstance(given, list | tuple) else [given]:
+            if value is not None:
+                yield Entry(setting, value, source, negated=negated)

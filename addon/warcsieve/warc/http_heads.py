@@ -1,0 +1,77 @@
+"""HTTP heads as a WARC record holds them: HTTP/1.x text, with each field's bytes as received.
+
+A head must describe the bytes stored after it. So a framing field that no longer does is kept
+under another name, which warcio, FastWARC and pywb all accept.
+"""
+
+import re
+from collections.abc import Sequence
+from http import HTTPStatus
+
+from warcsieve.http.messages import Field, Headers, Request, Response
+
+HEAD_END = b"\r\n\r\n"
+_RENAMED = b"X-Archive-Orig-"
+_LINE_BREAK = re.compile(rb"[\r\n]+[ \t]*")
+_NOT_IN_A_NAME = re.compile(rb"[\x00-\x20:]")
+_PHRASES = {status.value: status.phrase.encode() for status in HTTPStatus}
+
+
+def response_head(response: Response, body_size: int | None) -> bytes:
+    """`body_size` is None for an answer that describes a body without having one."""
+    version = b"HTTP/1.0" if response.protocol == "HTTP/1.0" else b"HTTP/1.1"
+    reason = response.reason or _PHRASES.get(response.status, b"")
+    status_line = b"%s %d %s" % (version, response.status, reason)
+    return _head(status_line, response.headers.fields, body_size)
+
+
+def request_head(request: Request) -> bytes:
+    _, _, host, target = request.url.encode().split(b"/", 3)
+    fields = request.headers.fields
+    if request.headers.get("host") is None:
+        fields = ((b"Host", host), *fields)
+    request_line = b"%s /%s HTTP/1.1" % (method_token(request.method).encode(), target)
+    return _head(request_line, fields, len(request.body))
+
+
+def method_token(method: str) -> str:
+    return method if method.isalpha() else re.sub(r"[^!-~]", "_", method) or "_"
+
+
+def _head(first_line: bytes, fields: Sequence[Field], body_size: int | None) -> bytes:
+    lines = [first_line]
+    for name, value in fields:
+        if not name.replace(b"-", b"").isalnum():
+            name = _NOT_IN_A_NAME.sub(b"_", name) or b"_"
+        kind = name.lower()
+        if kind == b"transfer-encoding" or (
+            kind == b"content-length" and not _is_length(value, body_size)
+        ):
+            name = _RENAMED + name
+        lines.append(b"%s: %s" % (name, value))
+    head = b"\r\n".join(lines)
+    if not head.count(b"\n") == head.count(b"\r") == len(fields):
+        # A folded value, or one that tries to pass for further fields.
+        head = b"\r\n".join(_LINE_BREAK.sub(b" ", line) for line in lines)
+    return head + HEAD_END
+
+
+def _is_length(declared: bytes, body_size: int | None) -> bool:
+    return body_size is None or declared.strip().lstrip(b"0") == (b"%d" % body_size).lstrip(b"0")
+
+
+def parse_response(head: bytes) -> Response:
+    """Reads what `response_head` wrote. Raises ValueError for anything else."""
+    (version, status, reason), headers = _parse(head)
+    return Response(int(status), reason, headers, version.decode())
+
+
+def parse_request(head: bytes, url: str, body: bytes) -> Request:
+    (method, _, _), headers = _parse(head)
+    return Request(method.decode(), url, headers, body)
+
+
+def _parse(head: bytes) -> tuple[list[bytes], Headers]:
+    first_line, *lines = head.removesuffix(HEAD_END).split(b"\r\n")
+    pairs = (line.partition(b": ") for line in lines)
+    return first_line.split(b" ", 2), Headers(tuple((name, value) for name, _, value in pairs))
