@@ -7,14 +7,12 @@ turn     held by a reader with a small change to make, such as a label. The writ
          transaction open nearly all the time, and pauses after a commit when it sees this.
 """
 
-import fcntl
+import math
 import os
-import time
 from pathlib import Path
-from types import TracebackType
 from typing import Literal, Self
 
-_POLL_SECONDS = 0.005
+from warcsieve import locking
 
 FOLDER = "locks"
 
@@ -26,44 +24,28 @@ class Lock:
 
     def acquire(self, patience: float = 0) -> bool:
         """Takes the lock if it comes free within `patience` seconds."""
-        deadline = time.monotonic() + patience
-        while not self._lock(fcntl.LOCK_EX | fcntl.LOCK_NB):
-            if time.monotonic() >= deadline:
-                return False
-            time.sleep(_POLL_SECONDS)
-        return True
+        self._path.parent.mkdir(exist_ok=True)
+        descriptor = os.open(self._path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666)
+        taken = False
+        try:
+            taken = locking.lock(descriptor, patience)
+        finally:
+            if taken:
+                self._descriptor = descriptor
+            else:
+                os.close(descriptor)
+        return taken
 
     def release(self) -> None:
         if self._descriptor is not None:
             # Closing alone would leave it locked for as long as a forked child lives.
-            fcntl.flock(self._descriptor, fcntl.LOCK_UN)
+            locking.unlock(self._descriptor)
             os.close(self._descriptor)
             self._descriptor = None
 
-    def _lock(self, operation: int) -> bool:
-        try:
-            descriptor = os.open(self._path, os.O_RDWR | os.O_CREAT, 0o666)
-        except FileNotFoundError:
-            self._path.parent.mkdir(exist_ok=True)
-            descriptor = os.open(self._path, os.O_RDWR | os.O_CREAT, 0o666)
-        try:
-            fcntl.flock(descriptor, operation)
-        except BaseException as error:
-            os.close(descriptor)
-            if isinstance(error, BlockingIOError):
-                return False
-            raise
-        self._descriptor = descriptor
-        return True
-
     def __enter__(self) -> Self:
-        self._lock(fcntl.LOCK_EX)
+        self.acquire(math.inf)
         return self
 
-    def __exit__(
-        self,
-        kind: type[BaseException] | None,
-        error: BaseException | None,
-        traceback: TracebackType | None,
-    ) -> None:
+    def __exit__(self, *_: object) -> None:
         self.release()
