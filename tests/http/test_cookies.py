@@ -1,7 +1,10 @@
+import time
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from warcsieve.browser.cookies import for_browser
 from warcsieve.errors import UsageError
 from warcsieve.http.cookie_file import parse_cookie_file
 from warcsieve.http.cookies import Cookie, CookieJar
@@ -33,6 +36,13 @@ def jar_after(*lines, url=PAGE):
         ([b"a=1", b"a=; expires=Thu, 01-Jan-1970 00:00:00 GMT"], PAGE, b""),
         ([b"a=1; Expires=Thu, 01 Jan 1970 00:00:01 GMT; Max-Age=9999"], PAGE, b"a=1"),
         ([b"a=1; Expires=never"], PAGE, b"a=1"),
+        ([b"a=1", b"a=; expires=Wed, 31 Dec 1969 23:59:59 GMT"], PAGE, b""),
+        ([b"a=1; Max-Age=soon; Version=x; Port=1; Domain=; Path=dir"], PAGE, b"a=1"),
+        ([b"a=1; Max-Age=" + b"9" * 400, b"b=2; Max-Age=-" + b"9" * 400], PAGE, b"a=1"),
+        ([b"a=1; Path=/other; Path=/", b"b=2; Path=/dir"], PAGE, b"b=2; a=1"),
+        ([b"a=1; Path=/%e4%b8%ad[1]"], "https://www.example.co.uk/%e4%b8%ad[1]/x", b"a=1"),
+        ([b"a=1; Path=/; Domain=uk"], PAGE, b""),
+        ([b'a="1"; Version=1', b"b=", b"=c"], PAGE, b'a="1"; b=; c'),
         ([b'a[b] = {"x": 1, \xe9} ; Partitioned', b"bare"], PAGE, b'a[b]={"x": 1, \xe9}; bare'),
     ],
 )
@@ -43,6 +53,54 @@ def test_which_cookies_are_sent(lines, url, sent):
 def test_an_ip_address_has_no_domain_above_it():
     jar = jar_after(b"a=1; Domain=0.0.1", b"b=2", url="http://127.0.0.1/")
     assert [cookie.name for cookie in jar] == ["b"]
+
+
+@pytest.mark.parametrize("host", ["localhost:81", "[::1]:81", "127.0.0.1", "a_b.test", "a.test."])
+def test_any_host_gets_its_own_cookies_back(host):
+    jar = jar_after(b"a=1", url=f"http://{host}/")
+    assert jar.header(f"http://{host}/") == b"a=1"
+    assert jar.header("http://localhost.local/") == jar.header("http://b.test/") == b""
+
+
+def test_a_stranger_cannot_delete_a_cookie():
+    jar = jar_after(b"a=1; Domain=example.co.uk; Path=/")
+    line = (b"Set-Cookie", b"a=; Domain=example.co.uk; Path=/; Max-Age=0")
+    jar.learn("https://other.co.uk/", Response(200, headers=Headers((line,))))
+    assert jar.header(PAGE) == b"a=1"
+
+
+def test_a_site_keeps_its_newest_cookies_and_costs_no_other_site_any():
+    jar = jar_after(b"a=1")
+    for number in range(200):
+        jar.add(Cookie(f"n{number}", "v", "greedy.example"))
+    assert [cookie.name for cookie in jar] == ["a", *(f"n{number}" for number in range(20, 200))]
+
+
+@pytest.mark.parametrize("expires", [2e12, float("inf")])
+def test_a_far_expiry_is_one_that_a_browser_takes(expires):
+    cookie = Cookie("n", "v", "a.example", expires=expires)
+    assert CookieJar([cookie]).header("http://a.example/") == b"n=v"
+    assert 399 < (for_browser(cookie)["expires"] - time.time()) / 86400 <= 400
+
+
+def test_a_jar_is_read_back_from_its_text():
+    jar = jar_after(
+        b"s=\xe9\t1; HttpOnly", b"bare", b"p=2; Max-Age=99; Domain=example.co.uk; Secure"
+    )
+    again = CookieJar.from_text(jar.to_text())
+    assert list(again) == list(jar)
+    assert again.header(PAGE) == b"s=\xe9\t1; bare; p=2"
+
+
+@pytest.mark.parametrize("text", ["", "7", "[7]", "[{}]", '[{"name":"","value":"","domain":7}]'])
+def test_other_text_is_no_jar(text):
+    with pytest.raises(ValueError, match=r"Expecting|not a list of cookies"):
+        CookieJar.from_text(text)
+
+
+def test_the_revision_counts_real_changes():
+    lines = [b"a=1", b"a=1", b"b=; Max-Age=0", b"a=2", b"a=; Max-Age=0"]
+    assert [jar_after(*lines[:count]).revision for count in range(6)] == [0, 1, 1, 1, 2, 3]
 
 
 PARTS = [b"a", b"=", b";", b"\r\n", b"\xff", b"1", b" ", b"Expires=", b"Max-Age=", b"1 Jan 99999"]

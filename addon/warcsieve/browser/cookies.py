@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from warcsieve.http.cookies import Cookie
+from warcsieve.http.cookies import Cookie, capped_expiry
 
 
 def from_browser(cookie: Mapping[str, Any]) -> Cookie:
@@ -28,7 +28,7 @@ def for_browser(cookie: Cookie) -> dict[str, Any]:
         "path": cookie.path,
         "secure": cookie.secure,
         "httpOnly": cookie.http_only,
-        "expires": -1 if cookie.expires is None else max(cookie.expires, 1),
+        "expires": -1 if cookie.expires is None else max(capped_expiry(cookie.expires), 1),
         # The crawl's jar keeps no SameSite, and sends a cookie wherever its domain is.
         "sameSite": "None" if cookie.secure else "Lax",
     }

@@ -5,16 +5,17 @@ folder. So the archive holds only the profile's name, and the profile stays in t
 """
 
 import json
-import os
 import re
 import secrets
 from pathlib import Path
 from typing import Any
 
+from warcsieve import private
 from warcsieve.browser.cookies import from_browser
 from warcsieve.errors import JobFailed, UsageError
 from warcsieve.http.cookies import Cookie
 
+_PROFILES = "profiles"
 _NAME_FILE = "profile-name"
 _NAME = re.compile(r"[0-9a-f]{32}")
 
@@ -31,9 +32,7 @@ class Profile:
             if not (name := _name_in(archive)):
                 name = secrets.token_hex(16)
                 (archive / _NAME_FILE).write_text(f"{name}\n")
-            for folder in (_profiles_folder(), _profiles_folder() / name):
-                folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-                folder.chmod(0o700)
+            folder = private.make_folder(_PROFILES, name)
         except OSError as error:
             raise JobFailed(f"cannot make the browser profile: {error}") from None
         return cls(folder)
@@ -47,11 +46,8 @@ class Profile:
         return saved if isinstance(saved, list) else None
 
     def save_cookies(self, cookies: list[dict[str, Any]]) -> None:
-        draft = self._cookie_file.with_suffix(".new")
         try:
-            with open(draft, "w", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
-                json.dump(cookies, file)
-            draft.replace(self._cookie_file)
+            private.write_file(self._cookie_file, json.dumps(cookies))
         except OSError as error:
             raise JobFailed(f"cannot save the browser's cookies: {error}") from None
 
@@ -59,18 +55,13 @@ class Profile:
 def cookies(archive: Path) -> list[Cookie]:
     """What `crawl --profile` starts with."""
     name = _name_in(archive)
-    saved = Profile(_profiles_folder() / name).saved_cookies() if name else None
+    saved = Profile(private.data_folder(_PROFILES, name)).saved_cookies() if name else None
     if saved is None:
         raise UsageError(
             f"--profile: {archive} has no browser profile of this user; "
             f"log in first with `warcsieve browse -a {archive} URL`"
         )
     return [from_browser(cookie) for cookie in saved]
-
-
-def _profiles_folder() -> Path:
-    data = Path(os.environ.get("XDG_DATA_HOME", ""))
-    return (data if data.is_absolute() else Path.home() / ".local/share") / "warcsieve/profiles"
 
 
 def _name_in(archive: Path) -> str | None:

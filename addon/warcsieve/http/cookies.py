@@ -1,19 +1,29 @@
-"""The crawl's cookies, kept as RFC 6265 says. They live in memory and end with the process."""
+"""The crawl's cookies: `http.cookiejar`, held to what browsers do (RFC 6265)."""
 
-from __future__ import annotations
-
+import functools
+import json
 import re
 import time
+from calendar import timegm
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
+from email.utils import parsedate_tz
+from http import cookiejar
+from types import SimpleNamespace
+from typing import Any, Self
+from urllib.parse import unquote
+from urllib.request import Request
 
 from warcsieve import urls
 from warcsieve.http.addresses import known_addresses
 from warcsieve.http.messages import Response
 
 _COOKIE_BYTES = 4096
-_COOKIES_PER_DOMAIN = 180
+_COOKIES_PER_SITE = 180
+_LONGEST_LIFE_SECONDS = 400 * 86400
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
+# Browsers pass over any other attribute, where `http.cookiejar` may drop the cookie for it.
+_SCOPE_ATTRIBUTE = re.compile(r"domain=\.?[^.].*|path=/[^\udc80-\udcff]*")
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,109 +43,165 @@ class Cookie:
     def expired(self) -> bool:
         return self.expires is not None and self.expires <= time.time()
 
-    def covers(self, path: str) -> bool:
-        rest = path[len(self.path) :]
-        return path.startswith(self.path) and (self.path.endswith("/") or rest[:1] in ("", "/"))
+
+def capped_expiry(expires: float) -> float:
+    return min(expires, time.time() + _LONGEST_LIFE_SECONDS)
 
 
 class CookieJar:
+    """`revision` grows whenever a cookie is added, changed or removed."""
+
     def __init__(self, cookies: Iterable[Cookie] = ()) -> None:
-        self._domains: dict[str, dict[tuple[str, str, bool], Cookie]] = {}
+        self.revision = 0
+        # One for each site, since `http.cookiejar` visits all that it holds for every request.
+        self._jars: dict[str, cookiejar.CookieJar] = {}
         for cookie in cookies:
             self.add(cookie)
 
+    @classmethod
+    def from_text(cls, text: str) -> Self:
+        """Reads what `to_text` wrote. Raises ValueError for anything else."""
+        try:
+            return cls(Cookie(**fields) for fields in json.loads(text))
+        except (TypeError, AttributeError):
+            raise ValueError("not a list of cookies") from None
+
+    def to_text(self) -> str:
+        """All cookies, those of the session too, in ASCII."""
+        return json.dumps([asdict(cookie) for cookie in self])
+
     def __iter__(self) -> Iterator[Cookie]:
-        return (c for held in self._domains.values() for c in held.values() if not c.expired)
+        return (stored.cookie for jar in self._jars.values() for stored in _live(jar))
 
     def add(self, cookie: Cookie) -> None:
         """Stores a cookie. One that has expired removes its namesake."""
         if _CONTROL.search(cookie.name + cookie.value):
             return
-        held = self._domains.setdefault(cookie.domain.strip("[]"), {})
-        key = (cookie.name, cookie.path, cookie.host_only)
-        held[key] = cookie
-        if cookie.expired:
-            del held[key]
-        elif len(held) > _COOKIES_PER_DOMAIN:
-            del held[next(iter(held))]
+        site, new = _site_of(cookie.domain.strip("[]")), _StoredCookie(cookie)
+        kept = {stored.key: stored for stored in _live(self._jars.get(site, ()))}
+        before = kept[new.key].cookie if new.key in kept else None
+        if before == (None if cookie.expired else cookie):
+            return
+        kept[new.key] = new
+        # A new jar, since one that loses cookies goes on visiting their paths.
+        jar = self._jars[site] = cookiejar.CookieJar(_POLICY)
+        for stored in _live(kept.values())[-_COOKIES_PER_SITE:]:
+            jar.set_cookie(stored)
+        self.revision += 1
 
     def learn(self, url: str, response: Response) -> None:
         for name, value in response.headers:
-            if name.lower() == b"set-cookie" and (cookie := parse_set_cookie(url, value)):
+            if name.lower() == b"set-cookie" and (cookie := _parse_set_cookie(url, value)):
                 self.add(cookie)
 
     def header(self, url: str) -> bytes:
         """The value of the Cookie header for a request; empty if no cookie is due."""
-        if not self._domains:
+        if not self._jars or (jar := self._jars.get(_site_of(_host_of(url)))) is None:
             return b""
-        host, path = urls.hostname(url).strip("[]"), urls.path(url)
-        secure = url.startswith("https:")
-        due = [
-            cookie
-            for domain in _domains_of(host)
-            for cookie in self._domains.get(domain, {}).values()
-            if (domain == host or not cookie.host_only)
-            and (secure or not cookie.secure)
-            and cookie.covers(path)
-            and not cookie.expired
-        ]
-        due.sort(key=lambda cookie: -len(cookie.path))
-        pairs = (f"{cookie.name}={cookie.value}" if cookie.name else cookie.value for cookie in due)
-        return "; ".join(pairs).encode(errors="surrogateescape")
+        jar.add_cookie_header(request := Request(url))
+        return request.get_header("Cookie", "").encode(errors="surrogateescape")
 
 
-def parse_set_cookie(url: str, header: bytes) -> Cookie | None:
+class _StoredCookie(cookiejar.Cookie):
+    def __init__(self, cookie: Cookie) -> None:
+        self.cookie = cookie
+        domain = cookie.domain.strip("[]")
+        domain = f"[{domain}]" if ":" in domain else domain
+        domain = domain if "." in domain else f"{domain}.local"  # As RFC 2965 names such hosts.
+        self.key = (domain, cookie.host_only, cookie.path, cookie.name)
+        super().__init__(
+            version=0,
+            name=cookie.name or cookie.value,
+            value=cookie.value if cookie.name else None,
+            port=None,
+            port_specified=False,
+            domain=domain if cookie.host_only else f".{domain}",
+            domain_specified=not cookie.host_only,
+            domain_initial_dot=False,
+            path=unquote(cookie.path),
+            path_specified=True,
+            secure=cookie.secure,
+            expires=None if cookie.expires is None else int(capped_expiry(max(cookie.expires, 0))),
+            discard=False,
+            comment=None,
+            comment_url=None,
+            rest={},
+        )
+
+
+def _live(cookies: Iterable[cookiejar.Cookie]) -> list[_StoredCookie]:
+    return [each for each in cookies if isinstance(each, _StoredCookie) and not each.cookie.expired]
+
+
+class _BrowserPolicy(cookiejar.DefaultCookiePolicy):
+    def set_ok(self, cookie: cookiejar.Cookie, request: Request) -> bool:
+        """A host may name a domain above it, unless strangers share that, as they do co.uk."""
+        host, domain = _host_of(request.full_url), cookie.domain.strip("[]").removeprefix(".")
+        return 0 < len(cookie.name + (cookie.value or "")) <= _COOKIE_BYTES and (
+            not cookie.domain_specified
+            or (f".{host}".endswith(f".{domain}") and _site_of(domain) == _site_of(host))
+        )
+
+    def path_return_ok(self, path: str, request: Request) -> bool:
+        """Without escapes on both sides: the base class adds some, but only to the request's."""
+        asked = unquote(urls.path(request.full_url))
+        return asked == path or asked.startswith(path if path.endswith("/") else f"{path}/")
+
+
+_POLICY = _BrowserPolicy(strict_ns_domain=_BrowserPolicy.DomainStrictNonDomain)
+
+
+def _parse_set_cookie(url: str, header: bytes) -> Cookie | None:
+    """`http.cookiejar` is not shown the expiry: by one in the past, it lets any host delete any
+    other's cookie, and it takes a date before 1970 for none."""
     pair, *rest = header.decode(errors="surrogateescape").split(";")
-    name, value = pair.split("=", 1) if "=" in pair else ("", pair)
-    name, value = name.strip(" \t"), value.strip(" \t")
     attributes = {k.strip().lower(): v.strip() for k, _, v in (a.partition("=") for a in rest)}
-    host = urls.hostname(url).strip("[]")
-    domain = attributes.get("domain", "").removeprefix(".").lower()
-    if not 0 < len(name + value) <= _COOKIE_BYTES or (domain and not _may_set(host, domain)):
-        return None
-    path = attributes.get("path", "")
-    return Cookie(
-        name,
-        value,
-        domain or host,
-        path if path.startswith("/") else urls.path(url).rpartition("/")[0] or "/",
-        host_only=not domain,
-        secure="secure" in attributes,
-        http_only="httponly" in attributes,
-        expires=_expiry(attributes),
+    scope = filter(_SCOPE_ATTRIBUTE.fullmatch, map("=".join, attributes.items()))
+    line = ";".join([pair.lstrip("= \t"), *scope])
+    # A real `Message` would mangle bytes that are not UTF-8.
+    response: Any = SimpleNamespace(
+        info=lambda: SimpleNamespace(get_all={"Set-Cookie": [line]}.get)
     )
-
-
-def _domains_of(host: str) -> list[str]:
-    """The host and the domains above it. An IP address has none above it."""
-    if host[-1:].isdigit() and known_addresses(host):
-        return [host]
-    labels = host.split(".")
-    return [".".join(labels[start:]) for start in range(len(labels))]
-
-
-def _may_set(host: str, domain: str) -> bool:
-    """A host may set cookies for a domain above it, unless strangers share it, as they do co.uk."""
-    if domain == host:
-        return True
-    if domain not in _domains_of(host):
-        return False
-    from publicsuffix2 import get_tld
-
-    return "." in domain and get_tld(domain) != domain
+    request = Request(url)
+    for made in cookiejar.CookieJar(_POLICY).make_cookies(response, request):
+        if _POLICY.set_ok(made, request):
+            return Cookie(
+                "" if made.value is None else made.name,
+                made.name if made.value is None else made.value,
+                made.domain.removeprefix(".") if made.domain_specified else _host_of(url),
+                made.path,
+                host_only=not made.domain_specified,
+                secure="secure" in attributes,
+                http_only="httponly" in attributes,
+                expires=_expiry(attributes),
+            )
+    return None
 
 
 def _expiry(attributes: dict[str, str]) -> float | None:
-    if re.fullmatch(r"-?[0-9]{1,18}", attributes.get("max-age", "")):
-        return time.time() + int(attributes["max-age"])
-    return http_date(attributes["expires"]) if "expires" in attributes else None
+    if re.fullmatch(r"-?[0-9]+", age := attributes.get("max-age", "")):
+        return capped_expiry(time.time() + float(age))
+    moment = http_date(attributes.get("expires", ""))
+    return None if moment is None else capped_expiry(moment)
+
+
+def _host_of(url: str) -> str:
+    return urls.hostname(url).strip("[]")
+
+
+@functools.lru_cache(maxsize=4096)
+def _site_of(host: str) -> str:
+    """The name that its owner registered. An IP address, or a name without dots, stands alone."""
+    if "." not in host or (host[-1].isdigit() and known_addresses(host)):
+        return host
+    from publicsuffix2 import get_tld
+
+    labels = host.removesuffix(".").split(".")
+    return ".".join(labels[-2 - (get_tld(host) or "").count(".") :])
 
 
 def http_date(text: str) -> float | None:
     """Seconds since the epoch, from a date in any of the forms that headers use."""
-    from calendar import timegm
-    from email.utils import parsedate_tz
-
     try:
         parts = parsedate_tz(text)
         return timegm(parts[:6]) - (parts[9] or 0) if parts else None
