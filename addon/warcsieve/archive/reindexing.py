@@ -15,7 +15,7 @@ from warcsieve.archive.model import Problem
 from warcsieve.warc import files
 
 DAMAGED_INDEX = f"{index.FILE}.damaged"
-_REBUILT_TABLES = ("captures", "warcs", "_sqlite_migrations")
+_REBUILT_TABLES = ("captures", "warcs", "stand_ins", "judged_runs", "_sqlite_migrations")
 _SIDE_FILES = ("-wal", "-shm", "-journal")
 
 
