@@ -8,8 +8,8 @@ import h11
 from hypothesis import given
 from hypothesis import strategies as st
 
-from warcsieve.crawl.fetcher import FetchError
 from warcsieve.http.connection import Connection
+from warcsieve.http.errors import FetchError
 from warcsieve.http.replies import OpenReply, read_head
 
 NAMES = st.from_regex(r"X-[A-Za-z0-9_.!-]{1,8}", fullmatch=True).map(str.encode)

@@ -11,20 +11,13 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from warcsieve.crawl.meter import Meter
+from warcsieve.http.errors import FetchError as FetchError
+from warcsieve.http.messages import Reply as Reply
 
 if TYPE_CHECKING:
     from warcsieve.archive import Capture
     from warcsieve.http.messages import Request, Response
     from warcsieve.policy import Candidate, Verdict
-
-
-class FetchError(Exception):
-    """An attempt failed. `transient` says whether another one could go better."""
-
-    def __init__(self, reason: str, *, transient: bool = True) -> None:
-        super().__init__(reason)
-        self.reason = reason
-        self.transient = transient
 
 
 class Link(NamedTuple):
@@ -59,15 +52,6 @@ class Outcome:
     links: tuple[Link, ...] = ()
     # Files that were captured along with the page. They are scanned, but not fetched again.
     companions: tuple[Capture, ...] = ()
-
-
-@dataclass(frozen=True, slots=True)
-class Reply:
-    """An answer for the crawler's own use. `body` is as sent, and `cut` if it passed the limit."""
-
-    response: Response
-    body: bytes = b""
-    cut: bool = False
 
 
 class Fetcher(Protocol):

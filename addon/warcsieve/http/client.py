@@ -7,12 +7,12 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from warcsieve import urls
-from warcsieve.crawl.fetcher import FetchError, Reply
 from warcsieve.http.connection import Connection
 from warcsieve.http.dialer import Dialer
-from warcsieve.http.heads import keeps_alive, request_head
-from warcsieve.http.messages import Request
-from warcsieve.http.replies import OpenReply, read_head
+from warcsieve.http.errors import FetchError
+from warcsieve.http.messages import Reply, Request
+from warcsieve.http.parser import keeps_alive
+from warcsieve.http.replies import OpenReply, read_head, request_head
 
 log = logging.getLogger(__name__)
 

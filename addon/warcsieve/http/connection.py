@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import asyncio
-import re
 import socket
 import time
 from contextlib import suppress
 from typing import cast
 
-from warcsieve.crawl.fetcher import FetchError
+from warcsieve.http.errors import FetchError
 from warcsieve.limits import KIB
 
 _BUFFERED_BYTES = 512 * KIB
@@ -72,20 +71,9 @@ class Connection(asyncio.Protocol):
 
     async def read(self, most: int) -> bytes:
         """Some bytes, or none after an orderly close. A reset raises FetchError."""
-        if not self.buffer and not await self._fill():
+        if not self.buffer and not await self.fill():
             return b""
         return self._take(most)
-
-    async def read_through(self, end: re.Pattern[bytes], limit: int, what: str) -> bytes | None:
-        """Everything up to and including `end`, or None if the connection closes first."""
-        searched = 0
-        while not (found := end.search(self.buffer, searched)) and len(self.buffer) <= limit:
-            searched = max(0, len(self.buffer) - 3)
-            if not await self._fill():
-                return None
-        if not found or found.end() > limit:
-            raise FetchError(f"{what} too long", transient=False)
-        return self._take(found.end())
 
     def _take(self, count: int) -> bytes:
         if count >= len(self.buffer):
@@ -96,7 +84,7 @@ class Connection(asyncio.Protocol):
             del self.buffer[:count]
         return data
 
-    async def _fill(self) -> bool:
+    async def fill(self) -> bool:
         """Waits for more bytes, and says whether any came."""
         before = self.received
         if not self.ended:

@@ -17,12 +17,11 @@ from typing import cast
 from urllib.parse import unquote, urlsplit
 
 from warcsieve import urls
-from warcsieve.crawl.fetcher import FetchError
 from warcsieve.http.addresses import AddressGuard, known_addresses, system_resolver
 from warcsieve.http.connection import Connection
-from warcsieve.http.heads import request_head
+from warcsieve.http.errors import FetchError
 from warcsieve.http.messages import Headers
-from warcsieve.http.replies import read_head
+from warcsieve.http.replies import read_head, request_head
 
 _LOOK_UP_SECONDS = 60
 _LOOK_UPS_KEPT = 4096

@@ -6,13 +6,26 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from warcsieve import media
+
 Field = tuple[bytes, bytes]
 
 _CONTENT_RANGE = re.compile(r"\s*bytes[ =]\s*(\d{1,18})-(\d{1,18})/(\d{1,18}|\*)\s*", re.I | re.A)
 _LENGTH = re.compile(r"[0-9]{1,18}")
+# A field that no longer describes the stored bytes is kept under this prefix.
+_SET_ASIDE = b"X-Archive-Orig-"
 REDIRECT_STATUSES = frozenset({301, 302, 303, 307, 308})
 # Preferences, which hold no secret. Any other header that a user gives may be a login.
 HARMLESS_HEADERS = frozenset({"accept", "accept-encoding", "accept-language", "from", "user-agent"})
+
+
+def has_body(method: str, status: int) -> bool:
+    """Whether a body follows the head, whatever its fields declare."""
+    return method != "HEAD" and status >= 200 and status not in (204, 205, 304)
+
+
+def set_aside_name(name: bytes) -> bytes:
+    return _SET_ASIDE + name
 
 
 def header_text(value: bytes) -> str:
@@ -46,6 +59,32 @@ class Headers:
             if key.lower() == wanted:
                 return header_text(value)
         return None
+
+    def members(self, name: str) -> list[str]:
+        """The members of a field that holds a list, over all its lines, in lower case."""
+        return [part.strip().lower() for value in self.get_all(name) for part in value.split(",")]
+
+    @property
+    def content_type(self) -> str | None:
+        """All its lines as one value, of which `media.media_type` lets the last valid one count."""
+        return ", ".join(self.get_all("content-type")) or None
+
+    def setting_aside(self, *names: str) -> Headers:
+        """With these fields renamed, so that they are kept and yet no reader acts on them."""
+        unwanted = {name.lower().encode() for name in names}
+        return Headers(
+            tuple(
+                (set_aside_name(name) if name.lower() in unwanted else name, value)
+                for name, value in self.fields
+            )
+        )
+
+    def original(self, name: str) -> str | None:
+        """The value of a field that was set aside."""
+        return self.get(set_aside_name(name.encode()).decode())
+
+    def to_bytes(self) -> bytes:
+        return b"".join([b"%b: %b\r\n" % field for field in self.fields])
 
     def without(self, *names: str) -> Headers:
         unwanted = {name.lower().encode() for name in names}
@@ -89,12 +128,32 @@ class Response:
     protocol: str = "HTTP/1.1"
 
     @property
+    def media_type(self) -> str | None:
+        return media.media_type(self.headers.content_type)
+
+    @property
+    def charset(self) -> str | None:
+        return media.charset_of(self.headers.content_type)
+
+    @property
+    def is_redirect(self) -> bool:
+        """Browsers follow such a reply from its head, and never read its body."""
+        return self.status in REDIRECT_STATUSES and bool(self.headers.get("location"))
+
+    @property
+    def is_chunked(self) -> bool:
+        """HTTP/1.0 has no chunks, whatever a field says."""
+        return self.protocol == "HTTP/1.1" and "chunked" in self.headers.members(
+            "transfer-encoding"
+        )
+
+    @property
     def content_length(self) -> int | None:
-        """The declared length of this body. Chunked framing overrides a declared length."""
-        declared = (self.headers.get("content-length") or "").strip()
-        if self.headers.get("transfer-encoding") or not _LENGTH.fullmatch(declared):
+        """The declared length of this body. Chunks override it, and what is no number is none."""
+        declared = self.headers.members("content-length")
+        if not declared or not _LENGTH.fullmatch(declared[0]) or self.is_chunked:
             return None
-        return int(declared)
+        return int(declared[0])
 
     @property
     def resource_size(self) -> int | None:
@@ -103,3 +162,12 @@ class Response:
             part = ByteRange.parse(self.headers.get("content-range"))
             return part.total if part else None
         return self.content_length
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    """A small response in memory. `body` is as sent, and `cut` if it passed the reader's limit."""
+
+    response: Response
+    body: bytes = b""
+    cut: bool = False

@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import AsyncIterator
 
 from warcsieve import limits
-from warcsieve.crawl.fetcher import FetchError
-from warcsieve.http import heads
+from warcsieve.http import parser
 from warcsieve.http.connection import Connection
-from warcsieve.http.messages import Response
-from warcsieve.media import is_page, media_type
+from warcsieve.http.errors import BadMessage, FetchError
+from warcsieve.http.messages import Headers, Response, has_body
+from warcsieve.media import is_page
 from warcsieve.text import human_size
 
 _PIECE = limits.MIB
-_END_OF_LINE = re.compile(rb"\n")
-_CHUNK_SIZE = re.compile(rb"[ \t]*([0-9a-fA-F]{1,16})[ \t]*(?:;.*)?\r?\n")
 _LIVE_TYPES = ("text/event-stream", "multipart/x-mixed-replace")
 # What tells an endless body from a long one, when no length is declared.
 _LIVE_SECONDS = 5
@@ -23,23 +20,20 @@ _UNSIZED_TIMEOUTS = 10
 _UNSIZED_PAGE_BYTES = 4 * limits.PARSED_BYTES
 
 
+def request_head(method: str, target: str, headers: Headers) -> bytes:
+    return b"%b %b HTTP/1.1\r\n%b\r\n" % (method.encode(), target.encode(), headers.to_bytes())
+
+
 async def read_head(connection: Connection) -> Response:
-    """Passes over interim replies, such as 103 Early Hints."""
-    room = limits.HEADER_BYTES
-    while True:
-        head = await connection.read_through(heads.END_OF_HEAD, room, "the reply's headers are")
-        if head is None:
-            if not b"HTTP".startswith(connection.buffer.lstrip()[:4].upper()):
-                raise FetchError("the reply is not HTTP", transient=False)
+    while not (found := parser.find_response(connection.buffer)):
+        if not await connection.fill():
             raise FetchError("the connection was closed without a complete reply")
-        room -= len(head)
-        if head.isspace():
-            continue
-        response = heads.parse_response(head)
-        if response.status == 101:
-            raise FetchError("the server switched to another protocol", transient=False)
-        if response.status >= 200:
-            return response
+    response, end = found
+    del connection.buffer[:end]
+    if response.status == 101:
+        raise BadMessage("the server switched protocols unasked")
+    parser.check_response(response)
+    return response
 
 
 class OpenReply:
@@ -51,9 +45,8 @@ class OpenReply:
         self.connection = connection
         self.response = response
         self._timeout = timeout
-        empty = method == "HEAD" or response.status in (204, 304)
-        self._chunked = not empty and "chunked" in heads.listed(response, "transfer-encoding")
-        self._length = 0 if empty else None if self._chunked else heads.declared_length(response)
+        self._chunked = response.is_chunked and has_body(method, response.status)
+        self._length = parser.body_length(method, response)
         self.whole = self._length == 0
 
     async def body(self) -> AsyncIterator[bytes]:
@@ -79,30 +72,16 @@ class OpenReply:
             yield piece
 
     async def _chunks(self) -> AsyncIterator[bytes]:
-        while size := await self._chunk_size():
-            async for piece in self._exactly(size):
-                yield piece
-            if (await self._line()).strip():
-                raise FetchError("a chunk of the body is longer than declared", transient=False)
-        room = limits.HEADER_BYTES
-        while line := await self.connection.read_through(_END_OF_LINE, room, "the trailers are"):
-            if line.isspace():
-                break
-            room -= len(line)
-
-    async def _chunk_size(self) -> int:
-        if not (found := _CHUNK_SIZE.fullmatch(await self._line())):
-            raise FetchError("the body's chunk framing is broken", transient=False)
-        return int(found[1], 16)
-
-    async def _line(self) -> bytes:
-        line = await self.connection.read_through(_END_OF_LINE, 16 * limits.KIB, "a chunk line is")
-        if line is None:
+        chunks = parser.Dechunker()
+        while not chunks.ended and (data := await self.connection.read(_PIECE)):
+            if content := chunks.feed(data):
+                yield content
+        if not chunks.whole:
             raise FetchError("the body was cut short, before its last chunk")
-        return line
+        self.connection.buffer[:0] = chunks.surplus
 
     async def _bounded(self, pieces: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
-        mime = media_type(self.response.headers.get("content-type")) or ""
+        mime = self.response.media_type or ""
         seconds = _LIVE_SECONDS if mime in _LIVE_TYPES else _UNSIZED_TIMEOUTS * self._timeout
         most = limits.UNSIZED_BODY_BYTES
         if is_page(mime) or mime in _LIVE_TYPES:
