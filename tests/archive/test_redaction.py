@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from support.archives import exchange, snapshot, store
 from warcsieve.archive import Archive, ArchiveWriter
-from warcsieve.archive.redaction import redact_request, redact_url, request_digest
+from warcsieve.archive.redaction import TAGGED, redact_request, redact_url, request_digest
 from warcsieve.http.messages import Headers, Request
 
 URL = "http://site.test/"
@@ -40,13 +40,21 @@ def multipart(boundary, **fields):
         ("Authorization", "§"),
         ("Proxy-Authorization", "bearer §"),
         ("X-API-Key", "§"),
+        ("Private-Token", "§"),
+        ("X-CSRFToken", "§"),
+        ("X-Goog-Api-Key", "§"),
+        ("X-Amz-Meta-Author", "ann"),
+        ("Sec-WebSocket-Key", "dGhlIHNhbXBsZQ=="),
+        ("Link", '</a?page=2&access_token=§>; rel="next", </b?api_key=§>; rel=last'),
+        ("Location", "/cb#access_token=§&state=x"),
         ("Referer", "http://site.test/in?user=ann&password=§#top"),
         ("Location", "/in?passwd=§"),
     ],
 )
 def test_headers(name, value):
     request = Request("GET", URL, Headers.of([(name, value.replace("§", "hunter2"))]))
-    assert redact_request(request).headers.get(name) == value.replace("§", "REDACTED")
+    stored = redact_request(request).headers.get(name)
+    assert TAGGED.sub("REDACTED", stored) == value.replace("§", "REDACTED")
 
 
 @pytest.mark.parametrize(
@@ -59,6 +67,13 @@ def test_headers(name, value):
         "?user=ann&pw=§",
         "?next=/in%3Fpassword%3D§",
         "?next=/in?password=§",
+        "?access_token=§&apiKey=§&token=§&key=§",
+        "?_wpnonce=§&csrfmiddlewaretoken=§&authenticity_token=§",
+        "?X-Amz-Signature=§&X-Amz-Expires=60&sig=§",
+        "?card%5Bnumber%5D=§&cvv=§&card=queen",
+        "a;jsessionid=§?b=2",
+        "?key=title&token=3&code=en-GB&sig=short&session=2024-spring&key=PROJ-1234",
+        "?pageToken=CiAKGjBpNDd2Nmp2Zml2&keyword=hunter2secret1",
         "?pass=2",
         "?pwd=/docs",
         "?user=ann&passport=7&compass=north",
@@ -66,7 +81,9 @@ def test_headers(name, value):
     ],
 )
 def test_queries(query):
-    assert redact_url(URL + query.replace("§", "hunter2")) == URL + query.replace("§", "REDACTED")
+    one, other = (redact_url(URL + query.replace("§", f"hunter2secret{n}")) for n in (1, 2))
+    assert TAGGED.sub("REDACTED", one) == URL + query.replace("§", "REDACTED")
+    assert (one != other) == ("§" in query)
 
 
 @pytest.mark.parametrize(
@@ -77,6 +94,8 @@ def test_queries(query):
         (FORM, "data=%7B%22password%22%3A%22§%22%7D"),
         (FORM, '{"password": "§"}'),
         (None, "pass=§"),
+        (FORM, "_token=§&cc-number=§&cvc=§&key=title&token=3"),
+        ("application/json", '{"refresh_token": "§", "cardNumber": "§", "token": "ETH"}'),
         ("text/plain", "user=ann\r\npassword=§\r\n"),
         (
             "application/json",
@@ -119,7 +138,19 @@ def test_a_password_field_of_any_name_is_known_from_its_form(typed):
     assert stored.body == typed.body.replace(b"hunter2", b"REDACTED")
 
 
-PIECES = ["password", "pw", "user", "%3F", "%3D", "%22", "%", "é", *'=&;?#"\\:{}[]<>/ x1', "\r\n"]
+PIECES = [
+    "password",
+    "pw",
+    "token",
+    "user",
+    "%3F",
+    "%3D",
+    "%22",
+    "%",
+    "é",
+    *'=&;?#"\\:{}[]<>/ x1',
+    "\r\n",
+]
 
 
 @given(st.lists(st.sampled_from(PIECES)).map("".join), st.sampled_from([FORM, "text/plain", None]))

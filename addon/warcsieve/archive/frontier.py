@@ -1,6 +1,7 @@
 """A crawl's frontier, in the index: every URL that it met, and how far each has come.
 
 It shares the writer's connection and transaction, so it is always in step with the captures.
+A crawl needs its URLs whole to resume, so one with a secret is sealed with the user's key.
 """
 
 from __future__ import annotations
@@ -10,12 +11,14 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields
 from operator import attrgetter
 
-from warcsieve.archive.redaction import redact_text
+from warcsieve.archive import private_key
+from warcsieve.archive.redaction import REDACTED, has_secret, redact_text
 
 # What the frontier raises when the index cannot be read or written.
 IndexFault = sqlite3.Error
 
 _BATCH = 500
+_SEALED = "sealed:"
 
 
 @dataclass(slots=True)
@@ -46,6 +49,9 @@ class Entry:
 _NAMES = [field.name for field in fields(Entry)]
 _COLUMNS = ", ".join(_NAMES)
 _values = attrgetter(*_NAMES)
+_LINKS = ("url", "via", "referer", "live_links")
+_LINK_PLACES = [_NAMES.index(name) for name in _LINKS]
+_NOTE_PLACE = _NAMES.index("note")
 _PUT = f"""
     INSERT INTO frontier (run_id, {_COLUMNS}) VALUES ({{}}{", ?" * len(_NAMES)})
     ON CONFLICT (run_id, url, kind)
@@ -109,7 +115,7 @@ class SqliteFrontier:
         self._run_id = run_id
         self._own = f"run_id = {run_id:d}"
         self._put = _PUT.format(run_id)
-        db.execute("PRAGMA secure_delete = FAST")  # See `forget_secrets`.
+        db.execute("PRAGMA secure_delete = FAST")  # Format 1 left URLs in clear.
         db.execute(
             """DELETE FROM frontier_run WHERE run_id != ? AND run_id NOT IN (
                 SELECT id FROM runs WHERE state = 'interrupted'
@@ -119,12 +125,13 @@ class SqliteFrontier:
         db.execute("DELETE FROM frontier WHERE run_id NOT IN (SELECT run_id FROM frontier_run)")
         if not db.execute(f"SELECT 1 FROM frontier_run WHERE {self._own}").fetchone():
             db.execute("INSERT INTO frontier_run (run_id) VALUES (?)", (run_id,))
+        self._take_over()
 
     def get(self, url: str, kind: str = "file") -> Entry | None:
-        return self._one("url = ? AND kind = ?", url, kind)
+        return self._one("url = ? AND kind = ?", _sealed(url), kind)
 
     def put(self, entries: Iterable[Entry]) -> None:
-        self._db.executemany(self._put, map(_values, entries))
+        self._db.executemany(self._put, map(_row, entries))
 
     def first(self, host: str) -> Entry | None:
         return self._one("state = 'queued' AND host = ? ORDER BY depth, id LIMIT 1", host)
@@ -146,7 +153,7 @@ class SqliteFrontier:
                 WHERE run_id = captures.run_id AND url = captures.url AND kind = 'file' AND charged
             )
         """
-        return [url for (url,) in self._db.execute(sql, (self._run_id,))]
+        return [url for (url,) in self._db.execute(sql, (self._run_id,)) if REDACTED not in url]
 
     def swap_rules(self, rules: str) -> str | None:
         sql = f"SELECT rules FROM frontier_run WHERE {self._own}"
@@ -155,13 +162,25 @@ class SqliteFrontier:
         return before
 
     def forget_secrets(self) -> None:
-        """Drops the entries with a password in a URL, which only an unfinished run has use for."""
+        """Drops the sealed entries, which only an unfinished run has use for."""
+        self._db.execute(f"DELETE FROM frontier WHERE {self._own} AND url GLOB '{_SEALED}*'")
+
+    def _take_over(self) -> None:
+        """Seals what is in clear. What another key sealed is found again, from the seeds on."""
+        joined = f"printf('%s %s %s %s', {', '.join(_LINKS)})"
         sql = f"""
-            SELECT id, printf('%s %s %s %s', url, via, referer, live_links) AS text FROM frontier
-            WHERE {self._own} AND instr(text, '?')
+            SELECT id, {", ".join(_LINKS)} FROM frontier WHERE {self._own}
+            AND ({joined} GLOB '*[?;]*' OR instr({joined}, '{_SEALED}'))
         """
-        secret = [(number,) for number, text in self._db.execute(sql) if redact_text(text) != text]
-        self._db.executemany("DELETE FROM frontier WHERE id = ?", secret)
+        changes = []
+        for number, *links in self._db.execute(sql):
+            if any(link and _unsealed(link) is None for link in links):
+                self._db.execute(f"DELETE FROM frontier WHERE {self._own}")
+                return
+            if (sealed := [link and _sealed(link) for link in links]) != links:
+                changes.append((*sealed, number))
+        update = f"UPDATE frontier SET ({', '.join(_LINKS)}) = (?, ?, ?, ?) WHERE id = ?"
+        self._db.executemany(update, changes)
 
     def _one(self, where: str, *values: object) -> Entry | None:
         sql = f"SELECT {_COLUMNS} FROM frontier WHERE {self._own} AND {where}"
@@ -180,6 +199,35 @@ class SqliteFrontier:
 
 
 def _entry(row: sqlite3.Row) -> Entry:
-    entry = Entry(*row)
+    values = list(row)
+    for place in _LINK_PLACES:
+        values[place] = values[place] and _unsealed(values[place])
+    entry = Entry(*values)
     entry.seed, entry.embedded = bool(entry.seed), bool(entry.embedded)
     return entry
+
+
+def found_on(db: sqlite3.Connection, url: str) -> str | None:
+    """The page on which the last crawl found a URL."""
+    sql = """SELECT via FROM frontier WHERE run_id IN (SELECT run_id FROM frontier_run) AND url = ?
+        ORDER BY run_id DESC"""
+    row = db.execute(sql, (_sealed(url),)).fetchone()
+    return _unsealed(row[0]) if row and row[0] else None
+
+
+def _row(entry: Entry) -> list[object]:
+    values = list(_values(entry))
+    for place in _LINK_PLACES:
+        values[place] = values[place] and _sealed(values[place])
+    values[_NOTE_PLACE] = entry.note and redact_text(entry.note)
+    return values
+
+
+def _sealed(text: str) -> str:
+    """`text` is a URL, or a JSON list that holds some."""
+    is_secret = redact_text(text) != text if text.startswith("[") else has_secret(text)
+    return _SEALED + private_key.seal(text) if is_secret else text
+
+
+def _unsealed(text: str) -> str | None:
+    return private_key.unseal(text.removeprefix(_SEALED)) if text.startswith(_SEALED) else text

@@ -8,7 +8,9 @@ from pathlib import Path
 from warcsieve import dates
 from warcsieve.archive import labels
 from warcsieve.archive.reader import Archive
-from warcsieve.archive.redaction import redact_text, redact_url
+from warcsieve.archive.redaction import redact_text
+from warcsieve.archive.redactor import Redactor
+from warcsieve.archive.spellings import exact_spellings
 from warcsieve.text import printable
 
 _FOUND = "run_id, at, url, via, depth, embedded, seed"
@@ -29,6 +31,7 @@ class Journal(Archive):
         super().__init__(path, db)
         self.run_id = run_id
         self.keep_secrets = keep_secrets
+        self.redactor = Redactor(self)
 
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
@@ -53,8 +56,9 @@ class Journal(Archive):
     ) -> None:
         """A verdict that repeats the URL's last one takes over its row, so updates stay small."""
         if not self.keep_secrets:
-            url, via = redact_url(url), via and redact_url(via)
-            reason = reason and redact_text(reason)
+            url, via = self.redactor.url(url, via), via and self.redactor.url(via)
+            reason, rule = reason and redact_text(reason), rule and redact_text(rule)
+        source = source and source.rpartition("/")[2]  # An archive holds no local path.
         url = _storable(url)
         texts = (text and _storable(text) for text in (stage, rule, source, reason))
         found = (self.run_id, dates.now(), url, via, depth, embedded, seed)
@@ -78,10 +82,12 @@ class Journal(Archive):
         )
 
     def last_fetched(self, url: str, this_run_only: bool) -> str | None:
+        forms = exact_spellings(url)
         (captured_at,) = self.db.execute(
             "SELECT max(captured_at) FROM captures INDEXED BY captures_by_url "
-            "WHERE url IN (?, ?) AND method = 'GET' AND (NOT ? OR run_id = ?)",
-            (url, redact_url(url), this_run_only, self.run_id),
+            f"WHERE url IN (?{', ?' * (len(forms) - 1)}) AND method = 'GET' "
+            "AND (NOT ? OR run_id = ?)",
+            (*forms, this_run_only, self.run_id),
         ).fetchone()
         return str(captured_at) if captured_at else None
 

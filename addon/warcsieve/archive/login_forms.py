@@ -1,8 +1,10 @@
 """Finds a password field of any name, by looking at the stored page that has its form."""
 
+import contextlib
 import re
 
 from warcsieve import urls
+from warcsieve.archive.model import Capture
 from warcsieve.archive.reader import Archive
 from warcsieve.archive.redaction import redact_request
 from warcsieve.errors import WarcsieveError
@@ -35,15 +37,17 @@ class LoginForms:
         if page.digest not in self._names:
             if len(self._names) >= _PAGES_REMEMBERED:
                 self._names.clear()
-            body = b""
-            try:
-                for chunk in self._archive.body(page):
-                    if len(body := body + chunk) > _PAGE_BYTES:
-                        break
-            except WarcsieveError:
-                pass  # What could be read may hold the form.
-            self._names[page.digest] = _password_names(body)
+            self._names[page.digest] = _password_names(start_of(self._archive, page))
         return self._names[page.digest]
+
+
+def start_of(archive: Archive, page: Capture) -> bytes:
+    body = b""
+    with contextlib.suppress(WarcsieveError):  # What could be read may hold what is sought.
+        for chunk in archive.body(page):
+            if len(body := body + chunk) > _PAGE_BYTES:
+                break
+    return body
 
 
 def _password_names(page: bytes) -> frozenset[bytes]:

@@ -23,7 +23,6 @@ from warcsieve.archive import index, opening, recovery, runs
 from warcsieve.archive.appender import Appender
 from warcsieve.archive.journal import Journal
 from warcsieve.archive.locks import Lock
-from warcsieve.archive.login_forms import LoginForms
 from warcsieve.archive.model import Capture, Exchange, Run
 from warcsieve.archive.reader import Archive
 from warcsieve.archive.redaction import redact_url
@@ -51,7 +50,6 @@ class ArchiveWriter(Journal):
         self._lock = lock
         self._lost_files = recovery.lost_files(self.db, self.path)
         self._appender = Appender(self, run, keep_secrets, self._lost_files)
-        self._forms = LoginForms(self)
         self._file_turn = asyncio.Lock()
         # Not the loop's own pool, which slow name look-ups can fill.
         self._threads = ThreadPoolExecutor(2, "archive")
@@ -67,10 +65,12 @@ class ArchiveWriter(Journal):
         keep_secrets: bool = False,
         resume: bool = False,
         job: str | None = None,
+        secret_headers: Iterable[str] = (),
     ) -> ArchiveWriter:
         """Starts a run, creating the archive if need be.
 
         With `resume`, takes up the last run of this kind and these seeds, if it was interrupted.
+        `secret_headers` names the user's own headers: all but the harmless ones are redacted.
         """
         path = Path(path)
         opening.create(path)
@@ -82,6 +82,7 @@ class ArchiveWriter(Journal):
             run, resumed = runs.begin(archive.db, kind, named, job, resume)
             files.sync_path(path)
             writer = ArchiveWriter(archive, lock, run, resumed, keep_secrets)
+            writer.redactor.add_headers(secret_headers)
             on_error.pop_all()
         return writer
 
@@ -110,9 +111,7 @@ class ArchiveWriter(Journal):
             try:
                 if self._appender.unsynced_bytes + exchange.body.size > _UNSYNCED_BYTES:
                     await self._sync_and_commit()
-                if exchange.request.body and not self.keep_secrets:
-                    exchange = replace(exchange, request=self._forms.redact(exchange.request))
-                write = self._appender.prepare(exchange)
+                write = self._appender.prepare(self._redacted(exchange))
                 if exchange.body.in_memory:
                     return self._appender.index(write())
                 return await self._in_thread(write, self._appender.index)
@@ -125,13 +124,16 @@ class ArchiveWriter(Journal):
             self.commit()
         self._raise_failure()
         try:
-            return self._appender.index(self._appender.prepare(exchange)())
+            return self._appender.index(self._appender.prepare(self._redacted(exchange))())
         except index.FAULTS as error:
             raise self.fail(error) from None
         except BaseException:
             # Ctrl-C can land between a record and its row, or in the middle of a record.
             self.fail(ArchiveError(f"a write to {self.path} was interrupted"))
             raise
+
+    def _redacted(self, exchange: Exchange) -> Exchange:
+        return exchange if self.keep_secrets else self.redactor.exchange(exchange)
 
     def commit(self) -> None:
         """Puts everything so far on the disk, for a caller with no event loop."""

@@ -15,15 +15,27 @@ _log = logging.getLogger("warcsieve")
 
 class _Messages(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        from warcsieve.archive.redaction import redact_text
-
-        message = redact_text(record.getMessage())  # Logs get pasted into bug reports.
+        message = record.getMessage()
         prefix = f"{record.levelname.lower()}: " if record.levelno >= logging.WARNING else ""
         with contextlib.suppress(OSError):  # A closed terminal must not stop a capture.
             # Looked up each time, since a progress display stands in for standard error.
-            print(printable(prefix + message), file=sys.stderr, flush=True)
+            print(_safe(prefix + message), file=sys.stderr, flush=True)
             if record.exc_info and is_verbose():
-                print(logging.Formatter().formatException(record.exc_info), file=sys.stderr)
+                trace = logging.Formatter().formatException(record.exc_info)
+                print(_redacted(trace), file=sys.stderr)
+
+
+def _safe(line: str) -> str:
+    return printable(_redacted(line))
+
+
+def _redacted(text: str) -> str:
+    """Output gets pasted into bug reports, and older archives hold tokens in clear."""
+    if "=" not in text and "@" not in text:
+        return text
+    from warcsieve.archive.redaction import redact_text
+
+    return redact_text(text)
 
 
 def set_up(quiet: bool = False, verbose: bool = False) -> None:
@@ -49,22 +61,27 @@ def shows_progress() -> bool:
 
 def show(line: str = "") -> None:
     """A line that was asked for, such as a row of a listing. --quiet does not hide it."""
-    print(printable(line))
+    print(_safe(line))
 
 
 def say(line: str = "") -> None:
     """A line of a summary or of instructions. --quiet hides it."""
     if not is_quiet():
-        print(printable(line), flush=True)
+        print(_safe(line), flush=True)
 
 
 def complain(message: str) -> None:
-    print(f"warcsieve: error: {printable(message)}", file=sys.stderr)
+    print(f"warcsieve: error: {_safe(message)}", file=sys.stderr)
 
 
 def emit_json(value: object, flush: bool = False) -> None:
     """One line of JSON, in ASCII, so that it is safe on any terminal."""
-    print(json.dumps(value, default=str), flush=flush)
+    line = json.dumps(value, default=str)
+    if "=" in line or "@" in line:
+        from warcsieve.archive.redaction import redact_values
+
+        line = json.dumps(redact_values(json.loads(line)))
+    print(line, flush=flush)
 
 
 @contextlib.contextmanager

@@ -1,0 +1,82 @@
+"""Redacts what one run stores, with the help of what the archive holds already."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import lru_cache
+from urllib.parse import unquote_to_bytes
+
+from warcsieve import urls
+from warcsieve.archive import frontier
+from warcsieve.archive.login_forms import LoginForms, start_of
+from warcsieve.archive.model import Capture, Exchange
+from warcsieve.archive.reader import Archive
+from warcsieve.archive.redaction import has_secret, redact_request, redact_response, redact_url
+from warcsieve.archive.spellings import is_held
+from warcsieve.http.messages import HARMLESS_HEADERS, Headers
+
+
+class Redactor:
+    """`secret_headers` are the names of the headers that the user gave."""
+
+    def __init__(self, archive: Archive, secret_headers: Iterable[str] = ()) -> None:
+        self._archive = archive
+        self._forms = LoginForms(archive)
+        self._chosen: dict[str, str] = {}
+        self._text_of = lru_cache(4)(self._read)
+        self._headers: frozenset[bytes] = frozenset()
+        self.add_headers(secret_headers)
+
+    def add_headers(self, names: Iterable[str]) -> None:
+        secret = {name.lower() for name in names} - HARMLESS_HEADERS
+        self._headers |= {name.encode() for name in secret}
+
+    def exchange(self, exchange: Exchange) -> Exchange:
+        request, response = exchange.request, exchange.response
+        url = self.url(request.url, request.headers.get("referer"))
+        if request.body:
+            request = self._forms.redact(request)
+        request = replace(request, url=url, headers=self._link(request.headers, "Referer", url))
+        response = replace(response, headers=self._link(response.headers, "Location", url))
+        return replace(
+            exchange,
+            request=redact_request(request, secret_headers=self._headers),
+            response=redact_response(response, self._headers),
+        )
+
+    def url(self, url: str, via: str | None = None) -> str:
+        """A short secret gets a tag that anyone can work out only if a stored page shows it.
+
+        Such a tag gives the secret away, but lets that page's link work on any machine.
+        """
+        if not has_secret(url):
+            return url
+        shown, hidden = redact_url(url, shown=True), redact_url(url)
+        if shown == hidden:
+            return shown
+        if url not in self._chosen:
+            db = self._archive.db
+            pages = filter(None, (via, frontier.found_on(db, url)))
+            is_shown = is_held(db, shown) or (
+                not is_held(db, hidden) and any(self._shows(page, url) for page in pages)
+            )
+            self._chosen[url] = shown if is_shown else hidden
+        return self._chosen[url]
+
+    def _link(self, headers: Headers, name: str, base: str) -> Headers:
+        """A header must spell a URL as that URL's own capture does."""
+        link = headers.get(name)
+        if not (link and has_secret(link) and (url := urls.resolve(base, link))):
+            return headers
+        if self.url(url) == redact_url(url):
+            return headers
+        return headers.replacing(name, redact_url(link, shown=True))
+
+    def _shows(self, page_url: str, url: str) -> bool:
+        if not (page := self._archive.latest(page_url)):
+            return False
+        fields, kept = (set((urls.query(each) or "").split("&")) for each in (url, redact_url(url)))
+        text, secrets = self._text_of(page), fields - kept
+        return bool(secrets) and all(unquote_to_bytes(field) in text for field in secrets)
+
+    def _read(self, page: Capture) -> bytes:
+        return unquote_to_bytes(start_of(self._archive, page))

@@ -1,0 +1,53 @@
+"""Finds the forms in which an archive holds a URL that has a secret in it."""
+
+import os
+import sqlite3
+
+from warcsieve.archive.redaction import (
+    REDACTED,
+    as_in_format_1,
+    has_secret,
+    is_tagged_by_stranger,
+    redact_url,
+    untagged,
+)
+
+
+def exact_spellings(url: str) -> list[str]:
+    """As it is, and as it is redacted. None of these can stand for another URL."""
+    if not has_secret(url):
+        return [url]
+    return list(dict.fromkeys([url, redact_url(url, shown=True), redact_url(url)]))
+
+
+def spellings(db: sqlite3.Connection, url: str) -> list[str]:
+    """What to look for in the index. Inexact forms count only if no exact one is held."""
+    exact = exact_spellings(url)
+    if (len(exact) == 1 and REDACTED not in url) or any(is_held(db, each) for each in exact):
+        return exact
+    if len(exact) == 1:
+        # Listings show a URL redacted also where the archive holds it in clear.
+        start = url[: url.index(REDACTED)]
+        clear = _between(db, start, start + REDACTED) + _between(db, f"{start}S", f"{start}\x7f")
+        return exact + [other for other in clear if url in exact_spellings(other)]
+    # Without its maker's key, a tag can be placed only if there is no choice.
+    start = os.path.commonprefix([url, exact[-1]])
+    tagged = _between(db, f"{start}{REDACTED}-", f"{start}{REDACTED}.") if len(exact) > 2 else []
+    foreign = [o for o in tagged if is_tagged_by_stranger(o) and untagged(o) == untagged(url)]
+    old = as_in_format_1(url)
+    return exact + (foreign if len(foreign) == 1 else []) + ([old] if old != url else [])
+
+
+def stored_spelling(db: sqlite3.Connection, url: str) -> str:
+    """The redacted form under which to note something about a URL."""
+    shown = redact_url(url, shown=True)
+    return shown if shown == url or is_held(db, shown) else redact_url(url)
+
+
+def is_held(db: sqlite3.Connection, url: str) -> bool:
+    return bool(db.execute("SELECT 1 FROM captures WHERE url = ?", (url,)).fetchone())
+
+
+def _between(db: sqlite3.Connection, first: str, last: str) -> list[str]:
+    query = "SELECT DISTINCT url FROM captures WHERE url >= ? AND url < ?"
+    return [url for (url,) in db.execute(query, (first, last))]
