@@ -7,7 +7,7 @@ import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
 
-from warcsieve.archive import index, recovery, schema
+from warcsieve.archive import index, locks, recovery, schema
 from warcsieve.archive.locks import Lock
 from warcsieve.errors import ArchiveError
 from warcsieve.warc import files
@@ -16,6 +16,7 @@ log = logging.getLogger(__name__)
 
 # A killed process frees its lock a moment after its parent has seen it die.
 _PATIENCE_SECONDS = 0.5
+_DATABASES = (index.FILE, "cache.sqlite", "search.sqlite")
 
 
 def exists(path: Path) -> bool:
@@ -39,10 +40,30 @@ def create(path: Path) -> None:
         require(path)
     try:
         if not (path / files.FOLDER).is_dir():
-            (path / files.FOLDER).mkdir(parents=True, exist_ok=True)
+            path.mkdir(0o700, parents=True, exist_ok=True)
+            (path / files.FOLDER).mkdir(0o700, exist_ok=True)
             files.sync_path(path.absolute().parent)
     except OSError as error:
         raise index.explain(error, path, "create an archive at") from None
+
+
+def is_own_name(name: str) -> bool:
+    """Whether a file or folder of this name, in an archive's folder, belongs to the archive."""
+    return name in (files.FOLDER, locks.FOLDER) or name.startswith(_DATABASES)
+
+
+def _make_private(path: Path) -> None:
+    """A folder that also has other uses stays as it is, and only our own files are closed."""
+    with contextlib.suppress(OSError, RuntimeError):  # Not every file system has modes.
+        names = os.listdir(path)
+        is_shared = any(not is_own_name(name) and not name.startswith(".") for name in names)
+        if not is_shared and path.resolve() not in (Path.cwd(), Path.home().resolve()):
+            path.chmod(path.stat().st_mode & ~0o077)
+            return
+        for name in set(_DATABASES).difference(names):
+            (path / name).touch(0o600)  # SQLite keeps the mode, and gives it to its journals.
+        for own in (path / name for name in names if is_own_name(name)):
+            own.chmod(own.stat().st_mode & ~0o077)
 
 
 @contextlib.contextmanager
@@ -72,6 +93,7 @@ def recovered(path: Path) -> sqlite3.Connection:
         if not schema.applied_migrations(db) and files.listing(path):
             log.warning("the index of %s is missing: rebuilding it from the WARC files", path)
         index.prepare_for_writing(db)
+        _make_private(path)
         for problem in recovery.recover(db, path):
             log.warning("%s", problem)
     return db

@@ -13,7 +13,8 @@ from typing import Any
 from urllib.parse import quote_from_bytes, unquote_to_bytes
 
 from warcsieve.archive import private_key
-from warcsieve.archive.secret_names import (
+from warcsieve.http.messages import Field, Headers, Request, Response
+from warcsieve.http.secret_names import (
     MAY_HOLD_SECRET,
     Secret,
     is_secret_header,
@@ -21,7 +22,6 @@ from warcsieve.archive.secret_names import (
     names_a_user,
     secret_in,
 )
-from warcsieve.http.messages import Field, Headers, Request, Response
 from warcsieve.warc.digests import digest_of
 
 REDACTED = "REDACTED"

@@ -1,6 +1,5 @@
 """Finds the forms in which an archive holds a URL that has a secret in it."""
 
-import os
 import sqlite3
 
 from warcsieve.archive.redaction import (
@@ -31,7 +30,7 @@ def spellings(db: sqlite3.Connection, url: str) -> list[str]:
         clear = _between(db, start, start + REDACTED) + _between(db, f"{start}S", f"{start}\x7f")
         return exact + [other for other in clear if url in exact_spellings(other)]
     # Without its maker's key, a tag can be placed only if there is no choice.
-    start = os.path.commonprefix([url, exact[-1]])
+    start = exact[-1].partition(REDACTED)[0]
     tagged = _between(db, f"{start}{REDACTED}-", f"{start}{REDACTED}.") if len(exact) > 2 else []
     foreign = [o for o in tagged if is_tagged_by_stranger(o) and untagged(o) == untagged(url)]
     old = as_in_format_1(url)

@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from warcsieve import limits, urls
+from warcsieve.archive.redaction import has_secret
+from warcsieve.archive.spellings import exact_spellings
 from warcsieve.http.dialer import basic_authorization
 from warcsieve.http.messages import Headers, Request, Response
+from warcsieve.http.secret_names import query_holds_secret
 
 if TYPE_CHECKING:
     from warcsieve.archive import Capture
-    from warcsieve.http.cookies import CookieJar
+    from warcsieve.http.cookies import Cookie, CookieJar
     from warcsieve.policy.job import Job
 
 _ACCEPT_PAGE = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
@@ -27,13 +32,43 @@ def private_headers(job: Job, url: str) -> list[tuple[str, str]]:
     authority = urls.authority(url)
     # What was given for https is never sent in the clear.
     given_for = (f"{urls.origin(url)}/", f"http://{authority}/")
-    trusted = any(seed.startswith(given_for) for seed in job.seeds)
+    trusted = any(
+        seed.startswith(given_for) and (url.startswith("https:") or seed not in job.bare_seeds)
+        for seed in job.seeds
+    )
     logins = [
         ("Authorization", basic_authorization(login.user, login.password))
         for login in job.auth
         if trusted and login.authority == authority
     ]
     return logins + [pair for pair in job.header if trusted or pair[0].lower() in _PUBLIC_HEADERS]
+
+
+def needs_https(job: Job, url: str) -> bool:
+    """Whether this is a seed without a scheme that carries credentials, so http is not tried."""
+    return url in job.bare_seeds and (job.has_login or query_holds_secret(url))
+
+
+def http_advice(url: str) -> str:
+    """For a seed that `needs_https` and got no answer there."""
+    plain = "http:" + url.partition(":")[2]
+    return f"credentials go unencrypted only if you ask: if the site has only http, type {plain}"
+
+
+def kept_off_http(job: Job, cookies: Iterable[Cookie]) -> list[Cookie]:
+    """The user's cookies, for https alone unless a seed of their site was typed with http://."""
+    hosts = _typed_with_http(job)
+
+    def is_for_http(cookie: Cookie) -> bool:
+        below = not cookie.host_only and any(host.endswith(f".{cookie.domain}") for host in hosts)
+        return below or cookie.domain.strip("[]") in hosts
+
+    return [cookie if is_for_http(cookie) else replace(cookie, secure=True) for cookie in cookies]
+
+
+def _typed_with_http(job: Job) -> set[str]:
+    typed = (seed for seed in job.seeds if seed.startswith("http:") and seed not in job.bare_seeds)
+    return {urls.hostname(seed).strip("[]") for seed in typed}
 
 
 def referer_for(page: str, url: str) -> str | None:
@@ -48,6 +83,7 @@ class Requests:
     def __init__(self, job: Job, cookies: CookieJar) -> None:
         self.cookies = cookies
         self._job = job
+        self._http_hosts = _typed_with_http(job)
         self._private: dict[str, list[tuple[str, str]]] = {}
 
     def build(
@@ -60,6 +96,8 @@ class Requests:
         held: Capture | None = None,
     ) -> Request:
         """With `held`, the request asks for the file only if it differs from that copy."""
+        if held and has_secret(url) and not self._is_stored_as(url, held):
+            held = None
         fields = {
             "Host": urls.authority(url),
             "User-Agent": self._job.user_agent,
@@ -84,8 +122,21 @@ class Requests:
         return len(self._own_headers(url)) < len(self._own_headers(given_to))
 
     def learn(self, url: str, response: Response) -> None:
-        if self._job.cookie_jar:
-            self.cookies.learn(url, response)
+        if not self._job.cookie_jar:
+            return
+        is_private = self._job.has_login and url.startswith("https:")
+        if is_private and urls.hostname(url).strip("[]") not in self._http_hosts:
+            # A site that renews the login's cookie must not thereby open it to http.
+            fields = tuple(
+                (name, value + b"; Secure" if name.lower() == b"set-cookie" else value)
+                for name, value in response.headers
+            )
+            response = replace(response, headers=Headers(fields))
+        self.cookies.learn(url, response)
+
+    def _is_stored_as(self, url: str, held: Capture) -> bool:
+        """A 304 can confirm only a copy that is spelt as this run spells it."""
+        return held.url in exact_spellings(url) and (held.url == url) == self._job.keep_secrets
 
     def _own_headers(self, url: str) -> list[tuple[str, str]]:
         if (origin := urls.origin(url)) not in self._private:

@@ -3,6 +3,7 @@
 import re
 from enum import Enum, auto
 from functools import lru_cache
+from urllib.parse import parse_qsl
 
 
 class Secret(Enum):
@@ -79,6 +80,12 @@ def secret_in(name: bytes, value: bytes, short_names: bool = True) -> Secret | N
     else:
         is_token = bool(_POSSIBLE_TOKEN.search(words)) and _looks_random(value[:256])
     return Secret.TOKEN if is_token and not _POSITION.search(words) else None
+
+
+def query_holds_secret(url: str) -> bool:
+    fields = parse_qsl(url.partition("?")[2].encode(errors="replace"))
+    is_login = any(names_a_user(name) for name, _ in fields)
+    return any(secret_in(name, value, is_login) for name, value in fields)
 
 
 def is_switch(value: bytes) -> bool:
