@@ -5,7 +5,6 @@ Standard says, with no fragment and no user name. The functions that take a URL 
 that form, so they need no parser.
 """
 
-import codecs
 import re
 from urllib.parse import quote_from_bytes, unquote
 
@@ -115,30 +114,25 @@ def _with_scheme(typed: str) -> str:
 def _encode_query(reference: str, charset: str) -> str:
     """Browsers encode a query in its page's charset, and the rest of a URL in UTF-8."""
     before, mark, text = reference.partition("#")[0].partition("?")
-    if text.isascii() or not (codec := _legacy_codec(charset)):
+    if text.isascii():
         return reference
-    pieces = []
-    for run in re.findall(r"[\x00-\x7f]+|[^\x00-\x7f]+", text):
-        pieces.append(run if run.isascii() else _encode_run(run, codec))
-    return before + mark + "".join(pieces)
-
-
-def _encode_run(run: str, codec: codecs.CodecInfo) -> str:
-    try:
-        return quote_from_bytes(codec.encode(run)[0], _ASCII_GRAPHIC.replace(b"#", b""))
-    except UnicodeError:
-        if len(run) == 1:
-            return f"%26%23{ord(run)}%3B"
-        return "".join(_encode_run(character, codec) for character in run)
-
-
-def _legacy_codec(charset: str) -> codecs.CodecInfo | None:
-    """The codec for a charset's queries, or None where that is UTF-8."""
     import webencodings
 
     known = webencodings.lookup(charset)
+    if not known or known.name.startswith(("utf", "replacement")):
+        return reference
+    return (
+        before + mark + re.sub(r"[^\x00-\x7f]+", lambda run: _encode_run(run[0], known.name), text)
+    )
+
+
+def _encode_run(run: str, encoding: str) -> str:
+    import endec
+    from endec.exceptions import EncodeError
+
     try:
-        codec: codecs.CodecInfo = known.codec_info if known else codecs.lookup(charset)
-    except (LookupError, ValueError):
-        return None
-    return None if codec.name.startswith(("utf", "replacement")) else codec
+        return quote_from_bytes(endec.encode(run, encoding), _ASCII_GRAPHIC.replace(b"#", b""))
+    except EncodeError:
+        if len(run) == 1:
+            return f"%26%23{ord(run)}%3B"
+        return "".join(_encode_run(character, encoding) for character in run)

@@ -75,9 +75,30 @@ def test_a_plain_body_with_a_false_label_is_left_alone(coding, body):
 
 
 def test_damage_is_reported():
-    body = gzip.compress(TEXT, 1)
+    packer = zlib.compressobj(1, wbits=31)
+    start = packer.compress(TEXT) + packer.flush(zlib.Z_SYNC_FLUSH)
     with pytest.raises(DecodeError, match="damaged"):
-        decoded(body[:5000] + bytes(99) + body[5099:], "gzip")
+        decoded(start + b"\xff" * 99 + packer.flush(), "gzip")
+    body = zlib.compress(TEXT, 1)
+    with pytest.raises(DecodeError, match="damaged"):
+        decoded(body[:5000] + bytes(99) + body[5099:], "deflate")
+
+
+HELLO = gzip.compress(b"hello")
+SLOPPY_GZIP = {
+    "wrong-checksum": HELLO[:-8] + bytes(4) + HELLO[-4:],
+    "wrong-length": HELLO[:-4] + bytes(4),
+    "no-trailer": HELLO[:-8],
+    "unknown-flag": HELLO[:3] + b"\x80" + HELLO[4:],
+    "all-fields": HELLO[:3] + b"\x1e" + HELLO[4:10] + b"\2\0\0xname\0note\0??" + HELLO[10:],
+    "long-name": HELLO[:3] + b"\x08" + HELLO[4:10] + b"n" * 999 + b"\0" + HELLO[10:],
+    "junk-after": HELLO + b"\x1f\x8bjunk, and more junk",
+}
+
+
+@pytest.mark.parametrize("body", SLOPPY_GZIP.values(), ids=SLOPPY_GZIP)
+def test_sloppy_gzip_is_read_as_chromium_reads_it(body):
+    assert decoded(body, "gzip", 1) == decoded(body, "gzip") == b"hello"
 
 
 def test_too_many_codings():

@@ -4,10 +4,11 @@ Real sitemaps are often not well formed, so this is no XML parser. It knows the 
 entities and numeric references, and expands nothing else.
 """
 
-import codecs
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
+
+import webencodings
 
 from warcsieve import limits
 from warcsieve.errors import LimitExceeded
@@ -34,8 +35,8 @@ def sitemap_text(body: bytes, content_encoding: str | None) -> str:
     data = b"".join(decode_chunks([body], content_encoding, limits.SITEMAP_BYTES))
     if data.startswith(b"\x1f\x8b"):
         data = b"".join(decode_chunks([data], "gzip", limits.SITEMAP_BYTES))
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return data.decode("utf-16" if wide else "utf-8-sig", errors="replace")
+    text: str = webencodings.decode(data, "utf-8")[0]
+    return text
 
 
 def locations(text: str) -> Iterator[Location]:

@@ -10,7 +10,7 @@ from bisect import bisect_right
 from collections.abc import Callable
 from typing import NamedTuple
 
-from warcsieve.media import codec_for
+from warcsieve.media import to_text
 
 
 class Escapes(NamedTuple):
@@ -46,13 +46,12 @@ class Source:
         wide = encoding.startswith("utf-16")
         if encoding == "utf-8" or (not wide and body.isascii() and b"\x1b" not in body):
             return source
-        codec = codec_for(encoding)
         runs = re.compile(_NON_ASCII_RUNS.get(encoding, rb"([\x80-\xff]++)"), re.S)
         source._width = 2 if wide else 1
         source._rewrite(
             runs,
-            lambda found: found[1].decode(codec, "replace").encode(),
-            (lambda run: run.decode(codec, "replace").encode()) if wide else bytes,
+            lambda found: to_text(found[1], encoding).encode(),
+            (lambda run: to_text(run, encoding).encode()) if wide else bytes,
             group=1,
         )
         return source

@@ -7,6 +7,9 @@ from warcsieve.media.charsets import (
     decode_text,
     encoding_named,
     page_encoding,
+    to_bytes,
+    to_text,
+    to_text_pieces,
 )
 from warcsieve.media.decoding import DecodeError, decode_chunks, first_bytes
 from warcsieve.media.sniffing import SNIFF_BYTES, real_type
@@ -42,5 +45,8 @@ __all__ = [
     "media_type",
     "page_encoding",
     "real_type",
+    "to_bytes",
+    "to_text",
+    "to_text_pieces",
     "type_for_extension",
 ]

@@ -1,15 +1,18 @@
-"""Which encoding a text is in, by the Encoding, HTML, XML and CSS standards.
+"""Which encoding a text is in, and its conversion, by the Encoding, HTML, XML and CSS standards.
 
 Encodings go by their lower-case names in the Encoding Standard (`shift_jis`, `windows-1252`).
+endec converts them, since Python's codecs of the same names have other tables.
 """
 
 import codecs
 import re
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
-from warcsieve.media.types import is_xml
+import endec
+import webencodings
 
-_BOMS = ((b"\xef\xbb\xbf", "utf-8"), (b"\xff\xfe", "utf-16le"), (b"\xfe\xff", "utf-16be"))
+from warcsieve.media.types import is_xml
 
 # The web's encodings are supersets of Python's codecs of the same name.
 _CODECS = {
@@ -29,6 +32,10 @@ _CODECS = {
 LAST_RESORT = "windows-1252"
 HEAD_BYTES = 64 * 1024
 _PRESCAN_BYTES = 1024
+# The detector takes 0.16 s for a megabyte, once it is past the first byte that tells it anything.
+_DETECTED_BYTES = 32 * 1024
+_TELLING_BYTE = re.compile(rb"[\x1b\x80-\xff]")
+_LONGEST_PIECE = 4 * 1024 * 1024
 _ATTRIBUTE = rb"""([^\s/>][^\s/>=]*+)(?:\s*+=\s*+(?:"([^"]*+)"?|'([^']*+)'?|([^\s>]*+)))?"""
 _ATTRIBUTES = rb"""(?:[\s/]++|[^\s/>][^\s/>=]*+(?:\s*+=\s*+(?:"[^"]*+"?|'[^']*+'?|[^\s>]*+))?)*+"""
 _TAG = (
@@ -46,12 +53,8 @@ def encoding_named(label: str | None) -> str | None:
     """The encoding that a label such as `latin1` stands for, if we can read it."""
     if not label:
         return None
-    label = label.strip(" \t\n\f\r").lower()
-    if label == "utf-8":
-        return label
-    from webencodings.labels import LABELS
-
-    name: str | None = LABELS.get(label)
+    known = webencodings.lookup(label) if label.isascii() else None
+    name: str | None = known and known.name
     return None if name in ("replacement", "hz-gb-2312", "iso-2022-kr") else name
 
 
@@ -66,7 +69,7 @@ def page_encoding(body: bytes, header_charset: str | None, kind: str) -> str:
         _bom_encoding(body)
         or encoding_named(header_charset)
         or declared_encoding(body, kind)
-        or ("utf-8" if is_xml(kind) or _is_utf8(body) else LAST_RESORT)
+        or _detected_encoding(body, kind)
     )
 
 
@@ -85,12 +88,57 @@ def declared_encoding(body: bytes, kind: str) -> str | None:
 
 
 def decode_text(body: bytes, header_charset: str | None, kind: str) -> str:
-    codec = codec_for(page_encoding(body, header_charset, kind))
-    return body.decode(codec, "replace").removeprefix("\ufeff")
+    return endec.decode(body, page_encoding(body, header_charset, kind), "replace", bom="strip")
+
+
+def to_text(data: bytes, encoding: str) -> str:
+    """For a part of a text, where a byte order mark means nothing."""
+    return endec.decode(data, encoding, "replace", bom="ignore")
+
+
+def to_bytes(text: str, encoding: str) -> bytes:
+    """Characters that the encoding lacks become numeric references."""
+    if encoding.startswith("utf"):  # The standard has no encoder for UTF-16.
+        return text.encode(encoding, "xmlcharrefreplace")
+    return endec.encode(text, encoding, "xmlcharrefreplace")
+
+
+def to_text_pieces(chunks: Iterable[bytes], encoding: str) -> Iterator[str]:
+    """`to_text` for a stream. endec keeps no state, so it is given whole lines."""
+    if encoding.startswith("utf"):
+        yield from codecs.iterdecode(chunks, encoding, "replace")
+        return
+    held = b""
+    for chunk in chunks:
+        held += chunk
+        end = held.rfind(b"\n") + 1
+        if not end and len(held) > _LONGEST_PIECE:
+            # No byte below "0" is part of a longer character, except in ISO-2022-JP.
+            end = len(held.rstrip(bytes(range(ord("0"), 256)))) or len(held)
+        yield to_text(held[:end], encoding)
+        held = held[end:]
+    yield to_text(held, encoding)
 
 
 def _bom_encoding(body: bytes) -> str | None:
-    return next((name for mark, name in _BOMS if body.startswith(mark)), None)
+    name: str = webencodings.decode(body[:3], LAST_RESORT)[1].name
+    return None if name == LAST_RESORT else name
+
+
+def _detected_encoding(body: bytes, kind: str) -> str:
+    if is_xml(kind) or (body.isascii() and b"\x1b" not in body):
+        return "utf-8"
+    from chardetng_py import EncodingDetector  # type: ignore[import-untyped]
+
+    start = found.start() if (found := _TELLING_BYTE.search(body)) else 0
+    detector = EncodingDetector()
+    # Not the last bytes, since a body may be cut in the middle of a character.
+    detector.feed(body[: start + _DETECTED_BYTES], last=False)
+    guess = detector.guess(tld=None, allow_utf8=True).lower()
+    # Browsers guess a language only for what they show. Code has too few words to tell by.
+    if guess != "utf-8" and kind not in ("text/html", "text/plain"):
+        return LAST_RESORT
+    return {"cp874": "windows-874", "gb18030": "gbk"}.get(guess, guess)
 
 
 def _in_band(found: re.Match[bytes] | None) -> str | None:
@@ -127,14 +175,3 @@ def _encoding_of_meta(source: bytes) -> str | None:
     if attributes.get(b"http-equiv", b"").lower() == b"content-type":
         return _in_band(re.search(_IN_CONTENT, attributes.get(b"content", b""), re.I))
     return None
-
-
-def _is_utf8(body: bytes) -> bool:
-    if body.isascii():
-        return True
-    try:
-        # Not final: a body may be cut in the middle of a character.
-        text, _ = codecs.utf_8_decode(body, "strict", False)
-    except UnicodeDecodeError:
-        return False
-    return not text.isascii()

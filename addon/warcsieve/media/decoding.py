@@ -1,11 +1,12 @@
 """Undo Content-Encoding as a stream, in bounded chunks and as leniently as a browser.
 
 A body that is cut short gives what it holds. One that is not in the coding it claims is read as
-what it is. Damage in the middle of a stream raises DecodeError.
+what it is. Damage that stops a stream raises DecodeError. As in Chromium, gzip's checksums are not
+looked at.
 """
 
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from itertools import chain
 
 from warcsieve import limits
@@ -18,6 +19,7 @@ _HEAD = 512
 _MAX_CODINGS = 5
 _CODINGS = ("gzip", "x-gzip", "deflate", "br", "zstd")
 _GZIP_MAGIC = b"\x1f\x8b"
+_GZIP_HEADER, _GZIP_TRAILER = 10, 8
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 
 type _Decoder = Callable[[Iterator[bytes]], Iterator[bytes]]
@@ -97,7 +99,8 @@ def _starts_well(decoder: _Decoder, head: bytes, or_empty: bool = False) -> bool
         return False
 
 
-def _inflate(chunks: Iterator[bytes], window_bits: int) -> Iterator[bytes]:
+def _inflate(chunks: Iterator[bytes], window_bits: int) -> Generator[bytes, None, bytes]:
+    """Returns the bytes that it took from beyond the stream's end."""
     import zlib
 
     inflater = zlib.decompressobj(window_bits)
@@ -109,16 +112,32 @@ def _inflate(chunks: Iterator[bytes], window_bits: int) -> Iterator[bytes]:
                 raise DecodeError(f"the body's compressed data is damaged ({error})") from None
             yield output
             if inflater.eof:
-                data = _at_least(len(_GZIP_MAGIC), inflater.unused_data, chunks)
-                if window_bits != 31 or not data.startswith(_GZIP_MAGIC):
-                    return
-                inflater = zlib.decompressobj(window_bits)
-            elif not (data := inflater.unconsumed_tail) and len(output) < _CHUNK:
+                return inflater.unused_data
+            if not (data := inflater.unconsumed_tail) and len(output) < _CHUNK:
                 break
+    return b""
 
 
 def _gunzip(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    return _inflate(chunks, 31)
+    """zlib cannot be told to pass over checksums, so it is given only what lies between them."""
+    data = _at_least(_GZIP_HEADER, b"", chunks)
+    if data[2:3] not in (b"", b"\x08"):
+        raise DecodeError("the body's gzip header is damaged")
+    while data.startswith(_GZIP_MAGIC + b"\x08") and len(data) >= _GZIP_HEADER:
+        rest = yield from _inflate(chain([_after_gzip_header(data, chunks)], chunks), -15)
+        data = _at_least(_GZIP_TRAILER + _GZIP_HEADER, rest, chunks)[_GZIP_TRAILER:]
+
+
+def _after_gzip_header(data: bytes, chunks: Iterator[bytes]) -> bytes:
+    """RFC 1952, 2.3: flags announce an extra field, a name, a comment and a checksum."""
+    flags, data = data[3], data[_GZIP_HEADER:]
+    if flags & 4:
+        data = _at_least(2, data, chunks)
+        size = 2 + int.from_bytes(data[:2], "little")
+        data = _at_least(size, data, chunks)[size:]
+    for _ in range((flags & (8 | 16)).bit_count()):
+        data = next((part for part in chain([data], chunks) if 0 in part), b"").partition(b"\0")[2]
+    return _at_least(2, data, chunks)[2:] if flags & 2 else data
 
 
 def _unzlib(chunks: Iterator[bytes]) -> Iterator[bytes]:

@@ -3,6 +3,8 @@
 import re
 from functools import cache
 
+import webencodings
+
 # Stricter than the standard where its pattern is short enough to begin a text ("BM", "ID3").
 _SIGNATURES = (
     ("image/png", rb"\x89PNG\r\n\x1a\n"),
@@ -104,6 +106,5 @@ def is_text(head: bytes) -> bool:
 
 def without_bom(head: bytes) -> bytes:
     """The head in an ASCII-compatible form."""
-    if head.startswith((b"\xff\xfe", b"\xfe\xff")):
-        return head.decode("utf-16", "ignore").encode()
-    return head.removeprefix(b"\xef\xbb\xbf")
+    text, encoding = webencodings.decode(head, "windows-1252", "ignore")
+    return head if encoding.name == "windows-1252" else str(text).encode()

@@ -1,10 +1,11 @@
 """Text files as people save them, and the presets that ship with the package."""
 
-import codecs
 import re
 import stat
 import sys
 from pathlib import Path
+
+import webencodings
 
 from warcsieve import limits
 from warcsieve.errors import UsageError
@@ -32,9 +33,9 @@ def read_text(path: Path) -> str:
         raise UsageError(f"{path}: larger than the limit of {human_size(limits.JOB_FILE_BYTES)}")
     advice = "expected text saved as UTF-8, or as UTF-16 with a byte-order mark"
     try:
-        text = data.decode(encoding_of(data))
+        text, _ = webencodings.decode(data, "utf-8", "strict")
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
+        line = error.object.count(b"\n", 0, error.start) + 1
         raise UsageError(f"{path}:{line}: {advice}") from None
     if "\0" in text:
         raise UsageError(f"{path}: {advice}")
@@ -51,10 +52,6 @@ def stamp_of(path: Path) -> Stamp:
     if not stat.S_ISREG(status.st_mode):  # A pipe is read once, so its changes mean nothing.
         return None
     return status.st_ino, status.st_size, status.st_ctime_ns
-
-
-def encoding_of(data: bytes) -> str:
-    return "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8"
 
 
 def presets() -> dict[str, Path]:
