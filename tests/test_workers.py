@@ -57,3 +57,13 @@ def test_each_job_gets_its_own_outcome(pool):
     sizes = [300_000 if number % 7 == 0 else number for number in range(200)]
     futures = [pool.submit(bytes.upper, b"a" * size) for size in sizes]
     assert [len(future.result()) for future in futures] == sizes
+
+
+def test_a_thread_that_outlives_the_main_one_still_gets_its_results():
+    script = (
+        "import threading; from warcsieve.workers import WorkerPool\n"
+        "def go(): threading.main_thread().join(); print(WorkerPool(1).submit(abs, -7).result())\n"
+        "threading.Thread(target=go).start()"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True)
+    assert (done.stdout, done.stderr) == (b"7\n", b"")

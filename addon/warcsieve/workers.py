@@ -1,8 +1,8 @@
 """A few worker processes, so that crawl and export can use more than one core.
 
-Workers are fresh interpreters that talk over their standard streams. Unlike `multiprocessing`, that
-never imports the caller's main module, and a worker ends as soon as its parent's pipe closes,
-however the parent died. A job whose worker fails is run in the parent instead.
+`concurrent.futures` queues the jobs, and its threads hand them to fresh interpreters over their
+standard streams. `ProcessPoolExecutor` would import the caller's main module, and loky needs two
+more processes, which print warnings after a kill. A job whose worker fails runs in the parent.
 """
 
 import atexit
@@ -13,28 +13,28 @@ import subprocess
 import sys
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from queue import SimpleQueue
 from typing import IO, Any
 
 _MAX_WORKERS = 3
-# One feeder's job waits in the pipe, so a worker never idles until its parent's threads get a turn.
-_FEEDERS_PER_WORKER = 2
+# One thread's job waits in the pipe, so a worker never idles until its parent's threads get a turn.
+_THREADS_PER_WORKER = 2
 _BOOT = "import sys; sys.path[:] = sys.argv[1:]; from warcsieve.workers import serve; serve()"
 
-type _Job = tuple[Future[Any], Callable[..., Any], tuple[Any, ...]]
+type _Outcome = tuple[bool, Any]
 
 
 class WorkerPool:
     def __init__(self, size: int) -> None:
         self.size = size
         self.ready = False
-        self._jobs: SimpleQueue[_Job | None] = SimpleQueue()
-        self._unfinished: set[Future[Any]] = set()
+        self._executor: ThreadPoolExecutor | None = None
         self._workers: list[_Worker] = []
-        self._feeders: list[threading.Thread] = []
-        self._lock = threading.Lock()
+        self._free: SimpleQueue[_Worker] = SimpleQueue()
+        self._unfinished: set[Future[Any]] = set()
+        self._lock = threading.RLock()
 
     @property
     def pending(self) -> int:
@@ -43,45 +43,51 @@ class WorkerPool:
     def start(self) -> None:
         """Begin to boot the workers; `ready` turns true when one can take a job."""
         with self._lock:
-            while len(self._workers) < self.size:
-                self._workers.append(worker := _Worker())
-                for _ in range(_FEEDERS_PER_WORKER):
-                    feeder = threading.Thread(target=self._feed, args=(worker,), daemon=True)
-                    self._feeders.append(feeder)
-                    feeder.start()
+            if self.size and not self._executor:
+                self._executor = ThreadPoolExecutor(self.size * _THREADS_PER_WORKER)
+                self._workers, self._free = [_Worker() for _ in range(self.size)], SimpleQueue()
+                for worker in self._workers * _THREADS_PER_WORKER:
+                    self._free.put(worker)
+                with suppress(RuntimeError):  # See `submit`.
+                    self._executor.submit(self._await_boot)
 
     def submit[T](self, function: Callable[..., T], *arguments: object) -> Future[T]:
         """Run a module-level function. Its arguments and its result must pickle."""
-        future: Future[T] = Future()
-        self._unfinished.add(future)
-        future.add_done_callback(self._unfinished.discard)
-        if self.size:
+        with self._lock:
             self.start()
-            self._jobs.put((future, function, arguments))
-        else:
-            _settle(future, _outcome(function, arguments))
+            # Executors take no more jobs once the main thread has ended, though others may go on.
+            with suppress(RuntimeError):
+                if self._executor:
+                    future: Future[T] = self._executor.submit(self._run, function, arguments)
+                    self._unfinished.add(future)
+                    future.add_done_callback(self._unfinished.discard)
+                    return future
+        future = Future()
+        succeeded, value = _outcome(function, arguments)
+        (future.set_result if succeeded else future.set_exception)(value)
         return future
 
     def close(self) -> None:
         """Cancel the jobs that have not begun, and wait for the workers to end."""
         with self._lock:
-            for future in self._unfinished.copy():
-                future.cancel()
-            for _ in self._feeders:
-                self._jobs.put(None)
-            while self._feeders:
-                self._feeders.pop().join()
+            if self._executor:
+                self._executor.shutdown(cancel_futures=True)
             while self._workers:
                 self._workers.pop().stop()
-            self.ready = False
+            self._executor, self.ready = None, False
 
-    def _feed(self, worker: "_Worker") -> None:
-        self.ready = self.ready or worker.run(os.getpid, ()) is not None
-        while job := self._jobs.get():
-            future, function, arguments = job
-            if future.set_running_or_notify_cancel():
-                _settle(future, worker.run(function, arguments) or _outcome(function, arguments))
-            del job, future, arguments
+    def _await_boot(self) -> None:
+        self.ready = self._run(os.getpid, ()) != os.getpid()
+
+    def _run(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+        worker = self._free.get()
+        try:
+            succeeded, value = worker.run(function, arguments) or _outcome(function, arguments)
+        finally:
+            self._free.put(worker)
+        if not succeeded:
+            raise value
+        return value
 
 
 class _Worker:
@@ -98,9 +104,7 @@ class _Worker:
                     process_group=0,  # Ctrl-C is for the parent to handle.
                 )
 
-    def run(
-        self, function: Callable[..., Any], arguments: tuple[Any, ...]
-    ) -> tuple[bool, Any] | None:
+    def run(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> _Outcome | None:
         """The job's outcome, or None if the worker cannot give it."""
         process = self._process
         if not (process and process.stdin and process.stdout):
@@ -116,11 +120,11 @@ class _Worker:
             return None
         return outcome
 
-    def _receive(self, pipe: IO[bytes]) -> tuple[bool, Any]:
+    def _receive(self, pipe: IO[bytes]) -> _Outcome:
         try:
-            outcome: tuple[bool, Any] = pickle.load(pipe)
+            outcome: _Outcome = pickle.load(pipe)
         except Exception:
-            self.stop()  # Before the next feeder's turn, which would read the rest of this outcome.
+            self.stop()  # Before the next thread's turn, which would read the rest of this outcome.
             raise
         return outcome
 
@@ -141,19 +145,11 @@ def _send(pipe: IO[bytes], message: object) -> None:
     pipe.flush()
 
 
-def _outcome(function: Callable[..., Any], arguments: tuple[Any, ...]) -> tuple[bool, Any]:
+def _outcome(function: Callable[..., Any], arguments: tuple[Any, ...]) -> _Outcome:
     try:
         return True, function(*arguments)
     except Exception as error:
         return False, error
-
-
-def _settle(future: Future[Any], outcome: tuple[bool, Any]) -> None:
-    succeeded, value = outcome
-    if succeeded:
-        future.set_result(value)
-    else:
-        future.set_exception(value)
 
 
 def serve() -> None:
