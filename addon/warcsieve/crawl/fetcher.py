@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 class Link(NamedTuple):
     url: str
     embedded: bool
+    action: str | None = None  # The sign, in its markup, that following it acts.
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,9 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from warcsieve.crawl.claims import candidate_of
-from warcsieve.crawl.fetcher import FetchError
 from warcsieve.http.addresses import AddressRefused
-from warcsieve.media import media_type
+from warcsieve.http.errors import FetchError
 
 if TYPE_CHECKING:
     from warcsieve.archive import Capture
@@ -51,7 +50,7 @@ class Prober:
     def _refuses(self, entry: Entry, response: Response) -> bool:
         # Scripts often answer HEAD with a length of 0, or without a type, whatever they would send.
         size = response.content_length or None
-        mime = media_type(response.headers.get("content-type"))
+        mime = response.media_type
         candidate = candidate_of(entry)
         verdict = self._context.policy.judge_headers(candidate, 200, size, mime)
         if verdict.accepted or (verdict.stage == "mime" and not mime):

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING
 
 from warcsieve import dates, limits
 from warcsieve.crawl import retries
-from warcsieve.crawl.fetcher import FetchError, Reply
 from warcsieve.errors import LimitExceeded
 from warcsieve.http.addresses import AddressRefused
+from warcsieve.http.errors import FetchError
+from warcsieve.http.messages import Reply
 from warcsieve.media import DecodeError, decode_chunks
 
 if TYPE_CHECKING:

@@ -16,7 +16,15 @@ _LENGTH = re.compile(r"[0-9]{1,18}")
 _SET_ASIDE = b"X-Archive-Orig-"
 REDIRECT_STATUSES = frozenset({301, 302, 303, 307, 308})
 # Preferences, which hold no secret. Any other header that a user gives may be a login.
-HARMLESS_HEADERS = frozenset({"accept", "accept-encoding", "accept-language", "from", "user-agent"})
+HARMLESS_HEADERS = frozenset(
+    {
+        *("accept", "accept-charset", "accept-encoding", "accept-language", "cache-control"),
+        *("connection", "content-type", "dnt", "from", "host", "origin", "pragma", "priority"),
+        *("range", "referer", "save-data", "sec-ch-ua", "sec-ch-ua-mobile", "sec-ch-ua-platform"),
+        *("sec-fetch-dest", "sec-fetch-mode", "sec-fetch-site", "sec-fetch-user", "sec-gpc"),
+        *("upgrade-insecure-requests", "user-agent", "x-requested-with"),
+    }
+)
 
 
 def has_body(method: str, status: int) -> bool:
