@@ -96,7 +96,7 @@ class BrowserFetcher:
     async def _show(self, source: Source, found: _Found) -> bool:
         """Adds to `found`, even if the tab fails. Returns whether the page asked for a reload."""
         job = self._context.job
-        interceptor = Interceptor(source, job, self._shelf, self._pace)
+        interceptor = Interceptor(source, self._context, self._shelf, self._pace)
         async with self._browser.tab() as page:
             tab = Tab(page, interceptor, job)
             with contextlib.closing(interceptor):
@@ -148,4 +148,6 @@ class BrowserFetcher:
         headers = writer.response(capture).headers
         headers = headers.replacing("Content-Type", f"{kind}; charset={scan.encoding}")
         referer = order.request.headers.get("referer")
-        return Source(order.request.url, capture.status, headers, body, referer)
+        url = order.request.url
+        actions = links.actions_of(scan, links.Resolver().resolve(scan, url))
+        return Source(url, capture.status, headers, body, referer, actions)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import base64
 import contextlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -19,11 +20,13 @@ from warcsieve.crawl.requests import private_headers
 from warcsieve.errors import ArchiveError, LimitExceeded
 from warcsieve.http.messages import Headers, header_text
 from warcsieve.media import DecodeError, is_page
+from warcsieve.policy import Candidate
+from warcsieve.policy.actions import request_acts
 from warcsieve.scanning import read_body
 
 if TYPE_CHECKING:
     from warcsieve.browser.pace import Pace
-    from warcsieve.policy.job import Job
+    from warcsieve.crawl.context import Context
 
 # A script may get a new answer each time, so its requests always go out.
 _SCRIPTED = frozenset({"XHR", "Fetch"})
@@ -46,18 +49,21 @@ class Source:
     headers: Headers
     body: bytes
     referer: str | None
+    actions: dict[str, str]  # By URL, the sign of each link in it that acts.
 
 
 class Interceptor:
     """`links` is what the crawler has to fetch for the page, and `captures` what it need not."""
 
-    def __init__(self, source: Source, job: Job, shelf: Shelf, pace: Pace) -> None:
+    def __init__(self, source: Source, context: Context, shelf: Shelf, pace: Pace) -> None:
         self.links: dict[Link, None] = {}
         self.captures: list[Capture] = []
         self.wants_reload = False
         self.waiting = 0
         self._source = source
-        self._job = job
+        self._context = context
+        self._job = context.job
+        self._actions = dict(source.actions)
         self._shelf = shelf
         self._pace = pace
         self._closed = False
@@ -80,6 +86,15 @@ class Interceptor:
         if tasks := [task for task, url in self._tasks.items() if url in answered]:
             await asyncio.wait(tasks, timeout=_STORE_SECONDS)
 
+    def heed(self, links: Iterable[Link]) -> None:
+        """Notes which links of the live DOM act, since scripts prefetch links and click them."""
+        self._actions.update((link.url, link.action) for link in links if link.action)
+
+    def may_enter(self, route: str) -> bool:
+        """A route behind `#` is judged as the path that it stands for."""
+        url = urls.resolve(self._source.url, "/" + route.lstrip("!/\\"))
+        return url is not None and not self._context.policy.action_guard.judge(Candidate(url))
+
     def close(self) -> None:
         self._closed = True
         for task in self._tasks:
@@ -98,7 +113,12 @@ class Interceptor:
         with contextlib.suppress(Error):  # The page has dropped the request, or is gone.
             if kind == "Document" and self._main_frame in (None, event["frameId"]):
                 await self._navigate(event, url if is_get else None)
-            elif url is None or _is_needless(event) or self._shelf.was_refused(url):
+            elif (
+                url is None
+                or _is_needless(event)
+                or self._shelf.was_refused(url)
+                or self._refuses_as_action(request, url)
+            ):
                 await self._fail(event)
             elif kind == "Media":
                 # A player asks for ranges. The crawler gets the whole file in one go.
@@ -106,6 +126,20 @@ class Interceptor:
                 await self._fail(event)
             elif not is_get or kind in _SCRIPTED or not await self._reuse(event, url):
                 await self._send(event, url)
+
+    def _refuses_as_action(self, request: dict[str, Any], url: str) -> bool:
+        """The proxy judges the URL. Only here are the markup and the request's body known."""
+        method, sign = request["method"], self._actions.get(url)
+        if request_acts(method, url, request.get("postData", ""), has_login=self._job.has_login):
+            sign = f"{method} request"
+        if not sign:
+            return False
+        candidate = Candidate(url, embedded=True, via=self._source.url, action=sign)
+        refusal = self._context.policy.action_guard.judge(candidate)
+        # The verdict on a URL that is also read must stay that of its capture.
+        if refusal and not self._shelf.writer.latest(url):
+            self._context.recorder.record_refusal(candidate, refusal)
+        return refusal is not None
 
     async def _navigate(self, event: dict[str, Any], url: str | None) -> None:
         """The tab gets its page, and stays on it: wherever it wants to go next is a link."""
@@ -117,7 +151,7 @@ class Interceptor:
         if url == source.url:
             self.wants_reload = True
         elif url:
-            self.links[Link(url, embedded=False)] = None
+            self.links[Link(url, False, self._actions.get(url))] = None
         await self._fulfil(event, 204, Headers(), b"")
 
     async def _reuse(self, event: dict[str, Any], url: str) -> bool:

@@ -38,8 +38,9 @@ def _links_in(text: str, media_type: str, base: str) -> list[Link]:
     # The browser has applied <base> already.
     scan = replace(links.scan(text.encode(errors="replace"), media_type, "utf-8"), base=None)
     resolved = links.Resolver().resolve(scan, base)
+    actions = links.actions_of(scan, resolved)
     return [
-        Link(url, target.embedded)
+        Link(url, False, actions[url]) if url in actions else Link(url, target.embedded)
         for target, url in zip(scan.targets, resolved, strict=True)
         if url and target.crawled
     ]

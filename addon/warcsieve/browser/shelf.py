@@ -8,6 +8,7 @@ from warcsieve.archive import ArchiveWriter, Capture
 from warcsieve.capture import Outcome
 from warcsieve.crawl.retries import RETRY_STATUSES
 from warcsieve.policy import Candidate, Verdict
+from warcsieve.policy.verdict import Stage
 
 _REFUSALS_REMEMBERED = 10_000
 
@@ -45,7 +46,7 @@ class Shelf:
 
     def note(self, candidate: Candidate, outcome: Outcome) -> None:
         """For the proxy to call when one of the browser's requests has ended."""
-        if isinstance(outcome, Verdict) and outcome.stage != "recrawl":
+        if isinstance(outcome, Verdict) and outcome.stage != Stage.RECRAWL:
             if len(self._refused) >= _REFUSALS_REMEMBERED:
                 self.forget_refusals()
             self._refused.add(candidate.url)

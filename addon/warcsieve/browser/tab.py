@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import re
 import time
 from collections.abc import Awaitable
 
@@ -23,7 +22,6 @@ _LEAST_PATIENCE = 8
 _FRAMES = 30
 _ROUTES = 300
 _RESTLESS_ROUTE_SECONDS = 1
-_LOGOUT = re.compile(r"(log|sign)[-_]?(out|off)\b", re.I)
 
 
 class TabFailed(Exception):
@@ -55,7 +53,7 @@ class Tab:
         while visited < min(len(self._routes), _ROUTES):
             route = list(self._routes)[visited]
             visited += 1
-            if self._job.follow_logout or not _LOGOUT.search(route):
+            if self._interceptor.may_enter(route):
                 await self._ask(self._page.main_frame, "enter", route)
                 seconds = self._job.settle if settled else _RESTLESS_ROUTE_SECONDS
                 settled &= await self._look_around(source, min(seconds, self._job.settle))
@@ -101,6 +99,7 @@ class Tab:
         for number, text in enumerate(await self._ask_frames("read")):
             reading = await asyncio.to_thread(parse_reading, text, source.url)
             self.links.update(dict.fromkeys(reading.links))
+            self._interceptor.heed(reading.links)
             if number == 0:
                 self._routes.update(dict.fromkeys(reading.routes))
 

@@ -8,12 +8,12 @@ from warcsieve import urls
 from warcsieve.archive.frontier import Entry
 from warcsieve.policy import Candidate
 
-FLAG_BITS = 3
+FLAG_BITS = 4
 FLAGS = (1 << FLAG_BITS) - 1
 
 
 class Way(NamedTuple):
-    """The fields of an entry that its URL gets from what led to it, in the entry's order."""
+    """The fields of an entry that its URL gets from what led to it."""
 
     kind: str = "file"
     depth: int = 0
@@ -24,10 +24,11 @@ class Way(NamedTuple):
     referer: str | None = None
     redirects: int = 0
     nesting: int = 0
+    action: str | None = None
 
     @classmethod
-    def linked_from(cls, page: Entry) -> Way:
-        return cls(depth=page.depth + 1, via=page.url, referer=page.url)
+    def linked_from(cls, page: Entry, action: str | None = None) -> Way:
+        return cls(depth=page.depth + 1, via=page.url, referer=page.url, action=action)
 
     @classmethod
     def embedded_in(cls, page: Entry, *, document: bool) -> Way:
@@ -37,19 +38,22 @@ class Way(NamedTuple):
     @classmethod
     def redirected_from(cls, entry: Entry) -> Way:
         way = cls(*(getattr(entry, name) for name in cls._fields))
-        return way._replace(via=entry.url, redirects=entry.redirects + 1)
+        return way._replace(via=entry.url, redirects=entry.redirects + 1, action=None)
 
     def entry_for(self, url: str) -> Entry:
-        return Entry(url, urls.authority(url), *self)
+        return Entry(url, urls.authority(url), *self[:-1], action=self.action)
 
 
 def candidate_of(entry: Entry) -> Candidate:
-    return Candidate(entry.url, entry.depth, entry.embedded, entry.seed, entry.via)
+    return Candidate(
+        entry.url, entry.depth, entry.embedded, entry.seed, entry.via, action=entry.action
+    )
 
 
 def claim_of(way: Way | Entry) -> int:
     """What can change a verdict or the links taken, packed small: the depth, above the flags."""
-    return way.depth << FLAG_BITS | way.seed << 2 | way.embedded << 1 | way.document
+    flags = (not way.action) << 3 | way.seed << 2 | way.embedded << 1 | way.document
+    return way.depth << FLAG_BITS | flags
 
 
 def improve(entry: Entry, way: Way) -> bool:
@@ -62,6 +66,7 @@ def improve(entry: Entry, way: Way) -> bool:
     entry.seed |= way.seed
     entry.embedded |= way.embedded
     entry.document |= way.document
+    entry.action = entry.action if way.action else None
     if claim_of(entry) == before:
         return False
     if takes_way:

@@ -43,6 +43,7 @@ class Found:
     pages: list[str] = field(default_factory=list)
     frames: list[str] = field(default_factory=list)
     assets: list[str] = field(default_factory=list)
+    actions: dict[str, str] = field(default_factory=dict)
 
 
 def embedded_by_header(value: str) -> list[str]:
@@ -113,6 +114,7 @@ class Discovery:
 
     def _take(self, leads: links.Leads, entry: Entry, found: Found) -> None:
         found.pages += leads.pages
+        found.actions |= leads.actions
         found.frames += leads.frames
         found.assets += leads.assets
         if imports := self._import_map(leads, entry):

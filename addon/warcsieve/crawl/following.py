@@ -7,6 +7,7 @@ together, and a crash cannot leave a page done whose links are lost.
 from __future__ import annotations
 
 import json
+from itertools import starmap
 from typing import TYPE_CHECKING
 
 from warcsieve import limits, urls
@@ -90,8 +91,11 @@ class Follower:
             found = await self._discovery.links_of(entry, capture, response)
             if entry.document and not was_document:
                 found = await self._discovery.links_of(entry, capture, response)
-        for url, embedded in json.loads(entry.live_links) if entry.live_links else ():
-            (found.assets if embedded else found.pages).append(url)
+        for link in starmap(Link, json.loads(entry.live_links or "[]")):
+            if link.action:
+                found.actions[link.url] = link.action
+            elif link.url not in found.actions:
+                (found.assets if link.embedded else found.pages).append(link.url)
         self._offer(entry, found, pages=capture.status < 400)
         if entry.seed and self._context.job.sitemaps:
             self._intake.offer([f"{urls.origin(entry.url)}/robots.txt"], Way("robots"))
@@ -106,6 +110,8 @@ class Follower:
             self._intake.offer(found.frames, Way.embedded_in(entry, document=True))
         if found.pages and pages:
             self._intake.offer(found.pages, Way.linked_from(entry))
+        for url, sign in found.actions.items() if pages else ():
+            self._intake.offer([url], Way.linked_from(entry, sign))
 
     def _redirect(self, entry: Entry, target: str | None) -> None:
         if not target:

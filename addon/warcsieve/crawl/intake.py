@@ -1,8 +1,8 @@
 """The way into the frontier. Each URL enters once, and again only when it has a better claim.
 
-A claim is how a URL was reached: its depth, and whether as a seed, an embedded file or a document.
-A better claim gives a refused URL a new verdict, and has a fetched one pass the news on to its
-links. So the result does not depend on the order of downloads.
+A claim is how a URL was reached: its depth, and whether as a seed, an embedded file, a document,
+or by a link that does not act. A better claim gives a refused URL a new verdict, and has a fetched
+one pass the news on to its links. So the result does not depend on the order of downloads.
 """
 
 from __future__ import annotations
@@ -15,6 +15,7 @@ from warcsieve.archive.frontier import Entry
 from warcsieve.crawl.claims import FLAG_BITS, FLAGS, Way, candidate_of, claim_of, improve
 from warcsieve.crawl.lanes import Lane, Lanes, Visit
 from warcsieve.policy import RobotsNeeded, Verdict
+from warcsieve.policy.verdict import Stage
 
 if TYPE_CHECKING:
     from warcsieve.crawl.context import Context
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 
 # These filters' refusals are left to the URL's turn: robots.txt may be stale or out of reach by
 # then, and a page that is not fetched again still leads on to others.
-_JUDGED_IN_TURN = ("robots_txt", "recrawl")
+_JUDGED_IN_TURN = (Stage.ROBOTS_TXT, Stage.RECRAWL)
 _REMEMBERED_CHARACTERS = 24_000_000
 _ENTRY_OVERHEAD = 80
 

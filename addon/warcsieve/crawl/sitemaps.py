@@ -93,7 +93,9 @@ class Sitemaps:
         for url in sitemaps:
             candidate = Candidate(url, via=source.url)
             verdict = self._context.policy.gates.judge_url(candidate)
-            if verdict.accepted or not verdict.rule or urls.authority(url) == source.host:
+            if refusal := self._context.policy.action_guard.judge(candidate):
+                self._context.recorder.record_refusal(candidate, refusal)
+            elif verdict.accepted or not verdict.rule or urls.authority(url) == source.host:
                 allowed.append(url)
             else:
                 self._context.recorder.record_refusal(candidate, verdict)

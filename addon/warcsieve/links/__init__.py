@@ -2,9 +2,9 @@
 
 from warcsieve.links.documents import can_scan, scan
 from warcsieve.links.import_map import ImportMap
-from warcsieve.links.leads import Leads
+from warcsieve.links.leads import Leads, actions_of
 from warcsieve.links.microsyntax import parse_refresh
-from warcsieve.links.model import Edit, Mark, Scan, Target
+from warcsieve.links.model import Edit, Mark, MarkKind, Role, Scan, Target
 from warcsieve.links.resolver import Resolver
 from warcsieve.links.rewriting import add_attributes, rewrite
 from warcsieve.links.visible import visible_text
@@ -14,9 +14,12 @@ __all__ = [
     "ImportMap",
     "Leads",
     "Mark",
+    "MarkKind",
     "Resolver",
+    "Role",
     "Scan",
     "Target",
+    "actions_of",
     "add_attributes",
     "can_scan",
     "parse_refresh",

@@ -8,16 +8,16 @@ from operator import gt
 
 from warcsieve import limits
 from warcsieve.errors import LimitExceeded
-from warcsieve.links.model import Mark, Scan, Target
+from warcsieve.links.model import Mark, MarkKind, Role, Scan, Target
 from warcsieve.links.source import Source
 
 _C0_AND_SPACE = bytes(range(0x21))
 _OTHER_SCHEME = re.compile(rb"(?!https?:)[a-z][a-z0-9+.-]*+:", re.I)
 # Only these load further files from a data: URL. An SVG image, for one, does not.
-_DOCUMENT_ROLES = ("style", "frame", "object", "module")
+_DOCUMENT_ROLES = (Role.STYLE, Role.FRAME, Role.OBJECT, Role.MODULE)
 NO_TARGET = -1
 
-type TargetKey = tuple[str, str, str, str | None]  # The fields of a Target.
+type TargetKey = tuple[str, Role, str, str | None]  # The fields of a Target.
 
 
 class Collector:
@@ -29,7 +29,7 @@ class Collector:
         self.keys: list[TargetKey] = []
         self._ids: dict[TargetKey, int] = {}
 
-    def link(self, source: Source, role: str, start: int = 0, end: int | None = None) -> int:
+    def link(self, source: Source, role: Role, start: int = 0, end: int | None = None) -> int:
         """Record the URL that fills a stretch of the source, and return its target's index."""
         written = source.text[start:end].rstrip(_C0_AND_SPACE)
         stop = start + len(written)
@@ -51,9 +51,9 @@ class Collector:
         scan.target_ids.append(target)
         _check_count(len(scan.starts))
 
-    def target(self, reference: bytes, role: str, context: str) -> int:
+    def target(self, reference: bytes, role: Role, context: str) -> int:
         reference = reference.translate(None, b"\t\n\r")
-        if not reference and role != "base":
+        if not reference and role != Role.BASE:
             return NO_TARGET
         if b":" in reference and (scheme := _OTHER_SCHEME.match(reference)):
             self.scan.has_scripts |= scheme[0].lower() == b"javascript:"
@@ -77,14 +77,14 @@ class Collector:
         """The styles and scripts that came before it have been fetched from the page's own URL."""
         self.scan.base = href
         for index, key in enumerate(self.keys):
-            if key[1] in ("style", "script") and key[3] is None:
+            if key[1] in (Role.STYLE, Role.SCRIPT) and key[3] is None:
                 del self._ids[key]
                 self.keys[index] = (*key[:3], "")
 
     def mark(
         self,
         source: Source,
-        kind: str,
+        kind: MarkKind,
         span: tuple[int, int],
         value: str = "",
         target: int = NO_TARGET,

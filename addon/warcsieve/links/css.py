@@ -4,6 +4,7 @@ import re
 
 from warcsieve.links.collector import Collector
 from warcsieve.links.escaping import CSS_STRING, CSS_URL
+from warcsieve.links.model import MarkKind, Role
 from warcsieve.links.source import Escapes, Source, as_text, character
 
 _ESCAPE = rb"\\(?:[0-9a-fA-F]{1,6}+(?:\r\n|[ \t\n\r\f])?+|[^\n\r\f]|\Z)"
@@ -55,7 +56,7 @@ _ESCAPES = Escapes(
 
 def scan_sheet(found: Collector, source: Source) -> None:
     if rule := _CHARSET.match(source.text):
-        found.mark(source, "charset", rule.span(), as_text(rule[1]))
+        found.mark(source, MarkKind.CHARSET, rule.span(), as_text(rule[1]))
     scan_css(found, source)
 
 
@@ -105,13 +106,13 @@ def _scan_statement(found: Collector, source: Source, position: int, subject: by
     return len(text)
 
 
-def _role(subject: bytes, previous: bytes, functions: list[bytes]) -> str | None:
+def _role(subject: bytes, previous: bytes, functions: list[bytes]) -> Role | None:
     if subject == b"@import":
-        return "style" if previous == subject or functions in ([b"url("], [b"src("]) else None
+        return Role.STYLE if previous == subject or functions in ([b"url("], [b"src("]) else None
     if subject.startswith(b"@"):  # @namespace, @supports and @document only name URLs.
         return None
     if subject == b"src":
-        return "font"
+        return Role.FONT
     if subject.startswith(b"--"):
-        return "variable"
-    return "mask" if _FETCHED_WITH_CORS.fullmatch(subject[:64]) else "image"
+        return Role.VARIABLE
+    return Role.MASK if _FETCHED_WITH_CORS.fullmatch(subject[:64]) else Role.IMAGE

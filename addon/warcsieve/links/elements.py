@@ -8,6 +8,7 @@ from warcsieve.links.css import scan_css
 from warcsieve.links.escaping import LIST_ITEM, REFRESH
 from warcsieve.links.json_documents import scan_import_map
 from warcsieve.links.microsyntax import list_spans, refresh_span, srcset_spans
+from warcsieve.links.model import MarkKind, Role
 from warcsieve.links.scripts import scan_script
 from warcsieve.links.source import Source, as_text
 from warcsieve.links.tags import Tag
@@ -17,6 +18,12 @@ from warcsieve.media import canonical_type, charset_of, extension_of, is_page, t
 _NO_URL = re.compile(rb"[{}<>\"]|\A\s*+[\[#]|\A[\d.\s]*+\Z")
 _SOURCE_NAME = re.compile(rb"src|url|lazy|retina|2x")
 _FILE_NAME = re.compile(rb"\w\.[a-zA-Z]\w{1,4}+(?:[?#]|\s*+\Z)")
+_ACTING_ATTRIBUTE = re.compile(
+    rb"[a-z:-]{1,30}[-:](?:method|confirm(?:ation)?(?:-[a-z]{1,12})?)"
+    rb"|(?:data-)?hx-(?:post|put|patch|delete)"
+)
+_ACTING_METHODS = ("post", "put", "patch", "delete")
+_ASKS_FIRST = re.compile(r"confirm\w{0,30}+\s*+\(", re.I)
 
 
 def scan_html_tag(found: Collector, tag: Tag) -> int:
@@ -28,6 +35,8 @@ def scan_html_tag(found: Collector, tag: Tag) -> int:
                 role = _anchor_role(found, tag)
             target = found.link(tag.value(name), role)
             main = target if name == b"src" else main
+            if name == b"href" and target != NO_TARGET and (sign := _sign_of_action(tag)):
+                found.mark(tag.source, MarkKind.ACTION, tag.span, sign, target)
         elif name == b"style":
             scan_css(found, tag.value(name))
         elif name == b"srcset" and tag.name in vocabulary.SRCSET_ELEMENTS:
@@ -43,11 +52,11 @@ def scan_html_tag(found: Collector, tag: Tag) -> int:
         ):
             value = tag.value(name, LIST_ITEM)
             for span in list_spans(value.text):
-                found.link(value, "reference" if name == b"ping" else "object", *span)
+                found.link(value, Role.REFERENCE if name == b"ping" else Role.OBJECT, *span)
     if special := _SPECIAL.get(tag.name):
         main = special(found, tag)
     if tag.name == b"track":
-        found.mark(tag.source, "track", tag.span, target=main, attributes=tag.texts())
+        found.mark(tag.source, MarkKind.TRACK, tag.span, target=main, attributes=tag.texts())
     _mark_checks(found, tag, main)
     return main
 
@@ -62,9 +71,9 @@ def scan_svg_tag(found: Collector, tag: Tag) -> int:
                 scan_css(found, tag.value(name), name)
         elif name.rpartition(b":")[2] == b"href" and (role := vocabulary.SVG_HREFS.get(tag.name)):
             main = found.link(tag.value(name), role)
-            if role == "use" and main != NO_TARGET:
+            if role == Role.USE and main != NO_TARGET:
                 fragment = tag.text(name).strip().partition("#")[2]
-                found.mark(tag.source, "use", tag.value_span(name), fragment, main)
+                found.mark(tag.source, MarkKind.USE, tag.value_span(name), fragment, main)
     _mark_checks(found, tag, main)
     return main
 
@@ -82,7 +91,9 @@ def scan_script_element(
         return
     found.scan.has_scripts = True
     text = as_text(content.text) if kind != "classic" else ""
-    found.mark(tag.source, "script", (tag.start, end), kind, target, tag.texts(), inner, text)
+    found.mark(
+        tag.source, MarkKind.SCRIPT, (tag.start, end), kind, target, tag.texts(), inner, text
+    )
     if kind == "importmap":
         scan_import_map(found, content)
     elif b"src" not in tag.attributes:
@@ -97,27 +108,42 @@ def script_kind(tag: Tag) -> str | None:
     return "classic" if not kind or canonical_type(kind) == "text/javascript" else None
 
 
-def _anchor_role(found: Collector, tag: Tag) -> str:
+def _anchor_role(found: Collector, tag: Tag) -> Role:
     if b"download" in tag.attributes:
-        return "download"
+        return Role.DOWNLOAD
     if not found.scan.base or not re.match(r"\s*+(?:#\S|\Z)", tag.text(b"href")):
-        return "page"
+        return Role.PAGE
     # Such a link leads to the base's document, unless a script takes it for a selector.
     is_scripted = any(name.startswith((b"on", b"data-", b"aria-c")) for name in tag.attributes)
-    return "page" if is_scripted else "base"
+    return Role.PAGE if is_scripted else Role.BASE
+
+
+def _sign_of_action(tag: Tag) -> str | None:
+    """What shows that a script sends this link by another method, or first asks the reader."""
+    for name in tag.attributes:
+        if name.startswith(b"on"):
+            if _ASKS_FIRST.search(tag.text(name)):
+                return "link with confirm()"
+        elif _ACTING_ATTRIBUTE.fullmatch(name):
+            value = tag.keyword(name)
+            if value in _ACTING_METHODS if name.endswith(b"method") else value != "false":
+                return f"link with {name.decode()}"
+    return None
 
 
 def _mark_checks(found: Collector, tag: Tag, target: int) -> None:
     for name in (b"integrity", b"crossorigin", b"sandbox"):
         if attribute := tag.attributes.get(name):
-            found.mark(tag.source, name.decode(), attribute.span(), tag.text(name), target)
+            found.mark(
+                tag.source, MarkKind(name.decode()), attribute.span(), tag.text(name), target
+            )
 
 
 def _scan_srcset(found: Collector, tag: Tag, name: bytes) -> None:
     value = tag.value(name, LIST_ITEM)
     for start, end in srcset_spans(value.text):
         if not name.startswith(b"data-") or not _NO_URL.search(value.text[start:end]):
-            found.link(value, "image", start, end)
+            found.link(value, Role.IMAGE, start, end)
 
 
 def _scan_lazy(found: Collector, tag: Tag, name: bytes) -> None:
@@ -132,7 +158,9 @@ def _scan_lazy(found: Collector, tag: Tag, name: bytes) -> None:
         if b"url(" in value.text:
             scan_css(found, value, b"background")
         elif not _NO_URL.search(value.text) and (role or _is_path_or_file(value.text)):
-            found.link(value, role or {b"script": "script", b"a": "page"}.get(tag.name, "image"))
+            found.link(
+                value, role or {b"script": Role.SCRIPT, b"a": Role.PAGE}.get(tag.name, Role.IMAGE)
+            )
 
 
 def _is_image(reference: str) -> bool:
@@ -152,43 +180,45 @@ def _link_element(found: Collector, tag: Tag) -> int:
     target = found.link(tag.value(b"href"), role) if role else NO_TARGET
     for relation in ("preload", "modulepreload"):
         if relation in relations and "stylesheet" not in relations:
-            found.mark(tag.source, "preload", tag.span, relation, target, tag.texts())
+            found.mark(tag.source, MarkKind.PRELOAD, tag.span, relation, target, tag.texts())
             break
+    if role == Role.PAGE and not {"prefetch", "prerender", "preload"}.isdisjoint(relations):
+        found.mark(tag.source, MarkKind.PREFETCH, tag.span, target=target)
     return target
 
 
-def _link_role(tag: Tag, relations: list[str]) -> str | None:
+def _link_role(tag: Tag, relations: list[str]) -> Role | None:
     for relation, role in vocabulary.LINK_ROLES.items():
         if relation in relations:
             return role
     if "preload" in relations:
-        return vocabulary.PRELOAD_ROLES.get(tag.keyword(b"as"), "asset")
+        return vocabulary.PRELOAD_ROLES.get(tag.keyword(b"as"), Role.ASSET)
     if "prefetch" in relations:
         kind = type_for_extension(extension_of(tag.text(b"href")))
-        by_name = "page" if kind is None or is_page(kind) else "asset"
+        by_name = Role.PAGE if kind is None or is_page(kind) else Role.ASSET
         return vocabulary.PRELOAD_ROLES.get(tag.keyword(b"as"), by_name)
     if any(relation.startswith("schema.") for relation in relations):
         return None
     if not relations:  # Microdata: a vocabulary's URL, or the item's picture.
-        return vocabulary.META_ROLES.get(tag.keyword(b"itemprop"), "reference")
-    return "page" if vocabulary.HOST_HINTS.isdisjoint(relations) else None
+        return vocabulary.META_ROLES.get(tag.keyword(b"itemprop"), Role.REFERENCE)
+    return Role.PAGE if vocabulary.HOST_HINTS.isdisjoint(relations) else None
 
 
 def _meta_element(found: Collector, tag: Tag) -> int:
     pragma = tag.keyword(b"http-equiv")
     if b"charset" in tag.attributes:
-        found.mark(tag.source, "charset", tag.span, tag.keyword(b"charset"))
+        found.mark(tag.source, MarkKind.CHARSET, tag.span, tag.keyword(b"charset"))
     elif pragma == "content-type":
         label = charset_of("text/html;" + tag.text(b"content").replace(" ", ";"))
-        found.mark(tag.source, "charset", tag.span, label or "")
+        found.mark(tag.source, MarkKind.CHARSET, tag.span, label or "")
     elif pragma == "content-security-policy":
-        found.mark(tag.source, "csp", tag.span, tag.text(b"content"))
+        found.mark(tag.source, MarkKind.CSP, tag.span, tag.text(b"content"))
     elif b"content" not in tag.attributes:
         pass
-    elif pragma == "refresh":
+    elif pragma == Role.REFRESH:
         value = tag.value(b"content", REFRESH)
         if span := refresh_span(value.text):
-            found.link(value, "refresh", *span)
+            found.link(value, Role.REFRESH, *span)
     else:
         key = tag.keyword(b"property") or tag.keyword(b"name") or tag.keyword(b"itemprop")
         if (role := vocabulary.META_ROLES.get(key)) and _is_path_or_file(
@@ -201,7 +231,7 @@ def _meta_element(found: Collector, tag: Tag) -> int:
 def _param_element(found: Collector, tag: Tag) -> int:
     is_url = tag.keyword(b"name") in vocabulary.PARAM_NAMES or tag.keyword(b"valuetype") == "ref"
     if is_url and b"value" in tag.attributes and _is_path_or_file(tag.value(b"value").text):
-        found.link(tag.value(b"value"), "object")
+        found.link(tag.value(b"value"), Role.OBJECT)
     return NO_TARGET
 
 
@@ -209,7 +239,9 @@ def _script_element(found: Collector, tag: Tag) -> int:
     if b"src" not in tag.attributes:
         return NO_TARGET
     # Loaders and consent tools give a script a false type, and run it later.
-    return found.link(tag.value(b"src"), "module" if script_kind(tag) == "module" else "script")
+    return found.link(
+        tag.value(b"src"), Role.MODULE if script_kind(tag) == "module" else Role.SCRIPT
+    )
 
 
 _SPECIAL = {

@@ -15,6 +15,7 @@ from warcsieve.links.collector import NO_TARGET, Collector
 from warcsieve.links.entities import REFERENCES, unescape_text
 from warcsieve.links.escaping import QUOTED
 from warcsieve.links.foreign import ForeignContent
+from warcsieve.links.model import MarkKind, Role
 from warcsieve.links.source import Source
 from warcsieve.links.tags import Tag, next_tag, pattern
 from warcsieve.links.xml import scan_embedded_code
@@ -94,7 +95,7 @@ _BEFORE_HEAD_CONTENT = re.compile(
 def scan_html(found: Collector, source: Source) -> None:
     opening = _BEFORE_HEAD_CONTENT.match(source.text)
     assert opening
-    found.mark(source, "head", (opening.end(), opening.end()))
+    found.mark(source, MarkKind.HEAD, (opening.end(), opening.end()))
     _Walk(found, source).run()
 
 
@@ -144,12 +145,12 @@ class _Walk:
                 if b"&" in written and b"&" in written.replace(b"&amp;", b""):
                     self._relocate(first)
                     found.link(
-                        source.part(match.start(1), match.end(2), QUOTED, REFERENCES), "page"
+                        source.part(match.start(1), match.end(2), QUOTED, REFERENCES), Role.PAGE
                     )
                     first = len(starts)
                     continue
                 reference = written.replace(b"&amp;", b"&")
-                target = known[written] = found.target(reference, "page", context)
+                target = known[written] = found.target(reference, Role.PAGE, context)
             if target != NO_TARGET:
                 end, stop = match.span(2)
                 starts.append(end - len(written))
@@ -186,7 +187,7 @@ class _Walk:
             self._set_base(tag)
         elif tag.name == b"body" and self._is_live and not self._has_body:
             self._has_body = True
-            found.mark(tag.source, "body", (tag.end, tag.end))
+            found.mark(tag.source, MarkKind.BODY, (tag.end, tag.end))
         return tag.end
 
     @property
@@ -199,7 +200,7 @@ class _Walk:
 
     def _set_base(self, tag: Tag) -> None:
         found, href = self._found, tag.text(b"href")
-        found.mark(tag.source, "base", tag.attributes[b"href"].span(), href)
+        found.mark(tag.source, MarkKind.BASE, tag.attributes[b"href"].span(), href)
         if self._source.context:
             found.inner_base = found.inner_base or href or None
             self._anchor_targets.clear()

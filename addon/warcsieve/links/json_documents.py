@@ -7,17 +7,18 @@ from warcsieve import limits
 from warcsieve.links.collector import Collector
 from warcsieve.links.escaping import JSON_STRING, SPECIFIER, is_url_like
 from warcsieve.links.js_lexer import STRING_ESCAPES
+from warcsieve.links.model import Role
 from warcsieve.links.source import Source, as_text
 
 _TOKEN = re.compile(rb'"((?:[^"\\]++|\\.)*+)(?:("\s*+:)|")?|[{}\[\]]', re.S)
-_MANIFEST_ROLES: dict[tuple[bytes, ...], str] = {
-    (b"icons", b"src"): "image",
-    (b"screenshots", b"src"): "image",
-    (b"shortcuts", b"icons", b"src"): "image",
-    (b"file_handlers", b"icons", b"src"): "image",
-    (b"shortcuts", b"url"): "page",
-    (b"start_url",): "page",
-    (b"share_target", b"action"): "form",
+_MANIFEST_ROLES: dict[tuple[bytes, ...], Role] = {
+    (b"icons", b"src"): Role.IMAGE,
+    (b"screenshots", b"src"): Role.IMAGE,
+    (b"shortcuts", b"icons", b"src"): Role.IMAGE,
+    (b"file_handlers", b"icons", b"src"): Role.IMAGE,
+    (b"shortcuts", b"url"): Role.PAGE,
+    (b"start_url",): Role.PAGE,
+    (b"share_target", b"action"): Role.FORM,
 }
 
 
@@ -32,7 +33,7 @@ def scan_import_map(found: Collector, source: Source) -> None:
         if (keys[:1], len(keys)) in (((b"imports",), 2), ((b"scopes",), 3)):
             address = source.part(start, end, JSON_STRING + SPECIFIER, STRING_ESCAPES)
             if is_url_like(as_text(address.text)):
-                found.link(address, "reference" if address.text.endswith(b"/") else "module")
+                found.link(address, Role.REFERENCE if address.text.endswith(b"/") else Role.MODULE)
 
 
 def _strings(text: bytes) -> Iterator[tuple[tuple[bytes, ...], int, int]]:

@@ -1,14 +1,15 @@
 """What a crawl takes from a scan: its URLs, sorted by the way in which each is reached."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 
 from warcsieve import urls
 from warcsieve.links.documents import scan
-from warcsieve.links.model import Scan
+from warcsieve.links.model import MarkKind, Role, Scan
 from warcsieve.links.resolver import Resolver
 from warcsieve.media.charsets import LAST_RESORT
 
-_DOCUMENT_ROLES = frozenset({"frame", "object", "manifest"})
+_DOCUMENT_ROLES = frozenset({Role.FRAME, Role.OBJECT, Role.MANIFEST})
 _workers_resolver = Resolver()
 
 
@@ -22,6 +23,8 @@ class Leads:
     pages: list[str] = field(default_factory=list)
     frames: list[str] = field(default_factory=list)
     assets: list[str] = field(default_factory=list)
+    # By URL, the sign of each page to which only links that act lead.
+    actions: dict[str, str] = field(default_factory=dict)
     # Module names that only the import map of the page that loads this document can resolve.
     specifiers: list[str] = field(default_factory=list)
     # Style sheets and frames that are in this document's legacy encoding unless they name another.
@@ -32,16 +35,20 @@ def leads_of(found: Scan, page_url: str, resolver: Resolver) -> Leads:
     leads = Leads(found.encoding, resolver.base_of(found, page_url), found.import_maps)
     hinted: list[str] = []
     is_legacy = not found.encoding.startswith("utf") and found.encoding != LAST_RESORT
-    for target, url in zip(found.targets, resolver.resolve(found, page_url), strict=True):
+    resolved = resolver.resolve(found, page_url)
+    leads.actions = actions_of(found, resolved)
+    for target, url in zip(found.targets, resolved, strict=True):
         if url is None:
-            if target.role == "bare":
+            if target.role == Role.BARE:
                 leads.specifiers.append(target.text)
             continue
-        if target.role == "page":
+        if url in leads.actions:
+            continue
+        if target.role == Role.PAGE:
             leads.pages.append(url)
         elif target.role in _DOCUMENT_ROLES:
             leads.frames.append(url)
-        elif target.role == "asset":
+        elif target.role == Role.ASSET:
             hinted.append(url)
         elif target.crawled:
             (leads.assets if target.embedded else leads.pages).append(url)
@@ -53,11 +60,33 @@ def leads_of(found: Scan, page_url: str, resolver: Resolver) -> Leads:
     return leads
 
 
+def actions_of(found: Scan, resolved: list[str | None]) -> dict[str, str]:
+    """A plain link shows that a URL is safe to read, as with Rails' Show beside its Destroy.
+
+    A prefetch shows nothing: no one chose to follow it.
+    """
+    signs = {
+        url: mark.value
+        for mark in found.marks
+        if mark.kind == MarkKind.ACTION and (url := resolved[mark.target])
+    }
+    if signs:
+        plain = Counter(found.target_ids)
+        plain.subtract(
+            mark.target for mark in found.marks if mark.kind in (MarkKind.ACTION, MarkKind.PREFETCH)
+        )
+        for index in +plain:
+            target = found.targets[index]
+            if target.crawled and target.role != Role.ASSET:
+                signs.pop(resolved[index] or "", None)
+    return signs
+
+
 def scan_for_leads(body: bytes, kind: str, charset: str | None, url: str) -> tuple[bytes, Leads]:
     """A worker's job, with the packed scan. It is here so that a worker imports only `links`."""
     found = scan(body, kind, charset)
     return found.to_bytes(), leads_of(found, url, _workers_resolver)
 
 
-def _inherits_encoding(role: str, url: str, page: str) -> bool:
-    return role == "style" or (role == "frame" and urls.origin(url) == urls.origin(page))
+def _inherits_encoding(role: Role, url: str, page: str) -> bool:
+    return role == Role.STYLE or (role == Role.FRAME and urls.origin(url) == urls.origin(page))

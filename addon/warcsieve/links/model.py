@@ -4,20 +4,68 @@ import json
 from array import array
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from enum import StrEnum
 from types import MappingProxyType
 from typing import Literal, NamedTuple
 
 from warcsieve.links.escaping import escape
 
-_NOT_CRAWLED = frozenset({"form", "reference"})
-_PAGE_ROLES = _NOT_CRAWLED | {"page", "base", "download", "refresh"}
+
+class Role(StrEnum):
+    """What a browser does with a URL."""
+
+    PAGE = "page"
+    BASE = "base"  # A link to a fragment, which a <base> sends to another document.
+    DOWNLOAD = "download"
+    REFRESH = "refresh"
+    FORM = "form"
+    REFERENCE = "reference"  # Named, but never loaded.
+    FRAME = "frame"
+    OBJECT = "object"
+    MANIFEST = "manifest"
+    STYLE = "style"
+    TRANSFORM = "transform"
+    SCRIPT = "script"
+    MODULE = "module"
+    BARE = "bare"  # A module's name, which only an import map resolves.
+    IMAGE = "image"
+    MASK = "mask"  # An image that is fetched with CORS.
+    USE = "use"
+    VARIABLE = "variable"  # In a CSS custom property.
+    FONT = "font"
+    MEDIA = "media"
+    TRACK = "track"
+    ASSET = "asset"
+
+
+class MarkKind(StrEnum):
+    HEAD = "head"
+    BODY = "body"
+    BASE = "base"
+    CHARSET = "charset"
+    CSP = "csp"
+    SCRIPT = "script"
+    PRELOAD = "preload"
+    PREFETCH = "prefetch"
+    TRACK = "track"
+    USE = "use"
+    INTEGRITY = "integrity"
+    CROSSORIGIN = "crossorigin"
+    SANDBOX = "sandbox"
+    ACTION = "action"  # A link whose markup says that it acts. The value is the sign.
+
+
+_NOT_CRAWLED = frozenset({Role.FORM, Role.REFERENCE})
+_PAGE_ROLES = _NOT_CRAWLED | {Role.PAGE, Role.BASE, Role.DOWNLOAD, Role.REFRESH}
+# A look-up here is several times quicker than calling the type.
+_ROLES = {role.value: role for role in Role}
 
 
 class Target(NamedTuple):
     """A reference as a browser reads it: unescaped, trimmed, and without its fragment."""
 
     text: str
-    role: str
+    role: Role
     context: str = ""  # The syntaxes around it, outermost first: see `escaping`.
     # The <base> of the srcdoc document that holds it, or "" if it loads before the page's <base>.
     base: str | None = None
@@ -42,9 +90,9 @@ class Edit(NamedTuple):
 
 
 class Mark(NamedTuple):
-    """A place, other than a link, that an offline copy may have to change."""
+    """A place, other than a link, that an offline copy may have to change or a crawl to heed."""
 
-    kind: str
+    kind: MarkKind
     start: int
     end: int
     value: str = ""
@@ -89,7 +137,7 @@ class Scan:
 
     @property
     def import_maps(self) -> list[str]:
-        return [m.text for m in self.marks if (m.kind, m.value) == ("script", "importmap")]
+        return [m.text for m in self.marks if (m.kind, m.value) == (MarkKind.SCRIPT, "importmap")]
 
     def to_bytes(self) -> bytes:
         facts = [self.encoding, self.base, self.title, self.has_scripts, self.targets, self.marks]
@@ -103,13 +151,13 @@ class Scan:
         spans = array("I", packed)
         count = len(spans) // 4
         for mark in marks:
-            mark[6] = tuple(mark[6])
+            mark[0], mark[6] = MarkKind(mark[0]), tuple(mark[6])
         return cls(
             encoding,
             base,
             title,
             has_scripts,
-            list(map(Target._make, targets)),
+            [Target(text, _ROLES[role], context, inner) for text, role, context, inner in targets],
             list(map(Mark._make, marks)),
             *(spans[count * column : count * (column + 1)] for column in range(4)),
         )

@@ -2,7 +2,7 @@
 
 from warcsieve import urls
 from warcsieve.links.import_map import ImportMap
-from warcsieve.links.model import Scan
+from warcsieve.links.model import Role, Scan
 
 _MAX_REMEMBERED = 50_000
 
@@ -26,7 +26,7 @@ class Resolver:
         imports = None
         resolved: list[str | None] = []
         for text, role, _, inner_base in scan.targets:
-            if role == "bare":
+            if role == Role.BARE:
                 imports = imports or _import_map(scan, base)
                 url = imports.resolve(text, base)
             elif inner_base is not None:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 
 from warcsieve.links.escaping import APOSTROPHED, QUOTED, SPECIFIER, UNQUOTED, escape
-from warcsieve.links.model import Edit, Scan
+from warcsieve.links.model import Edit, Role, Scan
 from warcsieve.media import codec_for
 
 _SAFE_ANYWHERE = re.compile(r"[-\w./%?=#:+~@]*+", re.A)
@@ -31,7 +31,7 @@ def rewrite(
             texts.append(None)
             continue
         # `font.eot?#iefix` leaves a fragment that means nothing on embedded data.
-        if "#" in url or (target.role in ("font", "track") and url.startswith("data:")):
+        if "#" in url or (target.role in (Role.FONT, Role.TRACK) and url.startswith("data:")):
             drops_fragment.add(len(texts))
         texts.append(_spelling(url, target.context).encode(link_codec))
 

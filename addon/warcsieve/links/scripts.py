@@ -6,6 +6,7 @@ from collections import deque
 from warcsieve.links.collector import Collector
 from warcsieve.links.escaping import JS_STRING, SPECIFIER, is_url_like
 from warcsieve.links.js_lexer import STRING_ESCAPES, Token, string_value, tokens
+from warcsieve.links.model import Role
 from warcsieve.links.source import Source, as_text
 
 # Most scripts have none of these, and are never tokenised. Each pattern starts with a literal,
@@ -65,7 +66,7 @@ def _is_literal(token: Token) -> bool:
 def _add_specifier(found: Collector, source: Source, token: Token) -> None:
     if _is_literal(token):
         value = source.part(token.start + 1, token.end - 1, JS_STRING + SPECIFIER, STRING_ESCAPES)
-        found.link(value, "module" if is_url_like(as_text(value.text)) else "bare")
+        found.link(value, Role.MODULE if is_url_like(as_text(value.text)) else Role.BARE)
 
 
 def _add_worker(found: Collector, source: Source, token: Token) -> None:
@@ -73,11 +74,11 @@ def _add_worker(found: Collector, source: Source, token: Token) -> None:
     reference = string_value(token)
     is_inline = source.depth > 0
     if is_inline or reference.startswith(("/", "http:", "https:")):
-        found.target(reference.partition("#")[0].strip().encode(), "script", source.context)
+        found.target(reference.partition("#")[0].strip().encode(), Role.SCRIPT, source.context)
 
 
 def _add_asset(found: Collector, source: Source, token: Token) -> None:
     if _is_literal(token):
         value = source.part(token.start + 1, token.end - 1, JS_STRING, STRING_ESCAPES)
         is_folder = value.text.endswith((b"/", b"."))
-        found.link(value, "reference" if is_folder else "asset")
+        found.link(value, Role.REFERENCE if is_folder else Role.ASSET)

@@ -1,7 +1,9 @@
 """Which attributes of which elements hold URLs, and in what role."""
 
+from warcsieve.links.model import Role
 
-def _table(rows: dict[str, dict[str, str]]) -> dict[bytes, dict[bytes, str]]:
+
+def _table(rows: dict[str, dict[Role, str]]) -> dict[bytes, dict[bytes, Role]]:
     """From attribute -> role -> elements, to attribute -> element -> role."""
     return {
         attribute.encode(): {
@@ -18,35 +20,35 @@ def _names(names: str) -> frozenset[bytes]:
 # <link>, <meta>, <base>, <param> and <script> depend on their other attributes: see `elements`.
 HTML_URLS = _table(
     {
-        "href": {"page": "a area"},
+        "href": {Role.PAGE: "a area"},
         "src": {
-            "image": "img image input amp-img amp-anim",
-            "frame": "frame iframe amp-iframe",
-            "media": "audio video source bgsound amp-audio amp-video",
-            "track": "track",
-            "object": "embed",
+            Role.IMAGE: "img image input amp-img amp-anim",
+            Role.FRAME: "frame iframe amp-iframe",
+            Role.MEDIA: "audio video source bgsound amp-audio amp-video",
+            Role.TRACK: "track",
+            Role.OBJECT: "embed",
         },
-        "lowsrc": {"image": "img"},
-        "dynsrc": {"media": "img"},
-        "poster": {"image": "video amp-video"},
-        "background": {"image": "body table thead tbody tfoot tr td th"},
-        "data": {"object": "object"},
-        "action": {"form": "form"},
-        "formaction": {"form": "button input"},
-        "cite": {"page": "blockquote q ins del"},
-        "longdesc": {"page": "img frame iframe"},
-        "manifest": {"asset": "html"},
+        "lowsrc": {Role.IMAGE: "img"},
+        "dynsrc": {Role.MEDIA: "img"},
+        "poster": {Role.IMAGE: "video amp-video"},
+        "background": {Role.IMAGE: "body table thead tbody tfoot tr td th"},
+        "data": {Role.OBJECT: "object"},
+        "action": {Role.FORM: "form"},
+        "formaction": {Role.FORM: "button input"},
+        "cite": {Role.PAGE: "blockquote q ins del"},
+        "longdesc": {Role.PAGE: "img frame iframe"},
+        "manifest": {Role.ASSET: "html"},
     }
 )
 SVG_HREFS = _table(
     {
         "href": {
-            "page": "a",
-            "image": "image feimage cursor",
-            "use": "use",
-            "script": "script",
-            "font": "font-face-uri",
-            "mask": "pattern lineargradient radialgradient filter textpath mpath",
+            Role.PAGE: "a",
+            Role.IMAGE: "image feimage cursor",
+            Role.USE: "use",
+            Role.SCRIPT: "script",
+            Role.FONT: "font-face-uri",
+            Role.MASK: "pattern lineargradient radialgradient filter textpath mpath",
         }
     }
 )[b"href"]
@@ -67,35 +69,35 @@ LAZY_URLS = _names(
 LAZY_SRCSETS = _names("data-srcset data-lazy-srcset data-original-set data-bgset")
 
 LINK_ROLES = {
-    "stylesheet": "style",
-    "modulepreload": "module",
-    "manifest": "manifest",
-    "icon": "image",
-    "apple-touch-icon": "image",
-    "apple-touch-icon-precomposed": "image",
-    "apple-touch-startup-image": "image",
-    "mask-icon": "image",
-    "fluid-icon": "image",
-    "image_src": "image",
-    "import": "asset",
+    "stylesheet": Role.STYLE,
+    "modulepreload": Role.MODULE,
+    "manifest": Role.MANIFEST,
+    "icon": Role.IMAGE,
+    "apple-touch-icon": Role.IMAGE,
+    "apple-touch-icon-precomposed": Role.IMAGE,
+    "apple-touch-startup-image": Role.IMAGE,
+    "mask-icon": Role.IMAGE,
+    "fluid-icon": Role.IMAGE,
+    "image_src": Role.IMAGE,
+    "import": Role.ASSET,
     **dict.fromkeys(
         (
             *("pingback", "webmention", "edituri", "wlwmanifest", "profile", "shortlink", "hub"),
             *("openid.server", "openid.delegate", "https://api.w.org/"),
         ),
-        "reference",
+        Role.REFERENCE,
     ),
 }
 HOST_HINTS = frozenset({"preconnect", "dns-prefetch"})
 PRELOAD_ROLES = {
-    "style": "style",
-    "script": "script",
-    "image": "image",
-    "font": "font",
-    "track": "track",
-    "audio": "media",
-    "video": "media",
-    "document": "page",
+    "style": Role.STYLE,
+    "script": Role.SCRIPT,
+    "image": Role.IMAGE,
+    "font": Role.FONT,
+    "track": Role.TRACK,
+    "audio": Role.MEDIA,
+    "video": Role.MEDIA,
+    "document": Role.PAGE,
 }
 META_ROLES = {
     **dict.fromkeys(
@@ -103,23 +105,23 @@ META_ROLES = {
             *("og:image", "og:image:url", "og:image:secure_url", "twitter:image"),
             *("twitter:image:src", "msapplication-tileimage", "thumbnail", "thumbnailurl", "image"),
         ),
-        "image",
+        Role.IMAGE,
     ),
-    **dict.fromkeys(("og:video", "og:video:url", "og:video:secure_url", "og:audio"), "page"),
+    **dict.fromkeys(("og:video", "og:video:url", "og:video:secure_url", "og:audio"), Role.PAGE),
 }
 PARAM_NAMES = frozenset({"movie", "src", "url", "filename", "data"})
 
 # Feeds. Elements go by their local names; None stands for the element's text.
-FEED_URLS: dict[tuple[bytes, bytes | None], str] = {
-    (b"link", None): "page",
-    (b"link", b"href"): "page",
-    (b"enclosure", b"url"): "page",
-    (b"content", b"url"): "page",
-    (b"thumbnail", b"url"): "image",
-    (b"image", b"href"): "image",
-    (b"url", None): "image",
-    (b"icon", None): "image",
-    (b"logo", None): "image",
+FEED_URLS: dict[tuple[bytes, bytes | None], Role] = {
+    (b"link", None): Role.PAGE,
+    (b"link", b"href"): Role.PAGE,
+    (b"enclosure", b"url"): Role.PAGE,
+    (b"content", b"url"): Role.PAGE,
+    (b"thumbnail", b"url"): Role.IMAGE,
+    (b"image", b"href"): Role.IMAGE,
+    (b"url", None): Role.IMAGE,
+    (b"icon", None): Role.IMAGE,
+    (b"logo", None): Role.IMAGE,
 }
 
 RAW_TEXT = _names("script style title textarea xmp iframe noembed noframes noscript plaintext")

@@ -7,6 +7,7 @@ from warcsieve.links import elements, tags, vocabulary
 from warcsieve.links.collector import Collector
 from warcsieve.links.entities import REFERENCES
 from warcsieve.links.escaping import QUOTED
+from warcsieve.links.model import MarkKind, Role
 from warcsieve.links.source import Source, as_text
 from warcsieve.links.tags import Tag
 
@@ -75,10 +76,12 @@ def _declarations(tag: Tag, depth: int) -> _Namespaces:
 
 def _scan_instruction(found: Collector, instruction: Tag) -> None:
     if instruction.name == b"xml":
-        found.mark(instruction.source, "charset", instruction.span, instruction.text(b"encoding"))
+        found.mark(
+            instruction.source, MarkKind.CHARSET, instruction.span, instruction.text(b"encoding")
+        )
     elif instruction.name == b"xml-stylesheet" and b"href" in instruction.attributes:
         is_css = instruction.keyword(b"type") in ("", "text/css")
-        found.link(instruction.value(b"href"), "style" if is_css else "transform")
+        found.link(instruction.value(b"href"), Role.STYLE if is_css else Role.TRANSFORM)
 
 
 def _scan_element(found: Collector, tag: Tag, namespace: str, is_feed: bool) -> None:
@@ -87,13 +90,13 @@ def _scan_element(found: Collector, tag: Tag, namespace: str, is_feed: bool) -> 
     elif namespace == _XHTML:
         scan_embedded_code(found, tag, elements.scan_html_tag(found, tag))
         if tag.name == b"base" and b"href" in tag.attributes:
-            found.mark(tag.source, "base", tag.attributes[b"href"].span(), tag.text(b"href"))
+            found.mark(tag.source, MarkKind.BASE, tag.attributes[b"href"].span(), tag.text(b"href"))
             found.scan.base = found.scan.base or tag.text(b"href")
         elif tag.name in (b"head", b"body") and not tag.self_closing:
-            found.mark(tag.source, tag.name.decode(), (tag.end, tag.end))
+            found.mark(tag.source, MarkKind(tag.name.decode()), (tag.end, tag.end))
     elif namespace == _XSLT:
         if tag.name in (b"import", b"include") and b"href" in tag.attributes:
-            found.link(tag.value(b"href"), "transform")
+            found.link(tag.value(b"href"), Role.TRANSFORM)
     elif is_feed:
         for name in tag.attributes:
             if role := vocabulary.FEED_URLS.get((tag.name, name)):

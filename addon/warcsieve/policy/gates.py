@@ -10,7 +10,7 @@ from warcsieve.http.messages import REDIRECT_STATUSES
 from warcsieve.policy.matching import PatternIndex, forms_of
 from warcsieve.policy.rules import Rule
 from warcsieve.policy.scope import Scope
-from warcsieve.policy.verdict import Candidate, Verdict
+from warcsieve.policy.verdict import Candidate, Stage, Verdict
 
 UNKNOWN_TYPE = "unknown/unknown"
 _WITHOUT_CONTENT = REDIRECT_STATUSES | {204, 205, 304}
@@ -19,9 +19,11 @@ _SEED = Verdict(True, reason="it is a seed")
 _NO_SEEDS = Verdict(True, reason="no rule matches, and without seeds everything is in scope")
 _IN_SCOPE = Verdict(True, reason="no rule matches, and it is in a seed's directory or below")
 _REQUISITE = Verdict(True, reason="no rule matches, and an accepted page embeds it")
-_OUT_OF_SCOPE = Verdict(False, "url", reason="no rule matches, and it is out of the seeds' scope")
+_OUT_OF_SCOPE = Verdict(
+    False, Stage.URL, reason="no rule matches, and it is out of the seeds' scope"
+)
 _OUT_OF_SCOPE_AT_SIZE = Verdict(
-    False, "size", reason="no rule matches at its size, and it is out of the seeds' scope"
+    False, Stage.SIZE, reason="no rule matches at its size, and it is out of the seeds' scope"
 )
 _NO_MIME_RULE = Verdict(True, reason="no mime: rule matches")
 
@@ -43,7 +45,8 @@ class Gates:
         if self.has_size_rules:
             self._url_index = PatternIndex([rule.pattern for rule in url_rules])
         self._url_verdicts = [
-            _verdict(rule, "url", "it is the last rule that matches the URL") for rule in url_rules
+            _verdict(rule, Stage.URL, "it is the last rule that matches the URL")
+            for rule in url_rules
         ]
         self._mime_rules = [rule for rule in rules if rule.is_mime]
         self._mime_index = PatternIndex([rule.pattern for rule in self._mime_rules], urls=False)
@@ -63,7 +66,9 @@ class Gates:
     def judge_size(self, candidate: Candidate, size: int) -> Verdict:
         for rule in self._size_gate_rules(candidate):
             if rule.pattern.sizes is None or size in rule.pattern.sizes:
-                return _verdict(rule, "size", "it is the last rule that matches the URL and size")
+                return _verdict(
+                    rule, Stage.SIZE, "it is the last rule that matches the URL and size"
+                )
         verdict = _SEED if self.is_seed(candidate) else self._judge_scope(candidate)
         return verdict if verdict.accepted else _OUT_OF_SCOPE_AT_SIZE
 
@@ -110,7 +115,7 @@ class Gates:
 
     def _judge_mime(self, mime: str) -> Verdict:
         for rule in self.rules_matching_mime(mime):
-            return _verdict(rule, "mime", f"it is the last rule that matches the type {mime}")
+            return _verdict(rule, Stage.MIME, f"it is the last rule that matches the type {mime}")
         return _NO_MIME_RULE
 
     def _judge_scope(self, candidate: Candidate) -> Verdict:
@@ -128,7 +133,7 @@ class Gates:
         return rules
 
 
-def _verdict(rule: Rule, stage: str, reason: str) -> Verdict:
+def _verdict(rule: Rule, stage: Stage, reason: str) -> Verdict:
     refusing_stage = None if rule.accepts else stage
     return Verdict(rule.accepts, refusing_stage, rule.text, str(rule.source), reason)
 

@@ -1,11 +1,17 @@
-"""What a crawl avoids by itself: URLs of endless sites, and links that end a login."""
+"""What a crawl avoids by itself: URLs of endless sites, and links that log out or act."""
 
 import re
 from collections import Counter
+from collections.abc import Iterator
+from functools import partial
 from urllib.parse import unquote
 
 from warcsieve import limits, urls
-from warcsieve.policy.verdict import Verdict
+from warcsieve.policy.actions import SCRIPT_EXTENSION, Sign, sign_in_url
+from warcsieve.policy.gates import Gates
+from warcsieve.policy.job import Job
+from warcsieve.policy.scope import directory_of
+from warcsieve.policy.verdict import Candidate, Stage, Verdict
 
 _LOGOUT = r"(?:log|sign)[-_+ ]?(?:out|off)"
 _LOGOUT_WORD = re.compile(_LOGOUT, re.I)
@@ -15,16 +21,15 @@ _LOGOUT_IN_OTHER_LANGUAGES = re.compile(
     r"|desconectar|salir|sair|terminar[-_]?sessao|esci|disconnetti|uitloggen|afmelden"
     r"|logg?a?[-_]?u[dt]|kirjaudu[-_]?ulos|wyloguj|odhlasit|kijelentkezes|cikis"
 )
-_ACTION = (
+_LOGOUT_NAME = (
     rf"(?:special:)?(?:(?:do|user|account|member|customer|admin|sso|saml|cas|wp)[-_]?)?{_LOGOUT}"
     r"(?:[-_]?(?:user|all|action|servlet|handler))?"
 )
-_SCRIPT_EXTENSION = r"\.(?:php\d?|as[hp]x?|jspa?|do|action|cgi|pl|cfm|sso|[sx]?html?)"
-_LOGOUT_SEGMENT = re.compile(rf"{_ACTION}(?:{_SCRIPT_EXTENSION})?(?:;.*)?")
+_LOGOUT_SEGMENT = re.compile(rf"{_LOGOUT_NAME}(?:{SCRIPT_EXTENSION}|\.[sx]?html?)?(?:;.*)?")
 _LOGOUT_PARAMETER = re.compile(
-    rf"{_ACTION}(?:=(?!0$|false$|no$).*)?"
+    rf"{_LOGOUT_NAME}(?:=(?!0$|false$|no$).*)?"
     r"|(?:a|act|action|c|cmd|command|controller|do|event|fuseaction|func|function|go|m|method"
-    rf"|mod|mode|module|op|option|page|r|route|task|view|_action|_task)=(?:\w*[./])*{_ACTION}"
+    rf"|mod|mode|module|op|option|page|r|route|task|view|_action|_task)=(?:\w*[./])*{_LOGOUT_NAME}"
     r"|(?:q|title)=(?:user/logout|special:userlogout)"
 )
 # Below one of these, `logout` is the subject of a page and not an action.
@@ -36,15 +41,104 @@ _STATIC_FILE = re.compile(r"\.(?:avif|css|gif|ico|jpe?g|m?js|md|pdf|png|svg|txt|
 
 _TOO_LONG = Verdict(
     False,
-    "trap",
+    Stage.TRAP,
     "URL too long",
     reason=f"it is over {limits.URL_LENGTH:,} characters long, as on an endless site",
 )
 _LOGS_OUT = Verdict(
     False,
-    "logout",
+    Stage.LOGOUT,
     reason="it looks like a logout link; --follow-logout or a + rule that names it allows it",
 )
+_IN_THE_URL = " in the URL"
+
+
+class ActionGuard:
+    """Keeps a crawl to reading. Only what the user gave lifts it, and nothing that is `foreign`."""
+
+    def __init__(self, job: Job, gates: Gates) -> None:
+        self._gates = gates
+        self._has_login = job.has_login
+        self._is_lifted = job.follow_actions and "follow_actions" not in job.foreign
+        self._follows_logout = job.follow_logout and "follow_logout" not in job.foreign
+        self._trusts_rules = "rules" not in job.foreign
+        self._trusts_seeds = "seeds" not in job.foreign
+        self._seeds = frozenset(job.seeds if self._trusts_seeds else ())
+        self._folders = frozenset(map(directory_of, self._seeds))
+
+    def judge(self, candidate: Candidate) -> Verdict | None:
+        url = candidate.url
+        is_typed = url in self._seeds or (
+            self._trusts_seeds and candidate.seed and not candidate.via
+        )
+        if self._is_lifted or is_typed:
+            return None
+        if self._logs_out(url):
+            is_named = any(_LOGOUT_WORD.search(self._read(rule)) for rule in self._rules(candidate))
+            is_meant = candidate.seed and any(map(self._logs_out, self._seeds))
+            return None if self._follows_logout or is_named or is_meant else _LOGS_OUT
+        if sign := self._sign(candidate):
+            what = "an anti-forgery token" if sign.is_token else "an action"
+            rule = f"+{urls.authority(url)}/*{_literal(sign.word)}*"
+            reason = f"{sign.word!r} looks like {what}"
+            return self._refusal(candidate, sign.word + _IN_THE_URL, reason, sign.word, rule)
+        if candidate.action:
+            name = re.split("[=&]", urls.query(url) or "")[0]
+            rule = f"+{urls.authority(url)}{_literal(urls.path(url))}"
+            rule += f"?{_literal(name)}*" if "?" in url else ""
+            name = name or urls.path(url).rstrip("/").rpartition("/")[2]
+            reason = "asking for it could change something on the site"
+            return self._refusal(candidate, candidate.action, reason, name, rule)
+        return None
+
+    def _refusal(
+        self, candidate: Candidate, sign: str, reason: str, name: str, lifting_rule: str
+    ) -> Verdict | None:
+        for rule in self._rules(candidate):
+            if "*" not in rule or _mentions(rule, name):
+                return None
+        ways = f"--follow-actions or the rule {lifting_rule}"
+        if not self._trusts_rules:
+            ways += ", given by you and not by an archive,"
+        reason = f"{reason}, and a crawl only reads; {ways} allows it"
+        return Verdict(False, Stage.ACTION, sign, reason=reason)
+
+    def _rules(self, candidate: Candidate) -> Iterator[str]:
+        """The + rules that match, each without its host, whose name says nothing of a link."""
+        for rule in self._gates.rules_matching_url(candidate) if self._trusts_rules else ():
+            if rule.accepts:
+                host, slash, rest = rule.text[1:].split("://", 1)[-1].partition("/")
+                is_host = host.strip("*").lower() in urls.authority(candidate.url)
+                yield (slash + rest or "*") if is_host else rule.text
+
+    def _sign(self, candidate: Candidate) -> Sign | None:
+        """A seed `/vote/` vouches for that word in its folder, and where the seed redirects."""
+        url = candidate.url
+        find = partial(sign_in_url, url, has_login=self._has_login, embedded=candidate.embedded)
+        if not (sign := find()):
+            return None
+        if candidate.seed and any(
+            _mentions(seed.split("/", 3)[3], sign.word) for seed in self._seeds
+        ):
+            return None
+        location = url.partition("://")[2]
+        depths = [folder.count("/") - 1 for folder in self._folders if location.startswith(folder)]
+        return find(trusted=max(depths)) if any(depths) else sign
+
+    def _read(self, text: str) -> str:
+        return _in_english(text) if self._has_login else text.lower()
+
+    def _logs_out(self, url: str) -> bool:
+        url = self._read(url)
+        if ("log" not in url and "sign" not in url) or not _LOGOUT_WORD.search(url):
+            return False
+        parameters = re.split("[&;]", unquote(urls.query(url) or ""))
+        return _path_logs_out(urls.path(url)) or any(map(_LOGOUT_PARAMETER.fullmatch, parameters))
+
+
+def recorded_action(stage: str | None, rule: str | None) -> str | None:
+    """The `Candidate.action` that led to a recorded verdict."""
+    return rule if stage == Stage.ACTION and rule and not rule.endswith(_IN_THE_URL) else None
 
 
 def judge_trap(url: str) -> Verdict | None:
@@ -54,29 +148,28 @@ def judge_trap(url: str) -> Verdict | None:
     location, _, query = url.partition("?")
     if (segment := _repeated(location.split("/")[3:])) is not None:
         reason = f"the path repeats {segment + '/'!r}, as on an endless site"
-        return Verdict(False, "trap", "repeating path", reason=reason)
+        return Verdict(False, Stage.TRAP, "repeating path", reason=reason)
     # Lists such as `size[]=&size[]=` repeat by design.
     filled = [pair for pair in query.split("&") if not pair.endswith("=")] if "&" in query else []
     if (parameter := _repeated(filled)) is not None:
         reason = f"the query repeats {parameter!r}, as on an endless site"
-        return Verdict(False, "trap", "repeating query", reason=reason)
+        return Verdict(False, Stage.TRAP, "repeating query", reason=reason)
     return None
 
 
-def judge_logout(url: str, admitting_rule: str | None) -> Verdict | None:
-    """A refusal if the URL looks like a logout link that the admitting rule does not name."""
-    lowered = url.lower()
-    if "log" not in lowered and "sign" not in lowered:
-        return None
-    if not _LOGOUT_WORD.search(lowered) or _LOGOUT_WORD.search(admitting_rule or ""):
-        return None
-    parameters = re.split("[&;]", unquote(urls.query(lowered) or ""))
-    if _path_logs_out(urls.path(lowered)) or any(map(_LOGOUT_PARAMETER.fullmatch, parameters)):
-        return _LOGS_OUT
-    return None
+def _mentions(text: str, name: str) -> bool:
+    """As a whole word: `/deleted-scenes/*` does not name `delete`."""
+    pieces = re.findall(r"[^\W_]+", unquote(name))
+    whole = r"(?<![^\W_])" + r"[\W_]*".join(pieces) + r"(?![^\W_])"
+    return bool(pieces and re.search(whole, unquote(text), re.I))
 
 
-def in_english(text: str) -> str:
+def _literal(text: str) -> str:
+    """For use in a rule, where a wildcard stands in for what would need escaping."""
+    return re.sub(r"[^\w/.%~=-]+", "*", text, flags=re.A)
+
+
+def _in_english(text: str) -> str:
     """A URL or rule with `logout` for each such word of another language."""
     return _LOGOUT_IN_OTHER_LANGUAGES.sub("logout", text.lower())
 

@@ -14,7 +14,7 @@ from warcsieve.policy.gates import UNKNOWN_TYPE, Gates, has_content
 from warcsieve.policy.labelling import Label, Labeller
 from warcsieve.policy.scope import Scope
 from warcsieve.policy.state import BlankState, PolicyState, RobotsNeeded
-from warcsieve.policy.verdict import GATES, Candidate, Explanation, Step, Verdict
+from warcsieve.policy.verdict import GATES, Candidate, Explanation, Stage, Step, Verdict
 
 if TYPE_CHECKING:
     from warcsieve.policy.job import Job
@@ -41,8 +41,7 @@ class Policy:
         self.robots = self._first(RobotsTxt)
         self.repeats = self.recrawl is not None and self.recrawl.repeats
         self.has_budget = self._first(Budget) is not None
-        names = {name.lower() for name, _ in job.header}
-        self._has_login = bool(job.cookies or job.profile or job.auth or "cookie" in names)
+        self.action_guard = guards.ActionGuard(job, self.gates)
         # A person may ask for a URL many times, and it is charged once.
         self._charged: set[str] = set()
 
@@ -65,7 +64,7 @@ class Policy:
         verdict = self.gates.judge_url(candidate)
         if not verdict.accepted:
             return verdict
-        if refusal := self._judge_guards(candidate, verdict):
+        if refusal := self._judge_guards(candidate):
             return refusal
         admitted = admitted or candidate.url in self._charged
         for link in self._filters_once_admitted if admitted else self.filters:
@@ -124,8 +123,8 @@ class Policy:
     ) -> Explanation:
         """Makes every check that the given facts allow, and never needs the network."""
         by_url = self.gates.explain_url(candidate)
-        steps = [Step("url", by_url)]
-        if refusal := self._judge_guards(candidate, by_url):
+        steps = [Step(Stage.URL, by_url)]
+        if refusal := self._judge_guards(candidate):
             steps.append(Step(str(refusal.stage), refusal))
         steps += [self._explain_filter(link, candidate) for link in self.filters]
         if by_url.accepted:
@@ -134,7 +133,7 @@ class Policy:
         refusals = [verdict for verdict in verdicts if not verdict.accepted]
         by_rule = [
             step.verdict
-            for step in sorted(steps, key=lambda step: step.stage != "size")
+            for step in sorted(steps, key=lambda step: step.stage != Stage.SIZE)
             if step.stage in GATES and step.verdict and step.verdict.rule
         ]
         return Explanation([*refusals, *by_rule, by_url][0], tuple(steps))
@@ -151,27 +150,22 @@ class Policy:
         steps = []
         if size is not None:
             verdict = self._judge_ceiling(size, mime) or self.gates.explain_size(candidate, size)
-            steps.append(Step("size", verdict))
+            steps.append(Step(Stage.SIZE, verdict))
         elif pending := [
             rule.text for rule in self.gates.rules_matching_url(candidate) if rule.pattern.sizes
         ]:
-            steps.append(Step("size", None, f"the size decides {' '.join(reversed(pending))}"))
+            steps.append(Step(Stage.SIZE, None, f"the size decides {' '.join(reversed(pending))}"))
         if mime is not None:
-            steps.append(Step("mime", self.gates.explain_mime(_media_type(mime))))
+            steps.append(Step(Stage.MIME, self.gates.explain_mime(_media_type(mime))))
         elif any(rule.is_mime for rule in self.job.rules):
-            steps.append(Step("mime", None, "the type decides the mime: rules"))
+            steps.append(Step(Stage.MIME, None, "the type decides the mime: rules"))
         return steps
 
-    def _judge_guards(self, candidate: Candidate, by_rules: Verdict) -> Verdict | None:
-        if not self.crawling or self.gates.is_seed(candidate):
+    def _judge_guards(self, candidate: Candidate) -> Verdict | None:
+        if not self.crawling:
             return None
-        refusal = guards.judge_trap(candidate.url)
-        if refusal or self.job.follow_logout:
-            return refusal
-        if self._has_login:
-            rule = guards.in_english(by_rules.rule or "")
-            return guards.judge_logout(guards.in_english(candidate.url), rule)
-        return guards.judge_logout(candidate.url, by_rules.rule)
+        trap = None if self.gates.is_seed(candidate) else guards.judge_trap(candidate.url)
+        return trap or self.action_guard.judge(candidate)
 
     def _ceiling(self, mime: str | None) -> tuple[str, int | None]:
         """The setting that caps the size of this type, and its value."""
@@ -183,7 +177,7 @@ class Policy:
         setting, ceiling = self._ceiling(mime)
         if ceiling is None or size <= ceiling:
             return None
-        return Verdict(False, "size", setting, reason=f"it is larger than {ceiling:,} bytes")
+        return Verdict(False, Stage.SIZE, setting, reason=f"it is larger than {ceiling:,} bytes")
 
     def _first[Kind: Filter](self, kind: type[Kind]) -> Kind | None:
         return next((link for link in self.filters if isinstance(link, kind)), None)

@@ -3,12 +3,31 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from warcsieve.policy.rules import Rule
 
-GATES = ("url", "size", "mime")
+
+class Stage(StrEnum):
+    """What can refuse a URL. So can a filter, whose stage is its kind."""
+
+    URL = "url"
+    SIZE = "size"
+    MIME = "mime"
+    TRAP = "trap"
+    LOGOUT = "logout"
+    ACTION = "action"
+    ADDRESS = "address"
+    LIMIT = "limit"
+    ARCHIVE = "archive"
+    # The filters whose refusals a crawl and the proxy treat in a way of their own.
+    ROBOTS_TXT = "robots_txt"
+    RECRAWL = "recrawl"
+
+
+GATES = (Stage.URL, Stage.SIZE, Stage.MIME)
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +40,7 @@ class Candidate:
     seed: bool = False
     via: str | None = None
     written: str | None = None
+    action: str | None = None  # The sign, other than in the URL, that asking for it acts.
 
 
 @dataclass(frozen=True, slots=True)

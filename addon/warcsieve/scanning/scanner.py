@@ -18,6 +18,8 @@ _WORTH_STARTING = 512 * limits.KIB
 # A body of this size would hold up the event loop, so it waits for a worker.
 _TOO_SLOW_INLINE = 4 * limits.MIB
 _JOBS_PER_WORKER = 12
+# Raised whenever a scan comes to hold more, so that older ones are made again.
+_SCAN_FORMAT = 2
 
 
 def read_body(chunks: Iterable[bytes]) -> bytes:
@@ -89,4 +91,4 @@ class Scanner:
 
 def _key(digest: str, kind: str, charset: str | None) -> str:
     """Another release may find other links, so it does not use this one's scans."""
-    return f"{digest} {kind} {charset or ''!a} {VERSION}"
+    return f"{digest} {kind} {charset or ''!a} {VERSION} {_SCAN_FORMAT}"
