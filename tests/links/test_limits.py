@@ -1,6 +1,9 @@
 """Hostile input. At these sizes, quadratic work would take minutes instead of a moment."""
 
+import contextlib
 import html
+import re
+import signal
 
 import pytest
 
@@ -13,7 +16,7 @@ HOSTILE = {
         *("<script><!--", "<noscript>", "<svg>", "<svg></x>", "<style>", "<title>", "<meta ", "&"),
         *('<img srcset="|(', '<img srcset="|,', '<a href="|&amp', '<p data-bg="|a.', "<p |a= "),
         *('<meta http-equiv=refresh content="|0 ', "<svg>|<style><![CDATA[", "<svg>|<script>"),
-        "<embed/src=data:text/html,",
+        *("<embed/src=data:text/html,", '<a href=x onclick="|confirm', "<a href=x data-confirm>"),
     ],
     "text/css": ["url(", "url( ", "/*", '"', "'\n", "\\", "(", "a(", "@", "image-set(", "url(a'"],
     "text/javascript": [
@@ -22,6 +25,32 @@ HOSTILE = {
     "image/svg+xml": ["<?", "<![CDATA[", "<!DOCTYPE", "<a xmlns='x'>", "<svg>|<style>", "<!A'"],
     "application/manifest+json": ["{", '"', '{"a":', '"\\', '{"a":"b"'],
 }
+SIZE = 400_000
+
+
+class TooMuchWork(Exception):
+    pass
+
+
+@contextlib.contextmanager
+def cpu_cap(seconds):
+    """It counts this process's own work, so a busy machine does not trip it."""
+
+    def give_up(*_):
+        raise TooMuchWork
+
+    before = signal.signal(signal.SIGVTALRM, give_up)
+    signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, before)
+
+
+def test_the_cap_stops_a_quadratic_pattern():
+    with pytest.raises(TooMuchWork), cpu_cap(0.1):
+        re.search(rb"<a[^>]*>", b"<a" * (SIZE // 2))
 
 
 @pytest.mark.parametrize(
@@ -29,10 +58,11 @@ HOSTILE = {
 )
 def test_repetition_takes_linear_time(kind, recipe):
     opening, _, unit = recipe.rpartition("|")
-    body = (opening + unit * (150_000 // len(unit)) + '">;import "a"').encode()
-    links.scan(body, kind, None)
-    if kind == "text/html":
-        links.visible_text(body, None)
+    body = (opening + unit * (SIZE // len(unit)) + '">;import "a"').encode()
+    with cpu_cap(10):
+        links.scan(body, kind, None)
+        if kind == "text/html":
+            links.visible_text(body, None)
 
 
 def test_too_large_to_parse():

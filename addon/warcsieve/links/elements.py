@@ -1,13 +1,13 @@
 """What one start tag refers to, in HTML and in SVG."""
 
 import re
+from collections.abc import Iterator
 
 from warcsieve.links import vocabulary
 from warcsieve.links.collector import NO_TARGET, Collector
 from warcsieve.links.css import scan_css
 from warcsieve.links.escaping import LIST_ITEM, REFRESH
 from warcsieve.links.json_documents import scan_import_map
-from warcsieve.links.microsyntax import list_spans, refresh_span, srcset_spans
 from warcsieve.links.model import MarkKind, Role
 from warcsieve.links.scripts import scan_script
 from warcsieve.links.source import Source, as_text
@@ -24,6 +24,12 @@ _ACTING_ATTRIBUTE = re.compile(
 )
 _ACTING_METHODS = ("post", "put", "patch", "delete")
 _ASKS_FIRST = re.compile(r"confirm\w{0,30}+\s*+\(", re.I)
+_CANDIDATE = re.compile(rb"[ \t\n\f\r,]*+([^ \t\n\f\r]*+)")
+_DESCRIPTORS = re.compile(rb"(?:[^,(]++|\([^)]*+\)?)*+")
+_REFRESH = re.compile(
+    rb"""\s*+[0-9.]++(?=[\s;,])\s*+[;,]?+\s*+(?:url\s*+=\s*+)?+(?:"([^"]*+)|'([^']*+)|(.*))""",
+    re.I | re.S,
+)
 
 
 def scan_html_tag(found: Collector, tag: Tag) -> int:
@@ -51,7 +57,7 @@ def scan_html_tag(found: Collector, tag: Tag) -> int:
             (b"applet", b"archive"),
         ):
             value = tag.value(name, LIST_ITEM)
-            for span in list_spans(value.text):
+            for span in _list_spans(value.text):
                 found.link(value, Role.REFERENCE if name == b"ping" else Role.OBJECT, *span)
     if special := _SPECIAL.get(tag.name):
         main = special(found, tag)
@@ -141,7 +147,7 @@ def _mark_checks(found: Collector, tag: Tag, target: int) -> None:
 
 def _scan_srcset(found: Collector, tag: Tag, name: bytes) -> None:
     value = tag.value(name, LIST_ITEM)
-    for start, end in srcset_spans(value.text):
+    for start, end in _srcset_spans(value.text):
         if not name.startswith(b"data-") or not _NO_URL.search(value.text[start:end]):
             found.link(value, Role.IMAGE, start, end)
 
@@ -217,7 +223,7 @@ def _meta_element(found: Collector, tag: Tag) -> int:
         pass
     elif pragma == Role.REFRESH:
         value = tag.value(b"content", REFRESH)
-        if span := refresh_span(value.text):
+        if span := _refresh_span(value.text):
             found.link(value, Role.REFRESH, *span)
     else:
         key = tag.keyword(b"property") or tag.keyword(b"name") or tag.keyword(b"itemprop")
@@ -242,6 +248,33 @@ def _script_element(found: Collector, tag: Tag) -> int:
     return found.link(
         tag.value(b"src"), Role.MODULE if script_kind(tag) == "module" else Role.SCRIPT
     )
+
+
+def _srcset_spans(value: bytes) -> Iterator[tuple[int, int]]:
+    """Where the URLs are. They may contain commas; only those at a URL's end separate."""
+    position = 0
+    while (candidate := _CANDIDATE.match(value, position)) and candidate[1]:
+        start, position = candidate.span(1)
+        end = start + len(candidate[1].rstrip(b","))
+        yield start, end
+        if end == position and (descriptors := _DESCRIPTORS.match(value, position)):
+            position = descriptors.end()
+
+
+def _list_spans(value: bytes) -> Iterator[tuple[int, int]]:
+    return (item.span() for item in re.finditer(rb"[^\s,]++", value))
+
+
+def _refresh_span(value: bytes) -> tuple[int, int] | None:
+    found = _REFRESH.match(value)
+    return found.span(found.lastindex or 0) if found else None
+
+
+def parse_refresh(value: str) -> str | None:
+    """The reference in a Refresh header, or None if the page only reloads itself."""
+    encoded = value.encode("utf-8", "surrogatepass")
+    start, end = _refresh_span(encoded) or (0, 0)
+    return encoded[start:end].strip().decode("utf-8", "surrogatepass") or None
 
 
 _SPECIAL = {

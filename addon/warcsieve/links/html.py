@@ -10,8 +10,8 @@ from functools import cache
 from itertools import groupby
 
 from warcsieve import limits
-from warcsieve.links import elements, repeats, tags, vocabulary
-from warcsieve.links.collector import NO_TARGET, Collector
+from warcsieve.links import elements, tags, vocabulary
+from warcsieve.links.collector import NO_TARGET, Collector, TargetKey
 from warcsieve.links.entities import REFERENCES, unescape_text
 from warcsieve.links.escaping import QUOTED
 from warcsieve.links.foreign import ForeignContent
@@ -91,6 +91,14 @@ _BEFORE_HEAD_CONTENT = re.compile(
     re.I,
 )
 
+# Elements whose links depend on nothing but the tag itself.
+_REPEATABLE = frozenset(b"a area img source link meta form input button div span li td".split())
+_MAX_KNOWN_TAGS = 4096
+_MAX_TAG_BYTES = 512
+
+# By the tag's bytes: whether it has a script, and its links, at offsets from the tag's start.
+_known_tags: dict[bytes, tuple[bool, list[tuple[int, int, int, TargetKey]]]] = {}
+
 
 def scan_html(found: Collector, source: Source) -> None:
     opening = _BEFORE_HEAD_CONTENT.match(source.text)
@@ -120,8 +128,8 @@ class _Walk:
             if not tag or not tag[4]:
                 return
             position = tag.end()
-            if not tag[1] and tag[2] in repeats.ELEMENTS and self._is_ordinary:
-                repeats.scan_repeatable_tag(self._found, self._source, tag)
+            if not tag[1] and tag[2] in _REPEATABLE and self._is_ordinary:
+                _scan_repeatable_tag(self._found, self._source, tag)
             elif not tag[1]:
                 position = self._start_tag(Tag.read(self._source, tag))
             elif self._foreign:
@@ -231,3 +239,33 @@ class _Walk:
         elif tag.name == b"title" and self._is_live and not source.context:
             found.scan.title = found.scan.title or " ".join(unescape_text(content.text).split())
         return element_end
+
+
+def _scan_repeatable_tag(found: Collector, source: Source, written: re.Match[bytes]) -> None:
+    """Remembers a tag's links, since the pages of a site repeat their head and menus.
+
+    The source must be the document itself, and have no <base>.
+    """
+    scan, at = found.scan, written.start()
+    if known := _known_tags.get(written[0]):
+        scan.has_scripts |= known[0]
+        for start, end, stop, key in known[1]:
+            found.occurrence(at + start, at + end, at + stop, found.index_of(key))
+        return
+    first, marks, had_scripts = len(scan.starts), len(scan.marks), scan.has_scripts
+    scan.has_scripts = False
+    elements.scan_html_tag(found, Tag.read(source, written))
+    if len(scan.marks) == marks and len(written[0]) <= _MAX_TAG_BYTES:
+        if len(_known_tags) >= _MAX_KNOWN_TAGS:
+            _known_tags.clear()
+        links = [
+            (
+                scan.starts[n] - at,
+                scan.ends[n] - at,
+                scan.stops[n] - at,
+                found.keys[scan.target_ids[n]],
+            )
+            for n in range(first, len(scan.starts))
+        ]
+        _known_tags[written[0]] = scan.has_scripts, links
+    scan.has_scripts |= had_scripts

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from warcsieve import urls
 from warcsieve.media import is_page
 from warcsieve.policy import guards
@@ -11,13 +9,11 @@ from warcsieve.policy.filters import build_chain
 from warcsieve.policy.filters.base import Filter
 from warcsieve.policy.filters.crawling import Budget, Interleave, Recrawl, RobotsTxt
 from warcsieve.policy.gates import UNKNOWN_TYPE, Gates, has_content
+from warcsieve.policy.job import Job
 from warcsieve.policy.labelling import Label, Labeller
 from warcsieve.policy.scope import Scope
 from warcsieve.policy.state import BlankState, PolicyState, RobotsNeeded
 from warcsieve.policy.verdict import GATES, Candidate, Explanation, Stage, Step, Verdict
-
-if TYPE_CHECKING:
-    from warcsieve.policy.job import Job
 
 _NO_CONTENT = Verdict(True, reason="the reply has no content to judge")
 
