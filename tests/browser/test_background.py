@@ -19,6 +19,8 @@ def fetch_headers(site, mode):
         ("https://fonts.gstatic.com/a.woff2", fetch_headers("cross-site", "cors"), False),
         ("http://www.google.com/", {"Upgrade-Insecure-Requests": "1"}, False),
         ("http://fonts.googleapis.com/css", {"Referer": "http://example.com/"}, False),
+        ("https://a.example/", {"Sec-Purpose": "prefetch", "Upgrade-Insecure-Requests": "1"}, True),
+        ("https://a.example/later.js", {"Sec-Purpose": "prefetch"}, False),
         ("http://notgoogle.com/", {}, False),
     ],
 )

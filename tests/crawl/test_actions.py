@@ -52,7 +52,7 @@ def test_a_plain_link_shows_that_a_url_can_be_read(serve, order):
     summary = crawl(origin.url())
     assert [seen.target for seen in origin.requests].count("/posts/1") == 1
     assert verdict_on(origin.url("/posts/1")).verdict == "accept"
-    assert not summary.refused
+    assert not summary.tally.refused
 
 
 def test_no_other_way_leads_to_an_action(serve):

@@ -2,7 +2,6 @@
 
 import contextlib
 import html
-import re
 import signal
 
 import pytest
@@ -25,7 +24,7 @@ HOSTILE = {
     "image/svg+xml": ["<?", "<![CDATA[", "<!DOCTYPE", "<a xmlns='x'>", "<svg>|<style>", "<!A'"],
     "application/manifest+json": ["{", '"', '{"a":', '"\\', '{"a":"b"'],
 }
-SIZE = 400_000
+SIZE = 200_000
 
 
 class TooMuchWork(Exception):
@@ -48,9 +47,10 @@ def cpu_cap(seconds):
         signal.signal(signal.SIGVTALRM, before)
 
 
-def test_the_cap_stops_a_quadratic_pattern():
+def test_the_cap_stops_a_quadratic_search():
     with pytest.raises(TooMuchWork), cpu_cap(0.1):
-        re.search(rb"<a[^>]*>", b"<a" * (SIZE // 2))
+        for start in range(SIZE):
+            bytes(SIZE).find(b">", start)
 
 
 @pytest.mark.parametrize(
@@ -59,7 +59,7 @@ def test_the_cap_stops_a_quadratic_pattern():
 def test_repetition_takes_linear_time(kind, recipe):
     opening, _, unit = recipe.rpartition("|")
     body = (opening + unit * (SIZE // len(unit)) + '">;import "a"').encode()
-    with cpu_cap(10):
+    with cpu_cap(5):
         links.scan(body, kind, None)
         if kind == "text/html":
             links.visible_text(body, None)

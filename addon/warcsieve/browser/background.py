@@ -17,6 +17,10 @@ _SIGNS_OF_A_PAGE = ("referer", "origin", "upgrade-insecure-requests", "accept-la
 
 def is_background(request: Request) -> bool:
     headers = request.headers
+    if "prefetch" in (headers.get("sec-purpose") or "") and headers.get(
+        "upgrade-insecure-requests"
+    ):
+        return True  # A guess at the next page, which no tab gets to see.
     if site := headers.get("sec-fetch-site"):
         # No page is behind it, and it is not an address that the person typed.
         return site == "none" and headers.get("sec-fetch-mode") != "navigate"

@@ -101,8 +101,6 @@ class Interceptor:
             task.cancel()
 
     def _on_paused(self, event: dict[str, Any]) -> None:
-        if self._closed:
-            return
         task = asyncio.create_task(self._steer(event))
         self._tasks[task] = event["request"]["url"]
         task.add_done_callback(self._tasks.pop)
@@ -111,7 +109,9 @@ class Interceptor:
         request, kind = event["request"], event["resourceType"]
         url, is_get = urls.resolve(self._source.url, request["url"]), request["method"] == "GET"
         with contextlib.suppress(Error):  # The page has dropped the request, or is gone.
-            if kind == "Document" and self._main_frame in (None, event["frameId"]):
+            if self._closed:  # One that is left paused may go out when the tab closes.
+                await self._fail(event)
+            elif kind == "Document" and self._main_frame in (None, event["frameId"]):
                 await self._navigate(event, url if is_get else None)
             elif (
                 url is None
@@ -202,7 +202,8 @@ class Interceptor:
             self.links[link] = None
         # A page that a script only fetched must still be open to a visit of its own.
         elif kind == "Document" or not is_page(outcome.mime or ""):
-            self.links.pop(link, None)
+            if outcome.url == url:  # Or else it is redacted, and only the link can lead to it.
+                self.links.pop(link, None)
             self.captures.append(outcome)
 
     async def _wait_for_turn(
@@ -253,6 +254,9 @@ def _is_needless(event: dict[str, Any]) -> bool:
     request, kind = event["request"], event["resourceType"]
     return bool(
         kind in ("Ping", "CSPViolationReport", "Prefetch")
+        or any(
+            "prefetch" in request["headers"].get(name, "") for name in ("Sec-Purpose", "Purpose")
+        )
         or (request["method"], request["headers"].get("Accept")) == ("GET", "text/event-stream")
         or (kind == "Other" and request["url"].endswith("/favicon.ico"))
     )

@@ -82,6 +82,14 @@
     return null;
   });
 
+  // What a page sends as it closes would outlive the tab, and so pass unjudged.
+  for (const type of ["pagehide", "unload", "visibilitychange"]) {
+    const silence = (event) => {
+      if (type !== "visibilitychange" || document.hidden) event.stopImmediatePropagation();
+    };
+    addEventListener(type, silence, { capture: true });
+  }
+
   // After two frames, observers and scroll handlers have seen the last change. A frame that is
   // out of sight gets none, and has to go by the clock.
   const painted = () =>

@@ -5,11 +5,12 @@ import asyncio
 from warcsieve import limits
 from warcsieve.crawl.consulting import Consultant
 from warcsieve.crawl.context import RobotsStore
-from warcsieve.crawl.fetcher import Fetcher, FetchError
+from warcsieve.crawl.fetcher import Fetcher
 from warcsieve.crawl.meter import Meter
 from warcsieve.crawl.requests import Requests
 from warcsieve.crawl.robots import robots_text
 from warcsieve.http.addresses import AddressRefused
+from warcsieve.http.errors import FetchError
 
 
 class RobotsReader:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from warcsieve import limits, urls
 from warcsieve.http.messages import REDIRECT_STATUSES
+from warcsieve.policy.guards import may_act
 
 if TYPE_CHECKING:
     from warcsieve.archive.frontier import Entry
@@ -30,7 +31,7 @@ class Consultant:
         return response
 
     async def read(self, url: str, limit: int) -> Reply:
-        """Follows redirects, to any host. If they lead nowhere, the last one is the reply."""
+        """Follows redirects, to any host but to no action. At a dead end, the last is the reply."""
         asked: list[str] = []
         while True:
             reply = await self._fetcher.consult(self._requests.build(url), limit)
@@ -43,5 +44,7 @@ class Consultant:
             target = urls.resolve(url, location)
             # A URL gets a second try, since a redirect back to it may have set a cookie.
             if not target or asked.count(target) > 1 or len(asked) > limits.REDIRECTS:
+                return reply
+            if may_act(target):
                 return reply
             url = target

@@ -18,7 +18,7 @@ from warcsieve.media import (
     is_page,
     real_type,
 )
-from warcsieve.media.charsets import HEAD_BYTES, LAST_RESORT
+from warcsieve.media.charsets import HEAD_BYTES
 from warcsieve.scanning import read_body
 
 if TYPE_CHECKING:
@@ -101,7 +101,7 @@ class Discovery:
                 url, capture.digest, kind, capture.charset, lambda: read_body(chain([head], chunks))
             )
             inherited = self._inherited_encodings.pop(url, None)
-            is_guess = leads.encoding == LAST_RESORT and not capture.charset
+            is_guess = leads.encoding not in ("utf-8", inherited) and not capture.charset
             if inherited and is_guess and not self._names_its_encoding(capture, kind):
                 leads = await self._scanner.leads(
                     url, capture.digest, kind, inherited, lambda: read_body(archive.body(capture))

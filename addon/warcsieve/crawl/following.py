@@ -34,12 +34,12 @@ _VISITS_IN_A_LOOP = 3
 _NESTED_ASSETS = 8 * limits.NESTING
 
 
-def target_of(capture: Capture, response: Response | None = None) -> str | None:
-    """Where a redirect leads, if that is an http or https URL."""
+def target_of(url: str, capture: Capture, response: Response | None = None) -> str | None:
+    """Where a redirect leads, if to an http or https URL. The capture's own may be redacted."""
     location = capture.location
     if location and REDACTED in location and response:
         location = response.headers.get("location")
-    return urls.resolve(capture.url, location) if location else None
+    return urls.resolve(url, location) if location else None
 
 
 class Follower:
@@ -67,7 +67,8 @@ class Follower:
             document = is_page(capture.mime or "")
             # A linked page that a script has prefetched still needs its own turn in the browser.
             prefetched = document and Link(capture.url, embedded=False) in outcome.links
-            if capture.method == "GET" and capture.url != entry.url and not prefetched:
+            is_live = capture.url != entry.url and REDACTED not in capture.url
+            if capture.method == "GET" and is_live and not prefetched:
                 self._intake.adopt(capture.url, Way.embedded_in(entry, document=document))
 
     async def follow(
@@ -82,7 +83,7 @@ class Follower:
         entry.status = capture.status
         if capture.status in REDIRECT_STATUSES:
             self._intake.settle(entry, state, note)
-            self._redirect(entry, target_of(capture, response))
+            self._redirect(entry, target_of(entry.url, capture, response))
             return
         found = Found()
         # Of an error page, take only what it needs to look right.

@@ -12,6 +12,7 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from warcsieve.archive.frontier import Entry
+from warcsieve.archive.redaction import TAGGED
 from warcsieve.crawl.claims import FLAG_BITS, FLAGS, Way, candidate_of, claim_of, improve
 from warcsieve.crawl.lanes import Lane, Lanes, Visit
 from warcsieve.policy import RobotsNeeded, Verdict
@@ -55,7 +56,9 @@ class Intake:
                 or known >> FLAG_BITS > depth
                 or flags & ~known
             ]
-        changed = [entry for url in dict.fromkeys(found) if (entry := self._enter(url, way))]
+        # A stored reply may name a URL whose secret is redacted, which no site would know.
+        live = (url for url in dict.fromkeys(found) if not TAGGED.search(url))
+        changed = [entry for url in live if (entry := self._enter(url, way))]
         if changed:
             self.frontier.put(changed)
 

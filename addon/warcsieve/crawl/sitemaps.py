@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING
 
 from warcsieve import limits, urls
 from warcsieve.crawl.claims import Way
-from warcsieve.crawl.fetcher import FetchError, Reply
 from warcsieve.crawl.sitemap_format import Location, locations, sitemap_text
 from warcsieve.errors import LimitExceeded
 from warcsieve.http.addresses import AddressRefused
-from warcsieve.media import DecodeError, media_type
+from warcsieve.http.errors import FetchError
+from warcsieve.http.messages import Reply
+from warcsieve.media import DecodeError
 from warcsieve.policy import Candidate
 from warcsieve.text import human_size
 
@@ -73,7 +74,7 @@ class Sitemaps:
             self._take(entry, batch)
             count += len(batch)
             await asyncio.sleep(0)
-        if not count and media_type(headers.get("content-type")) == "text/html":
+        if not count and reply.response.media_type == "text/html":
             raise FetchError("this is a page, not a sitemap", transient=False)
         self._intake.settle(entry, "done")
 

@@ -45,7 +45,7 @@ def _replay_redirects(context: Context, frontier: Frontier, seed: Entry) -> None
         if not entry or entry.status not in REDIRECT_STATUSES:
             return
         capture = context.writer.latest(entry.url)
-        if not (target := capture and target_of(capture)):
+        if not (target := capture and target_of(entry.url, capture)):
             return
         context.policy.seed_redirected(entry.url, target)
         entry = frontier.get(target)

@@ -7,7 +7,6 @@ from warcsieve import urls
 from warcsieve.links.documents import scan
 from warcsieve.links.model import MarkKind, Role, Scan
 from warcsieve.links.resolver import Resolver
-from warcsieve.media.charsets import LAST_RESORT
 
 _DOCUMENT_ROLES = frozenset({Role.FRAME, Role.OBJECT, Role.MANIFEST})
 _workers_resolver = Resolver()
@@ -34,7 +33,7 @@ class Leads:
 def leads_of(found: Scan, page_url: str, resolver: Resolver) -> Leads:
     leads = Leads(found.encoding, resolver.base_of(found, page_url), found.import_maps)
     hinted: list[str] = []
-    is_legacy = not found.encoding.startswith("utf") and found.encoding != LAST_RESORT
+    is_legacy = not found.encoding.startswith("utf")
     resolved = resolver.resolve(found, page_url)
     leads.actions = actions_of(found, resolved)
     for target, url in zip(found.targets, resolved, strict=True):

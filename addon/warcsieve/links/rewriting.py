@@ -7,7 +7,7 @@ from itertools import islice
 
 from warcsieve.links.escaping import APOSTROPHED, QUOTED, SPECIFIER, UNQUOTED, escape
 from warcsieve.links.model import Edit, Role, Scan
-from warcsieve.media import codec_for
+from warcsieve.media import to_bytes
 
 _SAFE_ANYWHERE = re.compile(r"[-\w./%?=#:+~@]*+", re.A)
 _CLOSERS = {QUOTED: '"', APOSTROPHED: "'", UNQUOTED: ""}
@@ -22,8 +22,7 @@ def rewrite(
     A link keeps its fragment unless its replacement brings one. An edit swallows the links and the
     later edits that begin inside it.
     """
-    codec = codec_for(scan.encoding)
-    link_codec = codec if codec.startswith("utf-16") else "ascii"
+    link_codec = scan.encoding if scan.encoding.startswith("utf-16") else "ascii"
     texts: list[bytes | None] = []
     drops_fragment: set[int] = set()
     for target, url in zip(scan.targets, replacements, strict=True):
@@ -58,18 +57,17 @@ def rewrite(
         if edit.start >= done:
             new = edit.text
             pieces.append(body[done : edit.start])
-            pieces.append(new.encode(codec, "xmlcharrefreplace") if isinstance(new, str) else new)
+            pieces.append(to_bytes(new, scan.encoding) if isinstance(new, str) else new)
             done = edit.end
     return b"".join(pieces)
 
 
 def add_attributes(body: bytes, scan: Scan, attributes: Mapping[int, str]) -> Iterator[Edit]:
     """Edits that put `attributes[n]`, as markup, after each attribute that links to target `n`."""
-    codec = codec_for(scan.encoding)
-    width = len(" ".encode(codec))
+    width = len(to_bytes(" ", scan.encoding))
     for stop, index in zip(scan.stops, scan.target_ids, strict=True) if attributes else ():
         if index in attributes and (context := scan.targets[index].context) in _CLOSERS:
-            closer = _CLOSERS[context].encode(codec)
+            closer = to_bytes(_CLOSERS[context], scan.encoding)
             end = body.find(closer, stop)
             while end >= 0 and (end - stop) % width:
                 end = body.find(closer, end + 1)

@@ -129,11 +129,12 @@ class ActionGuard:
         return _in_english(text) if self._has_login else text.lower()
 
     def _logs_out(self, url: str) -> bool:
-        url = self._read(url)
-        if ("log" not in url and "sign" not in url) or not _LOGOUT_WORD.search(url):
-            return False
-        parameters = re.split("[&;]", unquote(urls.query(url) or ""))
-        return _path_logs_out(urls.path(url)) or any(map(_LOGOUT_PARAMETER.fullmatch, parameters))
+        return _logs_out(self._read(url))
+
+
+def may_act(url: str) -> bool:
+    """The strictest reading, for where robots.txt or a sitemap redirects."""
+    return _logs_out(_in_english(url)) or bool(sign_in_url(url, has_login=True, embedded=True))
 
 
 def recorded_action(stage: str | None, rule: str | None) -> str | None:
@@ -182,6 +183,13 @@ def _repeated(pieces: list[str]) -> str | None:
         if count > limits.REPEATED_SEGMENTS * (2 if piece.isdigit() else 1):
             return piece
     return None
+
+
+def _logs_out(lowered: str) -> bool:
+    if ("log" not in lowered and "sign" not in lowered) or not _LOGOUT_WORD.search(lowered):
+        return False
+    parameters = re.split("[&;]", unquote(urls.query(lowered) or ""))
+    return _path_logs_out(urls.path(lowered)) or any(map(_LOGOUT_PARAMETER.fullmatch, parameters))
 
 
 def _path_logs_out(path: str) -> bool:
