@@ -11,15 +11,15 @@ from typing import Any
 
 from warcsieve.archive.model import Capture, Run
 from warcsieve.archive.reader import Archive
+from warcsieve.archive.stand_ins import GENUINE
 from warcsieve.errors import UsageError, WarcsieveError
 from warcsieve.http.messages import ByteRange
 from warcsieve.warc.digests import digest_of
 
 _ABSENT = (404, 410)
-# Answers that say what is at a URL. Other errors say nothing about it.
-_TELLING = (
-    "method = 'GET' AND (status BETWEEN 200 AND 399 AND status != 304 OR status IN (404, 410))"
-)
+# Answers that say what is at a URL. Other errors and stand-ins say nothing about it.
+_TELLING = f"""method = 'GET' AND {GENUINE}
+    AND (status BETWEEN 200 AND 399 AND status != 304 OR status IN (404, 410))"""
 # Leaves out the many URLs that both runs got, and that have only ever given one answer.
 _MAY_HAVE_CHANGED = f"""
     SELECT url FROM captures WHERE (run_id <= :old OR run_id = :new) AND {_TELLING} GROUP BY url

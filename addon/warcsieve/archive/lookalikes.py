@@ -7,6 +7,8 @@ import weakref
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from warcsieve.archive.stand_ins import GENUINE
+
 if TYPE_CHECKING:
     from warcsieve.archive import Archive, Capture
 
@@ -33,7 +35,7 @@ class Lookalikes:
         )
 
     def of_url(self, url: str, method: str) -> list[Capture]:
-        return self._nearby("url = ? AND method = ?", (url, method))
+        return self._nearby(f"url = ? AND method = ? AND {GENUINE}", (url, method))
 
     def with_body(self, url: str, method: str, digest: str | None) -> list[Capture]:
         return self._nearby("url = ? AND method = ? AND request_digest IS ?", (url, method, digest))

@@ -5,15 +5,15 @@ from __future__ import annotations
 import os
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
 
-from warcsieve.archive import catalog, index, opening, ranges, runs
+from warcsieve.archive import catalog, index, opening, ranges, runs, stand_ins
 from warcsieve.archive.locks import Lock
 from warcsieve.archive.model import CAPTURE_COLUMNS, Capture, RecordedVerdict, Run, StoredRobots
-from warcsieve.archive.redaction import redact_url
+from warcsieve.archive.spellings import spellings
 from warcsieve.errors import ArchiveError
 from warcsieve.http.messages import Request, Response
 from warcsieve.media import decode_chunks
@@ -34,7 +34,22 @@ class Archive:
     @classmethod
     def open(cls, path: str | os.PathLike[str]) -> Archive:
         """Recovers first, if the last writer died. Raises ArchiveError."""
-        return Archive(Path(path), opening.for_reading(Path(path)))
+        archive = Archive(Path(path), opening.for_reading(Path(path)))
+        # Damage is for the command to meet and report.
+        with suppress(sqlite3.DatabaseError):
+            if stand_ins.unjudged_runs(archive.db):
+                archive._judge_stand_ins()
+        return archive
+
+    def _judge_stand_ins(self) -> None:
+        from warcsieve.archive.stand_in_judge import judge_ended_runs  # Slow to import.
+
+        try:
+            with self.writing():
+                judge_ended_runs(self)
+        except ArchiveError:
+            stand_ins.keep_in_memory(self.db)
+            judge_ended_runs(self)
 
     def close(self) -> None:
         self.db.close()
@@ -76,8 +91,13 @@ class Archive:
         """In the order of storing; those of one URL in the order of their dates."""
         if url is None:
             return self.select("1") if run is None else self.select("run_id = ?", (run,))
-        where = "url IN (?, ?) AND coalesce(?, run_id) = run_id"
-        return self.select(where, (url, redact_url(url), run), "captured_at, id")
+        forms = self.spellings(url)
+        where = f"{_url_in(forms)} AND coalesce(?, run_id) = run_id"
+        return self.select(where, (*forms, run), "captured_at, id")
+
+    def spellings(self, url: str) -> list[str]:
+        """The forms that a URL may be stored in, which are several if it holds a secret."""
+        return spellings(self.db, url)
 
     def capture(self, capture_id: int) -> Capture | None:
         return self._first("id = ?", (capture_id,), "id")
@@ -87,14 +107,37 @@ class Archive:
         return catalog.original_of(self.db, digest)
 
     def latest(self, url: str, method: str = "GET", at: str | None = None) -> Capture | None:
-        """The last capture of a URL, up to and including the timestamp `at`."""
+        """A URL's last capture that is no stand-in, up to and including the timestamp `at`."""
+        return self._last(url, method, at, stand_ins.GENUINE)
+
+    def last_answer(self, url: str, at: str | None = None) -> Capture | None:
+        """What the server last said to a GET, stand-in or not."""
+        return self._last(url, "GET", at, "1")
+
+    def before(self, capture: Capture) -> Capture | None:
+        """The good copy that a capture replaces, or would if it were no stand-in."""
+        condition = f"id != {capture.id:d} AND status < 400 AND {stand_ins.GENUINE}"
+        return self._last(capture.url, "GET", capture.captured_at, condition)
+
+    def newest(self, run_id: int, count: int) -> list[Capture]:
+        return list(
+            self.select("run_id = ? AND method = 'GET'", (run_id,), f"id DESC LIMIT {count}")
+        )
+
+    def newest_pages(self, origin: str, count: int) -> list[Capture]:
+        """The good copies of the pages of an origin that were captured last."""
+        where = f"""id IN (
+            SELECT max(id) FROM captures WHERE url >= ? AND url < ? AND method = 'GET'
+            AND status = 200 AND mime LIKE '%html%' AND {stand_ins.GENUINE} GROUP BY url
+        )"""
+        return list(self.select(where, (f"{origin}/", f"{origin}0"), f"id DESC LIMIT {count}"))
+
+    def _last(self, url: str, method: str, at: str | None, condition: str) -> Capture | None:
         # A row with status 304 confirms a copy that only the client had: it has nothing to show.
-        where = "url = ? AND captured_at <= ? AND method = ? AND status != 304"
-        until, order = at or _END_OF_TIME, "captured_at DESC, id DESC"
-        found = self._first(where, (url, until, method), order)
-        if found is None and (redacted := redact_url(url)) != url:
-            return self._first(where, (redacted, until, method), order)
-        return found
+        forms = self.spellings(url)
+        where = f"{_url_in(forms)} AND captured_at <= ? AND method = ? AND status != 304"
+        values = (*forms, at or _END_OF_TIME, method)
+        return self._first(f"{where} AND {condition}", values, "captured_at DESC, id DESC")
 
     def _first(self, where: str, params: Sequence[Any], order: str) -> Capture | None:
         return next(self.select(where, params, f"{order} LIMIT 1"), None)
@@ -156,12 +199,17 @@ class Archive:
 
     def verdicts(self, url: str | None = None) -> Iterator[RecordedVerdict]:
         """Oldest first."""
-        where, params = ("1", ()) if url is None else ("url IN (?, ?)", (url, redact_url(url)))
+        params = [] if url is None else self.spellings(url)
+        where = "1" if url is None else _url_in(params)
         rows = self.db.execute(f"SELECT * FROM verdicts WHERE {where} ORDER BY id", params)
         return map(RecordedVerdict.of_row, rows)
 
     def url_labels(self, url: str) -> dict[str, str]:
-        return self._labels("url", redact_url(url))
+        return {
+            key: value
+            for form in self.spellings(url)
+            for key, value in self._labels("url", form).items()
+        }
 
     def host_labels(self, host: str) -> dict[str, str]:
         return self._labels("host", host)
@@ -174,6 +222,10 @@ class Archive:
         query = "SELECT status, body, fetched_at FROM robots WHERE origin = ?"
         row = self.db.execute(query, (origin,)).fetchone()
         return StoredRobots(*row) if row else None
+
+
+def _url_in(forms: Sequence[str]) -> str:
+    return f"url IN ({', '.join('?' * len(forms))})"
 
 
 def _response_in(head: bytes, capture: Capture) -> Response:

@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Callable
 
-from warcsieve.archive import frontier
+from warcsieve.archive import frontier, stand_ins
 
 # Raised when an older warcsieve could no longer use an archive safely.
 FORMAT = 1
@@ -119,6 +119,7 @@ MIGRATIONS: dict[str, Migration] = {
     "create_frontier": frontier.create_tables,
     "remember_jobs": _script("ALTER TABLE runs ADD COLUMN job TEXT"),
     "frontier_for_each_run": frontier.divide_by_run,
+    "judge_stand_ins": stand_ins.create_tables,
 }
 
 

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from warcsieve.archive.stand_in_judge import StandInJudge, judge_ended_runs
 from warcsieve.capture.recording import Outcome, Recording
 from warcsieve.capture.tally import Tally
 
@@ -12,6 +14,8 @@ if TYPE_CHECKING:
     from warcsieve.archive import ArchiveWriter, Capture
     from warcsieve.http.messages import Request
     from warcsieve.policy import Candidate, Policy, Verdict
+
+log = logging.getLogger(__name__)
 
 type Observer = Callable[[Candidate, Outcome], None]
 
@@ -22,6 +26,9 @@ class Recorder:
         self.tally = Tally()
         self._current_policy = policy
         self._observers: list[Observer] = []
+        judge_ended_runs(writer)
+        self.stand_in_judge = StandInJudge(writer, writer.run_id, self.policy.job.accept_stand_ins)
+        self.stand_in_judge.on_stand_in = _tell_of_stand_in
 
     @property
     def policy(self) -> Policy:
@@ -88,6 +95,7 @@ class Recorder:
         self._record(candidate, "accept", verdict, capture.status, size, capture.mime)
         for label in self.policy.labels_for(candidate.url, capture.status, capture.mime):
             self.writer.set_label(*label)
+        self.stand_in_judge.see(capture)
         self._announce(candidate, capture)
 
     def _record(
@@ -118,3 +126,7 @@ class Recorder:
     def _announce(self, candidate: Candidate, outcome: Outcome) -> None:
         for observer in self._observers:
             observer(candidate, outcome)
+
+
+def _tell_of_stand_in(url: str) -> None:
+    log.warning("%s gave a stand-in; it is recorded, and the earlier copy stays in use", url)

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 from warcsieve import dates, limits
 from warcsieve.archive import Capture, Exchange
-from warcsieve.media import media_type
 from warcsieve.policy import Verdict, has_content
 from warcsieve.text import human_size
 
@@ -54,7 +53,7 @@ class Recording:
 
     def headers(self, response: Response, ip: str | None = None) -> Verdict:
         self._response, self._status, self._ip = response, response.status, ip
-        self._mime = media_type(response.headers.get("content-type"))
+        self._mime = response.media_type
         size = response.resource_size
         verdict = self._policy.judge_headers(self.candidate, response.status, size, self._mime)
         if not verdict.accepted:

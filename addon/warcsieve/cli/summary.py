@@ -19,7 +19,7 @@ _LISTED = 10
 
 def say_summary(summary: CrawlSummary) -> None:
     """Says nothing when the error that follows is the whole story."""
-    if not summary.problem or summary.stopped_by:
+    if not summary.problem or summary.stopped_by or summary.stand_ins:
         for line in summary_lines(summary):
             output.say(line)
 
@@ -47,7 +47,13 @@ def summary_lines(summary: CrawlSummary) -> list[str]:
     if tally.failed:
         failures = [f"  {url}: {reason}" for url, reason in tally.first_failures]
         lines += [f"Failed {counted(tally.failed, 'URL')}:", *_shortened(failures, tally.failed)]
-    if summary.stopped_by:
+    if count := len(summary.stand_ins):
+        listed = [f"  {url}: {kind.description}" for url, kind in summary.stand_ins.items()]
+        lines += [f"Got a stand-in for {counted(count, 'URL')}:", *_shortened(listed, count)]
+        lines.append("The earlier copies stay in use. --accept-stand-ins replaces them.")
+    if summary.stopped_by == "login":
+        lines.append(f"Stopped, with {counted(summary.left, 'URL')} left.")
+    elif summary.stopped_by:
         flag = summary.stopped_by.replace("_", "-")
         cause = "Interrupted" if flag == "signal" else f"Stopped at the limit --{flag}"
         lines.append(

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from warcsieve import limits
-from warcsieve.archive import Capture
+from warcsieve.archive import Capture, stand_ins
 from warcsieve.archive.frontier import IndexFault
 from warcsieve.crawl.claims import Way
 from warcsieve.crawl.intake import Intake
@@ -101,6 +101,8 @@ class Crawler:
             mend(self._context, self._frontier)
         for host, count in self._frontier.queue_lengths().items():
             self._lanes.add(host, count)
+        if self._context.writer.resumed:
+            self._planner.login_watch.ask_again()
         self._reloaded()
         self._intake.offer(self._context.job.seeds, Way(seed=True))
         self._intake.offer(self._context.job.sitemap, Way("sitemap"))
@@ -119,7 +121,10 @@ class Crawler:
 
     async def _dispatch(self) -> None:
         lanes, follower = self._lanes, self._planner.follower
-        last_chores = [self._intake.requeue_all("postponed")]
+        last_chores = [
+            self._planner.login_watch.last_checks(),
+            self._intake.requeue_all("postponed"),
+        ]
         while not self._stop_at_once:
             lanes.changed.clear()
             if self._work_a_stretch():
@@ -192,6 +197,8 @@ class Crawler:
     def _finished(self, task: asyncio.Task[None]) -> None:
         self._tasks.discard(task)
         self._lanes.changed.set()
+        if self._planner.login_watch.lapsed_at and not self._stop_at_once:
+            self._stopped_by = "login"
         if not task.cancelled() and (error := task.exception()):
             self._context.writer.fail(error)
             self._stop("signal")
@@ -208,9 +215,18 @@ class Crawler:
         self._errors += isinstance(outcome, Capture) and outcome.status >= 400
 
     def _summary(self) -> CrawlSummary:
-        context = self._context
+        context, login_watch = self._context, self._planner.login_watch
+        context.recorder.stand_in_judge.accept_earlier()
+        if login_watch.lapsed_at:
+            login_watch.ask_again()
         left = sum(self._frontier.queue_lengths().values()) + self._intake.unsettled
         problem = None if self._stopped_by == "signal" else seed_problem(context, self._frontier)
+        if self._stopped_by == "login":
+            problem = (
+                f"the login for {login_watch.lapsed_at} has lapsed; "
+                "with a new login, the same command goes on"
+            )
+        standing = stand_ins.standing(context.writer.db, context.writer.run_id)
         return CrawlSummary(
             context.job,
             context.writer.run_id,
@@ -221,4 +237,5 @@ class Crawler:
             time.monotonic() - self._started,
             self._stopped_by,
             problem,
+            {capture.url: kind for capture, kind in standing},
         )

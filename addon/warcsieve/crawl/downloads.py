@@ -7,10 +7,11 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from warcsieve.crawl.claims import candidate_of
-from warcsieve.crawl.fetcher import FetchError, Order, Outcome
+from warcsieve.crawl.fetcher import Order, Outcome
 from warcsieve.crawl.reporting import status_text, warn_of
 from warcsieve.crawl.retries import RETRY_STATUSES
 from warcsieve.http.addresses import AddressRefused
+from warcsieve.http.errors import FetchError
 
 if TYPE_CHECKING:
     from warcsieve.archive import Capture
@@ -20,9 +21,11 @@ if TYPE_CHECKING:
     from warcsieve.crawl.following import Follower
     from warcsieve.crawl.intake import Intake
     from warcsieve.crawl.lanes import Visit
+    from warcsieve.crawl.lapse import LoginWatch
     from warcsieve.crawl.meter import Meter
     from warcsieve.crawl.requests import Requests
     from warcsieve.crawl.setbacks import Setbacks
+    from warcsieve.crawl.stand_ins import Detours
     from warcsieve.crawl.steps import Work
     from warcsieve.http.messages import Response
 
@@ -44,6 +47,8 @@ class Downloads:
         intake: Intake,
         follower: Follower,
         setbacks: Setbacks,
+        detours: Detours,
+        login_watch: LoginWatch,
     ) -> None:
         self._context = context
         self._fetcher = fetcher
@@ -52,6 +57,8 @@ class Downloads:
         self._intake = intake
         self._follower = follower
         self._setbacks = setbacks
+        self._detours = detours
+        self._login_watch = login_watch
 
     async def download(self, visit: Visit, held: Capture | None) -> Work | None:
         entry = visit.entry
@@ -94,6 +101,13 @@ class Downloads:
         """A 304 passes the size and MIME rules unseen, so the copy has to pass them first."""
         if not held or held.status != 200:
             return False
+        # What was got while logged out may well have the same date or tag as the real page.
+        if (
+            entry.refetch
+            and self._context.job.has_login
+            and held.run_id == self._context.writer.run_id
+        ):
+            return False
         policy = self._context.policy
         return policy.judge_headers(candidate_of(entry), 200, held.size, held.mime).accepted
 
@@ -115,7 +129,8 @@ class Downloads:
         self._follower.take_extras(entry, outcome)
         if outcome.companions:
             await self._meter.count(sum(companion.size for companion in outcome.companions))
-        return partial(self._follower.follow, entry, capture, response, "done", note)
+        self._login_watch.note(entry, capture)
+        return partial(self._detours.follow, entry, capture, response, note)
 
     def _not_recorded(self, visit: Visit, response: Response, held: Capture | None) -> Work | None:
         if response.status not in _WRONG_SCHEME:

@@ -11,16 +11,18 @@ from warcsieve.archive.frontier import Entry
 from warcsieve.crawl import retries
 from warcsieve.crawl.claims import Way, candidate_of
 from warcsieve.crawl.reporting import is_only_seed, report_failure, status_text
+from warcsieve.crawl.requests import http_advice, needs_https
 from warcsieve.http.addresses import AddressRefused
+from warcsieve.policy import Verdict
 
 if TYPE_CHECKING:
     from warcsieve.archive import Capture
     from warcsieve.crawl.context import Context
-    from warcsieve.crawl.fetcher import FetchError
     from warcsieve.crawl.following import Follower
     from warcsieve.crawl.intake import Intake
     from warcsieve.crawl.lanes import Lanes, Visit
     from warcsieve.crawl.steps import Work
+    from warcsieve.http.errors import FetchError
     from warcsieve.http.messages import Response
 
 log = logging.getLogger(__name__)
@@ -37,7 +39,8 @@ class Setbacks:
 
     def is_guess(self, entry: Entry) -> bool:
         """Whether this is a seed that was typed without a scheme, and has another to try."""
-        return entry.url in self._context.job.bare_seeds
+        job = self._context.job
+        return entry.url in job.bare_seeds and not needs_https(job, entry.url)
 
     def _has_answered(self, entry: Entry) -> bool:
         robots = self._context.policy.robots and self._context.writer.robots(urls.origin(entry.url))
@@ -62,8 +65,9 @@ class Setbacks:
     ) -> Work | None:
         entry = visit.entry
         if isinstance(error, AddressRefused):
-            self._context.recorder.record_refusal(candidate_of(entry), error.verdict)
-            self._intake.settle(entry, "dropped", error.verdict.cause)
+            verdict = Verdict(False, "address", reason=str(error))
+            self._context.recorder.record_refusal(candidate_of(entry), verdict)
+            self._intake.settle(entry, "dropped", verdict.cause)
         elif self.is_guess(entry):
             self.try_other_scheme(entry, error.reason)
         else:
@@ -82,6 +86,8 @@ class Setbacks:
         self, visit: Visit, reason: str, held: Capture | None, status: int | None = None
     ) -> Work | None:
         entry = visit.entry
+        if status is None and needs_https(self._context.job, entry.url):
+            reason = f"{reason}; {http_advice(entry.url)}"
         if entry.kind != "guessed sitemap":
             report_failure(self._context, entry, reason, status)
         if held and held.status < 400 and not is_only_seed(self._context, entry):

@@ -7,16 +7,19 @@ from functools import partial
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from warcsieve import urls
+from warcsieve.archive.redaction import REDACTED
 from warcsieve.crawl.claims import candidate_of
 from warcsieve.crawl.consulting import Consultant
 from warcsieve.crawl.discovery import Discovery
 from warcsieve.crawl.downloads import Downloads
 from warcsieve.crawl.following import Follower
+from warcsieve.crawl.lapse import LOGIN_CHECK, LoginWatch
 from warcsieve.crawl.probing import Prober
 from warcsieve.crawl.requests import Requests
 from warcsieve.crawl.robots import RobotsKeeper
 from warcsieve.crawl.setbacks import Setbacks
 from warcsieve.crawl.sitemaps import Sitemaps
+from warcsieve.crawl.stand_ins import WITNESS, Detours
 from warcsieve.media import is_page
 from warcsieve.policy import RobotsNeeded
 
@@ -44,7 +47,7 @@ class Step(NamedTuple):
 
 
 class Planner:
-    """Puts the crawl's parts together. `follower` and `setbacks` also serve the main loop."""
+    """Puts the crawl's parts together. The public ones also serve the main loop."""
 
     def __init__(
         self,
@@ -58,7 +61,10 @@ class Planner:
     ) -> None:
         requests = Requests(context.job, cookies)
         consultant = Consultant(fetcher, requests, meter)
-        self.follower = Follower(context, intake, Discovery(context, scanner), cookies)
+        discovery = Discovery(context, scanner)
+        self.follower = Follower(context, intake, discovery, cookies)
+        self.login_watch = LoginWatch(context, intake, fetcher, requests)
+        self._detours = Detours(context, intake, self.follower, discovery, fetcher, requests)
         self.setbacks = Setbacks(context, intake, lanes, self.follower)
         self._context = context
         self._lanes = lanes
@@ -67,7 +73,15 @@ class Planner:
         self._sitemaps = Sitemaps(context, intake, consultant, self.setbacks)
         self._prober = Prober(context, consultant, lanes, intake)
         self._downloads = Downloads(
-            context, fetcher, requests, meter, intake, self.follower, self.setbacks
+            context,
+            fetcher,
+            requests,
+            meter,
+            intake,
+            self.follower,
+            self.setbacks,
+            self._detours,
+            self.login_watch,
         )
 
     def plan(self, visit: Visit) -> Step | None:
@@ -78,6 +92,10 @@ class Planner:
                 return self._robots_step(visit)
             self._sitemaps.take_from_robots(entry, robots)
             return None
+        if entry.kind == WITNESS:
+            return Step(partial(self._detours.hear_witness, entry), "probe")
+        if entry.kind == LOGIN_CHECK:
+            return Step(partial(self.login_watch.check, entry), "exclusive")
         if entry.kind != "file":  # One at a time, since a sitemap is read in memory.
             return Step(partial(self._sitemaps.visit, visit), "exclusive")
         held = self._context.writer.latest(entry.url)
@@ -85,12 +103,15 @@ class Planner:
             held = None
         if held and self._needs_no_fetch(entry, held):
             return Step(partial(self.follower.follow, entry, held), "local")
+        if held and not entry.refetch and (stand_in := self._detours.stand_in_for(entry.url)):
+            return Step(partial(self._detours.follow_good_copy, entry, held, stand_in), "local")
         return self._judge(visit, held)
 
     def _needs_no_fetch(self, entry: Entry, held: Capture) -> bool:
         # A page is stored before its scripts run, so a stored one may not have been rendered yet.
         unrendered = not (entry.visits or entry.embedded) and is_page(held.mime or "")
         again = entry.refetch or (self._context.job.browser and unrendered)
+        again |= REDACTED in (held.location or "")  # Such a redirect cannot be followed.
         return held.run_id == self._context.writer.run_id and not again
 
     def _judge(self, visit: Visit, held: Capture | None) -> Step | None:

@@ -2,17 +2,24 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from itertools import islice
 from typing import TYPE_CHECKING
+
+from warcsieve.archive.stand_ins import kind_of
+from warcsieve.http.messages import REDIRECT_STATUSES
 
 if TYPE_CHECKING:
     from warcsieve.archive.frontier import Entry
+    from warcsieve.archive.stand_ins import StandInKind
     from warcsieve.capture import Tally
     from warcsieve.crawl.context import Context
     from warcsieve.crawl.frontier import Frontier
     from warcsieve.policy.job import Job
 
 _SEEDS_NAMED = 3
+_STAND_INS_NAMED = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,8 +27,9 @@ class CrawlSummary:
     """The counts are of this sitting alone, also when it `resumed` a run.
 
     `job` is as it stood at the end, after any edits.
-    `stopped_by` is "signal", "max_time", "max_bytes" or "max_urls" if `left` URLs still wait.
+    `stopped_by` is "signal", "login", "max_time", "max_bytes" or "max_urls" if `left` URLs wait.
     `problem` says why the job failed, if it did. `errors` counts the kept 4xx and 5xx replies.
+    `stand_ins` has the URLs of the whole run whose earlier copies stay in use.
     """
 
     job: Job
@@ -33,6 +41,7 @@ class CrawlSummary:
     seconds: float
     stopped_by: str | None
     problem: str | None
+    stand_ins: Mapping[str, StandInKind] = field(default_factory=dict)
 
     @property
     def state(self) -> str:
@@ -50,6 +59,11 @@ class CrawlSummary:
             "seconds": round(self.seconds, 3),
             "left": self.left,
             "errors": self.errors,
+            "stand_ins": len(self.stand_ins),
+            "first_stand_ins": [
+                {"url": url, "kind": kind.value}
+                for url, kind in islice(self.stand_ins.items(), _STAND_INS_NAMED)
+            ],
             **self.tally.as_json(),
         }
 
@@ -60,6 +74,9 @@ def seed_problem(context: Context, frontier: Frontier) -> str | None:
     for seed in frontier.seeds():
         # A seed that the recrawl filter spares does its job if it leads to something new.
         spared = seed.state == "refused" and context.recorder.tally.kept
+        # The good copy of a seed that redirects to a stand-in has led on as usual.
+        if seed.status in REDIRECT_STATUSES and _is_stand_in(context, seed.url):
+            return None
         if 200 <= (seed.status or 0) < 300 and (spared or seed.state not in ("refused", "failed")):
             return None
         if seed.note:
@@ -68,6 +85,11 @@ def seed_problem(context: Context, frontier: Frontier) -> str | None:
     if len(troubled) > _SEEDS_NAMED:
         reasons.append(f"and {len(troubled) - _SEEDS_NAMED:,} more")
     return "no seed was captured" + (f": {'; '.join(reasons)}" if reasons else "")
+
+
+def _is_stand_in(context: Context, url: str) -> bool:
+    last = context.writer.last_answer(url)
+    return bool(last and kind_of(context.writer.db, last))
 
 
 def _trouble(context: Context, seed: Entry) -> str:

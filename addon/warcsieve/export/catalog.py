@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from warcsieve import urls
-from warcsieve.archive import exporting
+from warcsieve.archive import exporting, stand_ins
 from warcsieve.export.disposition import Disposition
 from warcsieve.export.ledger import Entry, key_of
 from warcsieve.export.report import Kind, Notes
 from warcsieve.export.site import UNREADABLE, File, Site
-from warcsieve.http.messages import REDIRECT_STATUSES
+from warcsieve.http.messages import REDIRECT_STATUSES, has_body
 from warcsieve.media import SNIFF_BYTES, Assumptions, first_bytes, is_page, real_type
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ class _Unusable(Exception):
 
 
 def has_content(capture: Capture) -> bool:
-    return 200 <= capture.status < 300 and capture.status not in (204, 205)
+    return 200 <= capture.status < 300 and has_body(capture.method, capture.status)
 
 
 def sniffed_type(site: Site, capture: Capture) -> str:
@@ -87,13 +87,20 @@ class Catalog:
         self._assume = assume
         self._earlier = earlier
         self._suspects = suspects
+        self._stand_ins = stand_ins.kinds(site.archive.db)
 
     def choices(self) -> Iterable[Choice]:
         site = self._site
         once_content = []
         for history in exporting.histories(site.archive):
             history = _without_script_replies(site, history) if len(history) > 1 else history
+            history, stand_in = self._without_stand_ins(history)
+            noted = self.notes.count(Kind.OLDER) if stand_in else 0
             if choice := self._choose(history, follow_redirects=True):
+                if stand_in and self.notes.count(Kind.OLDER) == noted:
+                    reason = f"got {stand_in.description}"
+                    detail = f"{reason}; kept the copy of {choice.capture.captured_at[:10]}"
+                    self.notes.add(Kind.OLDER, reason, choice.file.url, detail)
                 yield choice
             elif history[0].url in site.redirects and any(map(has_content, history)):
                 once_content.append(history[0].url)
@@ -103,9 +110,22 @@ class Catalog:
             if found is None or found[0].is_error:
                 history = [c for c in site.archive.captures(url=url) if c.method == "GET"]
                 history.sort(key=lambda capture: capture.captured_at)
+                history, _ = self._without_stand_ins(history)
                 if choice := self._choose(history, follow_redirects=False):
                     del site.redirects[url]
                     yield choice
+
+    def _without_stand_ins(
+        self, history: list[Capture]
+    ) -> tuple[list[Capture], stand_ins.StandInKind | None]:
+        """Also the kind of the last answer, if that was one. A run alone shows what it got."""
+        if not self._stand_ins:
+            return history, None
+        in_period = list(filter(self._site.selection.is_in_period, history))
+        if all(capture.id in self._stand_ins for capture in in_period):
+            return history, None
+        genuine = [capture for capture in history if capture.id not in self._stand_ins]
+        return genuine, self._stand_ins.get(in_period[-1].id)
 
     def _choose(self, history: list[Capture], *, follow_redirects: bool) -> Choice | None:
         selection, url = self._site.selection, history[0].url

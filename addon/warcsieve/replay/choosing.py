@@ -53,9 +53,9 @@ class Chooser:
 
     def _spellings(self, url: str) -> Iterator[list[str]]:
         """Groups of captured URLs that can stand for this one, the closest group first."""
-        exact = list(dict.fromkeys([url, redact_url(url)]))
+        exact = self._archive.spellings(url)
         yield exact
-        url = exact[-1]
+        url = redact_url(url, shown=True)
         scheme, spelling = url.partition(":")[0], matching.plain_escapes(url)
         fields = set(matching.query_fields(url))
 

@@ -93,7 +93,7 @@ def query_fields(url: str) -> Fields:
 
 def body_fields(request: Request) -> Fields | None:
     """A JSON or form body as named values. None if it is neither."""
-    declared = request.headers.get("content-type") or ""
+    declared = request.headers.content_type
     body = request.body
     if len(body) > limits.MIB:
         return None

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from warcsieve.archive.redaction import redact_url
+from warcsieve.archive.spellings import stored_spelling
 from warcsieve.http.messages import Request
 from warcsieve.replay.answers import Answer, miss, preflight_approval, preflight_method
 from warcsieve.replay.choosing import Chooser
@@ -51,7 +51,7 @@ class Replayer:
         return any(method in index.methods_of(other) for other in index.urls_like(url))
 
     def _why_missing(self, request: Request) -> str:
-        url = redact_url(request.url)
+        url = stored_spelling(self._archive.db, request.url)
         index = self._chooser.index
         method = "GET" if request.method == "HEAD" else request.method
         methods = sorted({*index.methods_of(url), *index.methods_of(request.url)})

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from warcsieve import dates, limits
 from warcsieve.archive.redaction import REDACTED
 from warcsieve.errors import LimitExceeded
-from warcsieve.http.messages import Headers, Request, Response
+from warcsieve.http.messages import Headers, Request, Response, set_aside_name
 from warcsieve.media import DecodeError, decode_chunks
 from warcsieve.replay.answers import Answer
 
@@ -25,7 +25,8 @@ _CODINGS = frozenset({"gzip", "deflate", "br", "zstd"})
 _DECODED_AT_MOST = 128 * limits.MIB
 _NOT_REPLAYED = (
     *("connection", "keep-alive", "proxy-connection", "trailer", "transfer-encoding", "upgrade"),
-    *("x-archive-orig-transfer-encoding", "content-length", "content-range", "accept-ranges"),
+    set_aside_name(b"transfer-encoding").decode(),
+    *("content-length", "content-range", "accept-ranges"),
     # These would outlive the replay, and send the browser around the proxy.
     *("alt-svc", "strict-transport-security", "public-key-pins", "expect-ct"),
 )
@@ -56,7 +57,7 @@ def serve(archive: Archive, capture: Capture, request: Request) -> Answer | None
         return Answer(head if length is None else _sized(head, length), iter(()), capture)
     if capture.truncated and capture.status != 206:
         # A length that is never reached tells every client that the transfer broke.
-        declared = stored.headers.get("x-archive-orig-content-length") or ""
+        declared = stored.headers.original("content-length") or ""
         known = int(declared) if re.fullmatch(r"[0-9]{1,18}", declared) else 0
         length = max(known, stored.content_length or 0, capture.size + 1)
         return _answer(_sized(head, length), archive.raw_body(capture), capture, request)

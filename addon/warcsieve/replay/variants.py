@@ -8,6 +8,7 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from warcsieve import dates
+from warcsieve.archive.redaction import REDACTED
 from warcsieve.http.messages import Request
 
 if TYPE_CHECKING:
@@ -53,7 +54,8 @@ def _differences(archive: Archive, capture: Capture, request: Request, names: se
     if not names:
         return 0
     stored = archive.request(capture)
-    return sum(_wish(stored, name) != _wish(request, name) for name in names)
+    known = (name for name in names if not (stored.headers.get(name) or "").endswith(REDACTED))
+    return sum(_wish(stored, name) != _wish(request, name) for name in known)
 
 
 def _wish(request: Request, name: str) -> str | None:

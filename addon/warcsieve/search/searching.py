@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
 from warcsieve import limits
+from warcsieve.archive import stand_ins
 from warcsieve.archive.search_index import SearchIndex, with_search_index
 from warcsieve.errors import ArchiveError
 from warcsieve.search import words
@@ -54,8 +55,11 @@ def search(
             return None
         return page and (words.indexable(page.title), words.indexable(page.text))
 
+    def is_wanted(capture: Capture) -> bool:
+        return may_be_page(capture) and not stand_ins.kind_of(archive.db, capture)
+
     def ask(index: SearchIndex) -> list[Hit]:
-        index.catch_up(may_be_page, text_of, progress)
+        index.catch_up(is_wanted, text_of, progress)
         rows = index.matches(expression, limit, history, words.MARK_START, words.MARK_END)
         return [
             Hit(url, words.readable(title), date, *words.split_marks(snippet))

@@ -50,6 +50,7 @@ def command(
         for _ in range(limits.REDIRECTS if follow else 0):
             if capture.location:
                 capture = _find(archive, [capture.location.partition("#")[0]], "GET", until)
+        _tell_of_stand_in(archive, capture, until)
         if job.json or headers:
             _show_head(archive, capture, job.json)
             return
@@ -67,6 +68,15 @@ def _find(archive: "Archive", guesses: list[str], method: str, until: str | None
             return capture
     reasons = (f"{url} {reason}" for url in guesses if (reason := _why_not(archive, url, method)))
     raise JobFailed(next(reasons, f"{guesses[0]} is not in the archive"))
+
+
+def _tell_of_stand_in(archive: "Archive", shown: "Capture", until: str | None) -> None:
+    from warcsieve.archive.stand_ins import kind_of
+
+    last = archive.last_answer(shown.url, until) if shown.method == "GET" else None
+    if last and (kind := kind_of(archive.db, last)):
+        text = "this is the copy of %s; on %s the site gave %s"
+        log.log(NOTICE, text, shown.captured_at[:10], last.captured_at[:10], kind.description)
 
 
 def _why_not(archive: "Archive", url: str, method: str) -> str | None:

@@ -8,7 +8,7 @@ import click
 from warcsieve.cli import output
 from warcsieve.cli.options import job_command
 from warcsieve.settings import JobSource
-from warcsieve.text import human_size
+from warcsieve.text import counted, human_size
 
 if TYPE_CHECKING:
     from warcsieve.archive.changes import Change
@@ -25,13 +25,14 @@ def command(source: JobSource, old: int | None, new: int | None) -> None:
     OLD and NEW are numbers from `warcsieve ls --runs`. They default to the last run and the
     run of the same site before it.
     """
-    from warcsieve.archive import Archive
+    from warcsieve.archive import Archive, stand_ins
     from warcsieve.archive.changes import compare, pick_runs
 
     job = source.load()
     counts: Counter[str] = Counter()
     with Archive.open(job.archive) as archive:
         earlier, later = pick_runs(archive, old, new)
+        stood_in = sum(1 for _ in stand_ins.standing(archive.db, later.id))
         for change in compare(archive, earlier, later):
             counts[change.kind] += 1
             if job.json:
@@ -43,6 +44,10 @@ def command(source: JobSource, old: int | None, new: int | None) -> None:
     runs = f"From run {earlier.id} to run {later.id}" if earlier else f"Run {later.id} is the first"
     found = ", ".join(f"{count:,} {kind}" for kind, count in sorted(counts.items()))
     output.say(f"{runs}: {found or 'no differences'}.")
+    if stood_in:
+        output.say(
+            f"Run {later.id} got a stand-in for {counted(stood_in, 'URL')}, which is no change."
+        )
     if later.state != "finished":
         output.say(f"Run {later.id} has not finished, so it cannot tell what has been removed.")
 

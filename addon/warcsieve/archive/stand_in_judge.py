@@ -1,0 +1,243 @@
+"""Judges a run's captures, as they arrive or afterwards, with the same result in any order."""
+
+import json
+import sqlite3
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any, Protocol
+
+from warcsieve import limits, urls
+from warcsieve.archive import stand_ins
+from warcsieve.archive.model import Capture, Run
+from warcsieve.archive.stand_in_rules import Appearance, Suspicion, weigh
+from warcsieve.archive.stand_ins import GENUINE, StandInKind
+from warcsieve.errors import ArchiveError, LimitExceeded
+from warcsieve.http.messages import REDIRECT_STATUSES
+from warcsieve.media import DecodeError
+
+# So many URLs that used to differ must now be alike. A site with fewer pages needs two.
+_MANY = 3
+_APPEARANCES_KEPT = 256
+_NEWEST = "captured_at DESC, id DESC LIMIT 1"
+_GOOD_COPY = f"""
+    url = ? AND captured_at <= ? AND (captured_at < ? OR id < ?) AND method = 'GET'
+    AND (status IN (200, 203) AND truncated IS NULL OR status = 206 OR location IS NOT NULL)
+    AND {GENUINE}
+"""
+_ASKED_BEFORE = """run_id = ? AND EXISTS (
+    SELECT 1 FROM captures AS other WHERE other.url = captures.url AND other.id != captures.id
+)"""
+
+
+class CaptureSource(Protocol):
+    db: sqlite3.Connection
+
+    def runs(self) -> list[Run]: ...
+
+    def select(
+        self, where: str, params: Sequence[Any] = (), order: str = "id"
+    ) -> Iterator[Capture]: ...
+
+    def capture(self, capture_id: int) -> Capture | None: ...
+
+    def body(self, capture: Capture) -> Iterator[bytes]: ...
+
+
+@dataclass(slots=True, eq=False)
+class _Suspect:
+    capture_id: int
+    good_id: int
+    # Aliases and short links often come to share a target, so they prove nothing.
+    was_redirect: bool
+    suspicion: Suspicion
+    is_marked: bool = False
+
+
+@dataclass(slots=True)
+class _Crowd:
+    """The suspects that are alike now, and what they were like before."""
+
+    needed: int
+    members: set[_Suspect] = field(default_factory=set)
+    before: Counter[str] = field(default_factory=Counter)
+    evident: int = 0
+
+    @property
+    def is_proof(self) -> bool:
+        return bool(self.evident) or len(self.before) >= self.needed
+
+
+class StandInJudge:
+    """Takes up what the run `run_id` already holds. With `accepts`, it finds no stand-ins.
+
+    `on_stand_in` hears of each new one, which may be an earlier capture than the one just seen.
+    """
+
+    def __init__(self, archive: CaptureSource, run_id: int, accepts: bool) -> None:
+        self.on_stand_in: Callable[[str], None] = lambda url: None
+        self.appearance = lru_cache(_APPEARANCES_KEPT)(self._appearance)
+        self._archive = archive
+        self._run_id = run_id
+        self._accepts = accepts
+        self._suspects: dict[int, _Suspect] = {}
+        self._crowds: dict[str, _Crowd] = {}
+        self._known = stand_ins.likenesses_before(archive.db, run_id)
+        # By a URL that is not captured yet: the ids of the redirects that lead to it.
+        self._awaited: defaultdict[str, list[int]] = defaultdict(list)
+        self._needed: dict[str, int] = {}
+        stand_ins.unmark_run(archive.db, run_id)
+        for capture in archive.select(_ASKED_BEFORE, (run_id,)):
+            self._judge(capture)
+        stand_ins.note_judged(archive.db, run_id)
+
+    def see(self, capture: Capture) -> None:
+        self._judge(capture)
+        for capture_id in self._awaited.pop(capture.url, ()):
+            if redirect := self._archive.capture(capture_id):
+                self._judge(redirect)
+        stand_ins.note_judged(self._archive.db, self._run_id)
+
+    def accept_earlier(self) -> None:
+        """A crawl that accepts stand-ins also accepts those of its sites that it did not reach."""
+        if self._accepts:
+            runs = self._archive.runs()
+            sites = {run.id: set(map(urls.hostname, run.seeds)) for run in runs}
+            own = sites[self._run_id]
+            earlier = [n for n in sites if n < self._run_id and (own & sites[n] or not sites[n])]
+            stand_ins.accept(self._archive.db, earlier, self._run_id)
+
+    def suspects(self, capture: Capture) -> bool:
+        """Whether it is a stand-in, or would be one if more URLs gave the same answer."""
+        return capture.id in self._suspects
+
+    def _appearance(self, capture: Capture) -> Appearance | None:
+        """None if the body cannot be read."""
+        url, status = capture.url, capture.status
+        if status in REDIRECT_STATUSES and capture.location:
+            return Appearance(url, status, location=capture.location)
+        if status == 206:
+            return Appearance(url, status, capture.mime or "text/plain", capture.digest)
+        try:
+            chunks = self._archive.body(capture)
+            return Appearance.of_body(
+                url, status, capture.mime, capture.charset, capture.digest, chunks
+            )
+        except (ArchiveError, DecodeError, LimitExceeded):
+            return None
+
+    def _judge(self, capture: Capture) -> None:
+        if self._accepts or capture.method != "GET" or capture.status in (206, 304):
+            return
+        if earlier := self._suspects.pop(capture.id, None):
+            self._enrol(earlier, capture.url, -1)
+        good = self._good_copy(capture)
+        if not good or capture.truncated or _is_same(good, capture):
+            return
+        before, answer = self.appearance(good), self.appearance(capture)
+        if not (before and answer):
+            return
+        end = self._end_of(capture, answer)
+        if suspicion := weigh(before, answer, end, good.run_id == capture.run_id):
+            suspect = _Suspect(capture.id, good.id, bool(good.location), suspicion)
+            self._suspects[capture.id] = suspect
+            self._enrol(suspect, capture.url, +1)
+
+    def _good_copy(self, capture: Capture) -> Capture | None:
+        values = (capture.url, capture.captured_at, capture.captured_at, capture.id)
+        good = next(self._archive.select(_GOOD_COPY, values, _NEWEST), None)
+        # An answer that repeats a suspect shares its fate.
+        if good and (suspect := self._suspects.get(good.id)):
+            first, second = self.appearance(good), self.appearance(capture)
+            if first and second and first.likenesses()[-1] == second.likenesses()[-1]:
+                return self._archive.capture(suspect.good_id)
+        return good
+
+    def _end_of(self, capture: Capture, answer: Appearance) -> Appearance:
+        passed = {capture.url}
+        while answer.location and len(passed) <= limits.REDIRECTS:
+            target = answer.location.partition("#")[0]
+            if target in passed:
+                break
+            passed.add(target)
+            where = "url = ? AND +run_id = ? AND method = 'GET' AND status != 304"
+            found = next(self._archive.select(where, (target, self._run_id), "id LIMIT 1"), None)
+            if not found:
+                self._awaited[target].append(capture.id)
+            if not (following := found and self.appearance(found)):
+                break
+            answer = following
+        return answer
+
+    def _enrol(self, suspect: _Suspect, url: str, step: int) -> None:
+        """Adds a suspect to its crowds, or with a step of -1 takes it out of them."""
+        affected = {suspect}
+        for likeness, before in suspect.suspicion.likenesses.items():
+            if likeness not in self._crowds:
+                self._crowds[likeness] = _Crowd(self._needed_on(urls.origin(url)))
+            crowd = self._crowds[likeness]
+            was_proof = crowd.is_proof
+            crowd.members ^= {suspect}
+            crowd.evident += step if likeness == _telling_likeness(suspect.suspicion) else 0
+            if not suspect.was_redirect:
+                crowd.before[before] += step
+                if not crowd.before[before]:
+                    del crowd.before[before]
+            if crowd.is_proof != was_proof:
+                affected |= crowd.members
+        for each in affected:
+            self._decide(each)
+
+    def _decide(self, suspect: _Suspect) -> None:
+        kind, likeness = suspect.suspicion.kind, _telling_likeness(suspect.suspicion)
+        for shared in () if kind else suspect.suspicion.likenesses:
+            if shared in self._known or self._crowds[shared].is_proof:
+                is_redirect = shared.startswith("to ")
+                kind = StandInKind.SAME_TARGET if is_redirect else StandInKind.SAME_BODY
+                likeness = shared
+        was_marked = suspect.is_marked
+        suspect.is_marked = bool(kind) and self._suspects.get(suspect.capture_id) is suspect
+        if kind and suspect.is_marked:
+            stand_ins.mark(self._archive.db, suspect.capture_id, kind, likeness)
+            if not was_marked and (capture := self._archive.capture(suspect.capture_id)):
+                self.on_stand_in(capture.url)
+        elif was_marked:
+            stand_ins.unmark(self._archive.db, suspect.capture_id)
+
+    def _needed_on(self, origin: str) -> int:
+        if origin not in self._needed:
+            query = f"""SELECT DISTINCT url FROM captures WHERE url >= ? AND url < ?
+                AND +run_id < ? AND status = 200 AND mime LIKE '%html%' LIMIT {_MANY}"""
+            values = (f"{origin}/", f"{origin}0", self._run_id)
+            pages = self._archive.db.execute(query, values).fetchall()
+            self._needed[origin] = 2 if len(pages) == 2 else _MANY
+        return self._needed[origin]
+
+
+def judge_ended_runs(archive: CaptureSource) -> None:
+    """Catches up on the runs that nobody judged to their end."""
+    unjudged = stand_ins.unjudged_runs(archive.db)
+    for run in archive.runs() if unjudged else ():
+        if run.id in unjudged:
+            judge = StandInJudge(archive, run.id, _accepts_stand_ins(run))
+            if run.kind == "crawl":
+                judge.accept_earlier()
+
+
+def _accepts_stand_ins(run: Run) -> bool:
+    try:
+        return json.loads(run.job or "{}").get("accept_stand_ins") is True
+    except (ValueError, AttributeError):
+        return False
+
+
+def _is_same(one: Capture, other: Capture) -> bool:
+    return (one.status, one.digest, one.location) == (other.status, other.digest, other.location)
+
+
+def _telling_likeness(suspicion: Suspicion) -> str | None:
+    """The likeness by which an evident stand-in gives away others."""
+    if suspicion.kind in (None, StandInKind.SIGNED_OUT):
+        return None
+    return next((likeness for likeness in suspicion.likenesses if likeness[3] == "1"), None)

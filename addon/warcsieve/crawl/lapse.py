@@ -1,0 +1,223 @@
+"""Notices that a crawl's login has stopped working.
+
+An answer that turns the crawl away only raises a doubt, since that page may need more rights.
+The doubt is settled by asking again, without recording, for pages that the login used to open.
+"""
+
+from __future__ import annotations
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from itertools import islice, takewhile
+from typing import TYPE_CHECKING
+
+from warcsieve import limits, urls
+from warcsieve.archive import stand_ins
+from warcsieve.archive.stand_ins import StandInKind
+from warcsieve.crawl.claims import Way
+from warcsieve.crawl.requests import Requests
+from warcsieve.crawl.stand_ins import look_at, may_ask
+from warcsieve.http.cookies import CookieJar
+from warcsieve.links.fingerprint import Sign, is_login_url
+
+if TYPE_CHECKING:
+    from warcsieve.archive import Capture
+    from warcsieve.archive.frontier import Entry
+    from warcsieve.archive.stand_in_rules import Appearance
+    from warcsieve.crawl.context import Context
+    from warcsieve.crawl.fetcher import Fetcher
+    from warcsieve.crawl.intake import Intake
+
+LOGIN_CHECK = "login check"
+_PAGES_ASKED = 3
+_MOST_DOUBTS = 64
+# More than can come in between a lapse and its check.
+_RECENT = 200
+
+
+@dataclass(slots=True)
+class _Login:
+    """What is known of the login at one origin."""
+
+    shows_signs: bool = False
+    doubts: list[str] = field(default_factory=list)
+    # Doubles with each check that finds the login well, so that checks stay few.
+    patience: int = 1
+
+
+class LoginWatch:
+    """`lapsed_at` is the origin whose login has lapsed. Without a login, this does nothing."""
+
+    def __init__(
+        self, context: Context, intake: Intake, fetcher: Fetcher, requests: Requests
+    ) -> None:
+        self.lapsed_at: str | None = None
+        self._context = context
+        self._intake = intake
+        self._fetcher = fetcher
+        self._requests = requests
+        self._is_on = context.job.has_login and not context.job.accept_stand_ins
+        self._appearance = context.recorder.stand_in_judge.appearance
+        self._logins: defaultdict[str, _Login] = defaultdict(_Login)
+        self._is_ending = False
+        # The id of the last capture that is known to have been made with a working login.
+        self._good_until = 0
+
+    def note(self, entry: Entry, capture: Capture) -> None:
+        if not self._is_on or not (seen := self._appearance(capture)):
+            return
+        login = self._logins[origin := urls.origin(entry.url)]
+        if seen.has(Sign.SIGNED_IN):
+            login.shows_signs = True
+        elif seen.location or _looks_shut(seen, login) or self._is_stand_in(capture):
+            login.doubts.append(entry.url)
+            if len(login.doubts) >= login.patience or (entry.seed and seen.asks_for_login):
+                self._queue_check(origin)
+
+    def last_checks(self) -> Iterator[None]:
+        """For when all else is done."""
+        self._is_ending = True
+        for origin, login in list(self._logins.items()):
+            if login.doubts or self._turned_away(origin):
+                self._queue_check(origin)
+            yield
+
+    async def check(self, entry: Entry) -> None:
+        login = self._logins[origin := urls.origin(entry.url)]
+        doubts, login.doubts = login.doubts, []
+        login.patience = min(2 * login.patience, _MOST_DOUBTS)
+        if self._is_on and await self._has_lapsed(origin, doubts):
+            self.lapsed_at = origin
+        self._intake.settle(entry, "done")
+
+    def ask_again(self) -> None:
+        """Queues anew what this run got in place of the real thing, or without its login."""
+        writer = self._context.writer
+        again = [each.capture.url for each in stand_ins.standing(writer.db, writer.run_id)]
+        if self._is_on:
+            recent = writer.newest(writer.run_id, _RECENT)
+            seen = [(c, looks) for c in recent if (looks := self._appearance(c))]
+            for _, looks in seen:
+                self._logins[urls.origin(looks.url)].shows_signs |= looks.has(Sign.SIGNED_IN)
+            for capture, looks in seen:
+                origin = urls.origin(capture.url)
+                is_late = origin == self.lapsed_at and capture.id > self._good_until
+                if is_late or _looks_shut(looks, self._logins[origin]):
+                    again.append(capture.url)
+        for url in again:
+            if (entry := self._intake.get(url)) and entry.state in ("done", "queued"):
+                entry.status = None
+                self._intake.requeue(entry, refetch=True)
+
+    def _queue_check(self, origin: str) -> None:
+        if not (entry := self._intake.get(f"{origin}/", LOGIN_CHECK)):
+            self._intake.offer([f"{origin}/"], Way(LOGIN_CHECK, depth=-1))
+        elif entry.state == "done":
+            self._intake.requeue(entry)
+
+    async def _has_lapsed(self, origin: str, doubts: list[str]) -> bool:
+        writer = self._context.writer
+        pages = [
+            (capture, looks)
+            for capture in writer.newest_pages(origin, _RECENT)
+            if (looks := self._appearance(capture)) and not looks.asks_for_login
+        ]
+        if signed_in := [capture for capture, looks in pages if looks.has(Sign.SIGNED_IN)]:
+            self._logins[origin].shows_signs = True
+            self._good_until = signed_in[0].id
+            signed_in.sort(key=lambda capture: capture.url in doubts)
+            return await self._are_all_signed_out(signed_in)
+        # The site does not say who is logged in. Members' pages are likely to lie together.
+        opened = [capture for capture, _ in pages if capture.run_id == writer.run_id]
+        opened.sort(key=lambda capture: -_shared_start(capture.url, doubts[-1] if doubts else ""))
+        for capture in islice(self._askable(opened), _PAGES_ASKED):
+            if _is_shut(await self._end_of(capture.url, self._requests)):
+                self._good_until = capture.id
+                return True
+        self._good_until = 0
+        shut = len(self._turned_away(origin)) if self._is_ending else 0
+        if shut >= 3 or shut == 2 >= len(opened) - 2 or await self._is_seed_shut(doubts):
+            return not await self._login_opens_any(opened)
+        return False
+
+    async def _are_all_signed_out(self, pages: list[Capture]) -> bool:
+        answered = False
+        for capture in islice(self._askable(pages), _PAGES_ASKED):
+            now = await self._end_of(capture.url, self._requests)
+            if now and now.has(Sign.SIGNED_IN):
+                return False
+            answered |= bool(
+                now and _is_signed_out(now, capture.run_id == self._context.writer.run_id)
+            )
+        return answered
+
+    async def _is_seed_shut(self, doubts: list[str]) -> bool:
+        for url in doubts:
+            if (entry := self._intake.get(url)) and entry.seed and not is_login_url(url):
+                now = await self._end_of(url, self._requests, seed=True)
+                # A first 401 is reported as a seed that failed.
+                is_known = now and (now.status != 401 or self._turned_away(urls.origin(url)))
+                if now and is_known and now.asks_for_login:
+                    return True
+        return False
+
+    async def _login_opens_any(self, pages: list[Capture]) -> bool:
+        stranger = Requests(replace(self._context.job, header=(), auth=()), CookieJar([]))
+        for capture in islice(self._askable(pages), 2 * _PAGES_ASKED):
+            if _is_shut(await self._end_of(capture.url, stranger)):
+                return True
+        return False
+
+    def _turned_away(self, origin: str) -> list[str]:
+        writer = self._context.writer
+        return [
+            capture.url
+            for capture, kind in stand_ins.standing(writer.db, writer.run_id)
+            if urls.origin(capture.url) == origin
+            and kind is not StandInKind.NOTICE
+            and (kind is StandInKind.LOGIN or capture.status == 403)
+        ]
+
+    def _askable(self, captures: list[Capture]) -> Iterator[Capture]:
+        seeds = self._context.job.seeds
+        return (c for c in captures if may_ask(self._context, c.url, seed=c.url in seeds))
+
+    async def _end_of(self, url: str, requests: Requests, seed: bool = False) -> Appearance | None:
+        """Follows redirects, since a site may renew a login on the way through its login page."""
+        for _ in range(limits.REDIRECTS):
+            await asyncio.sleep(self._context.job.delay)
+            now = await look_at(url, self._fetcher, requests)
+            if not (now and now.location and may_ask(self._context, now.location, seed=seed)):
+                return now
+            url = now.location
+        return None
+
+    def _is_stand_in(self, capture: Capture) -> bool:
+        return stand_ins.kind_of(self._context.writer.db, capture) is not None
+
+
+def _shared_start(one: str, other: str) -> int:
+    return sum(takewhile(bool, map(str.__eq__, one, other)))
+
+
+def _is_shut(now: Appearance | None) -> bool:
+    if not now or now.has(Sign.NOTICE):
+        return False
+    is_form = now.has(Sign.PASSWORD_FIELD) and is_login_url(now.url)
+    return now.asks_for_login or is_form or now.status == 403
+
+
+def _is_signed_out(now: Appearance, in_this_run: bool) -> bool:
+    """Of a page that was logged in, and shows no sign of it now."""
+    if now.has(Sign.NOTICE | Sign.SHELL) or now.status >= 500 or now.status == 429:
+        return False
+    return _is_shut(now) or now.has(Sign.OFFERS_LOGIN) or (in_this_run and now.status < 400)
+
+
+def _looks_shut(seen: Appearance, login: _Login) -> bool:
+    if seen.has(Sign.SIGNED_IN):
+        return False
+    lacks_signs = login.shows_signs and "html" in seen.type
+    return lacks_signs or seen.asks_for_login or seen.status == 403 or seen.has(Sign.OFFERS_LOGIN)

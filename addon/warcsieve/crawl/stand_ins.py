@@ -1,0 +1,157 @@
+"""Goes on behind a stand-in, by the links of the good copy.
+
+A page that has lost its content may be the only way into the site, so nothing would come to show
+whether other URLs now give the same answer. A few of its old links are then asked as witnesses,
+without recording. Only those that do give that answer enter the crawl.
+"""
+
+from __future__ import annotations
+
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from warcsieve import limits, urls
+from warcsieve.archive import stand_ins
+from warcsieve.archive.stand_in_rules import READ_BYTES, Appearance
+from warcsieve.crawl.claims import Way
+from warcsieve.crawl.following import target_of
+from warcsieve.errors import LimitExceeded
+from warcsieve.http.addresses import AddressRefused
+from warcsieve.http.errors import FetchError
+from warcsieve.http.messages import REDIRECT_STATUSES
+from warcsieve.media import DecodeError, decode_chunks
+from warcsieve.policy import Candidate, RobotsNeeded
+from warcsieve.warc.digests import digest_of
+
+if TYPE_CHECKING:
+    from warcsieve.archive import Capture
+    from warcsieve.archive.frontier import Entry
+    from warcsieve.crawl.context import Context
+    from warcsieve.crawl.discovery import Discovery
+    from warcsieve.crawl.fetcher import Fetcher
+    from warcsieve.crawl.following import Follower
+    from warcsieve.crawl.intake import Intake
+    from warcsieve.crawl.requests import Requests
+    from warcsieve.http.messages import Response
+
+WITNESS = "witness"
+_WITNESSES = 3
+
+
+def may_ask(context: Context, url: str, *, seed: bool = False) -> bool:
+    """By the rules and guards. The scope is left out, since a stand-in may have moved it."""
+    candidate = Candidate(url, embedded=True, seed=seed)
+    try:
+        return context.policy.judge_url(candidate, admitted=True).accepted
+    except RobotsNeeded:
+        return False
+
+
+async def look_at(url: str, fetcher: Fetcher, requests: Requests) -> Appearance | None:
+    """What a URL shows now, without recording it. None if there is no readable answer."""
+    try:
+        reply = await fetcher.consult(requests.build(url, page=True), READ_BYTES)
+        response = reply.response
+        requests.learn(url, response)
+        if response.status in REDIRECT_STATUSES and (to := response.headers.get("location")):
+            return Appearance(url, response.status, location=urls.resolve(url, to))
+        chunks = decode_chunks(iter([reply.body]), response.headers.get("content-encoding"))
+        content = digest_of([reply.body])
+        return Appearance.of_body(
+            url, response.status, response.media_type, response.charset, content, chunks
+        )
+    except (FetchError, AddressRefused, DecodeError, LimitExceeded):
+        return None
+
+
+class Detours:
+    def __init__(
+        self,
+        context: Context,
+        intake: Intake,
+        follower: Follower,
+        discovery: Discovery,
+        fetcher: Fetcher,
+        requests: Requests,
+    ) -> None:
+        self._context = context
+        self._intake = intake
+        self._follower = follower
+        self._discovery = discovery
+        self._fetcher = fetcher
+        self._requests = requests
+        self._judge = context.recorder.stand_in_judge
+        self._judge.on_stand_in = self._revisit
+
+    def stand_in_for(self, url: str) -> Capture | None:
+        """This run's last answer for the URL, if that is a stand-in."""
+        writer = self._context.writer
+        last = writer.last_answer(url)
+        return last if last and last.run_id == writer.run_id and self._is_stand_in(last) else None
+
+    async def follow(
+        self, entry: Entry, capture: Capture, response: Response | None, note: str | None
+    ) -> None:
+        """Leads on from a fresh capture."""
+        if not self._judge.suspects(capture):
+            return await self._follower.follow(entry, capture, response, "done", note)
+        good = self._context.writer.before(capture)
+        if good and self._is_stand_in(capture) and not capture.location:
+            return await self.follow_good_copy(entry, good, capture)
+        old_links = await self._links_of(entry, good) if good and entry.document else []
+        await self._follower.follow(entry, capture, response, "done", note)
+        if self._is_stand_in(capture):
+            return self._revisit(entry.url)
+        unmet = (url for url in dict.fromkeys(old_links) if self._can_witness(url, entry))
+        way = Way(WITNESS, depth=entry.depth, via=entry.url)
+        return self._intake.offer(list(islice(unmet, _WITNESSES)), way)
+
+    async def follow_good_copy(self, entry: Entry, good: Capture, stand_in: Capture) -> None:
+        if entry.seed:
+            self._take_scope_back(entry, stand_in)
+        note = f"HTTP {stand_in.status}" if stand_in.status >= 400 else None
+        await self._follower.follow(entry, good, None, "done", note)
+        # Loops and failed seeds are told by what the server did say.
+        entry.status = stand_in.status
+        self._intake.frontier.put([entry])
+
+    async def hear_witness(self, entry: Entry) -> None:
+        page = self._intake.get(entry.via or "")
+        capture = page and self._context.writer.last_answer(page.url)
+        suspect = capture and self._judge.appearance(capture)
+        if page and capture and suspect and not self._intake.get(entry.url):
+            seen = await look_at(entry.url, self._fetcher, self._requests)
+            if seen and seen.likenesses()[-1] == suspect.likenesses()[-1]:
+                if page.seed:
+                    self._take_scope_back(page, capture)
+                self._intake.offer([entry.url], Way.linked_from(page))
+        self._intake.settle(entry, "done")
+
+    def _is_stand_in(self, capture: Capture) -> bool:
+        return stand_ins.kind_of(self._context.writer.db, capture) is not None
+
+    def _revisit(self, url: str) -> None:
+        if (entry := self._intake.get(url)) and entry.state == "done":
+            self._intake.requeue(entry)
+
+    async def _links_of(self, entry: Entry, good: Capture) -> list[str]:
+        if target := target_of(good):
+            return [target]
+        found = await self._discovery.links_of(entry, good, None)
+        return [*found.pages, *found.frames, *found.assets]
+
+    def _can_witness(self, url: str, page: Entry) -> bool:
+        if urls.origin(url) != urls.origin(page.url) or self._intake.get(url):
+            return False
+        held = self._context.writer.latest(url)
+        return bool(held and held.status < 400 and may_ask(self._context, url))
+
+    def _take_scope_back(self, seed: Entry, redirect: Capture) -> None:
+        """A seed takes its scope along to where it redirects, but this is not where it lives."""
+        hop: Capture | None = redirect
+        for _ in range(limits.REDIRECTS):
+            if not (target := hop and target_of(hop)):
+                return
+            if target not in self._context.job.seeds:
+                self._context.policy.seed_redirected(target, seed.url)
+            hop = self._context.writer.last_answer(target)
