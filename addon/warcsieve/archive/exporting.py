@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from warcsieve.archive import locks
+from warcsieve.archive.spellings import clear_spellings
 from warcsieve.warc import files
 
 if TYPE_CHECKING:
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
     from warcsieve.archive.reader import Archive
 
 
-class Setback(NamedTuple):
+class MissingUrl(NamedTuple):
     """A URL's last verdict, where that was not to accept it."""
 
     url: str
@@ -44,8 +45,10 @@ def histories(archive: Archive) -> Iterator[list[Capture]]:
     return (list(history) for _, history in groupby(captures, attrgetter("url")))
 
 
-def holds(archive: Archive, url: str) -> bool:
-    return bool(archive.db.execute("SELECT 1 FROM captures WHERE url = ?", (url,)).fetchone())
+def captures_behind(archive: Archive, redacted_url: str) -> Iterator[Capture]:
+    """The GET captures of a URL, also where they hold it in clear. Each form's newest first."""
+    for url in (redacted_url, *clear_spellings(archive.db, redacted_url)):
+        yield from list(archive.select("url = ? AND method = 'GET'", (url,), "id DESC"))
 
 
 def other_methods(archive: Archive) -> tuple[int, str | None]:
@@ -56,7 +59,7 @@ def other_methods(archive: Archive) -> tuple[int, str | None]:
     return count, last
 
 
-def setbacks(archive: Archive, run: int | None, at: str | None) -> Iterator[Setback]:
+def missing_urls(archive: Archive, run: int | None, at: str | None) -> Iterator[MissingUrl]:
     """The URLs whose last verdict, in that run and by that time, was a refusal or a failure."""
     # SQLite takes the other columns from the row that has the greatest id.
     rows = archive.db.execute(
@@ -71,4 +74,4 @@ def setbacks(archive: Archive, run: int | None, at: str | None) -> Iterator[Setb
         """,
         {"run": run, "at": at},
     )
-    return map(Setback._make, rows)
+    return map(MissingUrl._make, rows)

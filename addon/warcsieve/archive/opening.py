@@ -17,6 +17,7 @@ log = logging.getLogger(__name__)
 # A killed process frees its lock a moment after its parent has seen it die.
 _PATIENCE_SECONDS = 0.5
 _DATABASES = (index.FILE, "cache.sqlite", "search.sqlite")
+_FILES = (*_DATABASES, "imports.sqlite", "profile-name")
 
 
 def exists(path: Path) -> bool:
@@ -47,22 +48,22 @@ def create(path: Path) -> None:
         raise index.explain(error, path, "create an archive at") from None
 
 
-def is_own_name(name: str) -> bool:
+def _is_own_name(name: str) -> bool:
     """Whether a file or folder of this name, in an archive's folder, belongs to the archive."""
-    return name in (files.FOLDER, locks.FOLDER) or name.startswith(_DATABASES)
+    return name in (files.FOLDER, locks.FOLDER) or name.startswith(_FILES)
 
 
 def _make_private(path: Path) -> None:
     """A folder that also has other uses stays as it is, and only our own files are closed."""
     with contextlib.suppress(OSError, RuntimeError):  # Not every file system has modes.
         names = os.listdir(path)
-        is_shared = any(not is_own_name(name) and not name.startswith(".") for name in names)
+        is_shared = any(not _is_own_name(name) and not name.startswith(".") for name in names)
         if not is_shared and path.resolve() not in (Path.cwd(), Path.home().resolve()):
             path.chmod(path.stat().st_mode & ~0o077)
             return
         for name in set(_DATABASES).difference(names):
             (path / name).touch(0o600)  # SQLite keeps the mode, and gives it to its journals.
-        for own in (path / name for name in names if is_own_name(name)):
+        for own in (path / name for name in names if _is_own_name(name)):
             own.chmod(own.stat().st_mode & ~0o077)
 
 

@@ -12,7 +12,7 @@ from warcsieve.archive.model import Capture, Exchange
 from warcsieve.archive.reader import Archive
 from warcsieve.archive.redaction import has_secret, redact_request, redact_response, redact_url
 from warcsieve.archive.spellings import is_held
-from warcsieve.http.messages import HARMLESS_HEADERS, Headers
+from warcsieve.http.messages import HARMLESS_HEADERS, Headers, Request
 
 
 class Redactor:
@@ -31,17 +31,18 @@ class Redactor:
         self._headers |= {name.encode() for name in secret}
 
     def exchange(self, exchange: Exchange) -> Exchange:
-        request, response = exchange.request, exchange.response
+        request, response = self.request(exchange.request), exchange.response
+        headers = self._link(response.headers, "Location", request.url)
+        if headers is not response.headers:
+            response = replace(response, headers=headers)
+        return replace(exchange, request=request, response=redact_response(response, self._headers))
+
+    def request(self, request: Request) -> Request:
         url = self.url(request.url, request.headers.get("referer"))
-        if request.body:
-            request = self._forms.redact(request)
-        request = replace(request, url=url, headers=self._link(request.headers, "Referer", url))
-        response = replace(response, headers=self._link(response.headers, "Location", url))
-        return replace(
-            exchange,
-            request=redact_request(request, secret_headers=self._headers),
-            response=redact_response(response, self._headers),
-        )
+        request = self._forms.redact(request)
+        headers = self._link(request.headers, "Referer", url)
+        linked = Request(request.method, url, headers, request.body)
+        return redact_request(linked, secret_headers=self._headers)
 
     def url(self, url: str, via: str | None = None) -> str:
         """A short secret gets a tag that anyone can work out only if a stored page shows it.

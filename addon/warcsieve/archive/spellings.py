@@ -26,15 +26,22 @@ def spellings(db: sqlite3.Connection, url: str) -> list[str]:
         return exact
     if len(exact) == 1:
         # Listings show a URL redacted also where the archive holds it in clear.
-        start = url[: url.index(REDACTED)]
-        clear = _between(db, start, start + REDACTED) + _between(db, f"{start}S", f"{start}\x7f")
-        return exact + [other for other in clear if url in exact_spellings(other)]
+        return exact + clear_spellings(db, url)
     # Without its maker's key, a tag can be placed only if there is no choice.
     start = exact[-1].partition(REDACTED)[0]
     tagged = _between(db, f"{start}{REDACTED}-", f"{start}{REDACTED}.") if len(exact) > 2 else []
     foreign = [o for o in tagged if is_tagged_by_stranger(o) and untagged(o) == untagged(url)]
     old = as_in_format_1(url)
     return exact + (foreign if len(foreign) == 1 else []) + ([old] if old != url else [])
+
+
+def clear_spellings(db: sqlite3.Connection, redacted_url: str) -> list[str]:
+    """The captured URLs that become this one when they are redacted."""
+    start, mark, _ = redacted_url.partition(REDACTED)
+    if not mark:
+        return []
+    clear = _between(db, start, start + mark) + _between(db, f"{start}{mark}.", f"{start}\x7f")
+    return [url for url in clear if redacted_url in exact_spellings(url)]
 
 
 def stored_spelling(db: sqlite3.Connection, url: str) -> str:

@@ -3,6 +3,8 @@
 from typing import Protocol
 
 from warcsieve import urls
+from warcsieve.archive.redaction import redact_url
+from warcsieve.archive.spellings import exact_spellings
 from warcsieve.export.site import File, Site, relative
 
 _REMEMBERED = 20_000
@@ -28,13 +30,18 @@ class RelativePaths:
         link = self._known.get(url)
         if link is None:
             link = url
-            if found := self._site.find(url):
+            if path := self._only_copy(url):
+                link = relative(origin.path, path)
+            elif found := self._site.find(url):
                 file, fragment = found
-                query = urls.query(file.url)
+                query = urls.query(redact_url(file.url))
                 link = relative(origin.path, file.path) + ("" if query is None else f"?{query}")
                 link = _with_fragment(link, fragment)
             self._known[url] = link
         return link
+
+    def _only_copy(self, url: str) -> str | None:
+        return next(filter(None, map(self._site.only_copies.get, exact_spellings(url))), None)
 
     def _move_to(self, origin: File) -> None:
         directory = origin.path.rpartition("/")[0]

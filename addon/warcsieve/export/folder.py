@@ -9,17 +9,20 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from warcsieve.archive import exporting
-from warcsieve.export.catalog import Catalog
+from warcsieve.archive.redaction import has_secret, redact_url
+from warcsieve.export.catalog import Catalog, Choice
 from warcsieve.export.closure import narrow_to_page
 from warcsieve.export.damage import Unreadable, avoiding_damage
-from warcsieve.export.front_page import front_page, note_setbacks
+from warcsieve.export.front_page import front_page, note_missing_urls
 from warcsieve.export.layout import Layout
 from warcsieve.export.ledger import Closing, Entry, key_of
 from warcsieve.export.naming import Namer
-from warcsieve.export.output import SUPPORT, Output, open_output
+from warcsieve.export.output import SUPPORT, Output, Staged, open_output
 from warcsieve.export.rendering import Renderer
+from warcsieve.export.renewal import may_be_renewed, merge_renewed
 from warcsieve.export.report import ExportReport, Kind
 from warcsieve.export.rewriting import may_change
+from warcsieve.export.safekeeping import Originals, refuse_to_undo
 from warcsieve.export.site import File, Site
 from warcsieve.media import is_page
 from warcsieve.version import VERSION
@@ -29,77 +32,144 @@ if TYPE_CHECKING:
     from warcsieve.export.selection import Selection
     from warcsieve.policy.job import Job
 
-_RESERVED = (SUPPORT, "_archive")
+_ARCHIVE = "_archive"
+_RESERVED = (SUPPORT, _ARCHIVE)
 _FRONT_PAGE = "index.html"
 
 type Progress = Callable[[int, int], None]
 
 
 def write_folder(
-    archive: Archive, root: Path, job: Job, selection: Selection, progress: Progress | None
+    archive: Archive,
+    root: Path,
+    job: Job,
+    selection: Selection,
+    progress: Progress | None,
+    mirroring: bool,
 ) -> ExportReport:
     with open_output(root) as output:
+        is_mirror = mirroring or output.ledger.closing.is_mirror or (root / _ARCHIVE).is_dir()
 
         def attempt(suspects: set[str]) -> ExportReport:
             with contextlib.closing(Site(archive, selection)) as site:
-                planned = _Attempt(site, output, job, suspects)
+                planned = _Attempt(site, output, job, suspects, is_mirror and not mirroring)
                 if unreadable := planned.write_files(progress):
                     raise Unreadable(unreadable)
-                return planned.finish()
+                return planned.finish(is_mirror)
 
         return avoiding_damage(attempt, output.ledger.closing.unreadable)
 
 
 class _Attempt:
-    def __init__(self, site: Site, output: Output, job: Job, suspects: set[str]) -> None:
+    def __init__(
+        self, site: Site, output: Output, job: Job, suspects: set[str], spares_mirror: bool
+    ) -> None:
         self._site = site
         self._output = output
         self._ledger = output.ledger
         self._job = job
         self._suspects = suspects
         self._renderer = Renderer(site, output.scratch, job.runtime)
-        self._has_other_files = False
+        self._spares_mirror = spares_mirror
+        self._originals = Originals(site.archive)
+        self._earlier = {entry.url: entry for entry in self._ledger.entries.values() if entry.url}
+        self._url_now: dict[str, str] = {}  # What the site calls the ledger's URLs with a secret.
         self._plan()
         self._site_key = self._key_of_site()
 
     def _plan(self) -> None:
         site, job = self._site, self._job
-        earlier = {entry.url: entry for entry in self._ledger.entries.values() if entry.url}
-        catalog = Catalog(site, job.assume, earlier.get, self._suspects)
-        namer = Namer(site, job, earlier.get)
+        catalog = Catalog(site, job.assume, self._earlier_entry, self._suspects)
+        namer = Namer(site, job, self._earlier_entry)
+        renewable = []
         for choice in catalog.choices():
-            namer.request(choice)
+            if may_be_renewed(choice.file.url):
+                renewable.append(choice)
+            else:
+                namer.request(choice)
+        self._follow_renewals(renewable)
+        for choice in renewable:
+            if choice.file.url in site.files:
+                namer.request(choice)
         self._notes, self._period = catalog.notes, catalog.period
-        self._start = None
-        if job.url:
-            self._start = narrow_to_page(site, job.url)
+        self._start = narrow_to_page(site, job.url) if job.url else None
         site.require_files()
+        if self._spares_mirror and (str(site.selection) or job.url):
+            undone = filter(self._is_undone, self._ledger.entries.values())
+            refuse_to_undo(self._output.root, site, undone, job.url)
+        self._prefer_only_copies()
         self._remove_stale()
         layout = Layout(self._output.root, self._is_planned, _RESERVED)
         self._front_page = layout.claim(self._front_page_name())
         namer.settle(layout)
         self._remove_stale()
+        for url in site.only_copies:
+            self._notes.add(Kind.ONLY_COPY, "the file is the only copy", url)
+
+    def _earlier_entry(self, url: str) -> Entry | None:
+        entry = self._earlier.get(redact_url(url))
+        return entry._replace(url=url) if entry and entry.url != url else entry
+
+    def _follow_renewals(self, choices: list[Choice]) -> None:
+        """A file whose URL has a new token takes over the old one's entry, and so its name."""
+        successors = merge_renewed(self._site, choices)
+        for url in (choice.file.url for choice in choices):
+            self._url_now[redact_url(url)] = now = successors.get(url, url)
+            if entry := self._earlier.get(redact_url(url)):
+                self._earlier.setdefault(redact_url(now), entry)
+
+    def _file_for(self, entry: Entry) -> File | None:
+        url = entry.url or ""
+        return self._site.files.get(self._url_now.get(url, url))
+
+    def _is_undone(self, entry: Entry) -> bool:
+        site, selection = self._site, self._site.selection
+        file = self._file_for(entry)
+        if not entry.url or (file and file.source == entry.source):
+            return False
+        if not (last := next(exporting.captures_behind(site.archive, entry.url), None)):
+            return False
+        if file:
+            is_older = site.capture(file).captured_at < (entry.captured or last.captured_at)
+            return is_older and not selection.is_in_period(last)
+        is_left_out = self._job.url or not selection.is_in_period(last)
+        return bool(is_left_out) and self._ledger.is_intact(entry)
+
+    def _prefer_only_copies(self) -> None:
+        """An error or an older capture does not take the place of a file that has no other copy."""
+        site = self._site
+        for entry in self._ledger.entries.values():
+            file = self._file_for(entry)
+            if not file or file.source == entry.source or not self._ledger.is_intact(entry):
+                continue
+            if self._originals.is_better_than(entry, file, site.capture(file)):
+                del site.files[file.url]
 
     def _is_planned(self, path: str) -> bool:
         entry = self._ledger.entries.get(path)
         if entry is None or entry.url is None:
             return entry is not None
-        file = self._site.files.get(entry.url)
+        file = self._file_for(entry)
         return file is not None and file.path == path
 
     def _front_page_name(self) -> str:
         return next((path for path in self._ledger.entries if "/" not in path), _FRONT_PAGE)
 
     def _remove_stale(self) -> None:
-        """Files that came from another archive stay: this one could not give them back."""
         stale = [
             entry for path, entry in self._ledger.entries.items() if not self._is_planned(path)
         ]
         for entry in stale:
-            if entry.url and exporting.holds(self._site.archive, entry.url):
+            if not entry.url or not self._is_only_copy(entry):
+                self._output.remove(entry.path)
+            elif self._file_for(entry):
+                self._output.move_aside(entry.path)
                 self._output.remove(entry.path)
             else:
-                self._has_other_files = True
+                self._site.only_copies[entry.url] = entry.path
+
+    def _is_only_copy(self, entry: Entry) -> bool:
+        return self._ledger.is_intact(entry) and not self._originals.can_give_back(entry)
 
     def _key_of_site(self) -> int:
         """Stands for all that a rewritten file can take from the others."""
@@ -107,7 +177,7 @@ class _Attempt:
         for file in site.files.values():
             content = file.attachment and file.source if is_page(file.type) else file.source
             digest.update(f"{file.url} {file.path} {file.type} {content}\n".encode())
-        for url, location in site.redirects.items():
+        for url, location in (*site.redirects.items(), *site.only_copies.items()):
             digest.update(f"{url} {location!a}\n".encode())
         others = exporting.other_methods(site.archive), site.selection.run, site.selection.at
         others_key = others if others[0][0] else None
@@ -134,20 +204,27 @@ class _Attempt:
                 # A file with a problem is never up to date, so that each export reports it.
                 key = 0 if problem else self._key_of(file)
                 kind = "" if file.assumed else file.type
-                facts = (key, file.url, file.source, kind, file.naming, wants)
-                entry = Entry(file.path, staged.size, staged.modified, staged.content, *facts)
-                output.publish(staged, entry)
+                facts = (key, redact_url(url), file.source, kind, file.naming, wants)
+                captured = self._site.capture(file).captured_at
+                self._publish(staged, Entry(file.path, *staged[1:], *facts, captured))
                 if progress:
                     progress(done, len(due))
         return unreadable
 
-    def finish(self) -> ExportReport:
+    def _publish(self, staged: Staged, entry: Entry) -> None:
+        old = self._ledger.entries.get(entry.path)
+        is_new_version = old and old.source != entry.source and old.content != entry.content
+        if old and old.url and is_new_version and self._is_only_copy(old):
+            self._output.move_aside(old.path)
+        self._output.publish(staged, entry)
+
+    def finish(self, is_mirror: bool) -> ExportReport:
         site, output = self._site, self._output
         key = self._site_key
         for file in site.files.values():
             key = hash((key, file.source))
         self._write_support_files(is_unchanged=key == self._ledger.closing.key)
-        note_setbacks(site, self._notes)
+        note_missing_urls(site, self._notes)
         report = ExportReport("folder", output.root, output.root / self._front_page)
         report.notes = self._notes
         for file in site.files.values():
@@ -162,7 +239,10 @@ class _Attempt:
         report.removed = len(output.removed - output.written)
         for path in sorted(output.edited):
             report.notes.add(Kind.EDITED, "changed since it was exported", path)
-        output.finish(Closing(key, sorted(self._suspects)))
+        for path, place in sorted(output.set_aside.items()):
+            report.notes.add(Kind.SET_ASIDE, "not in the archive", path, f"now {place}")
+        unreadable = sorted(url for url in self._suspects if not has_secret(url))
+        output.finish(Closing(key, unreadable, is_mirror))
         return report
 
     def _size_of(self, file: File) -> int:
@@ -179,6 +259,6 @@ class _Attempt:
         for path, chunks in self._renderer.support_files(wants):
             self._output.write(path, chunks)
             stale.discard(path)
-        if not self._has_other_files:
+        if not self._site.only_copies:
             for path in stale:
                 self._output.remove(path)

@@ -26,15 +26,23 @@ if TYPE_CHECKING:
 
 
 def export_archive(
-    archive: Archive, output: Path, job: Job, progress: Progress | None = None
+    archive: Archive,
+    output: Path,
+    job: Job,
+    progress: Progress | None = None,
+    *,
+    mirroring: bool = False,
 ) -> ExportReport:
-    """Writes `job.format` to `output`. `progress` is told the files done and their total."""
+    """Writes `job.format` to `output`. `progress` is told the files done and their total.
+
+    Only with `mirroring` may a selection take files out of a mirror's folder.
+    """
     check_output(output, job.format, archive.path)
     selection = Selection.of(job, archive)
     with _leaving_no_empty_folders(output if job.format == "folder" else output.parent):
         try:
             if job.format == "folder":
-                return write_folder(archive, output, job, selection, progress)
+                return write_folder(archive, output, job, selection, progress, mirroring)
             if job.format == "mhtml":
                 return _write_message(archive, selection, output, job, progress)
             with contextlib.closing(Site(archive, selection)) as site:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from warcsieve import urls
 from warcsieve.archive import exporting
+from warcsieve.archive.redaction import REDACTED, redact_text, redact_url
 from warcsieve.export.report import Example, ExportReport, Group, Kind, Notes
 from warcsieve.export.site import UNREADABLE, File, Site, relative
 from warcsieve.media import is_page
@@ -28,20 +29,22 @@ class _Host:
     shown: list[File] = field(default_factory=list)
 
 
-def note_setbacks(site: Site, notes: Notes) -> None:
+def note_missing_urls(site: Site, notes: Notes) -> None:
     """Adds the URLs that were refused or could not be fetched."""
-    for setback in exporting.setbacks(site.archive, site.selection.run, site.selection.at):
-        url, reason = setback.url, setback.reason or "no reason on record"
+    for missing in exporting.missing_urls(site.archive, site.selection.run, site.selection.at):
+        url, reason = missing.url, missing.reason or "no reason on record"
+        if url in site.only_copies:
+            continue
         is_here = url in site.files or url in site.redirects
-        if setback.failed and is_here:
+        if missing.failed and is_here:
             if (file := site.files.get(url)) and not file.is_error and file.path:
                 notes.add(Kind.OLDER, reason, url, f"{reason}; kept the earlier copy")
-        elif setback.failed:
-            notes.add(Kind.FAILED, reason, url, via=setback.via)
+        elif missing.failed:
+            notes.add(Kind.FAILED, reason, url, via=missing.via)
         elif not is_here:
-            source = f" ({setback.source})" if setback.source else ""
-            rule = setback.rule and setback.rule + source
-            notes.add(Kind.REFUSED, rule or reason, url, reason if rule else "", setback.via)
+            source = f" ({missing.source.rpartition('/')[2]})" if missing.source else ""
+            rule = missing.rule and missing.rule + source
+            notes.add(Kind.REFUSED, rule or reason, url, reason if rule else "", missing.via)
 
 
 def front_page(
@@ -165,8 +168,9 @@ def _other_hosts(hosts: list[_Host]) -> Iterator[str]:
 
 
 def _missing(site: Site, notes: Notes) -> Iterator[str]:
-    # An edit is news for the person who exports, and no part of the copy.
-    kinds = [kind for kind in Kind if kind is not Kind.EDITED and notes.count(kind)]
+    # These are news for the person who exports, and no part of the copy.
+    passing = (Kind.EDITED, Kind.SET_ASIDE)
+    kinds = [kind for kind in Kind if kind not in passing and notes.count(kind)]
     yield "<h2>What is missing</h2>"
     if not kinds:
         yield '<p class="soft">Nothing was refused, and nothing failed.</p>'
@@ -185,7 +189,9 @@ def _group(site: Site, reason: str, group: Group) -> Iterator[str]:
 
 def _example(site: Site, example: Example) -> str:
     shown = _text(example.url)
-    if example.url.startswith(("http://", "https://")):
+    if path := site.only_copies.get(example.url):
+        shown = f'<a href="{html.escape(relative("", path))}">{shown}</a>'
+    elif example.url.startswith(("http://", "https://")) and REDACTED not in example.url:
         shown = f'<a href="{html.escape(printable(example.url))}" rel="noreferrer">{shown}</a>'
     remarks = [_text(example.detail)] if example.detail else []
     via = example.via or next((v.via for v in site.archive.verdicts(example.url) if v.via), None)
@@ -208,11 +214,12 @@ def _title(site: Site, file: File) -> str:
 
 
 def _local_link(file: File, label: str) -> str:
-    query = urls.query(file.url)
+    query = urls.query(redact_url(file.url))
     href = relative("", file.path) + (f"?{query}" if query else "")
     return f'<a href="{html.escape(href)}">{_text(label)}</a>'
 
 
 def _text(text: str) -> str:
+    text = redact_text(text)
     short = text if len(text) <= _TEXT_LENGTH else text[: _TEXT_LENGTH - 1] + "…"
     return html.escape(printable(short))

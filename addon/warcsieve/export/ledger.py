@@ -9,9 +9,14 @@ import json
 import os
 import stat
 import sys
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
+
+from warcsieve.archive.redaction import has_secret, redact_url
+
+if TYPE_CHECKING:
+    from warcsieve.archive import Capture
 
 
 class Naming(NamedTuple):
@@ -28,17 +33,26 @@ class Entry(NamedTuple):
     modified: int
     content: int
     key: int = 0  # Stands for all that went into the file: while it holds, the file is up to date.
-    url: str | None = None
+    url: str | None = None  # Redacted, whatever the archive holds.
     source: int = 0
     type: str = ""
     naming: Naming | None = None
     wants: tuple[str, ...] = ()
+    captured: str = ""
 
 
 @dataclass(frozen=True, slots=True)
 class Closing:
     key: int = 0
     unreadable: list[str] = field(default_factory=list)
+    is_mirror: bool = False
+
+
+def source_of(capture: "Capture", digests: list[str]) -> int:
+    """Stands for all that a capture gives its file. Folders hold it, so it must not change."""
+    is_error = not 200 <= capture.status < 300 or capture.status in (204, 205)
+    headers = (capture.content_encoding, capture.refresh, capture.disposition)
+    return key_of(digests, is_error, capture.mime, capture.charset, *headers)
 
 
 def key_of(*facts: object) -> int:
@@ -94,7 +108,7 @@ class Ledger:
             return
         with open(scratch, "x") as file:
             file.writelines(f"{json.dumps(entry)}\n" for entry in self.entries.values())
-            file.write(json.dumps({"key": closing.key, "unreadable": closing.unreadable}))
+            file.write(json.dumps(asdict(closing)))
             file.flush()
             os.fsync(file.fileno())
         os.replace(scratch, self._path)
@@ -119,7 +133,9 @@ class Ledger:
             self.closing = Closing(**row)
         elif isinstance(row, list):
             entry = _entry_of(row)
-            self.closing = Closing(0, self.closing.unreadable)
+            self.closing = replace(self.closing, key=0)
+            if entry.url and has_secret(entry.url):
+                entry, self._changed = entry._replace(url=redact_url(entry.url)), True
             earlier = self.entries.get(entry.path)
             if earlier is None or self.is_intact(entry):
                 self.entries[entry.path] = entry
@@ -130,7 +146,9 @@ def _entry_of(row: list[object]) -> Entry:
         case [
             str(path), int(size), int(modified), int(content), int(key),
             str() | None as url, int(source), str(kind), list() | None as naming, list(wants),
+            *later,
         ] if "\0" not in path and {"", ".", ".."}.isdisjoint(path.split("/")):  # fmt: skip
             facts = (key, url, source, sys.intern(kind), Naming(*naming) if naming else None)
-            return Entry(path, size, modified, content, *facts, tuple(map(sys.intern, wants)))
+            needs, captured = tuple(map(sys.intern, wants)), str(later[0]) if later else ""
+            return Entry(path, size, modified, content, *facts, needs, captured)
     raise ValueError("not an entry")

@@ -1,7 +1,6 @@
 """The folder being written. Files appear whole or not at all, and only our own are touched."""
 
 import contextlib
-import fcntl
 import hashlib
 import os
 import shutil
@@ -10,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from warcsieve import dates, locking
 from warcsieve.errors import JobFailed
 from warcsieve.export.ledger import Closing, Entry, Ledger, number_of
 
@@ -43,6 +43,8 @@ class Output:
         self.written: set[str] = set()
         self.edited: set[str] = set()
         self.removed: set[str] = set()
+        self.set_aside: dict[str, str] = {}
+        self._shelter = f"{SUPPORT}/kept/{dates.now()[:19].replace(':', '')}-{scratch.stem[-4:]}"
         self._directories = {""}
 
     def is_current(self, path: str, key: int) -> bool:
@@ -88,6 +90,15 @@ class Output:
                     self._directories.discard(str(directory))
         self.ledger.forget(path)
 
+    def move_aside(self, path: str) -> None:
+        """Takes an intact file of ours to a place where no export touches it again."""
+        place = f"{self._shelter}/{path}"
+        if not self._enter(place, create=True):
+            raise JobFailed(f"cannot keep {path}: {self.root / SUPPORT}/kept is not a folder")
+        if self._enter(path, create=False):
+            os.rename(self.root / path, self.root / place)
+            self.set_aside[path] = place
+
     def finish(self, closing: Closing) -> None:
         self.ledger.finish(closing, self.scratch / "ledger")
 
@@ -123,14 +134,8 @@ def open_output(root: Path) -> Iterator[Output]:
         raise JobFailed(f"{support} is a symbolic link; the export needs a folder of that name")
     support.mkdir(parents=True, exist_ok=True)
     with contextlib.ExitStack() as stack:
-        lock = os.open(support, os.O_RDONLY)
-        stack.callback(os.close, lock)
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise JobFailed(f"another export is writing to {root}") from None
-        except OSError:
-            pass  # Some network file systems have no locks.
+        if not locking.lock_if_supported(stack.enter_context(locking.opened(support))):
+            raise JobFailed(f"another export is writing to {root}")
         for abandoned in support.glob("state-*.tmp"):
             shutil.rmtree(abandoned, ignore_errors=True)
         # A name of its own, since a killed export's worker may still be finishing a file.

@@ -24,6 +24,7 @@ def save_plan(site: Site, folder: Path) -> None:
     )
     save_map(folder / "files", ((url, json.dumps(f.as_row())) for url, f in site.files.items()))
     save_map(folder / "redirects", site.redirects.items())
+    save_map(folder / "only_copies", site.only_copies.items())
 
 
 @contextlib.contextmanager
@@ -42,10 +43,12 @@ def open_plan(folder: Path) -> Iterator[Site]:
         contextlib.closing(Site(archive, selection)) as site,
         contextlib.closing(ScratchMap(folder / "files")) as files,
         contextlib.closing(ScratchMap(folder / "redirects")) as redirects,
+        contextlib.closing(ScratchMap(folder / "only_copies")) as only_copies,
     ):
         site.every_page_is_utf8, site.has_attachments = facts
         site.files = cast("dict[str, File]", _Saved(files, file_of))
         site.redirects = cast("dict[str, str]", _Saved(redirects, str))
+        site.only_copies = cast("dict[str, str]", _Saved(only_copies, str))
         yield site
 
 

@@ -6,6 +6,7 @@ from enum import Enum
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from warcsieve.archive.redaction import redact_text
 from warcsieve.text import counted, human_size
 
 _EXAMPLES = 25
@@ -22,9 +23,14 @@ class Kind(Enum):
     UNREADABLE = "Captured but unreadable"
     OLDER = "Shown in an earlier copy"
     UNCHANGED_LINKS = "Copied without rewriting"
+    ONLY_COPY = "Kept, though the archive no longer holds it"
+    SET_ASIDE = "Updated, and the only copy of the old version set aside"
     EDITED = "Left as you edited it"
     REFUSED = "Refused"
     DESELECTED = "Left out of this export"
+
+
+_CRAWLS_NEWS = (Kind.FAILED, Kind.ERROR, Kind.REFUSED, Kind.DESELECTED)
 
 
 class Example(NamedTuple):
@@ -48,13 +54,13 @@ class Notes:
     def add(
         self, kind: Kind, reason: str, url: str, detail: str = "", via: str | None = None
     ) -> None:
-        reasons = self.groups.setdefault(kind, {})
+        reasons, reason = self.groups.setdefault(kind, {}), redact_text(reason)
         if reason not in reasons and len(reasons) >= _REASONS:
             reason, detail = "Other reasons", reason
         group = reasons.get(reason) or reasons.setdefault(reason, Group())
         group.count += 1
         if len(group.examples) < _EXAMPLES:
-            group.examples.append(Example(url, detail, via))
+            group.examples.append(Example(redact_text(url), redact_text(detail), via))
 
     def count(self, kind: Kind) -> int:
         return sum(group.count for group in self.groups.get(kind, {}).values())
@@ -111,8 +117,8 @@ class ExportReport:
             line += f": {self.written:,} written, {self.files - self.written:,} unchanged"
             line += f", {self.removed:,} removed" if self.removed else ""
         yield line
-        for kind in (Kind.PARTIAL, Kind.UNREADABLE, Kind.OLDER, Kind.UNCHANGED_LINKS, Kind.EDITED):
-            if count := self.notes.count(kind):
+        for kind in Kind:
+            if kind not in _CRAWLS_NEWS and (count := self.notes.count(kind)):
                 yield f"{kind.value}: {count:,}"
                 listed = [
                     f"  {example.url} ({example.detail or reason})"

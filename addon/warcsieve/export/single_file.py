@@ -1,6 +1,5 @@
 """An export that is one file appears whole or not at all, and replaces only its like."""
 
-import fcntl
 import os
 import re
 import zlib
@@ -9,7 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from warcsieve import limits
+from warcsieve import limits, locking
 from warcsieve.errors import JobFailed, UsageError
 
 MHTML_SENDER = "From: <Saved by warcsieve>"
@@ -53,12 +52,8 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name[:60]}.warcsieve-draft")
     with open(os.open(draft, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666), "r+b") as file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise JobFailed(f"another export is writing {path}") from None
-        except OSError:
-            pass  # Some network file systems have no locks.
+        if not locking.lock_if_supported(file.fileno()):
+            raise JobFailed(f"another export is writing {path}")
         try:
             file.truncate()
             yield file

@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 from warcsieve import limits, urls
+from warcsieve.archive.redaction import REDACTED, has_secret
+from warcsieve.archive.spellings import spellings
 from warcsieve.errors import ArchiveError, JobFailed, LimitExceeded
 from warcsieve.export.ledger import Naming
 from warcsieve.export.output import SUPPORT
@@ -68,6 +70,8 @@ class Site:
         self.selection = selection
         self.files: dict[str, File] = {}
         self.redirects: dict[str, str] = {}
+        # The paths of files in the folder that the archive cannot give back, by redacted URL.
+        self.only_copies: dict[str, str] = {}
         self._last_capture: Capture | None = None
 
     @cached_property
@@ -91,9 +95,10 @@ class Site:
         """The file that a URL ends at, and the fragment that the redirects on the way impose."""
         fragment = None
         for _ in range(limits.REDIRECTS + 1):
-            if file := self.files.get(url):
+            held = url if url in self.files else self._as_held(url)
+            if file := self.files.get(held):
                 return file, fragment
-            if location := self.redirects.get(url):
+            if location := self.redirects.get(held):
                 url = location.partition("#")[0]
                 fragment = urls.fragment_of(location) if "#" in location else fragment
             elif url.startswith("http:"):
@@ -101,6 +106,12 @@ class Site:
             else:
                 break
         return None
+
+    def _as_held(self, url: str) -> str:
+        if not (has_secret(url) or REDACTED in url):
+            return url
+        forms = spellings(self.archive.db, url)
+        return next((form for form in forms if form in self.files or form in self.redirects), url)
 
     def capture(self, file: File) -> Capture:
         if self._last_capture is None or self._last_capture.id != file.capture_id:
@@ -156,7 +167,8 @@ class Site:
             base = urls.resolve(page.url, scan.base or "") or page.url
             roles = ("style", "frame") if urls.origin(via) == urls.origin(file.url) else ("style",)
             loaded = (target.text for target in scan.targets if target.role in roles)
-            if any(urls.resolve(base, text, scan.encoding) == file.url for text in loaded):
+            resolved = (urls.resolve(base, text, scan.encoding) for text in loaded)
+            if any(url and self._as_held(url) == file.url for url in resolved):
                 return page
         return None
 

@@ -1,12 +1,14 @@
 """The archive that other tools' files pass through on their way to an export."""
 
 import contextlib
-import fcntl
+import math
 import os
 import shutil
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+
+from warcsieve import locking
 
 _PREFIX = ".warcsieve-import-"
 
@@ -19,23 +21,16 @@ def temporary_archive(output: Path) -> Iterator[Path]:
         for archive in folder.glob(f"{_PREFIX}*/archive"):
             _remove_if_abandoned(archive.parent)
     beside = folders[0] if os.access(folders[0], os.W_OK) else None
-    with tempfile.TemporaryDirectory(prefix=_PREFIX, dir=beside) as place, _opened(place) as lock:
-        with contextlib.suppress(OSError):  # Some network file systems have no locks.
-            fcntl.flock(lock, fcntl.LOCK_EX)
+    with (
+        tempfile.TemporaryDirectory(prefix=_PREFIX, dir=beside) as place,
+        locking.opened(place) as lock,
+    ):
+        locking.lock_if_supported(lock, math.inf)
         yield Path(place, "archive")
 
 
 def _remove_if_abandoned(place: Path) -> None:
     """A killed export leaves its archive behind, but not its lock."""
-    with contextlib.suppress(OSError), _opened(place) as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        shutil.rmtree(place)
-
-
-@contextlib.contextmanager
-def _opened(folder: str | Path) -> Iterator[int]:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        yield descriptor
-    finally:
-        os.close(descriptor)
+    with contextlib.suppress(OSError), locking.opened(place) as lock:
+        if locking.lock(lock):
+            shutil.rmtree(place)

@@ -19,8 +19,9 @@ from collections.abc import Iterator
 from urllib.parse import unquote
 
 from warcsieve import urls
+from warcsieve.archive.redaction import REDACTED, redact_url, redact_values
 
-type Entry = dict[str, object]
+type Holding = dict[str, object]
 
 _ROWS_PER_SHARD = 128
 _VARIANTS_IN_SHARD = 32
@@ -38,25 +39,26 @@ def _split(url: str) -> tuple[str, str]:
     return _unescaped(stem), f"?{query}" if query else ""
 
 
-class Catalog:
+class RuntimeCatalog:
     def __init__(self) -> None:
         self._rows: dict[str, object] = {}
-        self._variants: dict[str, dict[tuple[str, str, str], Entry]] = defaultdict(dict)
+        self._variants: dict[str, dict[tuple[str, str, str], Holding]] = defaultdict(dict)
 
-    def add(self, url: str, entry: Entry, *, near_matches: bool) -> None:
+    def add(self, url: str, entry: Holding, *, near_matches: bool) -> None:
+        url, entry = redact_url(url), redact_values(entry)
         stem, query = _split(url)
         self._rows[f"={stem}{_unescaped(query)}"] = entry
-        if query and near_matches:
+        if query and (near_matches or REDACTED in query):
             self.add_variant(url, entry)
         if isinstance(file := entry.get("file"), str):
             path = file.encode().decode("latin-1")
             if path != stem:
                 self._rows[f"<{path}"] = url
 
-    def add_variant(self, url: str, entry: Entry, method: str = "GET", body: str = "") -> None:
-        stem, query = _split(url)
+    def add_variant(self, url: str, entry: Holding, method: str = "GET", body: str = "") -> None:
+        stem, query = _split(redact_url(url))
         self._variants[stem].pop((method, query, body), None)  # The latest goes last.
-        self._variants[stem][method, query, body] = entry
+        self._variants[stem][method, query, body] = redact_values(entry)
 
     def data(self) -> Iterator[tuple[str, object]]:
         """The name and value of each data file."""

@@ -9,6 +9,7 @@ from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from warcsieve import limits, urls
+from warcsieve.archive.redaction import redact_url
 from warcsieve.export.runtime import support, traffic
 from warcsieve.export.runtime.inlining import Inliner
 from warcsieve.export.runtime.needs import Needs, needs_of
@@ -70,7 +71,7 @@ class Runtime:
         preload = self._to_preload(page, needs) if by_browser or Needs.PRELOAD in needs else []
         settings = {
             "src": relative(page.file.path, support.RUNTIME_PATH),
-            "data-url": page.file.url,
+            "data-url": redact_url(page.file.url),
             "data-base": page.base if page.scan.base is not None else "",
             "data-adapted": "yes" if adapt else "",
             "data-preload": " ".join(preload),

@@ -8,10 +8,10 @@ from importlib import resources
 
 from warcsieve import limits, urls
 from warcsieve.archive import Capture
-from warcsieve.archive.redaction import redact_request
+from warcsieve.archive.redaction import redact_request, redact_response
 from warcsieve.export.output import SUPPORT
 from warcsieve.export.runtime import traffic
-from warcsieve.export.runtime.catalog import Catalog, Entry, data_name
+from warcsieve.export.runtime.catalog import Holding, RuntimeCatalog, data_name
 from warcsieve.export.runtime.needs import Needs, needs_of
 from warcsieve.export.runtime.scripts import JAVASCRIPT, Script, js_literal
 from warcsieve.export.site import UNREADABLE, File, Site
@@ -20,7 +20,7 @@ from warcsieve.media import first_bytes, is_page
 
 log = logging.getLogger(__name__)
 
-type Output = tuple[str, Iterable[bytes]]
+type SupportFile = tuple[str, Iterable[bytes]]
 
 RUNTIME_PATH = f"{SUPPORT}/runtime.js"
 # What a page can ask for, besides the runtime: see `SupportFiles`.
@@ -56,7 +56,7 @@ def runtime_source() -> bytes:
     return f'{title}\n(() => {{\n"use strict";\n\n{parts}}})();\n'.encode()
 
 
-def _data_file(name: str, value: object) -> Output:
+def _data_file(name: str, value: object) -> SupportFile:
     text = f"warcsieve.deliver({js_literal(name)},{js_literal(value)});\n"
     return f"{SUPPORT}/data/{name}.js", [text.encode()]
 
@@ -71,12 +71,12 @@ class SupportFiles:
     def __init__(self, site: Site, wants: Set[str]) -> None:
         self._site = site
         self._wants = wants
-        self._catalog = Catalog()
-        self._entries: dict[str, Entry] = {}
+        self._catalog = RuntimeCatalog()
+        self._entries: dict[str, Holding] = {}
         self._bodies: set[str] = set()
         self._imports_css = False
 
-    def __iter__(self) -> Iterator[Output]:
+    def __iter__(self) -> Iterator[SupportFile]:
         yield RUNTIME_PATH, [runtime_source()]
         yield f"{SUPPORT}/hold.js", [b"warcsieve.resumeParser();\n"]
         files = sorted(self._site.files.values(), key=lambda file: file.url)
@@ -109,7 +109,7 @@ class SupportFiles:
         except UNREADABLE:
             return False
 
-    def _script(self, file: File, with_code: bool) -> Iterator[Output]:
+    def _script(self, file: File, with_code: bool) -> Iterator[SupportFile]:
         script, entry = Script.of(self._site, file), self._entries[file.url]
         if not script.is_module and (adapted := script.adapted()):
             entry["adapted"] = adapted_path(file)
@@ -134,7 +134,7 @@ class SupportFiles:
     def _referer(self, file: File) -> str | None:
         return self._site.archive.request(self._site.capture(file)).headers.get("referer")
 
-    def _asked(self, asked: traffic.Asked) -> Iterator[Output]:
+    def _asked(self, asked: traffic.Asked) -> Iterator[SupportFile]:
         capture, request = asked
         if capture.method == "GET":
             file = self._site.files.get(capture.url)
@@ -154,7 +154,7 @@ class SupportFiles:
             safe = redact_request(request)
             self._catalog.add_variant(safe.url, entry, capture.method, _body_text(safe.body))
 
-    def _data(self, file: File) -> Iterator[Output]:
+    def _data(self, file: File) -> Iterator[SupportFile]:
         entry = self._entries[file.url]
         is_data = _DATA_TYPE.fullmatch(file.type) or (self._imports_css and file.type == "text/css")
         if is_data and "reply" not in entry:
@@ -162,7 +162,7 @@ class SupportFiles:
             if capture.size <= _DATA_BYTES:
                 yield from self._reply(capture, entry)
 
-    def _reply(self, capture: Capture, entry: Entry) -> Iterator[Output]:
+    def _reply(self, capture: Capture, entry: Holding) -> Iterator[SupportFile]:
         partial = capture.status == 206
         name = data_name("body", capture.url if partial else capture.digest)
         if name not in self._bodies:
@@ -172,11 +172,11 @@ class SupportFiles:
                 return
             self._bodies.add(name)
             yield _data_file(name, _body_value(body))
-        response = self._site.archive.response(capture)
+        response = redact_response(self._site.archive.response(capture))
         entry["reply"] = {
             "status": 200 if partial else capture.status,
             "statusText": re.sub(rb"[^ -~]", b"", b"OK" if partial else response.reason).decode(),
-            "type": response.headers.get("content-type") or "",
+            "type": response.headers.content_type or "",
             "headers": [
                 (field.decode(), value.decode("latin-1"))
                 for field, value in response.headers
@@ -210,7 +210,7 @@ def _body_value(body: bytes) -> dict[str, str]:
         return {"base64": base64.b64encode(body).decode()}
 
 
-def _skipping_damage(url: str, outputs: Iterator[Output]) -> Iterator[Output]:
+def _skipping_damage(url: str, outputs: Iterator[SupportFile]) -> Iterator[SupportFile]:
     try:
         yield from outputs
     except UNREADABLE as error:

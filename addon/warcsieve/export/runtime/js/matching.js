@@ -10,7 +10,7 @@ const VOLATILE_NAME = new RegExp(
 // Names whose value picks the content, however random it looks.
 const SELECTOR_NAME =
   /^(q|p|query|search|slug|sku|name|path|file|url|key|cursor|after|before|page|offset|(.*[_-])?(id|ID|uuid|hash)s?|.*[a-z](Id|ID|Hash)s?)$/;
-const REDACTED = /^\[?redacted\]?$/i;
+const REDACTED = /^\[?redacted\]?$|^REDACTED(-[\da-f]{4})?-[\da-f]{16}$/i;
 const TWO_DAYS = 2 * 24 * 3600 * 1000;
 
 const UUID_OR_TIME = new RegExp(
@@ -102,11 +102,42 @@ function fieldsOf(query, body) {
   return fields;
 }
 
+// A secret as archive/redaction.py tags it. The browser's own SHA-256 would answer too late.
+function tagged(secret) {
+  const primes = [];
+  for (let n = 2; primes.length < 64; n++) if (primes.every((prime) => n % prime)) primes.push(n);
+  const fraction = (root) => ((root % 1) * 2 ** 32) | 0;
+  const turn = (word, ...by) => by.reduce((sum, n) => sum ^ (word >>> n) ^ (word << (32 - n)), 0);
+  const bytes = new TextEncoder().encode(secret);
+  const padded = new DataView(new ArrayBuffer((bytes.length + 72) & ~63));
+  [...bytes, 0x80].forEach((byte, at) => padded.setUint8(at, byte));
+  padded.setUint32(padded.byteLength - 4, bytes.length * 8);
+  let state = primes.slice(0, 8).map((prime) => fraction(Math.sqrt(prime)));
+  for (let block = 0; block < padded.byteLength; block += 64) {
+    const words = [];
+    let [a, b, c, d, e, f, g, h] = state;
+    primes.forEach((prime, at) => {
+      const [x, y] = [words[at - 15], words[at - 2]];
+      const mixed = (turn(x, 7, 18) ^ (x >>> 3)) + (turn(y, 17, 19) ^ (y >>> 10));
+      words[at] =
+        at < 16 ? padded.getInt32(block + 4 * at) : (mixed + words[at - 16] + words[at - 7]) | 0;
+      const first =
+        h + turn(e, 6, 11, 25) + ((e & f) ^ (~e & g)) + fraction(Math.cbrt(prime)) + words[at];
+      const second = turn(a, 2, 13, 22) + ((a & b) ^ (a & c) ^ (b & c));
+      [a, b, c, d, e, f, g, h] = [(first + second) | 0, a, b, c, (d + first) | 0, e, f, g];
+    });
+    state = [a, b, c, d, e, f, g, h].map((word, at) => (word + state[at]) | 0);
+  }
+  const hex = (word) => (word >>> 0).toString(16).padStart(8, "0");
+  return `REDACTED-${hex(state[0])}${hex(state[1])}`;
+}
+
 // How many fields differ, or Infinity if one of them matters.
-function distance(asked, recorded) {
+function distance(asked, recorded, tagOf) {
   let count = 0;
   for (const path of new Set([...asked.keys(), ...recorded.keys()])) {
     if (asked.get(path) === recorded.get(path)) continue;
+    if (REDACTED.test(recorded.get(path)) && tagOf(path) === recorded.get(path)) continue;
     if (!isVolatile(path, asked.get(path), recorded.get(path))) return Infinity;
     count++;
   }
@@ -116,11 +147,13 @@ function distance(asked, recorded) {
 // Of equally close variants the last wins: they are in the order of capture.
 function closest(variants, method, query, body) {
   const asked = fieldsOf(query, body);
+  const tags = {};
+  const tagOf = (path) => (tags[path] ??= tagged(asked.get(path) ?? ""));
   let best = null;
   let least = Number.MAX_VALUE;
   for (const variant of variants) {
     if (variant.method !== method) continue;
-    const apart = distance(asked, fieldsOf(variant.query, variant.body ?? ""));
+    const apart = distance(asked, fieldsOf(variant.query, variant.body ?? ""), tagOf);
     if (apart <= least) [best, least] = [variant, apart];
   }
   return best;
