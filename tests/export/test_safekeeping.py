@@ -51,7 +51,11 @@ def set_aside():
 @pytest.mark.parametrize("lose", LOSSES)
 @pytest.mark.parametrize(
     "later",
-    [{}, {"/a.html": Reply("no", 404)}, {"/a.html": Reply("", 302, {"Location": "/login"})}],
+    [
+        {},
+        {"/a.html": Reply("no", status=404)},
+        {"/a.html": Reply(status=302, headers={"Location": "/login"})},
+    ],
 )
 def test_the_only_copy_stays_and_is_still_linked(lose, later, old_ledger):
     record(HOME)

@@ -40,7 +40,7 @@ def test_a_token_that_changes_with_each_visit_keeps_one_file(query, changes):
 
 def test_an_error_under_a_new_token_does_not_hide_the_good_copy():
     visit({f"/p?token={token('1')}": "good"})
-    visit({f"/p?token={token('2')}": Reply("no", 403)})
+    visit({f"/p?token={token('2')}": Reply("no", status=403)})
     export()
     assert linked() == ["good"]
 
