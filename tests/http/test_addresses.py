@@ -30,7 +30,7 @@ def allowed(seed, host, resolver=from_table, **settings):
     try:
         return asyncio.run(guard.resolve(host))
     except AddressRefused as refused:
-        assert refused.verdict.stage == "address"
+        assert " address; " in str(refused)
         return []
 
 

@@ -2,26 +2,26 @@
 
 from __future__ import annotations
 
-from functools import partial
 from typing import TYPE_CHECKING
 
-from warcsieve.crawl.fetcher import Order, Outcome, Reply
+from warcsieve.crawl.fetcher import Order, Outcome
 from warcsieve.http.client import Client
-from warcsieve.http.dialer import Dialer, HttpProxy, tls_context
+from warcsieve.http.dialer import Dialer, HttpProxy
+from warcsieve.http.tls import TlsPolicy
 from warcsieve.policy import Verdict
 
 if TYPE_CHECKING:
     from warcsieve.capture import Recorder
     from warcsieve.http.addresses import AddressGuard
-    from warcsieve.http.messages import Request
+    from warcsieve.http.messages import Reply, Request
     from warcsieve.policy.job import Job
 
 
 class DirectFetcher:
     def __init__(self, job: Job, recorder: Recorder, guard: AddressGuard) -> None:
         proxy = HttpProxy.parse(job.upstream_proxy) if job.upstream_proxy else None
-        make_tls = partial(tls_context, insecure=job.insecure, extra_ca=job.trust_ca)
-        self._client = Client(Dialer(guard, proxy, make_tls, job.timeout))
+        tls = TlsPolicy(job.insecure, job.trust_ca)
+        self._client = Client(Dialer(guard, tls, job.timeout), proxy)
         self._recorder = recorder
 
     async def fetch(self, order: Order) -> Outcome:

@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING
 
 from warcsieve.capture import TICKET_HEADER, Ticket
-from warcsieve.crawl.fetcher import FetchError, Order, Outcome, Reply
+from warcsieve.crawl.fetcher import Order, Outcome
 from warcsieve.http.addresses import AddressRefused
 from warcsieve.http.client import Client
-from warcsieve.http.dialer import Dialer, HttpProxy, tls_context
+from warcsieve.http.dialer import Dialer, HttpProxy
+from warcsieve.http.errors import FetchError
+from warcsieve.http.tls import TlsPolicy
 from warcsieve.policy import Candidate, Verdict
 
 if TYPE_CHECKING:
     from pathlib import Path
 
     from warcsieve.capture import Tickets
-    from warcsieve.http.messages import Request
+    from warcsieve.http.messages import Reply, Request
     from warcsieve.policy.job import Job
 
 
@@ -25,8 +26,8 @@ class ProxiedFetcher:
     """The proxy checks addresses and certificates, and records. The ticket tells what it did."""
 
     def __init__(self, job: Job, proxy: HttpProxy, ca_file: Path, tickets: Tickets) -> None:
-        make_tls = partial(tls_context, extra_ca=ca_file)
-        self._client = Client(Dialer(None, proxy, make_tls, job.timeout))
+        tls = TlsPolicy(instead_of_system=ca_file)
+        self._client = Client(Dialer(None, tls, job.timeout), proxy)
         self._tickets = tickets
 
     async def fetch(self, order: Order) -> Outcome:
@@ -72,7 +73,7 @@ def _raise_what_the_proxy_met(ticket: Ticket) -> None:
     """Its client sees only an error page, or a broken transfer."""
     result = ticket.outcome.result() if ticket.outcome.done() else None
     if isinstance(result, Verdict):
-        raise AddressRefused(result)
+        raise AddressRefused(result.reason)
     if isinstance(result, str):
         raise _failure(result)
 

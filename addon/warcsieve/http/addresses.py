@@ -9,17 +9,13 @@ from __future__ import annotations
 import asyncio
 import socket
 import threading
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from warcsieve import urls
-from warcsieve.policy import Verdict
-
-if TYPE_CHECKING:
-    from warcsieve.policy.job import Job
 
 Resolver = Callable[[str], Awaitable[Sequence[str]]]
 
@@ -29,9 +25,20 @@ _CARRIERS = tuple(map(ip_network, ("64:ff9b::/96", "::ffff:0:0/96", "::/96")))
 
 
 class AddressRefused(Exception):
-    def __init__(self, verdict: Verdict) -> None:
-        super().__init__(verdict.reason)
-        self.verdict = verdict
+    """Its text is the reason."""
+
+
+class Reach(Protocol):
+    """What a job says about where it may go. `foreign` names keys from someone else's archive."""
+
+    @property
+    def seeds(self) -> Collection[str]: ...
+    @property
+    def sitemap(self) -> Collection[str]: ...
+    @property
+    def allow_private(self) -> bool: ...
+    @property
+    def foreign(self) -> Collection[str]: ...
 
 
 def zone_of(address: str) -> str:
@@ -76,35 +83,57 @@ async def system_resolver(host: str) -> Sequence[str]:
 
 
 class AddressGuard:
-    """Allows public addresses, and any zone where a seed's host was found at its first look-up."""
+    """Allows public addresses, and any zone where a seed's host was found at its first look-up.
 
-    def __init__(self, job: Job, resolver: Resolver = system_resolver) -> None:
+    What someone else's archive names opens no zone. Such a seed that plainly is this machine is
+    allowed, for its own host alone.
+    """
+
+    def __init__(self, job: Reach | None, resolver: Resolver = system_resolver) -> None:
         self._resolver = resolver
-        self._allow_all = job.allow_private
-        self._unplaced_seeds = {urls.hostname(url).strip("[]") for url in job.seeds + job.sitemap}
         self._zones = {PUBLIC}
         self._placing = asyncio.Lock()
+        self._allow_all = bool(job and job.allow_private and "allow_private" not in job.foreign)
+        self._unplaced_seeds: set[str] = set()
+        self._foreign_hosts: set[str] = set()
+        self._foreign_seeds = bool(job and "seeds" in job.foreign)
+        self._lone_hosts: set[str] = set()
+        for key, given in (("seeds", job.seeds), ("sitemap", job.sitemap)) if job else ():
+            hosts = {urls.hostname(url).strip("[]") for url in given}
+            if not job or key not in job.foreign:
+                self._unplaced_seeds |= hosts
+            elif key == "seeds":
+                self._lone_hosts = set(filter(_names_this_machine, hosts))
+            else:
+                self._foreign_hosts = hosts
         for host in list(self._unplaced_seeds):
             self._place(host, known_addresses(host))
+
+    @classmethod
+    def around(cls, host: str) -> AddressGuard:
+        """Allows public addresses, and the zone of a host that needs no look-up."""
+        guard = cls(None)
+        guard._zones.update(map(zone_of, known_addresses(host)))
+        return guard
 
     async def resolve(self, host: str) -> list[str]:
         """The addresses of `host` that may be connected to. Raises AddressRefused or OSError."""
         addresses = known_addresses(host) or await self._look_up(host)
-        if self._allow_all:
-            return addresses
-        if not self._allowed(addresses):
+        if not self._allowed(host, addresses):
             await self._place_all_seeds()
-        if allowed := self._allowed(addresses):
+        if allowed := self._allowed(host, addresses):
             return allowed
         raise self._refusal(host, addresses[0])
 
     def check_name(self, host: str) -> None:
         """All that can be checked when an upstream proxy does the look-up: the name itself."""
         addresses = known_addresses(host)
-        if addresses and not self._allow_all and not self._allowed(addresses):
+        if addresses and not self._allowed(host, addresses):
             raise self._refusal(host, addresses[0])
 
-    def _allowed(self, addresses: Sequence[str]) -> list[str]:
+    def _allowed(self, host: str, addresses: list[str]) -> list[str]:
+        if self._allow_all or host.strip("[]") in self._lone_hosts:
+            return addresses
         return [address for address in addresses if zone_of(address) in self._zones]
 
     async def _look_up(self, host: str) -> list[str]:
@@ -127,10 +156,16 @@ class AddressGuard:
                 with suppress(OSError):
                     await self._look_up(host)
 
-    @staticmethod
-    def _refusal(host: str, address: str) -> AddressRefused:
+    def _refusal(self, host: str, address: str) -> AddressRefused:
         subject = address if host.strip("[]") == address else f"{host} is at {address}, which"
-        reason = f"{subject} is a {zone_of(address)} address; --allow-private allows it"
-        return AddressRefused(
-            Verdict(accepted=False, stage="address", rule=None, source=None, reason=reason)
-        )
+        remedy = "--allow-private allows it"
+        if self._foreign_seeds or host.strip("[]") in self._foreign_hosts:
+            remedy = "the job came with someone else's archive, so give the URL on the command line"
+        return AddressRefused(f"{subject} is a {zone_of(address)} address; {remedy}")
+
+
+def _names_this_machine(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"

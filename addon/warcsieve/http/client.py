@@ -8,11 +8,11 @@ from contextlib import asynccontextmanager
 
 from warcsieve import urls
 from warcsieve.http.connection import Connection
-from warcsieve.http.dialer import Dialer
+from warcsieve.http.dialer import Dialer, HttpProxy, Route, head_for
 from warcsieve.http.errors import FetchError
 from warcsieve.http.messages import Reply, Request
 from warcsieve.http.parser import keeps_alive
-from warcsieve.http.replies import OpenReply, read_head, request_head
+from warcsieve.http.replies import OpenReply, read_head
 
 log = logging.getLogger(__name__)
 
@@ -20,7 +20,8 @@ _IDLE_CONNECTIONS = 64
 
 
 class Client:
-    def __init__(self, dialer: Dialer) -> None:
+    def __init__(self, dialer: Dialer, proxy: HttpProxy | None = None) -> None:
+        self._proxy = proxy
         self._dialer = dialer
         self._idle: list[tuple[str, Connection]] = []
 
@@ -43,16 +44,7 @@ class Client:
     async def read(self, request: Request, limit: int) -> Reply:
         """A reply with at most `limit` bytes of its body, in memory."""
         async with self.open(request) as reply:
-            body = bytearray()
-            try:
-                async for piece in reply.body():
-                    body += piece
-                    if len(body) > limit:
-                        return Reply(reply.response, bytes(body[:limit]), cut=True)
-            except FetchError:
-                if reply.response.status < 300:  # Any other status is the whole answer.
-                    raise
-            return Reply(reply.response, bytes(body))
+            return await reply.read(limit)
 
     def close(self) -> None:
         for _, connection in self._idle:
@@ -67,18 +59,15 @@ class Client:
                 # The server may have given the connection up, or left the last reply's tail in it.
                 if error.transient and not connection.ended:
                     raise
-        return await self._send(await self._dialer.dial(request.url), origin, request)
+        connection = await self._dialer.dial(Route.to(request.url, self._proxy))
+        return await self._send(connection, origin, request)
 
     async def _send(self, connection: Connection, origin: str, request: Request) -> OpenReply:
-        proxy = None if origin.startswith("https:") else self._dialer.proxy
-        if proxy:
-            head = request_head(request.method, request.url, proxy.sign(request.headers))
-        else:
-            head = request_head(request.method, request.url[len(origin) :], request.headers)
+        head = head_for(request.method, request.url, request.headers, self._proxy)
         try:
             connection.send(head + request.body)
             response = await read_head(connection)
-            if proxy and response.status == 407:
+            if response.status == 407 and self._proxy and origin.startswith("http:"):
                 raise FetchError("the proxy wants a user name and password", transient=False)
             return OpenReply(connection, request.method, response, self._dialer.timeout)
         except BaseException:

@@ -69,6 +69,21 @@ class Connection(asyncio.Protocol):
     def close(self) -> None:
         self.transport.abort()
 
+    def into_streams(self) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
+        """Hands the socket over, to a reader that has a patience of its own."""
+        reader = asyncio.StreamReader(_BUFFERED_BYTES // 2)
+        protocol = asyncio.StreamReaderProtocol(reader)
+        reader.feed_data(bytes(self.buffer))
+        if self.ended:
+            reader.feed_eof()
+        else:
+            self.transport.set_protocol(protocol)
+            protocol.connection_made(self.transport)
+            if self._paused:
+                self.transport.resume_reading()
+        loop = asyncio.get_running_loop()
+        return reader, asyncio.StreamWriter(self.transport, protocol, reader, loop)
+
     async def read(self, most: int) -> bytes:
         """Some bytes, or none after an orderly close. A reset raises FetchError."""
         if not self.buffer and not await self.fill():

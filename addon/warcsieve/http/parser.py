@@ -92,7 +92,8 @@ def check_response(response: Response) -> None:
     This is for live replies. What an archive already holds is read in any case.
     """
     headers = response.headers
-    if not response.is_chunked and len(set(headers.members("content-length"))) > 1:
+    lengths = {text.lstrip("0") for text in headers.members("content-length")}
+    if not response.is_chunked and len(lengths) > 1:
         raise BadMessage("the reply declares two different lengths")
     for name in ("Location", "Content-Disposition"):
         if len(set(headers.get_all(name))) > 1:

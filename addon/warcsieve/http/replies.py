@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import AsyncIterator
+from contextlib import suppress
 
 from warcsieve import limits
 from warcsieve.http import parser
 from warcsieve.http.connection import Connection
 from warcsieve.http.errors import BadMessage, FetchError
-from warcsieve.http.messages import Headers, Response, has_body
+from warcsieve.http.messages import Headers, Reply, Response, has_body
 from warcsieve.media import is_page
 from warcsieve.text import human_size
 
+REDIRECT_BODY_BYTES = 2 * limits.MIB
+_REDIRECT_BODY_SECONDS = 2
 _PIECE = limits.MIB
-_LIVE_TYPES = ("text/event-stream", "multipart/x-mixed-replace")
+LIVE_TYPES = ("text/event-stream", "multipart/x-mixed-replace")
 # What tells an endless body from a long one, when no length is declared.
 _LIVE_SECONDS = 5
 _UNSIZED_TIMEOUTS = 10
@@ -49,8 +53,27 @@ class OpenReply:
         self._length = parser.body_length(method, response)
         self.whole = self._length == 0
 
-    async def body(self) -> AsyncIterator[bytes]:
-        """The body without its chunk framing. Raises FetchError unless it comes to a proper end."""
+    def body(self) -> AsyncIterator[bytes]:
+        """The body without its chunk framing. Raises FetchError unless it comes to a proper end.
+
+        A redirect counts from its head: a body of its that is broken, slow or huge is left out.
+        """
+        return self._all_or_nothing() if self.response.is_redirect else self._pieces()
+
+    async def read(self, limit: int) -> Reply:
+        """With at most `limit` bytes of the body, in memory."""
+        body = bytearray()
+        try:
+            async for piece in self.body():
+                body += piece
+                if len(body) > limit:
+                    return Reply(self.response, bytes(body[:limit]), cut=True)
+        except FetchError:
+            if self.response.status < 300:  # Any other status is the whole answer.
+                raise
+        return Reply(self.response, bytes(body))
+
+    async def _pieces(self) -> AsyncIterator[bytes]:
         if self._length is None:
             pieces = self._bounded(self._chunks() if self._chunked else self._until_close())
         else:
@@ -58,6 +81,17 @@ class OpenReply:
         async for piece in pieces:
             yield piece
         self.whole = True
+
+    async def _all_or_nothing(self) -> AsyncIterator[bytes]:
+        body = bytearray()
+        with suppress(FetchError, TimeoutError):
+            async with asyncio.timeout(_REDIRECT_BODY_SECONDS):
+                async for piece in self._pieces():
+                    body += piece
+                    if len(body) > REDIRECT_BODY_BYTES:
+                        break
+        if body and self.whole:
+            yield bytes(body)
 
     async def _exactly(self, length: int) -> AsyncIterator[bytes]:
         left = length
@@ -82,9 +116,9 @@ class OpenReply:
 
     async def _bounded(self, pieces: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
         mime = self.response.media_type or ""
-        seconds = _LIVE_SECONDS if mime in _LIVE_TYPES else _UNSIZED_TIMEOUTS * self._timeout
+        seconds = _LIVE_SECONDS if mime in LIVE_TYPES else _UNSIZED_TIMEOUTS * self._timeout
         most = limits.UNSIZED_BODY_BYTES
-        if is_page(mime) or mime in _LIVE_TYPES:
+        if is_page(mime) or mime in LIVE_TYPES:
             most = _UNSIZED_PAGE_BYTES
         size = 0
         try:
@@ -92,10 +126,10 @@ class OpenReply:
                 size += len(piece)
                 if size > most or self.connection.waited > seconds:
                     passed = human_size(most) if size > most else f"{seconds:g} s"
-                    if size <= most and mime not in _LIVE_TYPES:
+                    if size <= most and mime not in LIVE_TYPES:
                         passed += "; a longer --timeout waits longer"
                     raise FetchError(f"the body had not ended after {passed}", transient=False)
                 yield piece
         except FetchError as error:
-            error.transient &= mime not in _LIVE_TYPES
+            error.transient &= mime not in LIVE_TYPES
             raise

@@ -8,6 +8,7 @@ from warcsieve.capture import Tally
 from warcsieve.dashboard import is_dashboard_port
 from warcsieve.http.addresses import AddressGuard
 from warcsieve.http.messages import Request
+from warcsieve.http.tls import TlsPolicy
 from warcsieve.jobs.core import Session, open_session
 from warcsieve.jobs.traffic_log import log_outcome
 from warcsieve.policy.job import Job
@@ -60,7 +61,7 @@ def check_address(job: Job) -> None:
     remedy = "add --proxy-auth USER:PASSWORD, or --open-proxy to let anyone use it"
     access.require_safe_address(job.listen_host, protected, remedy)
     access.require_free_port(job.listen_host, job.port)
-    certificates.trusted_certificates(job.trust_ca)
+    TlsPolicy(extra_ca=job.trust_ca).check_files()
     certificates.authority_in(_ca_dir(job))
 
 

@@ -1,6 +1,5 @@
 """Who may use the proxy. It is never open to the network by accident."""
 
-import base64
 import hmac
 import socket
 from ipaddress import ip_address
@@ -10,6 +9,7 @@ from mitmproxy import connection, http
 
 from warcsieve.errors import JobFailed, UsageError
 from warcsieve.http.addresses import known_addresses
+from warcsieve.http.dialer import basic_authorization
 from warcsieve.proxy import pages
 from warcsieve.proxy.internals import describe
 
@@ -45,15 +45,11 @@ def require_free_port(host: str, port: int) -> None:
         raise JobFailed(f"cannot listen on {host}:{port}: {describe(error)}") from None
 
 
-def basic(login: str) -> str:
-    return "Basic " + base64.b64encode(login.encode()).decode()
-
-
 class Login:
     """Basic proxy authentication. A tunnel logs in once, with its CONNECT."""
 
     def __init__(self, login: str) -> None:
-        self._expected = basic(login).split()[1].encode()
+        self._expected = basic_authorization(*login.split(":", 1)).split()[1].encode()
         self._tunnels: WeakSet[connection.Client] = WeakSet()
 
     def challenge(self, flow: http.HTTPFlow) -> http.Response | None:

@@ -1,10 +1,8 @@
-"""The proxy's own certificate authority, and the authorities that it trusts at origins."""
+"""The proxy's own certificate authority."""
 
 import base64
-import fcntl
 import hashlib
-import os
-import ssl
+import math
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,7 +10,9 @@ from cryptography import x509
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 from mitmproxy import certs, options
 
+from warcsieve import locking, private
 from warcsieve.errors import UsageError
+from warcsieve.http.tls import TlsPolicy
 
 _NAME = options.CONF_BASENAME
 _KEY_BITS = 2048
@@ -27,18 +27,18 @@ class Authority:
 
 
 def default_folder() -> Path:
-    data = Path(os.environ.get("XDG_DATA_HOME", ""))
-    return (data if data.is_absolute() else Path.home() / ".local/share") / "warcsieve/ca"
+    return private.data_folder("ca")
 
 
 def authority_in(folder: Path) -> Authority:
     """Loads the folder's CA or makes one, in mitmproxy's layout, its key readable by no other."""
     key_file, certificate = folder / f"{_NAME}-ca.pem", folder / f"{_NAME}-ca-cert.pem"
     try:
+        if folder == default_folder():
+            private.make_folder("ca")
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        lock = os.open(folder, os.O_RDONLY)
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX)  # Two proxies may start at once.
+        with locking.opened(folder) as descriptor:
+            locking.lock_if_supported(descriptor, math.inf)  # Two proxies may start at once.
             if not key_file.exists():
                 certs.CertStore.create_store(folder, _NAME, _KEY_BITS, "warcsieve", "warcsieve CA")
             for secret in (key_file, key_file.with_suffix(".p12")):
@@ -50,8 +50,6 @@ def authority_in(folder: Path) -> Authority:
             ca = x509.load_pem_x509_certificates(pem)[0]
             if not certificate.exists():
                 certificate.write_bytes(ca.public_bytes(Encoding.PEM))
-        finally:
-            os.close(lock)
     except OSError as error:
         raise UsageError(f"cannot keep the proxy's CA in {folder}: {error.strerror}") from None
     except ValueError:
@@ -60,16 +58,5 @@ def authority_in(folder: Path) -> Authority:
     return Authority(certificate.resolve(), base64.b64encode(hashlib.sha256(key).digest()).decode())
 
 
-def trusted_certificates(extra: Path | None) -> bytes | None:
-    """The system's authorities and `extra`, as in a direct crawl. None if there are neither."""
-    system = ssl.get_default_verify_paths().cafile
-    files = [Path(system)] if system else []
-    if extra:
-        try:
-            ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(extra)
-        except ssl.SSLError:
-            raise UsageError(f"{extra}: expected certificates in PEM") from None
-        except OSError as error:
-            raise UsageError(f"cannot read {extra}: {error.strerror}") from None
-        files.append(extra)
-    return b"\n".join(file.read_bytes() for file in files) or None
+def trusted_certificates(extra: Path | None) -> None:
+    TlsPolicy(extra_ca=extra).check_files()

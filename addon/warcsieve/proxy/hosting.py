@@ -8,7 +8,6 @@ import difflib
 import logging
 import re
 import sys
-import tempfile
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -20,8 +19,8 @@ from warcsieve.errors import JobFailed, UsageError
 from warcsieve.policy.job import Job
 from warcsieve.proxy import access, internals, pages
 from warcsieve.proxy.certificates import authority_in
-from warcsieve.proxy.options import origin_options, required_options
-from warcsieve.proxy.origins import upstream_mode
+from warcsieve.proxy.options import REQUIRED_OPTIONS, refuse_unfit_options
+from warcsieve.proxy.origins import tls_policy, upstream_mode
 from warcsieve.proxy.server import RunningProxy, shut_down
 from warcsieve.proxy.sieve import Sieve
 
@@ -92,7 +91,9 @@ class Host:
 
     async def client_connected(self, client: connection.Client) -> None:
         await self._ready.wait()
-        if not self._open_to_network and not access.is_loopback(client.peername[0]):
+        if client.transport_protocol != "tcp":
+            client.error = "warcsieve does not record HTTP/3"
+        elif not self._open_to_network and not access.is_loopback(client.peername[0]):
             client.error = "warcsieve is not open to the network"
 
     def requestheaders(self, flow: http.HTTPFlow) -> None:
@@ -111,13 +112,17 @@ class Host:
             given["proxy_auth"] = ctx.options.proxyauth  # A crawl must log in like any client.
         return {name: value for name, value in given.items() if value not in (None, [])}
 
-    def check_address(self, job: Job) -> None:
+    def check_address(self, job: Job, *, crawling: bool = False) -> None:
+        """Refuses what would keep the proxy from doing its job, before anything is written."""
+        own_login = bool(job.proxy_auth) and not _mitmproxy_asks_for_login()
+        refuse_unfit_options(job, crawling=crawling, own_login=own_login)
+        tls_policy(job).check_files()
         self._open_to_network = bool(
             job.proxy_auth or job.open_proxy or _mitmproxy_asks_for_login()
         )
         for host in _hosts(job.listen_host):
             access.require_safe_address(host, self._open_to_network, _REMEDY)
-        if not internals.listening_at() and ctx.options.mode == ["regular"] and ctx.options.server:
+        if not internals.listening_at() and ctx.options.mode == ["regular"]:
             port = ctx.options.listen_port
             access.require_free_port(_hosts(job.listen_host)[0], job.port if port is None else port)
 
@@ -129,21 +134,20 @@ class Host:
             logging.getLogger("mitmproxy.proxy.server").setLevel(logging.WARNING)  # Each connect.
         if job.proxy_auth and not _mitmproxy_asks_for_login():
             sieve.login = access.Login(job.proxy_auth)
-        with tempfile.TemporaryDirectory(prefix="warcsieve-") as scratch:
-            wanted = origin_options(job, Path(scratch)) | {"flow_detail": 0}
-            if job.ca_dir:
-                authority_in(job.ca_dir)
-                wanted["confdir"] = str(job.ca_dir)
-            ctx.options.update(**_unless_set(wanted), **required_options())
-            ca = authority_in(Path(ctx.options.confdir).expanduser())
-            self.addons = [sieve]
-            try:
-                await _listen_as_the_job_says(job)
-                self._ready.set()
-                yield RunningProxy.of(sieve, internals.listening_at()[0], ca)
-            finally:
-                await shut_down(sieve)
-                self.addons = []
+        wanted: dict[str, object] = {"http2": job.http2, "flow_detail": 0}
+        if job.ca_dir:
+            authority_in(job.ca_dir)
+            wanted["confdir"] = str(job.ca_dir)
+        ctx.options.update(**_unless_set(wanted), **REQUIRED_OPTIONS)
+        ca = authority_in(Path(ctx.options.confdir).expanduser())
+        self.addons = [sieve]
+        try:
+            await _listen_as_the_job_says(job)
+            self._ready.set()
+            yield RunningProxy.of(sieve, internals.listening_at()[0], ca)
+        finally:
+            await shut_down(sieve)
+            self.addons = []
 
 
 def _mitmproxy_asks_for_login() -> bool:
@@ -169,12 +173,8 @@ async def _listen_as_the_job_says(job: Job) -> None:
     if job.port != Job().port:
         wanted["listen_port"] = job.port
     if upstream := upstream_mode(job):
-        if ctx.options.has_changed("mode"):
-            raise UsageError("upstream_proxy and mitmdump's --mode exclude each other")
         wanted["mode"] = [upstream]
     if changes := _unless_set(wanted):
         await internals.stop_listening()
         ctx.options.update(**changes)
-    if not ctx.options.server:
-        raise UsageError("warcsieve needs mitmdump to listen; leave out server=false")
     await internals.listen()

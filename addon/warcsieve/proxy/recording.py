@@ -4,12 +4,16 @@ from collections.abc import Awaitable
 
 from mitmproxy import connection, http
 
+from warcsieve.archive import Capture
 from warcsieve.capture import Recorder, Ticket, Tickets
 from warcsieve.policy import Candidate, RobotsNeeded, Verdict
-from warcsieve.proxy import outgoing, pages
+from warcsieve.proxy import pages
 from warcsieve.proxy.admission import Admission, RobotsFetcher
-from warcsieve.proxy.stores import PendingStores
-from warcsieve.proxy.transfer import CLIENT_LEFT, Transfer
+from warcsieve.proxy.transfer import CLIENT_LEFT, PendingStores, Transfer
+
+_VALIDATORS = ("if-none-match", "if-modified-since")
+# These codings need a dictionary from the browser's cache, without which a body is unreadable.
+_DICTIONARY_CODINGS = ("dcb", "dcz", "sdch")
 
 
 class RecordingSide:
@@ -36,6 +40,7 @@ class RecordingSide:
 
         `code` is a ticket's, if the request had one, and `barred` a refusal of its address.
         """
+        _make_recordable(flow.request)
         ticket = self.tickets.claim(code, url) if code else None
         if barred:
             candidate = ticket.candidate if ticket else self._admission.candidate(flow.request, url)
@@ -78,7 +83,7 @@ class RecordingSide:
     def _must_wait(self, flow: http.HTTPFlow, url: str) -> bool:
         """A client can revalidate what it just got before the archive has it."""
         stores = self._stores
-        return stores.behind or (stores.holds(url) and outgoing.is_revalidation(flow.request))
+        return stores.behind or (stores.holds(url) and _is_revalidation(flow.request))
 
     async def _after_stores(self, flow: http.HTTPFlow, url: str, ticket: Ticket | None) -> None:
         while self._must_wait(flow, url):
@@ -116,10 +121,10 @@ class RecordingSide:
             if not self._passes_refused and verdict.stage != "recrawl":
                 flow.response = pages.refusal(request, candidate.url, verdict)
             return
-        if outgoing.is_revalidation(request):
+        if _is_revalidation(request):
             held = self._recorder.writer.latest(candidate.url)
-            if not outgoing.validates(request, held):
-                outgoing.strip_validators(request)
+            if not _validates(request, held):
+                _strip_validators(request)
         transfer = Transfer(
             flow,
             candidate,
@@ -143,3 +148,42 @@ class RecordingSide:
 
     def _take(self, flow: http.HTTPFlow) -> Transfer | None:
         return self._transfers.get(flow.client_conn, {}).pop(flow.id, None)
+
+
+def _make_recordable(request: http.Request) -> None:
+    """Drops what would bring an answer that the archive cannot keep."""
+    headers = request.headers
+    names = {name.lower() for name, _ in headers.fields}
+    if b"proxy-connection" in names:
+        del headers["proxy-connection"]
+    if b"upgrade" in names and headers["upgrade"].lower() != "websocket":
+        # After any other upgrade, requests would pass unjudged and unrecorded.
+        for name in ("upgrade", "http2-settings", "connection"):
+            headers.pop(name, None)
+    if b"available-dictionary" in names:
+        del headers["available-dictionary"]
+        offers = [offer.strip() for offer in headers.get("accept-encoding", "").split(",")]
+        readable = [offer for offer in offers if not offer.startswith(_DICTIONARY_CODINGS)]
+        headers["accept-encoding"] = ", ".join(readable)
+
+
+def _is_revalidation(request: http.Request) -> bool:
+    """On other methods these headers guard a write, and must stay."""
+    return request.method in ("GET", "HEAD") and any(
+        name in request.headers for name in _VALIDATORS
+    )
+
+
+def _validates(request: http.Request, held: Capture | None) -> bool:
+    """Whether a 304 to this request could only mean that `held`, a whole copy, is current."""
+    if held is None or held.status != 200 or held.truncated or request.method != "GET":
+        return False
+    tags, since = (request.headers.get(name) for name in _VALIDATORS)
+    return (tags is None or tags.strip() == (held.etag or "").strip() != "") and (
+        since is None or since.strip() == (held.last_modified or "").strip() != ""
+    )
+
+
+def _strip_validators(request: http.Request) -> None:
+    for name in _VALIDATORS:
+        request.headers.pop(name, None)

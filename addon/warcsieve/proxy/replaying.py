@@ -1,6 +1,7 @@
 """The replaying side of the proxy: answers from the archive."""
 
 from collections.abc import Callable
+from http import HTTPStatus
 
 from mitmproxy import http
 
@@ -24,5 +25,8 @@ class ReplayingSide:
         if isinstance(answer, Miss) and not self._answers_misses:
             return
         self._observer(url, answer)
-        flow.response = to_mitmproxy(answer.response)
+        response = flow.response = to_mitmproxy(answer.response)
+        response.http_version, response.raw_content = "HTTP/1.1", b""
+        if not response.reason and response.status_code in HTTPStatus:
+            response.reason = HTTPStatus(response.status_code).phrase
         controls_of(flow).body = answer.chunks

@@ -14,7 +14,7 @@ from warcsieve.capture import Tickets
 from warcsieve.policy.job import Job
 from warcsieve.proxy import internals
 from warcsieve.proxy.certificates import Authority, authority_in
-from warcsieve.proxy.options import origin_options, required_options
+from warcsieve.proxy.options import REQUIRED_OPTIONS
 from warcsieve.proxy.origins import upstream_mode
 from warcsieve.proxy.sieve import Sieve
 
@@ -69,8 +69,8 @@ async def serving(
             )
             settings.update(
                 mode=[upstream_mode(job) or "regular"],
-                **required_options(),
-                **origin_options(job, Path(scratch)),
+                http2=job.http2,
+                **REQUIRED_OPTIONS,
             )
             await mitm.running()
             try:

@@ -16,13 +16,14 @@ from warcsieve import urls
 from warcsieve.capture import TICKET_HEADER
 from warcsieve.http.addresses import known_addresses
 from warcsieve.http.messages import Request
-from warcsieve.proxy import outgoing, pages
+from warcsieve.http.replies import LIVE_TYPES
+from warcsieve.proxy import pages
 from warcsieve.proxy.access import LOOPBACK, Login
 from warcsieve.proxy.internals import controls_of
 from warcsieve.proxy.origins import Origins, go_direct
 from warcsieve.proxy.recording import RecordingSide
 from warcsieve.proxy.transfer import CLIENT_LEFT, report_fault
-from warcsieve.proxy.translation import request_of, url_of
+from warcsieve.proxy.translation import request_of, response_of, url_of
 
 if TYPE_CHECKING:
     from warcsieve.proxy.replaying import ReplayingSide
@@ -30,8 +31,6 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 type FlowHook = Callable[[Sieve, http.HTTPFlow], Awaitable[None] | None]
-
-_ENDLESS_TYPES = ("text/event-stream", "multipart/x-mixed-replace")
 
 
 def _failing_closed(hook: FlowHook) -> FlowHook:
@@ -75,9 +74,6 @@ class Sieve:
     def http_connect(self, flow: http.HTTPFlow) -> None:
         self._ask_for_login(flow)
 
-    def http_connect_upstream(self, flow: http.HTTPFlow) -> None:
-        self.origins.log_in_upstream(flow.request)
-
     @_failing_closed
     def request(self, flow: http.HTTPFlow) -> Awaitable[None] | None:
         return None if controls_of(flow).large_upload else self._route(flow)
@@ -92,8 +88,7 @@ class Sieve:
         if not controls.from_origin or response is None:
             return
         response.stream = True
-        content_type = response.headers.get("content-type", "").lower()
-        controls.patient = content_type.startswith(_ENDLESS_TYPES)
+        controls.patient = response_of(response).media_type in LIVE_TYPES
         if self.recording:
             self.recording.headers(flow, response)
 
@@ -112,18 +107,15 @@ class Sieve:
         if self.recording:
             self.recording.client_left(client, CLIENT_LEFT)
 
-    async def server_connect(self, data: ServerConnectionHookData) -> None:
+    def server_connect(self, data: ServerConnectionHookData) -> None:
+        """No connection is opened unless this has said how."""
         assert data.server.address
-        host, port = data.server.address[:2]
-        if self._is_own(host, port):
-            return
-        if not self.recording:
+        if self._is_own(*data.server.address[:2]):
+            self.origins.connecting(data, guarded=False)
+        elif self.recording:
+            self.origins.connecting(data)
+        else:
             data.server.error = "a replay never contacts an origin"
-            return
-        try:
-            await self.origins.connecting(data)
-        except Exception as error:
-            data.server.error = report_fault(host, error)
 
     def tls_failed_client(self, data: tls.TlsData) -> None:
         our_browser = self.ignored is not None
@@ -166,7 +158,6 @@ class Sieve:
             self.replaying.request(flow, url)
         if flow.response or not self.recording:
             return None
-        outgoing.prepare(request)
         return self.recording.request(flow, url, code, self.origins.prepare(flow))
 
     def _ask_for_login(self, flow: http.HTTPFlow) -> None:

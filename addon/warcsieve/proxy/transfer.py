@@ -1,22 +1,87 @@
-"""One admitted flow, from the origin's headers to the archive."""
+"""An admitted flow, from the origin's headers to the archive, and the queue in which it waits."""
 
+import asyncio
 import logging
+from collections import Counter, deque
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
+from typing import NamedTuple
 
 from mitmproxy import http
 
 from warcsieve.capture import Outcome, Recorder, Recording, Ticket, Tickets
 from warcsieve.errors import ArchiveError
+from warcsieve.http.parser import body_length
+from warcsieve.http.replies import REDIRECT_BODY_BYTES
+from warcsieve.limits import KIB, MIB
 from warcsieve.policy import Candidate, Verdict
 from warcsieve.proxy import pages
 from warcsieve.proxy.internals import controls_of
-from warcsieve.proxy.stores import PendingStores
 from warcsieve.proxy.translation import origin_ip, request_of, response_of
 
 log = logging.getLogger(__name__)
 
 CLIENT_LEFT = "the client left before the end"
+_MOST_PENDING_BYTES = 16 * MIB
+_OVERHEAD_BYTES = 32 * KIB
+
+
+class _Pending(NamedTuple):
+    url: str
+    weight: int
+    store: Callable[[], Awaitable[None]]
+
+
+class PendingStores:
+    """Exchanges that the client already has and the archive is still to write.
+
+    One task stores them all: with a task each, only one would get the writer in a loop turn.
+    """
+
+    def __init__(self) -> None:
+        self._queue: deque[_Pending] = deque()
+        self._urls: Counter[str] = Counter()
+        self._weight = 0
+        self._progress = asyncio.Event()
+        self._worker: asyncio.Task[None] | None = None
+
+    def add(self, url: str, size: int, store: Callable[[], Awaitable[None]]) -> None:
+        """`store` must not raise."""
+        pending = _Pending(url, min(size, MIB) + _OVERHEAD_BYTES, store)  # The rest is on disk.
+        self._queue.append(pending)
+        self._urls[url] += 1
+        self._weight += pending.weight
+        if len(self._queue) == 1:
+            # Eager, since most stores finish without ever waiting.
+            loop = asyncio.get_running_loop()
+            self._worker = asyncio.Task(self._work(), loop=loop, eager_start=True)
+
+    @property
+    def behind(self) -> bool:
+        return self._weight >= _MOST_PENDING_BYTES
+
+    def holds(self, url: str) -> bool:
+        return url in self._urls
+
+    async def next_finished(self) -> None:
+        self._progress.clear()
+        await self._progress.wait()
+
+    async def all_finished(self) -> None:
+        while self._queue:
+            await self.next_finished()
+
+    async def _work(self) -> None:
+        while self._queue:
+            url, weight, store = self._queue[0]
+            await store()
+            self._queue.popleft()
+            self._weight -= weight
+            self._urls[url] -= 1
+            if not self._urls[url]:
+                del self._urls[url]
+            self._progress.set()
 
 
 class Transfer:
@@ -42,12 +107,16 @@ class Transfer:
         self._passes_refused = passes_refused
         self._recording: Recording | None = None
         self._declared_length: int | None = None
+        # A redirect counts from its head, and its body is held until it is known to be whole.
+        self._redirect_body: bytearray | None = None
         self.ended = False
 
     def headers(self, response: http.Response) -> None:
         head, ticket = response_of(response), self._ticket
         if ticket:
             ticket.response = head
+        if head.is_redirect:
+            self._redirect_body = bytearray()
         if head.status == 407 and self.flow.server_conn.via:
             self.fail("the upstream proxy refused our login")
             return
@@ -58,8 +127,7 @@ class Transfer:
         )
         verdict = self._recording.headers(head, origin_ip(self.flow))
         if verdict.accepted:
-            bodiless = head.status in (204, 304) or self.flow.request.method == "HEAD"
-            self._declared_length = 0 if bodiless else head.content_length
+            self._declared_length = body_length(self.flow.request.method, head)
             response.stream = self._chunk
             return
         self._end(verdict)
@@ -69,6 +137,9 @@ class Transfer:
             controls_of(self.flow).replacement = refusal
 
     def complete(self, stores: PendingStores, truncated: str | None = None) -> None:
+        held, self._redirect_body = self._redirect_body, None
+        if held and len(held) <= REDIRECT_BODY_BYTES:
+            self._chunk(bytes(held))
         recording, self._recording = self._recording, None
         if recording:
             store = partial(self._store, recording, truncated)
@@ -78,7 +149,11 @@ class Transfer:
 
     def break_off(self, reason: str, stores: PendingStores) -> None:
         recording = self._recording
-        if recording and recording.received == self._declared_length:
+        if self._redirect_body is not None:
+            if len(self._redirect_body) != self._declared_length:
+                self._redirect_body.clear()
+            self.complete(stores)
+        elif recording and recording.received == self._declared_length:
             # A client that has every declared byte may leave before HTTP/2 marks the end.
             self.complete(stores)
         elif recording and recording.holds_usable_part and reason == CLIENT_LEFT:
@@ -107,6 +182,10 @@ class Transfer:
     def _chunk(self, data: bytes) -> bytes | list[bytes]:
         """To drop a chunk it gives an empty list: empty bytes would end a chunked body as whole."""
         if not data or self._recording is None:
+            return data
+        if self._redirect_body is not None:
+            if len(self._redirect_body) <= REDIRECT_BODY_BYTES:
+                self._redirect_body += data
             return data
         try:
             verdict = self._recording.chunk(data)

@@ -1,8 +1,8 @@
 """Every use of mitmproxy's private API. The rest of the addon uses public hooks and this package.
 
-mitmproxy offers no way to stop a transfer and say why, to stream a made-up reply, or to bound its
-buffers. So `install` puts subclasses in place of its connection handler and its HTTP layers,
-and with them the short cuts that save time on each request.
+mitmproxy offers no way to stop a transfer and say why, to stream a made-up reply, to bound its
+buffers, or to parse and connect as a crawl does. So `install` puts subclasses in place of its
+connection handler and its HTTP layers.
 """
 
 from warcsieve.proxy.internals.controls import Controls, controls_of

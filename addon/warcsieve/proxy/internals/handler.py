@@ -1,4 +1,4 @@
-"""One client's sockets: mitmproxy's handler, with a wire on each and our own way to connect."""
+"""One client's sockets: mitmproxy's handler, with a wire on each, and our dialer to open them."""
 
 from __future__ import annotations
 
@@ -14,11 +14,9 @@ from mitmproxy.proxy import commands, events, server_hooks
 from mitmproxy.proxy.mode_servers import ProxyConnectionHandler
 from mitmproxy.proxy.server import ConnectionIO
 
-from warcsieve.limits import KIB
+from warcsieve.http.errors import FetchError
 from warcsieve.proxy.internals.controls import Pause
-from warcsieve.proxy.internals.wires import Wire, describe, wire_of
-
-_READ_BUFFER_BYTES = 256 * KIB
+from warcsieve.proxy.internals.wires import Wire, wire_of
 
 
 class Handler(ProxyConnectionHandler):
@@ -66,61 +64,62 @@ class Handler(ProxyConnectionHandler):
                 watchdog.cancel()
 
     @override
+    def close_connection(self, connection: Connection, half_close: bool = False) -> None:
+        # TLS to an origin is the dialer's, and has no half-close.
+        if not (half_close and isinstance(connection, Server) and connection.tls):
+            super().close_connection(connection, half_close)
+
+    @override
     async def open_connection(self, command: commands.OpenConnection) -> None:
-        """Unlike mitmproxy's, connects only to the wire's addresses, and within its timeout."""
-        server = command.connection
-        if server.transport_protocol != "tcp" or not server.address:
-            return await super().open_connection(command)
+        """In place of mitmproxy's, which has no hook for the connecting itself."""
+        server, wire = command.connection, wire_of(command.connection)
         hook_data = server_hooks.ServerConnectionHookData(client=self.client, server=server)
         try:
             await self.handle_hook(server_hooks.ServerConnectHook(hook_data))
             # An HTTP/1 client asks one thing at a time, and must not wait on its idle connections.
-            multiplexed = self.client.alpn == b"h2"
-            async with self.max_conns[server.address] if multiplexed else contextlib.nullcontext():
+            turn = self.max_conns[server.address] if server.address else None
+            async with turn if turn and self.client.alpn == b"h2" else contextlib.nullcontext():
                 server.error = server.error or await self._connect(server)
                 if server.error:
                     await self.handle_hook(server_hooks.ServerConnectErrorHook(hook_data))
                     await self.server_event(events.OpenConnectionCompleted(command, server.error))
-                    return None
+                    return
+                writer = cast(asyncio.StreamWriter, self.transports[server].writer)
                 try:
                     await self.handle_hook(server_hooks.ServerConnectedHook(hook_data))
                     await self.server_event(events.OpenConnectionCompleted(command, None))
                     await self.handle_connection(server)
                 finally:
+                    writer.transport.abort()  # A polite close would wait for the origin.
                     server.timestamp_end = time.time()
                     await self.handle_hook(server_hooks.ServerDisconnectedHook(hook_data))
         finally:
-            wire_of(server).released = True
-            if (io := self.transports.pop(server, None)) and io.writer:
-                io.writer.close()
+            wire.released = True
+            self.transports.pop(server, None)
 
     async def _connect(self, server: Server) -> str | None:
-        """Tries each address in turn. Gives the last one's problem if none could be reached."""
-        assert server.address
-        (host, port), wire = server.address, wire_of(server)
+        """Gives the problem, if there is one."""
+        wire = wire_of(server)
+        if not (wire.for_request and wire.dial):
+            return "warcsieve passes nothing but HTTP requests that it has judged"
         server.timestamp_start = time.time()
-        problem = None
-        for address in wire.addresses or [host]:
-            try:
-                async with asyncio.timeout(wire.timeout):
-                    reader, writer = await asyncio.open_connection(
-                        address, port, local_addr=server.sockname, limit=_READ_BUFFER_BYTES
-                    )
-            except OSError as error:
-                problem = f"cannot connect: {describe(error)}"
-                continue
-            except UnicodeError:
-                return "cannot connect: not a valid host name"
-            peer = writer.get_extra_info("peername")
-            if peer in (None, self.client.sockname):
-                writer.close()
-                return "that address is this proxy's own" if peer else "connection reset by peer"
-            server.timestamp_tcp_setup = time.time()
-            server.state = ConnectionState.OPEN
-            server.peername, server.sockname = peer, writer.get_extra_info("sockname")
-            self.transports[server] = ConnectionIO(asyncio.current_task(), reader, writer)
-            return None
-        return problem
+        try:
+            connection = await wire.dial()
+        except FetchError as error:
+            return error.reason
+        info = connection.transport.get_extra_info
+        if (peer := info("peername")) in (None, self.client.sockname):
+            connection.close()
+            return "that address is this proxy's own" if peer else "the connection was reset"
+        server.timestamp_tcp_setup = time.time()
+        server.peername, server.sockname = peer, info("sockname")
+        if server.tls and (session := info("ssl_object")):
+            server.alpn = (session.selected_alpn_protocol() or "").encode()
+            server.tls_version, server.cipher = session.version(), session.cipher()[0]
+            server.timestamp_tls_setup = server.timestamp_tcp_setup
+        server.state = ConnectionState.OPEN
+        self.transports[server] = ConnectionIO(asyncio.current_task(), *connection.into_streams())
+        return None
 
 
 async def _watch_silence(wire: Wire) -> None:

@@ -1,10 +1,10 @@
-"""HTTP/1 as servers really speak it: interim responses, trailers, and heads with no end."""
+"""HTTP/1 through our own parser: what origins send, and the chunks that either side sends."""
 
 from __future__ import annotations
 
 import asyncio
 import re
-from typing import override
+from typing import cast, override
 
 import h11
 from h11._readers import ChunkedReader
@@ -12,75 +12,78 @@ from h11._receivebuffer import ReceiveBuffer
 from mitmproxy.proxy import commands, events
 from mitmproxy.proxy.layer import CommandGenerator
 from mitmproxy.proxy.layers.http._base import HttpEvent, ReceiveHttp
-from mitmproxy.proxy.layers.http._events import RequestHeaders, RequestTrailers
+from mitmproxy.proxy.layers.http._events import RequestHeaders, RequestTrailers, ResponseHeaders
 from mitmproxy.proxy.layers.http._http1 import (
     Http1Client,
     Http1Connection,
     Http1Server,
+    make_body_reader,
     should_make_pipe,
 )
 
 from warcsieve import limits
-from warcsieve.proxy.framing import repaired
+from warcsieve.http import parser
+from warcsieve.http.errors import BadMessage
+from warcsieve.http.messages import has_body
 from warcsieve.proxy.internals.controls import Pause
-from warcsieve.text import human_size
+from warcsieve.proxy.translation import escape_high_bytes, to_mitmproxy, with_one_framing
 
-# Any 1xx but 101, and the blank lines that some servers leave after a body.
-_INTERIM = re.compile(rb"HTTP/1\.[01] +1(?!01)\d\d\b|\r?\n")
-_END_OF_HEAD = re.compile(rb"\n\r?\n")
+_BLANK_LINES = re.compile(rb"[\r\n]+")
+_ABSOLUTE_FORM_BEYOND_ASCII = re.compile(rb"[A-Z]+ https?://[^\x80-\xff\n]*[\x80-\xff].*")
 
 
-class _JoiningReader(ChunkedReader):
-    """Gives all chunks that are there as one, since each pays for a trip through the layers.
+class _ChunkReader:
+    """`Dechunker` in the form of mitmproxy's body readers."""
 
-    It drops trailers, as browsers do. mitmproxy raises on them, and its client then hangs.
-    """
+    def __init__(self) -> None:
+        self._chunks = parser.Dechunker()
 
-    _ended = False
-
-    @override
     def __call__(self, buf: ReceiveBuffer) -> h11.Data | h11.EndOfMessage | None:
-        data = bytearray()
-        while not self._ended and (event := super().__call__(buf)):
-            if isinstance(event, h11.Data):
-                data += event.data
-            else:
-                self._ended = True
-        if data:
-            return h11.Data(bytes(data))
-        return h11.EndOfMessage() if self._ended else None
+        if buf and not self._chunks.ended:
+            try:
+                content = self._chunks.feed(bytes(buf.maybe_extract_at_most(len(buf)) or b""))
+            except BadMessage as error:
+                raise h11.RemoteProtocolError(error.reason) from None
+            buf += self._chunks.surplus
+            if content:
+                return h11.Data(content)
+        return h11.EndOfMessage() if self._chunks.ended else None
+
+    def read_eof(self) -> h11.EndOfMessage:
+        if not self._chunks.whole:
+            raise h11.RemoteProtocolError("the body was cut short, before its last chunk")
+        return h11.EndOfMessage()
 
 
-class _Bounded(Http1Connection):
+class _Lenient(Http1Connection):
     @override
     def read_body(self, event: events.Event) -> CommandGenerator[None]:
         if type(self.body_reader) is ChunkedReader:
-            self.body_reader = _JoiningReader()
-        yield from super().read_body(event)
-        if len(self.buf) > limits.HEADER_BYTES and self.state == self.read_body:
-            yield from self._give_up("a chunk header or trailer")
+            self.body_reader = cast(ChunkedReader, _ChunkReader())
+        return super().read_body(event)
 
-    def _head_is_too_long(self) -> bool:
-        return len(self.buf) > limits.HEADER_BYTES and not _END_OF_HEAD.search(
-            self.buf._data, 0, limits.HEADER_BYTES
-        )
-
-    def _give_up(self, what: str) -> CommandGenerator[None]:
+    def _give_up(self, reason: str) -> CommandGenerator[None]:
         self.state = self.done
         yield commands.CloseConnection(self.conn)
         if self.stream_id is not None:
             error = self.ReceiveProtocolError
-            reason = f"{what} passed the limit of {human_size(limits.HEADER_BYTES)}"
             yield ReceiveHttp(error(self.stream_id, reason, error.code))
 
 
-class Http1FromClient(Http1Server, _Bounded):
+class Http1FromClient(Http1Server, _Lenient):
+    """mitmproxy reads a client's heads, strictly, since they are passed on to an origin."""
+
     @override
     def read_headers(self, event: events.ConnectionEvent) -> CommandGenerator[None]:
-        while self.buf._data.startswith((b"\r\n", b"\n")):
-            self.buf.maybe_extract_lines()
-        if self._head_is_too_long():
-            return self._give_up("the request's headers")
+        data = self.buf._data
+        if blank := _BLANK_LINES.match(data):
+            self.buf.maybe_extract_at_most(blank.end())
+        if parser.END_OF_HEAD.search(data, 0, limits.HEADER_BYTES):
+            # mitmproxy takes such bytes only inside a tunnel.
+            if line := _ABSOLUTE_FORM_BEYOND_ASCII.match(data):
+                data[: line.end()] = escape_high_bytes(line[0])
+        elif len(data) > limits.HEADER_BYTES:
+            return self._give_up("the request's headers are too long")
         return super().read_headers(event)
 
     @override
@@ -102,19 +105,32 @@ class Http1FromClient(Http1Server, _Bounded):
         return should_make_pipe(self.request, self.response)
 
 
-class Http1ToOrigin(Http1Client, _Bounded):
+class Http1ToOrigin(Http1Client, _Lenient):
     @override
     def read_headers(self, event: events.ConnectionEvent) -> CommandGenerator[None]:
-        while _INTERIM.match(self.buf._data) and self.buf.maybe_extract_lines() is not None:
-            pass
-        if self._head_is_too_long():
-            return self._give_up("the response's headers")
-        if end := _END_OF_HEAD.search(self.buf._data):
-            head = bytes(self.buf._data[: end.start() + 1])
-            if (sound := repaired(head)) != head:
-                self.buf._data[: len(head)] = sound
-                self.buf._multiple_lines_search = 0
-        return super().read_headers(event)
+        if not self.request or self.stream_id is None:
+            yield from super().read_headers(event)
+            return
+        if isinstance(event, events.ConnectionClosed):
+            yield from self._give_up("the connection was closed without a complete reply")
+            return
+        try:
+            if not (found := parser.find_response(self.buf._data)):
+                return
+        except BadMessage as error:
+            yield from self._give_up(error.reason)
+            return
+        head, end = found
+        self.buf.maybe_extract_at_most(end)
+        method, response = self.request.method, to_mitmproxy(head)
+        length = parser.body_length(method, head)
+        chunked = head.is_chunked and has_body(method, head.status)
+        # By this mitmproxy decides whether the connection can be used again.
+        self.response = with_one_framing(response, method, chunked)
+        self.body_reader = make_body_reader(-1 if length is None and not chunked else length)
+        self.state = self.read_body
+        yield ReceiveHttp(ResponseHeaders(self.stream_id, response, length == 0))
+        yield from self.state(event)
 
     @override
     def send(self, event: HttpEvent) -> CommandGenerator[None]:

@@ -1,10 +1,13 @@
-"""Puts our subclasses in place, after checking that mitmproxy still is what they were made for."""
+"""Puts our subclasses in place, after checking that mitmproxy still has what they use."""
 
 import inspect
 from collections.abc import Callable, Iterator
 from types import ModuleType
 
 from mitmproxy import version
+from mitmproxy.addons import next_layer
+from mitmproxy.net import check
+from mitmproxy.net.http import url
 from mitmproxy.proxy import layers, mode_servers
 from mitmproxy.proxy.layers import http
 
@@ -13,19 +16,54 @@ from warcsieve.proxy.internals.handler import Handler
 from warcsieve.proxy.internals.http1 import Http1FromClient, Http1ToOrigin
 from warcsieve.proxy.internals.http2 import Http2FromClient, Http2ToOrigin
 from warcsieve.proxy.internals.layers import PacedLayer
-from warcsieve.proxy.internals.shortcuts import SHORTCUTS
 from warcsieve.proxy.internals.streams import Stream
 
-SUPPORTED_VERSION = "12.3."
-
-_REPLACEMENTS: tuple[tuple[ModuleType, str, type], ...] = (
+_SUBCLASSES: tuple[tuple[ModuleType, str, type], ...] = (
     (mode_servers, "ProxyConnectionHandler", Handler),
     (layers, "HttpLayer", PacedLayer),
+    (next_layer, "HttpLayer", PacedLayer),
     (http, "HttpStream", Stream),
     (http, "Http1Server", Http1FromClient),
     (http, "Http1Client", Http1ToOrigin),
     (http, "Http2Server", Http2FromClient),
     (http, "Http2Client", Http2ToOrigin),
+)
+# What the subclasses use without overriding it.
+_INHERITED: dict[type, tuple[str, ...]] = {
+    Handler: ("transports", "max_conns", "timeout_watchdog"),
+    PacedLayer: ("streams", "connections", "waiting_for_establishment", "event_to_child"),
+    Stream: ("_paused", "_paused_event_queue", "request_body_buf", "state_errored", "passthrough"),
+    Http1ToOrigin: ("buf", "body_reader", "state", "done", "ReceiveProtocolError"),
+    Http2ToOrigin: ("h2_conn", "h2_conf", "is_closed", "our_stream_id", "stream_queue"),
+}
+
+_their_is_valid_host = check.is_valid_host
+_their_parse_authority = url.parse_authority
+
+
+def _masked(host: str | bytes) -> str:
+    """Python's codec knows only IDNA 2003, and refuses `xn--fa-hia`, which is faß."""
+    text = host.decode("latin-1") if isinstance(host, bytes) else host
+    return text.lower().replace("xn--", "xn-_")
+
+
+def _is_valid_host(host: str | bytes) -> bool:
+    return _their_is_valid_host(host) or (host.isascii() and _their_is_valid_host(_masked(host)))
+
+
+def _parse_authority(authority: str | bytes, check: bool) -> tuple[str, int | None]:
+    try:
+        return _their_parse_authority(authority, check)
+    except ValueError:
+        if not authority.isascii():
+            raise
+        host, port = _their_parse_authority(_masked(authority), check)
+        return host.replace("xn-_", "xn--"), port
+
+
+_WRAPPERS: tuple[tuple[ModuleType, str, Callable[..., object]], ...] = (
+    (check, "is_valid_host", _is_valid_host),
+    (url, "parse_authority", _parse_authority),
 )
 
 
@@ -34,33 +72,40 @@ def install() -> None:
     if problem := next(_mismatches(), None):
         raise JobFailed(
             f"mitmproxy {version.VERSION} does not fit ({problem}); "
-            f"install mitmproxy {SUPPORTED_VERSION}x"
+            "upgrade warcsieve, or install an earlier mitmproxy"
         )
-    for owner, name, replacement in (*_REPLACEMENTS, *SHORTCUTS):
-        setattr(owner, name, replacement)
+    for module, name, replacement in (*_SUBCLASSES, *_WRAPPERS):
+        setattr(module, name, replacement)
 
 
 def _mismatches() -> Iterator[str]:
-    if not version.VERSION.startswith(SUPPORTED_VERSION):
-        yield "its private API is not the tested one"
-    for module, name, replacement in _REPLACEMENTS:
-        if getattr(module, name, None) not in replacement.__mro__:
+    for module, name, subclass in _SUBCLASSES:
+        if getattr(module, name, None) not in subclass.__mro__:
             yield f"{module.__name__}.{name} is gone or replaced"
-        for ours in filter(_is_ours, replacement.__mro__):
+        for ours in filter(_is_ours, subclass.__mro__):
             yield from _broken_overrides(ours)
-    for owner, name, shortcut in SHORTCUTS:
-        if not _fits(shortcut, getattr(owner, name, None)):
-            yield f"{owner.__name__}.{name} has changed"
+    for subclass, names in _INHERITED.items():
+        declared = {name for base in subclass.__mro__ for name in inspect.get_annotations(base)}
+        for name in names:
+            if name not in declared and not hasattr(subclass, name):
+                yield f"{_base_of(subclass).__name__}.{name} is gone"
+    for module, name, wrapper in _WRAPPERS:
+        if not _fits(wrapper, getattr(module, name, None)):
+            yield f"{module.__name__}.{name} has changed"
 
 
 def _broken_overrides(ours: type) -> Iterator[str]:
     """Each method marked @override must still exist in mitmproxy, with the same parameters."""
-    theirs = next(base for base in ours.__mro__ if not _is_ours(base))
+    theirs = _base_of(ours)
     for name, method in vars(ours).items():
         if getattr(method, "__override__", False) and not _fits(
             method, getattr(theirs, name, None)
         ):
             yield f"{theirs.__name__}.{name} has changed"
+
+
+def _base_of(ours: type) -> type:
+    return next(base for base in ours.__mro__ if not _is_ours(base))
 
 
 def _is_ours(kind: type) -> bool:

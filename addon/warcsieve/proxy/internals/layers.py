@@ -1,25 +1,19 @@
-"""The HTTP layer of one client connection: paces its streams and forgets dead connections."""
+"""The HTTP layer of one client connection: paces its streams and looks after its connections."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from itertools import groupby
-from typing import cast, override
+import copy
+from typing import override
 
-from mitmproxy.connection import Connection
+from mitmproxy.connection import Server
 from mitmproxy.proxy import commands, events
 from mitmproxy.proxy.context import Context
 from mitmproxy.proxy.layer import CommandGenerator
-from mitmproxy.proxy.layers.http import (
-    GetHttpConnection,
-    HttpLayer,
-    HTTPMode,
-    RegisterHttpConnection,
-)
+from mitmproxy.proxy.layers.http import GetHttpConnection, HttpLayer, HTTPMode
 
 from warcsieve.proxy.internals.http2 import Credit
-from warcsieve.proxy.internals.streams import Stream, Traffic
-from warcsieve.proxy.internals.wires import Wire, wire_of
+from warcsieve.proxy.internals.streams import Pacing, Stream
+from warcsieve.proxy.internals.wires import wire_of
 
 # A client can reach any number of plain HTTP origins over one connection.
 _IDLE_CONNECTIONS = 8
@@ -28,83 +22,71 @@ _IDLE_CONNECTIONS = 8
 class PacedLayer(HttpLayer):
     def __init__(self, context: Context, mode: HTTPMode) -> None:
         super().__init__(context, mode)
-        self._traffic = Traffic(self._socket_of)
+        self._pacing = Pacing()
 
     @override
     def _handle_event(self, event: events.Event) -> CommandGenerator[None]:
-        yield from _joining_sends(super()._handle_event(event))
-        if self._traffic.unpaced:
+        yield from super()._handle_event(event)
+        if self._pacing.unpaced:
             yield from self._pace()
         if isinstance(event, events.ConnectionEvent):
-            self._traffic.progress.set()
+            self._pacing.progress.set()
 
     @override
     def make_stream(self, stream_id: int) -> CommandGenerator[None]:
-        stream = self.streams[stream_id] = Stream(self.context.fork(), stream_id, self._traffic)
+        stream = self.streams[stream_id] = Stream(self.context.fork(), stream_id, self._pacing)
         return self.event_to_child(stream, events.Start())
 
     @override
     def get_connection(
         self, event: GetHttpConnection, *, reuse: bool = True
     ) -> CommandGenerator[None]:
+        """TLS and tunnels are the dialer's, so mitmproxy is asked to build a plain connection."""
         self._tidy_connections(event)
-        return super().get_connection(event, reuse=reuse)
+        wanted = copy.copy(event)
+        event.connection_spec_matches = wanted.connection_spec_matches  # type: ignore[method-assign]
+        event.tls, event.via = False, None
+        for command in super().get_connection(event, reuse=reuse):
+            if isinstance(command, commands.OpenConnection) and event in (
+                self.waiting_for_establishment.get(command.connection, ())
+            ):
+                self._describe(command.connection, wanted)
+            yield command
+        event.tls, event.via = wanted.tls, wanted.via
 
-    @override
-    def register_connection(self, command: RegisterHttpConnection) -> CommandGenerator[None]:
-        wire = self._socket_of(command.connection)
-        wire.established = True
-        if command.err:
-            command.err = wire.problem or command.err
-        return super().register_connection(command)
+    def _describe(self, server: Server, wanted: GetHttpConnection) -> None:
+        server.tls, server.via = wanted.tls, wanted.via
+        if wanted.tls and wanted.address == self.context.server.address:
+            # A client may ask for a tunnel to an IP address, and name the host only inside it.
+            server.sni = self.context.server.sni or self.context.client.sni
+        wire = wire_of(server)
+        wire.for_request, wire.in_tunnel = True, self.mode is not HTTPMode.upstream
 
     def _pace(self) -> CommandGenerator[None]:
         """Lets each sender go on, or holds it until a later event has cleared its backlog."""
-        for stream, sender in list(self._traffic.unpaced):
+        for stream, sender in list(self._pacing.unpaced):
             alive = stream.stream_id in self.streams
             held = alive and stream.has_backlog_from(sender)
             if not held:
-                self._traffic.unpaced.discard((stream, sender))
+                self._pacing.unpaced.discard((stream, sender))
             if sender.alpn == b"h2":
                 if alive and not held:
                     credit = Credit(stream.stream_id)
                     yield from self.event_to_child(self.connections[sender], credit)
             elif held:
-                self._socket_of(sender).flowing.clear()
+                wire_of(sender).flowing.clear()
             else:
-                self._socket_of(sender).flowing.set()
-
-    def _socket_of(self, connection: Connection) -> Wire:
-        """Behind an upstream proxy, the socket is the one to that proxy."""
-        return wire_of(getattr(self.connections.get(connection), "tunnel_connection", connection))
+                wire_of(sender).flowing.set()
 
     def _tidy_connections(self, wanted: GetHttpConnection) -> None:
         """mitmproxy keeps every one, and answers all later requests with a failed one's error."""
-        busy = {self._socket_of(stream.context.server) for stream in self.streams.values()}
-        busy.update(map(self._socket_of, self.waiting_for_establishment))
-        busy.add(wire_of(self.context.client))
-        idle: dict[Wire, None] = {}
-        for server in list(self.connections):
-            wire = self._socket_of(server)
-            if wanted.connection_spec_matches(server) and not wire.released:
-                busy.add(wire)
-            elif wire.released and wire not in busy:
+        busy = {stream.context.server for stream in self.streams.values()}
+        busy.update(self.waiting_for_establishment, [self.context.client])
+        idle = []
+        for server in [server for server in self.connections if server not in busy]:
+            if wire_of(server).released:
                 del self.connections[server]
-            else:
-                idle[wire] = None
-        for wire in [wire for wire in idle if wire not in busy][:-_IDLE_CONNECTIONS]:
-            wire.abort("idle")
-
-
-def _joining_sends(given: CommandGenerator[None]) -> CommandGenerator[None]:
-    """Sends a head and its body, or a run of frames, with one TLS write and one system call."""
-    for receiver, run in groupby(given, _receiver):
-        if receiver is None:
-            yield from run
-        else:
-            sends = cast(Iterable[commands.SendData], run)
-            yield commands.SendData(receiver, b"".join([send.data for send in sends]))
-
-
-def _receiver(command: commands.Command) -> Connection | None:
-    return command.connection if type(command) is commands.SendData else None
+            elif not wanted.connection_spec_matches(server):
+                idle.append(server)
+        for server in idle[:-_IDLE_CONNECTIONS]:
+            wire_of(server).abort("idle")

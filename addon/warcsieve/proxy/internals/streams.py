@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import logging
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import override
 
@@ -31,12 +31,12 @@ from mitmproxy.proxy.layers.http._events import (
 )
 
 from warcsieve.errors import WarcsieveError
+from warcsieve.http import parser
 from warcsieve.limits import MIB
-from warcsieve.proxy.framing import for_client, problem_with
 from warcsieve.proxy.internals.controls import LargeUploadHook, Pause, controls_of
-from warcsieve.proxy.internals.direct_hooks import with_direct_hooks
 from warcsieve.proxy.internals.http2 import is_backlog
 from warcsieve.proxy.internals.wires import Wire, wire_of
+from warcsieve.proxy.translation import problem_with, response_of, with_one_framing
 
 log = logging.getLogger(__name__)
 
@@ -46,19 +46,18 @@ _REASON_LENGTH = 200
 
 
 @dataclass(slots=True)
-class Traffic:
+class Pacing:
     """What the streams of one client connection share with their layer."""
 
-    socket_of: Callable[[Connection], Wire]
     # Senders whose data may be piling up in a stream. The layer looks after each event.
     unpaced: set[tuple[Stream, Connection]] = field(default_factory=set)
     progress: asyncio.Event = field(default_factory=asyncio.Event)
 
 
 class Stream(HttpStream):
-    def __init__(self, context: Context, stream_id: int, traffic: Traffic) -> None:
+    def __init__(self, context: Context, stream_id: int, pacing: Pacing) -> None:
         super().__init__(context, stream_id)
-        self._traffic = traffic
+        self._pacing = pacing
         self._origin: Wire | None = None
         self._owed_since = 0.0
         self._reused_connection = self._asked_again = False
@@ -69,12 +68,8 @@ class Stream(HttpStream):
         if type(event) in (ResponseData, RequestData) and self.child_layer is None:
             client, server = self.context.client, self.context.server
             if self._paused or client.alpn == b"h2" or server.alpn == b"h2":
-                self._traffic.unpaced.add((self, client if type(event) is RequestData else server))
+                self._pacing.unpaced.add((self, client if type(event) is RequestData else server))
         return super().handle_event(event)
-
-    @override
-    def _handle_event(self, event: events.Event) -> CommandGenerator[None]:
-        return with_direct_hooks(super()._handle_event(event))
 
     def has_backlog_from(self, sender: Connection) -> bool:
         client = self.context.client
@@ -85,7 +80,7 @@ class Stream(HttpStream):
         asked_at = self.flow.request.timestamp_end
         if not self.flow.live or asked_at is None or controls_of(self.flow).patient:
             return None
-        if (self, self.context.server) in self._traffic.unpaced:
+        if (self, self.context.server) in self._pacing.unpaced:
             self._owed_since = time.time()
         # Headers that drip in count as silence, unless other streams share the connection.
         drips_count = self.flow.response or self.context.server.alpn == b"h2"
@@ -120,7 +115,9 @@ class Stream(HttpStream):
     def make_server_connection(self) -> CommandGenerator[bool]:
         connected = yield from super().make_server_connection()
         if connected:
-            self._origin = self._traffic.socket_of(self.context.server)
+            # Should mitmproxy ever open a connection past our layer, no secret goes out in clear.
+            assert self.context.server.tls_established == (self.flow.request.scheme == "https")
+            self._origin = wire_of(self.context.server)
             self._origin.waiters.add(self)
             self._owed_since = time.time()
             self._origin.requests += 1
@@ -131,7 +128,7 @@ class Stream(HttpStream):
 
     @override
     def check_invalid(self, request: bool) -> CommandGenerator[bool]:
-        """Sloppy responses are worth keeping. `for_client` makes them safe to pass on."""
+        """Sloppy responses are worth keeping. `_for_client` makes them safe to pass on."""
         return request and (yield from super().check_invalid(request))
 
     @override
@@ -150,7 +147,7 @@ class Stream(HttpStream):
     @override
     def start_response_stream(self) -> CommandGenerator[None]:
         assert self.flow.response
-        head = for_client(self.flow.request, self.flow.response)
+        head = self._for_client()
         yield SendHttp(ResponseHeaders(self.stream_id, head), self.context.client)
         self.server_state = self.state_stream_response_body
 
@@ -175,7 +172,7 @@ class Stream(HttpStream):
                 return
             already_streamed = True
         elif controls.from_origin and not already_streamed:
-            self.flow.response = for_client(self.flow.request, self.flow.response)
+            self.flow.response = self._for_client()
         yield from super().send_response(already_streamed)
 
     @override
@@ -202,11 +199,17 @@ class Stream(HttpStream):
                 return self._ask_again()
             # mitmproxy blames the client for any reset of an HTTP/2 stream.
             message = event.message[:_REASON_LENGTH].replace("by client", "by the server")
+            message = message.removeprefix("HTTP/1 protocol error: ")
             event.message = (self._origin and self._origin.problem) or message
             self._mark_as_cut()
         else:
             controls_of(self.flow).client_left = True
         return super().handle_protocol_error(event)
+
+    def _for_client(self) -> http.Response:
+        assert self.flow.response
+        request = self.flow.request
+        return with_one_framing(self.flow.response, request.method, request.is_http11)
 
     def _met_stale_connection(self) -> bool:
         """An origin may close an idle connection just as we use it. Browsers then try again."""
@@ -231,7 +234,9 @@ class Stream(HttpStream):
             return False
         if self.context.server.alpn == b"h2":
             return False
-        return expected_http_body_size(self.flow.request, self.flow.response) == -1
+        assert self.flow.response
+        head = response_of(self.flow.response)
+        return parser.body_length(self.flow.request.method, head) is None and not head.is_chunked
 
     def _mark_as_cut(self) -> None:
         if self.flow.request.is_http10 and self.flow.response:
@@ -248,8 +253,8 @@ class Stream(HttpStream):
                 if sent or not chunk:  # An empty one only gives other clients a turn.
                     yield Pause(wire.drained())
                 while wire.is_congested(self.stream_id) and not self._client_left():
-                    self._traffic.progress.clear()
-                    yield Pause(self._traffic.progress.wait())
+                    self._pacing.progress.clear()
+                    yield Pause(self._pacing.progress.wait())
                 if self._client_left():
                     break
                 if chunk:

@@ -8,12 +8,13 @@ import os
 import socket
 import struct
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable
 from typing import Protocol
 from weakref import WeakSet
 
 from mitmproxy.connection import Connection
 
+from warcsieve.http.connection import Connection as DialledConnection
 from warcsieve.limits import KIB
 
 # Four times mitmproxy's own reads, since each read pays for a trip through all its layers.
@@ -30,13 +31,15 @@ class Wire:
 
     def __init__(self) -> None:
         # For an origin, these two may be set in `server_connect`.
-        self.addresses: Sequence[str] = ()
+        self.dial: Callable[[], Awaitable[DialledConnection]] | None = None
         self.timeout: float | None = None
+        # It is for an HTTP request, which has been judged, and that came through a tunnel.
+        self.for_request = False
+        self.in_tunnel = False
         self.problem: str | None = None
         self.ended_cleanly = False
         self.ended = False
         self.released = False
-        self.established = False
         self.requests = 0
         self.timed_out = False
         self.waiters: WeakSet[Waiter] = WeakSet()
@@ -92,8 +95,6 @@ class Wire:
         if heard_at is None or self.timeout is None:
             return
         starts = [waiter.waiting_since(heard_at) for waiter in self.waiters]
-        if not self.established:
-            starts.append(heard_at)
         if any(start is not None and time.time() - start > self.timeout for start in starts):
             self.timed_out = True
             self.abort(f"timed out: the server was silent for {self.timeout:g} s")
