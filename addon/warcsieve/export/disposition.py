@@ -2,9 +2,9 @@
 
 import re
 from typing import NamedTuple
-from urllib.parse import unquote
+from urllib.parse import unquote, unquote_to_bytes
 
-from warcsieve.media import codec_for, encoding_named
+from warcsieve.media import encoding_named, to_text
 
 _PARAMETER = re.compile(r'(?:^|;)\s*+([^;=\s]++)\s*+=\s*+(?:"((?:[^"\\]|\\.)*+)"?|([^;]*+))')
 
@@ -30,7 +30,7 @@ class Disposition(NamedTuple):
 def _extended(value: str) -> str:
     label, _, rest = value.partition("'")
     encoding = encoding_named(label)
-    return unquote(rest.partition("'")[2], codec_for(encoding)) if encoding else ""
+    return to_text(unquote_to_bytes(rest.partition("'")[2]), encoding) if encoding else ""
 
 
 def _plain(value: str) -> str:

@@ -18,7 +18,7 @@ from warcsieve.export.ledger import Naming
 from warcsieve.export.output import SUPPORT
 from warcsieve.export.selection import Selection
 from warcsieve.media import DecodeError, declared_encoding, decode_chunks, first_bytes, is_page
-from warcsieve.media.charsets import HEAD_BYTES, LAST_RESORT
+from warcsieve.media.charsets import HEAD_BYTES
 from warcsieve.text import human_size
 
 if TYPE_CHECKING:
@@ -138,20 +138,21 @@ class Site:
 
     def scan(self, file: File, body: bytes | None = None, kind: str | None = None) -> Scan:
         scan = self._scan(file, file.charset, body, kind)
-        if scan.encoding == LAST_RESORT and (inherited := self.inherited_encoding(file)):
+        if scan.encoding != "utf-8" and (inherited := self.inherited_encoding(file)):
             return self._scan(file, inherited, body, kind)
         return scan
 
-    def inherited_encoding(self, file: File) -> str | None:
+    def inherited_encoding(self, file: File, guessed: bool = True) -> str | None:
         """A style sheet or a frame that names no encoding is in that of the page that loads it."""
+        encoding = None
         for _ in range(limits.NESTING):
             if not self._names_no_encoding(file) or not (loader := self._loader_of(file)):
                 break
             file = loader
-            if not self._names_no_encoding(file):
-                encoding = self._scan(file, file.charset).encoding
-                return None if encoding.startswith("utf") else encoding
-        return None
+            if guessed or not self._names_no_encoding(file):
+                own = self._scan(file, file.charset).encoding
+                encoding = encoding if own.startswith("utf") else own
+        return encoding
 
     def _names_no_encoding(self, file: File) -> bool:
         if file.charset or file.type not in ("text/css", "text/html"):

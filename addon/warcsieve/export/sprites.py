@@ -17,7 +17,7 @@ from warcsieve.export.addresses import Addresses
 from warcsieve.export.document import Document
 from warcsieve.export.site import UNREADABLE, File, Site
 from warcsieve.links import Mark
-from warcsieve.media import codec_for, decode_text
+from warcsieve.media import decode_text, to_bytes
 
 _SVG = "{http://www.w3.org/2000/svg}"
 _XLINK_HREF = "{http://www.w3.org/1999/xlink}href"
@@ -83,11 +83,11 @@ def _tree_ends(document: Document, uses: list[Mark]) -> dict[int, int]:
 
 def _end_of(document: Document) -> int:
     """Just inside the body's or the root's end tag, where the page's layout is least disturbed."""
-    body, codec = document.body, codec_for(document.scan.encoding)
+    body, encoding = document.body, document.scan.encoding
     if document.file.type == "text/html":
         # Markup after </html> lands in the body too, and cannot be inside a script or a comment.
         return len(body)
-    ends = (body.rfind(tag.encode(codec)) for tag in ("</body", "</"))
+    ends = (body.rfind(to_bytes(tag, encoding)) for tag in ("</body", "</"))
     return next((end for end in ends if end >= 0), len(body))
 
 

@@ -9,11 +9,11 @@ from warcsieve.export.site import File, Site
 from warcsieve.links import Edit
 from warcsieve.media import (
     SNIFF_BYTES,
-    codec_for,
     declared_encoding,
     encoding_named,
     first_bytes,
     is_xml,
+    to_text_pieces,
 )
 
 _BOMS = {
@@ -59,7 +59,8 @@ def of_frame(site: Site, document: Document) -> str | None:
     file = document.file
     if file.type != "text/html" or file.charset or document.scan.encoding == "utf-8":
         return None
-    return site.inherited_encoding(file)
+    # A guess may be wrong, and the browser makes its own.
+    return site.inherited_encoding(file, guessed=False)
 
 
 def restate(document: Document, lost: str | None) -> str | None:
@@ -91,4 +92,4 @@ def with_bom(chunks: Iterator[bytes], encoding: str | None) -> Iterator[bytes]:
         yield from chunks
     else:
         yield codecs.BOM_UTF8
-        yield from map(str.encode, codecs.iterdecode(chunks, codec_for(encoding), "replace"))
+        yield from map(str.encode, to_text_pieces(chunks, encoding))

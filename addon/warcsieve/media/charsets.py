@@ -29,13 +29,13 @@ _CODECS = {
     "x-user-defined": "cp1252",
 }
 
-LAST_RESORT = "windows-1252"
+_LAST_RESORT = "windows-1252"
 HEAD_BYTES = 64 * 1024
 _PRESCAN_BYTES = 1024
 # The detector takes 0.16 s for a megabyte, once it is past the first byte that tells it anything.
 _DETECTED_BYTES = 32 * 1024
 _TELLING_BYTE = re.compile(rb"[\x1b\x80-\xff]")
-_LONGEST_PIECE = 4 * 1024 * 1024
+_LONGEST_PIECE = 1024 * 1024
 _ATTRIBUTE = rb"""([^\s/>][^\s/>=]*+)(?:\s*+=\s*+(?:"([^"]*+)"?|'([^']*+)'?|([^\s>]*+)))?"""
 _ATTRIBUTES = rb"""(?:[\s/]++|[^\s/>][^\s/>=]*+(?:\s*+=\s*+(?:"[^"]*+"?|'[^']*+'?|[^\s>]*+))?)*+"""
 _TAG = (
@@ -121,8 +121,8 @@ def to_text_pieces(chunks: Iterable[bytes], encoding: str) -> Iterator[str]:
 
 
 def _bom_encoding(body: bytes) -> str | None:
-    name: str = webencodings.decode(body[:3], LAST_RESORT)[1].name
-    return None if name == LAST_RESORT else name
+    name: str = webencodings.decode(body[:3], _LAST_RESORT)[1].name
+    return None if name == _LAST_RESORT else name
 
 
 def _detected_encoding(body: bytes, kind: str) -> str:
@@ -137,7 +137,7 @@ def _detected_encoding(body: bytes, kind: str) -> str:
     guess = detector.guess(tld=None, allow_utf8=True).lower()
     # Browsers guess a language only for what they show. Code has too few words to tell by.
     if guess != "utf-8" and kind not in ("text/html", "text/plain"):
-        return LAST_RESORT
+        return _LAST_RESORT
     return {"cp874": "windows-874", "gb18030": "gbk"}.get(guess, guess)
 
 

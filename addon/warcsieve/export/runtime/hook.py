@@ -16,7 +16,7 @@ from warcsieve.export.runtime.needs import Needs, needs_of
 from warcsieve.export.runtime.scripts import JAVASCRIPT, Script, js_literal
 from warcsieve.export.runtime.tags import script_tag, source_of, start_tag
 from warcsieve.export.site import UNREADABLE, File, Site, relative
-from warcsieve.media import codec_for
+from warcsieve.media import to_text
 
 if TYPE_CHECKING:
     from warcsieve.export.document import Document
@@ -160,4 +160,4 @@ class Runtime:
 
 
 def _inline_text(page: Document, mark: Mark) -> str:
-    return page.body[slice(*mark.inner)].decode(codec_for(page.scan.encoding), "replace")
+    return to_text(page.body[slice(*mark.inner)], page.scan.encoding)
