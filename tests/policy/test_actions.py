@@ -22,17 +22,22 @@ ACT_FOR_ANYONE = """
 /viewtopic.php?t=1&bookmark=1&hash=1a2b3c4d /course/view.php?id=2&sesskey=Ab1&edit=on
 /mod/forum/subscribe.php?id=2 /sql.php?db=a&sql_query=DROP+TABLE+b /?q=node/1/delete
 /posts/5/delete /posts/delete/5 /delete.php?id=5 /delete_widget.php?id=5 /item?delete=5
+/users/5/deleteUser
 /vote?id=5&how=up /poll?vote=yes /comments/7/upvote /threads/5/watch /item?do=deleteItem
 /index.php?r=post/delete&id=3 /admin/purge /admin/cache/clear /x?csrf_token=ab /x?_token=ab
 /x?authenticity_token=ab /x?csrfmiddlewaretoken=ab /add-to-cart/5 /notifications/mark-all-read
 /item?id=3&what=remove /user/3/follow /admin/views/a/enable?token=ab /Items/Delete/5
 /unsubscribe?u=1&id=2 /forum?action=markasread /issue.jspa?atl_token=ab /wiki/start?do=revert
+/basket?add=5 /cart.php?action=add&id=3 /cart/change?line=1 /deleteWidget?id=3 /item/5/delete.json
+/index.php?delete_widget=5 /admin/docs/purge /admin/tags/delete?name=a /hide?id=1&auth=1a2b3c4d
+/index.php?action=sticky;e1f2a3b4=0123456789abcdef0123456789abcdef
 """
 ACT_FOR_MEMBERS = """
 /people/ann/follow /delete /purge/ /posts/my-trip/delete /delete/ann /users/5/ban /item?op=approve
 /issues/5/close /flag/flag/bookmark/1?token=ab /go?id=1&token=ab /orders/5/cancel /x?what=delete
 /owner/repo/action/star?token=ab /docs/5/delete /api/items/5/delete /?action=publish&id=1
-/index.php?mark=forums /users/5/deleteUser /plugins/seo/deactivate /?lock=1&action=lock
+/index.php?mark=forums /plugins/seo/deactivate /?lock=1&action=lock
+/posts/delete/my-trip /delete-widget/7 /widgets/7/delete-widget
 """
 READ = """
 /wiki/Vote /wiki/Delete /wiki/Watch /wiki/Rollback_(data) /wiki/Help:Delete /wiki/Like
@@ -51,6 +56,9 @@ READ = """
 /list?delete=0 /list?sort=vote /login?next=/posts/5/delete /admin/auth/user/add/ /block/12345
 /admin/auth/user/1/change/ /archive/2020 /deleted-scenes/3 /products/5/apple-watch /votes/12
 /del-mar/5 /o/r/blob/main/delete.php /load.php?modules=mediawiki.page.watch.ajax /getting/start
+/load.php?modules=icons&image=trash /load.php?image=unStar /index.php/Vote /w/Vote /t/vote/123
+/en/latest/usage/delete/ /3.2/queries/delete /docs/admin/purge /docs/cart/add /?key=delete /cart/
+/questions/123/delete-branch
 """
 
 
@@ -67,7 +75,7 @@ def test_links_that_act_are_refused(path):
 @pytest.mark.parametrize("path", ACT_FOR_MEMBERS.split())
 def test_a_login_makes_the_guard_stricter(path):
     assert verdict_on(path, **LOGIN).stage == "action"
-    assert verdict_on(path).accepted or "token" in path or "/5/" in path
+    assert verdict_on(path).accepted
 
 
 @pytest.mark.parametrize("path", READ.split())

@@ -5,7 +5,6 @@ only talk of such things, so each needs some evidence beside it, and less if the
 import json
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import parse_qsl, unquote
 
@@ -38,6 +37,8 @@ _VAGUE_VERBS = _words(
     "drop empty kill stop start run execute send sync move duplicate clone install upgrade save "
     "set rate resolve assign confirm"
 )
+# `watch=` may name a video, `like=` a search, and `del-mar` a place.
+_AMBIGUOUS_VERBS = _words("watch like follow del")
 _ALL_VERBS = _VERBS | _MEMBER_VERBS | _VAGUE_VERBS
 _OBJECTS = _words(
     "account address all attachment by cache cart comment cron data do down entry file folder "
@@ -69,13 +70,16 @@ _COMMAND = re.compile(
 _ROUTE = _words("r q route path p url_route rest_route")
 _SUBJECT = re.compile(
     r"[qskwtp]|id|v|.*(?:query|search|term|keyword|text|title|name|page|tag|topic|categor|filter"
-    r"|type|sort|order|tab|view|section|word|label|status|state|highlight|icon|slug|module|from"
-    r"|return|redirect|next|ref|source|utm|show|target|doc|article|lang|group|permission).*|cat|to"
+    r"|type|sort|order|tab|view|section|word|label|status|state|highlight|icon|image|slug|from"
+    r"|module|return|redirect|next|ref|source|utm|show|target|doc|article|lang|group|permission).*"
+    r"|cat|to|key|entry"
 )
 _FORGERY_TOKEN = re.compile(
     r".*(?:csrf|xsrf|wpnonce|antiforgery).*|.+nonce|sesskey|sectok|formhash|formkey|mypostkey|pauth"
     r"|(?:authenticity|requestverification|security|form|xf|atl|link|edit|sec)token|authenticator"
 )
+# Laravel's name; MediaWiki's ending; a random name with a random value, as in forums.
+_TOKEN_BY_SHAPE = re.compile(r"_token=.+|\w+=\w*\+\\|[a-f0-9]{7,12}=[a-f0-9]{32}")
 # These also sign downloads, name commits and grant access.
 _VAGUE_TOKENS = _words("token nonce")
 _CHECKSUMS = _words("hash key auth tok sig")
@@ -85,6 +89,8 @@ _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _IDENTIFIER = re.compile(r"\d+|(?=.*\d)[0-9a-f-]{12,}", re.I)
 _ID_NAME = re.compile(r"(?!v$|vid$|sid$|.*(?:cl|sess|session)id$).*id|item|post|user|file|pk")
 _DATED = re.compile(r"/(?:19|20)\d\d/(?:\d\d?/){0,2}[^/]*[a-z][^/]*/?$", re.I)
+_VERSION = re.compile(r"v?\d+\.[\dx.]+|latest|stable")
+_LONGEST_NAME = 48
 _NO = _words("0 false no off none")
 SCRIPT_EXTENSION = r"\.(?:php\d?|as[hp]x?|jspa?|do|action|cgi|pl|cfm|sso)"
 _SCRIPT = re.compile(rf"{SCRIPT_EXTENSION}$", re.I)
@@ -99,10 +105,8 @@ _MANUALS = _words(
     "api apis doc docs documentation reference ref manual man guide guides help howto faq tutorial "
     "tutorials wiki library commands functions methods learn kb icons tree blob src dictionary"
 )
-_COLLECTIONS = _words(
-    "article articles blog category categories news post posts questions tag tags tagged topic "
-    "topics search word words define"
-)
+_TAGS = _words("category categories tag tags tagged search word words define t w")
+_COLLECTIONS = _TAGS | _words("article articles blog news post posts questions topic topics")
 _CONTROLS = _words("admin administrator manage account settings cache my profile ajax actions")
 _READING_METHODS = _words("GET HEAD OPTIONS")
 _GRAPHQL_MUTATION = re.compile(r"(?:^|\})\s*+mutation\b", re.M)
@@ -127,14 +131,14 @@ def sign_in_url(url: str, *, has_login: bool, embedded: bool, trusted: int = 0) 
         return Sign(word) if word else None
     names = {_squeezed(name): name for name, value in parameters if value}
     token = next((names[name] for name in names if _FORGERY_TOKEN.fullmatch(name)), None)
-    # MediaWiki ends its tokens so, to notice proxies that mangle them.
-    token = token or next((n for n, v in parameters if n == "_token" or v.endswith("+\\")), None)
+    pairs = (name for name, value in parameters if _TOKEN_BY_SHAPE.fullmatch(f"{name}={value}"))
+    token = token or next(pairs, None)
     vague_token = next((names[name] for name in names if name in _VAGUE_TOKENS), None)
-    is_signed = bool(token or vague_token) or not _CHECKSUMS.isdisjoint(names)
-    is_strict = has_login or (is_signed and not embedded)
+    is_signed = not embedded and bool(token or vague_token or _has_checksum(parameters))
+    is_strict = has_login or is_signed
     if word := (
-        _verb_in_parameters(parameters, is_strict, is_signed and not embedded)
-        or _verb_in_route(path, parameters, is_strict, embedded, trusted)
+        _verb_in_parameters(parameters, is_strict, is_signed)
+        or _Route(path, parameters, is_strict, embedded, urls.hostname(url)).verb(trusted)
     ):
         return Sign(word)
     if token and not _serves_content(path.rstrip("/").rpartition("/")[2], parameters):
@@ -192,9 +196,10 @@ def _fields(body: str) -> _Parameters:
     return [(name, str(value)) for name, value in pairs if isinstance(value, str | int)]
 
 
-@lru_cache(maxsize=4096)
 def _verb_of(name: str, verbs: frozenset[str], any_object: bool = False) -> str | None:
     """The verb of `delete`, `deleteUser`, `post_delete` or `deletepost`, but of no sentence."""
+    if len(name) > _LONGEST_NAME:
+        return None
     if _PHRASE.fullmatch(squeezed := _squeezed(name)):
         return squeezed
     words = _words_of(name)
@@ -203,13 +208,13 @@ def _verb_of(name: str, verbs: frozenset[str], any_object: bool = False) -> str 
     for verb, others in ((words[0], words[1:]), (words[-1], words[:-1])):
         if verb in verbs and (any_object or _OBJECTS.issuperset(others)):
             return verb
-    joined = (v for v in verbs if squeezed.startswith(v) and squeezed[len(v) :] in _OBJECTS)
-    return next(joined, None)
+    cuts = (cut for cut in range(3, len(squeezed)) if squeezed[cut:] in _OBJECTS)
+    return next((squeezed[:cut] for cut in cuts if squeezed[:cut] in verbs), None)
 
 
 def _commands(parameters: _Parameters, verbs: frozenset[str]) -> Iterator[str]:
     for name, value in parameters:
-        if _COMMAND.fullmatch(_squeezed(name)) and " " not in value and len(value) < 64:
+        if _COMMAND.fullmatch(_squeezed(name)) and " " not in value:
             command = value.rpartition("/")[2]
             if _verb_of(command, verbs, any_object=True):
                 yield command
@@ -222,9 +227,9 @@ def _verb_in_parameters(parameters: _Parameters, is_strict: bool, is_signed: boo
     has_object = is_strict or _names_an_object(parameters)
     for name, value in parameters:
         key = name.lower()
-        verb = _verb_of(name, _ALL_VERBS if is_signed else verbs) if len(name) < 64 else None
-        # `watch=` may name a video, and `like=` a search.
-        is_subject = verb in ("watch", "like", "follow", "del") and not (
+        deletes_by_id = value.isdigit() and _words_of(name)[:1] == ["delete"]
+        verb = _verb_of(name, _ALL_VERBS if is_signed else verbs, deletes_by_id)
+        is_subject = verb in _AMBIGUOUS_VERBS and not (
             is_signed or value.isdigit() or value in ("", "true", "yes", "topic", "forum")
         )
         if verb and not is_subject and value.lower() not in _NO:
@@ -232,7 +237,7 @@ def _verb_in_parameters(parameters: _Parameters, is_strict: bool, is_signed: boo
         if key == "mark" and is_strict and value in ("all", "read", "forums", "topics"):
             return name
         if key in _ROUTE and "/" in value and " " not in value:
-            if word := _verb_in_route(f"/{value}", parameters, is_strict, False):
+            if word := _Route(f"/{value}", parameters, is_strict).verb():
                 return word
         elif key == "sql_query" and not re.match(r"\s*(?:select|show|$)", value, re.I):
             return name
@@ -241,53 +246,104 @@ def _verb_in_parameters(parameters: _Parameters, is_strict: bool, is_signed: boo
     return None
 
 
+def _has_checksum(parameters: _Parameters) -> bool:
+    return any(name.lower() in _CHECKSUMS and len(value) >= 8 for name, value in parameters)
+
+
 def _names_an_object(parameters: _Parameters) -> bool:
     return any(value and _ID_NAME.fullmatch(name.lower()) for name, value in parameters)
 
 
-def _verb_in_route(
-    path: str, parameters: _Parameters, is_strict: bool, embedded: bool, trusted: int = 0
-) -> str | None:
-    segments = [segment.partition(";")[0] for segment in unquote(path).split("/") if segment]
-    for index, segment in enumerate(segments):
-        if index < trusted or len(segment) > 40:
-            continue
-        name = _EXTENSION.sub("", segment)
-        is_script = _SCRIPT.search(segment) is not None
-        if name.lower() == "add" and index and _SCRIPT.sub("", segments[index - 1]) in _CARTS:
-            return name
-        if not (verb := _verb_of(name, _ALL_VERBS, any_object=is_script)):
-            continue
-        before, after = [each.lower() for each in segments[:index]], segments[index + 1 :]
-        follows_id = bool(before and _IDENTIFIER.fullmatch(before[-1])) and not _DATED.search(path)
-        precedes_id = bool(after and _IDENTIFIER.fullmatch(after[0]))
-        # `/watch/123` shows a video, and `/threads/123/watch` acts.
-        has_object = (precedes_id or _names_an_object(parameters)) and verb != "watch"
-        is_document = name != segment and not is_script
+class _Route:
+    """A path, in which what a verb means depends on its neighbours."""
+
+    def __init__(
+        self,
+        path: str,
+        parameters: _Parameters,
+        is_strict: bool,
+        embedded: bool = False,
+        host: str = "",
+    ) -> None:
+        self._segments = [each.partition(";")[0] for each in unquote(path).split("/") if each]
+        self._parameters = parameters
+        self._is_strict = is_strict
+        self._is_dated = _DATED.search(path) is not None
         # What a script asks of `/api` is no manual.
-        in_manual = not (_MANUALS - {"api"} if embedded else _MANUALS).isdisjoint(before)
-        is_subject = is_document or in_manual or bool(before and before[-1] in _COLLECTIONS)
+        self._manuals = _MANUALS - {"api"} if embedded else _MANUALS
+        self._is_manuals_host = host.partition(".")[0] in self._manuals
+
+    def verb(self, trusted: int = 0) -> str | None:
+        for index in range(trusted, len(self._segments)):
+            name = _EXTENSION.sub("", self._segments[index])
+            if self._acts(name, index):
+                return name
+            if name.lower() in _CARTS and (change := self._change_to_cart(index)):
+                return change
+        return None
+
+    def _change_to_cart(self, index: int) -> str | None:
+        in_query = (text for pair in self._parameters for text in pair)
+        if not self._section_is_manual(index):
+            for text in (*self._segments[index + 1 : index + 2], *in_query):
+                if text.lower() in ("add", "change", "update"):
+                    return text
+        return None
+
+    def _acts(self, name: str, index: int) -> bool:
+        segment, after = self._segments[index], self._segments[index + 1 :]
+        is_script = _SCRIPT.search(segment) is not None
+        known = _verb_of(name, _ALL_VERBS, any_object=is_script)
+        if not (verb := known or _verb_before_any_object(name)):
+            return False
+        before = [each.lower() for each in self._segments[:index]]
+        parent = before[-1] if before else ""
+        follows_id = bool(_IDENTIFIER.fullmatch(parent)) and not self._is_dated
+        precedes_id = bool(after and _IDENTIFIER.fullmatch(after[0])) and parent not in _TAGS
+        # `/watch/123` shows a video, and `/threads/123/watch` acts.
+        has_object = (precedes_id or _names_an_object(self._parameters)) and verb != "watch"
+        is_document = name != segment and not is_script and not segment.endswith(".json")
+        in_manual = self._section_is_manual(index)
         is_control = not (_CONTROLS | _CARTS).isdisjoint(before)
-        if len(after) > 1 and not (precedes_id and verb not in _VAGUE_VERBS):
-            acts = False
-        elif verb in _VAGUE_VERBS:
-            acts = is_strict and follows_id and not (after or is_subject)
-        elif is_strict:
+        is_listed = parent in _TAGS or (parent in _COLLECTIONS and not after)
+        is_wiki_title = parent == "index.php" and name.istitle()
+        is_subject = is_document or in_manual or is_wiki_title or (is_listed and not is_control)
+        # An article's address is often its number and its title.
+        may_be_title = "-" in name and verb in _ALL_VERBS
+
+        if len(after) > 1 and not precedes_id:
+            return False
+        if verb in _VAGUE_VERBS:
+            is_meant = follows_id or (has_object and _has_checksum(self._parameters))
+            return self._is_strict and is_meant and not (after or is_subject)
+        if not known:
+            is_title = may_be_title and not (self._is_strict and _COLLECTIONS.isdisjoint(before))
+            return (has_object or follows_id) and not (is_subject or is_title)
+        if self._is_strict:
             is_last = not after or verb in _VERBS
-            stands_alone = is_last and verb != "watch" and not (is_subject or _DATED.search(path))
-            acts = has_object or (follows_id and not is_document) or stands_alone
-        elif verb not in _MEMBER_VERBS or is_control:
-            # An article's address is often its number and then its title.
-            is_title = "-" in name and verb in _VERBS
-            acts = (has_object and not (in_manual and precedes_id)) or (
-                not is_subject
-                and ((follows_id and not is_title) or is_control or verb not in _ALL_VERBS)
-            )
-        else:
-            acts = False
-        if acts:
-            return name
-    return None
+            stands_alone = is_last and verb != "watch" and not (is_subject or self._is_dated)
+            return has_object or (follows_id and not is_document) or stands_alone
+        if verb in _MEMBER_VERBS and not is_control:
+            return False
+        if has_object and not (in_manual and precedes_id):
+            return True
+        is_phrase = verb not in _ALL_VERBS
+        return not is_subject and (is_control or is_phrase or (follows_id and not may_be_title))
+
+    def _section_is_manual(self, index: int) -> bool:
+        """The outermost section counts: `/docs/admin/purge` is read, `/admin/docs/purge` acts."""
+        for segment in map(str.lower, self._segments[:index]):
+            if segment in self._manuals or _VERSION.fullmatch(segment):
+                return True
+            if segment in _CONTROLS:
+                return False
+        return self._is_manuals_host
+
+
+def _verb_before_any_object(name: str) -> str | None:
+    words = _words_of(name[:_LONGEST_NAME])
+    is_verb = len(words) == 2 and words[0] in _VERBS and words[0] not in _AMBIGUOUS_VERBS
+    return words[0] if is_verb and words[1] not in _READING_VERBS else None
 
 
 def _says(path: str, parameters: _Parameters, words: frozenset[str]) -> bool:
