@@ -1,9 +1,9 @@
-from warcsieve.export.runtime.catalog import Catalog
+from warcsieve.export.runtime.catalog import RuntimeCatalog
 from warcsieve.export.runtime.scripts import js_literal
 
 
 def largest_data_file(pages):
-    catalog = Catalog()
+    catalog = RuntimeCatalog()
     for number in range(pages):
         url = f"http://example.com/{number:06}/data.json?v=1"
         catalog.add(url, {"url": url, "file": f"example.com/{number:06}/d.json"}, near_matches=True)
