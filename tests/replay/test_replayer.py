@@ -149,16 +149,16 @@ def test_headers(replay, keep):
 
 def test_post_is_matched_by_its_body(replay):
     ask = replay(
-        posted(b'{"id": 1, "nonce": "a"}', "one a", 1),
-        posted(b'{"id": 1, "nonce": "b"}', "one b", 2),
-        posted(b'{"id": 2, "nonce": "c"}', "two", 3),
+        posted(b'{"id": 1, "cb": "a"}', "one a", 1),
+        posted(b'{"id": 1, "cb": "b"}', "one b", 2),
+        posted(b'{"id": 2, "cb": "c"}', "two", 3),
         posted(b"user=ann&password=old", "welcome", 4),
         posted(b"\x00\x01", "binary", 5),
     )
     for body, expected in [
-        (b'{"id": 1, "nonce": "a"}', b"one a"),
-        (b'{"nonce":"a","id":1}', b"one a"),
-        (b'{"id": 2, "nonce": "a"}', b"two"),
+        (b'{"id": 1, "cb": "a"}', b"one a"),
+        (b'{"cb":"a","id":1}', b"one a"),
+        (b'{"id": 2, "cb": "a"}', b"two"),
         (b"user=ann&password=new", b"welcome"),
         (b"password=new&user=ann", b"welcome"),
         (b"\x00\x01", b"binary"),

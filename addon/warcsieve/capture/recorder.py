@@ -6,17 +6,22 @@ import logging
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from warcsieve import dates, limits
+from warcsieve.archive import Capture, Exchange
 from warcsieve.archive.stand_in_judge import StandInJudge, judge_ended_runs
-from warcsieve.capture.recording import Outcome, Recording
 from warcsieve.capture.tally import Tally
+from warcsieve.policy import Verdict, has_content
+from warcsieve.text import human_size
 
 if TYPE_CHECKING:
-    from warcsieve.archive import ArchiveWriter, Capture
-    from warcsieve.http.messages import Request
-    from warcsieve.policy import Candidate, Policy, Verdict
+    from warcsieve.archive import ArchiveWriter
+    from warcsieve.http.messages import Request, Response
+    from warcsieve.policy import Candidate, Policy
 
 log = logging.getLogger(__name__)
 
+# Kept, refused, or the reason for a failure.
+type Outcome = Capture | Verdict | str
 type Observer = Callable[[Candidate, Outcome], None]
 
 
@@ -126,6 +131,127 @@ class Recorder:
     def _announce(self, candidate: Candidate, outcome: Outcome) -> None:
         for observer in self._observers:
             observer(candidate, outcome)
+
+
+class Recording:
+    """Call `headers`, `chunk` for each piece, then one of `finish`, `fail` and `discard`.
+
+    A refusal from any step is already recorded and cleaned up: just stop the transfer.
+    The policy of the first moment holds to the end, even if the job file is edited meanwhile.
+    """
+
+    _response: Response
+
+    def __init__(
+        self,
+        recorder: Recorder,
+        candidate: Candidate,
+        request: Request,
+        admitted_by: Verdict | None,
+    ) -> None:
+        self.candidate = candidate
+        self.request = request
+        self._recorder = recorder
+        self._policy = recorder.policy
+        self._admitted_by = admitted_by
+        self._started_at = dates.now()
+        self._body = recorder.writer.spool()
+        self._ip: str | None = None
+        self._status: int | None = None
+        self._mime: str | None = None
+        self._counted = False
+        self._size_limit: int | None = None
+
+    @property
+    def received(self) -> int:
+        return self._body.size
+
+    def headers(self, response: Response, ip: str | None = None) -> Verdict:
+        self._response, self._status, self._ip = response, response.status, ip
+        self._mime = response.media_type
+        size = response.resource_size
+        verdict = self._policy.judge_headers(self.candidate, response.status, size, self._mime)
+        if not verdict.accepted:
+            return self._refuse(verdict, size)
+        if size is None and has_content(response.status) and self.request.method != "HEAD":
+            self._counted = True
+            self._size_limit = self._policy.size_limit(self.candidate, self._mime)
+        return verdict
+
+    def chunk(self, data: bytes) -> Verdict | None:
+        """Takes a piece of the body. Never raises: a verdict means that the transfer must stop."""
+        self._recorder.tally.received_bytes += len(data)
+        size = self._body.size + len(data)
+        if self._size_limit is not None and size > self._size_limit:
+            verdict = self._policy.judge_size(self.candidate, size, self._mime)
+            if not verdict.accepted:
+                return self._refuse(verdict, size)
+        if size > limits.UNSIZED_BODY_BYTES and self._response.content_length is None:
+            reason = f"a body of no declared length passed {human_size(limits.UNSIZED_BODY_BYTES)}"
+            return self._refuse(Verdict(False, "limit", reason=reason), size)
+        try:
+            self._body.write(data)
+        except OSError as error:
+            self.discard()
+            return Verdict(False, "archive", reason=str(self._recorder.writer.fail(error)))
+        return None
+
+    @property
+    def holds_usable_part(self) -> bool:
+        """Whether what came so far is worth storing if it is cut: a range that others may join."""
+        return self._status == 206 and self.received > 0 and not self._counted
+
+    async def finish(self, truncated: str | None = None) -> Capture | Verdict:
+        """Stores the exchange, unless its final size is refused. Raises ArchiveError."""
+        size = self._body.size
+        if self._counted:
+            verdict = self._policy.judge_size(self.candidate, size, self._mime)
+            if not verdict.accepted:
+                return self._refuse(verdict, size)
+        exchange = Exchange(
+            self.request,
+            self._response,
+            self._body,
+            self._started_at,
+            ip=self._ip,
+            truncated=truncated,
+        )
+        try:
+            capture = await self._recorder.writer.store(exchange)
+        finally:
+            self.discard()
+        declared = None if capture.not_modified else self._response.resource_size
+        size = capture.size if declared is None else declared
+        self._recorder.record_capture(
+            self.candidate, capture, self._acceptance(capture, size), size
+        )
+        return capture
+
+    def fail(self, reason: str) -> None:
+        """Drops what came so far, since a cut body must never pass as whole, and records why."""
+        self.discard()
+        self._recorder.record_failure(self.candidate, reason, status=self._status)
+
+    def discard(self) -> None:
+        """Drops what came so far and records nothing, as before a retry. Safe to repeat."""
+        self._body.discard()
+
+    def _acceptance(self, capture: Capture, size: int) -> Verdict:
+        """The verdict to record. It is the same whether the body came or a 304 vouched for it."""
+        policy, candidate = self._policy, self.candidate
+        by_content = policy.judge_headers(candidate, capture.status, size, capture.mime)
+        if by_content.accepted and by_content.rule:
+            return by_content
+        by_url = self._admitted_by or policy.gates.judge_url(candidate)
+        # A redirect may lead out of scope, and the rules may have changed since the admission.
+        return by_url if by_url.accepted else Verdict(True, reason="it was admitted earlier")
+
+    def _refuse(self, verdict: Verdict, size: int | None) -> Verdict:
+        self.discard()
+        self._recorder.record_refusal(
+            self.candidate, verdict, status=self._status, size=size, mime=self._mime
+        )
+        return verdict
 
 
 def _tell_of_stand_in(url: str) -> None:

@@ -8,19 +8,17 @@ from __future__ import annotations
 
 import asyncio
 import secrets
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from warcsieve.capture.recording import Outcome
+    from warcsieve.capture.recorder import Observer, Outcome
     from warcsieve.http.messages import Response
     from warcsieve.policy import Candidate
 
 TICKET_HEADER = "X-Warcsieve-Ticket"
-
-type Observer = Callable[[Candidate, Outcome], None]
 
 
 @dataclass(slots=True)

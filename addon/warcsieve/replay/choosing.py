@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from warcsieve import dates, limits
 from warcsieve.archive.login_forms import LoginForms
 from warcsieve.archive.lookalikes import Lookalikes
-from warcsieve.archive.redaction import redact_request, redact_url, request_digest
+from warcsieve.archive.redaction import redact_request, redact_url, request_digest, untagged
 from warcsieve.errors import UsageError
 from warcsieve.http.messages import REDIRECT_STATUSES, Request
 from warcsieve.replay import matching
@@ -35,7 +35,7 @@ class Chooser:
         self._start, self._end = dates.moment_of(start), dates.moment_of(end)
         self._archive = archive
         self._forms = LoginForms(archive)
-        self.index = Lookalikes(archive, matching.url_key, start)
+        self.index = Lookalikes(archive, lambda url: matching.url_key(untagged(url)), start)
         self._stored_fields = lru_cache(_BODIES_COMPARED)(self._read_fields)
 
     def candidates(self, request: Request) -> Iterator[Capture]:

@@ -15,7 +15,7 @@ from warcsieve import limits
 from warcsieve.http.messages import Request
 from warcsieve.media import media_type
 
-type Fields = tuple[tuple[str, str], ...]
+type NamedValues = tuple[tuple[str, str], ...]
 
 _ESCAPE = re.compile(r"%([0-9A-Fa-f]{2})")
 _NEEDS_NO_ESCAPE = re.compile(r"[A-Za-z0-9._~!$'()*,:@\[\]^|-]")
@@ -87,11 +87,11 @@ def url_key(url: str) -> str:
     return f"{place}?{json.dumps(_in_order(stable))}" if stable else place
 
 
-def query_fields(url: str) -> Fields:
+def query_fields(url: str) -> NamedValues:
     return tuple(_form(url.partition("?")[2]))
 
 
-def body_fields(request: Request) -> Fields | None:
+def body_fields(request: Request) -> NamedValues | None:
     """A JSON or form body as named values. None if it is neither."""
     declared = request.headers.content_type
     body = request.body
@@ -113,7 +113,7 @@ def body_fields(request: Request) -> Fields | None:
     return None
 
 
-def stable_fields(fields: Fields) -> Fields:
+def stable_fields(fields: NamedValues) -> NamedValues:
     """What must be equal for two bodies to match."""
     return _in_order(
         [(path, text) for path, text in fields if not is_volatile(_leaf(path), text.strip('"'))]
@@ -124,7 +124,7 @@ def _leaf(path: str) -> str:
     return path.rpartition("\0")[2]
 
 
-def _in_order(fields: list[tuple[str, str]]) -> Fields:
+def _in_order(fields: list[tuple[str, str]]) -> NamedValues:
     # Values of one name keep their order, which may matter.
     return tuple(sorted(fields, key=lambda field: field[0]))
 

@@ -10,7 +10,7 @@ from warcsieve.archive.spellings import stored_spelling
 from warcsieve.http.messages import Request
 from warcsieve.replay.answers import Answer, miss, preflight_approval, preflight_method
 from warcsieve.replay.choosing import Chooser
-from warcsieve.replay.serving import serve
+from warcsieve.replay.serving import answer_from
 
 if TYPE_CHECKING:
     from warcsieve.archive import Archive, RecordedVerdict
@@ -42,7 +42,7 @@ class Replayer:
         for capture in self._chooser.candidates(request):
             if capture.truncated and self._whole_only:
                 continue
-            if answer := serve(self._archive, capture, request):
+            if answer := answer_from(self._archive, capture, request):
                 return answer
         return miss(request, self._why_missing(request))
 

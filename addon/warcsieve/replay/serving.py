@@ -44,7 +44,7 @@ class _Body:
         return max(0, min([last + 1, *gaps]) - first)
 
 
-def serve(archive: Archive, capture: Capture, request: Request) -> Answer | None:
+def answer_from(archive: Archive, capture: Capture, request: Request) -> Answer | None:
     """None if the capture cannot answer this request, since bytes that it needs are missing."""
     stored = archive.response(capture)
     if stored.status < 200:

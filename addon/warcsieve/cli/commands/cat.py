@@ -1,6 +1,5 @@
 """`warcsieve cat`"""
 
-import codecs
 import logging
 import sys
 from collections.abc import Iterable, Iterator
@@ -120,10 +119,8 @@ def _write(chunks: Iterable[bytes], charset: str | None) -> None:
     if not sys.stdout.isatty():
         sys.stdout.buffer.writelines(chunks)
         return
-    from warcsieve.media import codec_for, encoding_named
+    from warcsieve.media import encoding_named, to_text_pieces
 
-    codec = codec_for((charset and encoding_named(charset)) or "utf-8")
-    decoder = codecs.getincrementaldecoder(codec)("replace")
-    for chunk in chunks:
-        lines = decoder.decode(chunk).replace("\r\n", "\n").split("\n")
+    for text in to_text_pieces(chunks, encoding_named(charset) or "utf-8"):
+        lines = text.replace("\r\n", "\n").split("\n")
         sys.stdout.write("\n".join(printable(line.expandtabs()) for line in lines))
