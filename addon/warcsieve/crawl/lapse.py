@@ -35,6 +35,7 @@ _PAGES_ASKED = 3
 _MOST_DOUBTS = 64
 # More than can come in between a lapse and its check.
 _RECENT = 200
+_ASKED_STATES = ("done", "queued", "failed", "postponed")
 
 
 @dataclass(slots=True)
@@ -107,7 +108,7 @@ class LoginWatch:
                 if is_late or _looks_shut(looks, self._logins[origin]):
                     again.append(capture.url)
         for url in again:
-            if (entry := self._intake.get(url)) and entry.state in ("done", "queued"):
+            if (entry := self._intake.get(url)) and entry.state in _ASKED_STATES:
                 entry.status = None
                 self._intake.requeue(entry, refetch=True)
 
@@ -122,7 +123,7 @@ class LoginWatch:
         pages = [
             (capture, looks)
             for capture in writer.newest_pages(origin, _RECENT)
-            if (looks := self._appearance(capture)) and not looks.asks_for_login
+            if (looks := self._appearance(capture)) and not _is_shut(looks)
         ]
         if signed_in := [capture for capture, looks in pages if looks.has(Sign.SIGNED_IN)]:
             self._logins[origin].shows_signs = True

@@ -135,10 +135,11 @@ class Detours:
             self._intake.requeue(entry)
 
     async def _links_of(self, entry: Entry, good: Capture) -> list[str]:
-        if target := target_of(good):
+        if target := target_of(entry.url, good):
             return [target]
         found = await self._discovery.links_of(entry, good, None)
-        return [*found.pages, *found.frames, *found.assets]
+        linked = (*found.pages, *found.frames, *found.assets)
+        return [url for url in linked if url not in found.actions]
 
     def _can_witness(self, url: str, page: Entry) -> bool:
         if urls.origin(url) != urls.origin(page.url) or self._intake.get(url):
@@ -150,7 +151,7 @@ class Detours:
         """A seed takes its scope along to where it redirects, but this is not where it lives."""
         hop: Capture | None = redirect
         for _ in range(limits.REDIRECTS):
-            if not (target := hop and target_of(hop)):
+            if not (target := hop and target_of(hop.url, hop)):
                 return
             if target not in self._context.job.seeds:
                 self._context.policy.seed_redirected(target, seed.url)
