@@ -100,7 +100,10 @@ def mirror(**settings):
         return export_archive(archive, Path("out"), load_job(settings), mirroring=True)
 
 
-@pytest.mark.parametrize("selection", [{"run": 1}, {"run": 2}, {"at": "2020"}, {"url": f"{SITE}/"}])
+@pytest.mark.parametrize(
+    "selection",
+    [{"run": 1}, {"run": 2}, {"at": "2020"}, {"url": f"{SITE}/"}, {"rules": ["-*/a.html"]}],
+)
 def test_a_selection_does_not_undo_a_mirror(selection):
     record(HOME | {"/a.html": "old"}, at="2020")
     record({"/a.html": "new"}, at="2021")
@@ -110,3 +113,4 @@ def test_a_selection_does_not_undo_a_mirror(selection):
         export(**selection)
     assert contents("out") == before
     assert export(at="2022").written == 0
+    assert mirror(rules=["-*/a.html"]).removed == 1

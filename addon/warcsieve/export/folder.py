@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import hashlib
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -20,7 +19,7 @@ from warcsieve.export.naming import Namer
 from warcsieve.export.output import SUPPORT, Output, Staged, open_output
 from warcsieve.export.rendering import Renderer
 from warcsieve.export.renewal import may_be_renewed, merge_renewed
-from warcsieve.export.report import ExportReport, Kind
+from warcsieve.export.report import ExportReport, Kind, Progress
 from warcsieve.export.rewriting import may_change
 from warcsieve.export.safekeeping import Originals, refuse_to_undo
 from warcsieve.export.site import File, Site
@@ -35,8 +34,6 @@ if TYPE_CHECKING:
 _ARCHIVE = "_archive"
 _RESERVED = (SUPPORT, _ARCHIVE)
 _FRONT_PAGE = "index.html"
-
-type Progress = Callable[[int, int], None]
 
 
 def write_folder(
@@ -132,7 +129,7 @@ class _Attempt:
         if file:
             is_older = site.capture(file).captured_at < (entry.captured or last.captured_at)
             return is_older and not selection.is_in_period(last)
-        is_left_out = self._job.url or not selection.is_in_period(last)
+        is_left_out = self._job.url or not selection.admits(last)
         return bool(is_left_out) and self._ledger.is_intact(entry)
 
     def _prefer_only_copies(self) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import errno
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterator
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,11 +14,11 @@ from warcsieve.errors import JobFailed, UsageError
 from warcsieve.export.catalog import Catalog
 from warcsieve.export.closure import narrow_to_page
 from warcsieve.export.damage import avoiding_damage
-from warcsieve.export.folder import Progress, write_folder
-from warcsieve.export.report import ExportReport, Notes
+from warcsieve.export.report import ExportReport, Notes, Progress
 from warcsieve.export.selection import Selection
 from warcsieve.export.single_file import holds_other_work
 from warcsieve.export.site import File, Site
+from warcsieve.export_formats import EXPORT_FORMATS, Contents
 
 if TYPE_CHECKING:
     from warcsieve.archive import Archive
@@ -39,12 +39,14 @@ def export_archive(
     """
     check_output(output, job.format, archive.path)
     selection = Selection.of(job, archive)
-    with _leaving_no_empty_folders(output if job.format == "folder" else output.parent):
+    form = EXPORT_FORMATS[job.format]
+    with _leaving_no_empty_folders(output if form.is_folder else output.parent):
         try:
-            if job.format == "folder":
-                return write_folder(archive, output, job, selection, progress, mirroring)
-            if job.format == "mhtml":
-                return _write_message(archive, selection, output, job, progress)
+            if form.is_folder:
+                write: Callable[..., ExportReport] = form.writer()
+                return write(archive, output, job, selection, progress, mirroring)
+            if form.contents is Contents.FILES:
+                return _write_files(archive, selection, output, job, progress)
             with contextlib.closing(Site(archive, selection)) as site:
                 return _write_captures(site, output, job)
         except OSError as error:
@@ -57,28 +59,29 @@ def check_output(output: Path, format_name: str, archive: Path | None) -> None:
     # First, since merely opening and closing the index would drop this process's locks on it.
     if archive and exporting.is_part_of(archive, output):
         raise UsageError(f"{output} belongs to the archive; export to another place")
-    if format_name == "folder":
+    form = EXPORT_FORMATS[format_name]
+    if form.is_folder:
         if output.exists() and not output.is_dir():
             raise UsageError(f"-o {output}: expected a folder, and this is a file")
     elif output.is_dir():
-        example = output / f"site.{'mht' if format_name == 'mhtml' else format_name}"
+        example = output / f"site{form.suffixes[0]}"
         raise UsageError(f"-o {output}: expected a file name such as {example}, not a folder")
-    elif holds_other_work(output, format_name):
+    elif holds_other_work(output, form):
         raise UsageError(
-            f"{output} is in the way, and is no earlier {format_name.upper()} export; "
+            f"{output} is in the way, and is no earlier {form.label} export; "
             "delete it or choose another name"
         )
 
 
-def _write_message(
+def _write_files(
     archive: Archive, selection: Selection, output: Path, job: Job, progress: Progress | None
 ) -> ExportReport:
-    from warcsieve.export.mhtml import write_mhtml
+    write: Callable[..., ExportReport] = EXPORT_FORMATS[job.format].writer()
 
     def attempt(suspects: set[str]) -> ExportReport:
         with contextlib.closing(Site(archive, selection)) as site:
             start, notes = _fill(site, job, suspects)
-            return write_mhtml(site, start, output, notes, progress)
+            return write(site, start, output, notes, progress)
 
     return avoiding_damage(attempt)
 
@@ -93,21 +96,13 @@ def _fill(site: Site, job: Job, suspects: Container[str] = ()) -> tuple[File | N
 
 
 def _write_captures(site: Site, output: Path, job: Job) -> ExportReport:
-    """WACZ and CDXJ hold every selected capture as it is, not one file for each URL."""
     captures = site.selection.captures(site.archive)
     if job.url:
         _fill(site, job)
         captures = (c for c in captures if c.url in site.files or c.url in site.redirects)
     if (first := next(captures, None)) is None:
         raise site.nothing_to_export()
-    if job.format == "wacz":
-        from warcsieve.export.wacz import write_wacz
-
-        written = write_wacz(site.archive, output, chain([first], captures))
-    else:
-        from warcsieve.export.cdxj import write_cdxj
-
-        written = write_cdxj(site.archive, output, chain([first], captures))
+    written = EXPORT_FORMATS[job.format].writer()(site.archive, output, chain([first], captures))
     count = written.captures
     return ExportReport(job.format, output, output, count, written.pages, written.size, count)
 

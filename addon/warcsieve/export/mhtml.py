@@ -17,13 +17,14 @@ from warcsieve.export.damage import Unreadable
 from warcsieve.export.front_page import prominence, start_files, title_of
 from warcsieve.export.report import ExportReport, Kind
 from warcsieve.export.rewriting import Rewriter
-from warcsieve.export.single_file import MHTML_SENDER, replacing
+from warcsieve.export.single_file import replacing
 from warcsieve.export.site import UNREADABLE, File, Site
 from warcsieve.media import encoding_named, is_page
 
 if TYPE_CHECKING:
     from warcsieve.export.report import Notes
 
+_SENDER = "From: <Saved by warcsieve>"
 # Every part is in Base64, which has neither `-` nor `_`, so no body can hold the boundary.
 _BOUNDARY = "----=_warcsieve_part"
 _BYTES_PER_LINE = 57
@@ -79,7 +80,7 @@ def _content(rewriter: Rewriter, file: File, notes: Notes) -> Iterable[bytes]:
 def _message_head(site: Site, root: File) -> bytes:
     captured = dates.moment_of(site.capture(root).captured_at)
     return _head(
-        MHTML_SENDER,
+        _SENDER,
         f"Snapshot-Content-Location: {_location(root.url)}",
         f"Subject: {_encoded_words(title_of(site, root) or root.url)}",
         f"Date: {format_datetime(captured)}",

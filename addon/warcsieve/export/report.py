@@ -1,17 +1,21 @@
 """What an export did, and what it had to leave out."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from enum import Enum
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from warcsieve.archive.redaction import redact_text
+from warcsieve.export_formats import EXPORT_FORMATS, Contents
 from warcsieve.text import counted, human_size
 
 _EXAMPLES = 25
 _REASONS = 40
 _LINES = 5
+
+# Is told the files done, and their total.
+type Progress = Callable[[int, int], None]
 
 
 class Kind(Enum):
@@ -109,7 +113,8 @@ class ExportReport:
 
     def lines(self) -> Iterator[str]:
         """A summary for people. Refusals and failed fetches are the crawl's news, not ours."""
-        noun = "file" if self.format in ("folder", "mhtml") else "capture"
+        has_files = EXPORT_FORMATS[self.format].contents is not Contents.CAPTURES
+        noun = "file" if has_files else "capture"
         pages = f"{counted(self.pages, 'page')}, " if self.pages else ""
         line = f"Exported {counted(self.files, noun)} ({pages}{human_size(self.size)})"
         line += f" to {self.output}"
@@ -126,5 +131,5 @@ class ExportReport:
                     for example in group.examples
                 ]
                 yield from listed[:_LINES]
-        if self.format in ("folder", "mhtml"):
+        if has_files:
             yield f"Open {self.entry}"

@@ -10,37 +10,30 @@ from typing import BinaryIO
 
 from warcsieve import limits, locking
 from warcsieve.errors import JobFailed, UsageError
-
-MHTML_SENDER = "From: <Saved by warcsieve>"
-_HEAD_BYTES = 16 * limits.KIB
-# An index names no maker, so one that looks like ours has to count as ours.
-_CDXJ_LINE = re.compile(rb'\S+ \d+ \{"url":')
+from warcsieve.export_formats import ExportFormat
 
 
-def holds_other_work(path: Path, format_name: str) -> bool:
+def holds_other_work(path: Path, form: ExportFormat) -> bool:
     """Whether writing there would destroy something other than an earlier export."""
     try:
         if not path.is_file() or not path.stat().st_size:
             return False
-        if format_name == "wacz":
-            return not _is_our_wacz(path)
-        with open(path, "rb") as file:
-            head = file.read(_HEAD_BYTES)
+        return not re.search(form.signature, _start_of(path, form.member))
     except OSError:
         return True
-    if format_name == "mhtml":
-        return not head.startswith(MHTML_SENDER.encode())
-    return not _CDXJ_LINE.match(head)
 
 
-def _is_our_wacz(path: Path) -> bool:
+def _start_of(path: Path, member: str | None) -> bytes:
+    if not member:
+        with open(path, "rb") as file:
+            return file.read(limits.MIB)
     import zipfile
 
     try:
-        with zipfile.ZipFile(path) as package, package.open("datapackage.json") as description:
-            return bool(re.search(rb'"software":\s*"warcsieve ', description.read(limits.MIB)))
+        with zipfile.ZipFile(path) as package, package.open(member) as packed:
+            return packed.read(limits.MIB)
     except (zipfile.BadZipFile, zlib.error, KeyError, RuntimeError):
-        return False
+        return b""
 
 
 @contextmanager

@@ -13,6 +13,7 @@ import click
 from warcsieve.cli import output
 from warcsieve.cli.options import job_command
 from warcsieve.errors import UsageError
+from warcsieve.export_formats import EXPORT_FORMATS, format_for_suffix
 from warcsieve.settings import JobSource
 from warcsieve.text import counted
 
@@ -20,8 +21,6 @@ if TYPE_CHECKING:
     from warcsieve.importing import ImportReport
 
 _log = logging.getLogger(__name__)
-
-_FORMATS_BY_SUFFIX = {".mht": "mhtml", ".mhtml": "mhtml", ".wacz": "wacz", ".cdxj": "cdxj"}
 
 
 @job_command(
@@ -49,13 +48,14 @@ def command(source: JobSource, files: tuple[Path, ...]) -> None:
     if target is None:
         raise UsageError("expected -o PATH: the folder or file to write")
     if "format" not in source.given and not target.is_dir():
-        job = replace(job, format=_FORMATS_BY_SUFFIX.get(target.suffix.lower(), job.format))
+        job = replace(job, format=format_for_suffix(target.suffix) or job.format)
     path = job.archive
     if "archive" not in source.given and not path.exists():
         path = next(filter(Path.is_dir, (target / "_archive", Path("_archive"))), path)
     check_output(target, job.format, None if files else path)
-    if files and job.format == "cdxj":
-        raise UsageError("a CDXJ index points into an archive: `warcsieve import` the files first")
+    if files and (form := EXPORT_FORMATS[job.format]).points_into_archive:
+        advice = "`warcsieve import` the files first"
+        raise UsageError(f"a {form.label} index points into an archive: {advice}")
     imported = None
     with contextlib.ExitStack() as stack:
         if files:
