@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from warcsieve import urls
 from warcsieve.export.disposition import Disposition
-from warcsieve.export.layout import Layout
-from warcsieve.export.names import wanted_path
+from warcsieve.export.folder.layout import Layout
+from warcsieve.export.folder.names import wanted_path
 
 SITE = "http://h.test"
 DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d) *(\.|$)", re.I)

@@ -12,7 +12,7 @@ from support.exporting import SITE, contents, export, record
 from support.origin import Reply, redirect
 from warcsieve import limits
 from warcsieve.archive import Archive
-from warcsieve.export import plan, rendering
+from warcsieve.export.folder import plan, rendering
 from warcsieve.export.selection import Selection
 from warcsieve.export.site import File, Site
 from warcsieve.settings import load_job

@@ -16,8 +16,8 @@ from support.origin import Raw, Reply
 from support.peers import peer_bin, run_peer
 from warcsieve.archive import Archive
 from warcsieve.errors import ArchiveError
-from warcsieve.export.cdxj import write_cdxj
-from warcsieve.export.wacz import write_wacz
+from warcsieve.export.single.cdxj import write_cdxj
+from warcsieve.export.single.wacz import write_wacz
 
 SITE = "http://www.a.test/"
 PAGE = "<meta charset=utf-8><title>Café \u2028 page</title>"

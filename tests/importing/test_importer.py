@@ -135,7 +135,7 @@ def test_memory_does_not_grow_with_a_body():
 from pathlib import Path
 from warcsieve.archive import Archive
 from warcsieve.importing import import_files
-from warcsieve.export.wacz import write_wacz
+from warcsieve.export.single.wacz import write_wacz
 from warcsieve.http.messages import Request
 from warcsieve.replay import Replayer
 import_files(Path("archive"), [Path("big.warc.gz")])

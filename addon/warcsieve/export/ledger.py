@@ -1,7 +1,7 @@
 """The record of which files in a folder an export wrote, and from what.
 
 It is a file of JSON lines. An entry is appended before its file is renamed into place, so after a
-kill every file of ours matches some entry. A finished export ends the record with a `Closing`.
+kill every file of ours matches some entry. A finished export adds a `LedgerClosing`.
 """
 
 import hashlib
@@ -27,7 +27,7 @@ class Naming(NamedTuple):
     assumed: str | None
 
 
-class Entry(NamedTuple):
+class LedgerLine(NamedTuple):
     path: str
     size: int
     modified: int
@@ -42,7 +42,7 @@ class Entry(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Closing:
+class LedgerClosing:
     key: int = 0
     unreadable: list[str] = field(default_factory=list)
     is_mirror: bool = False
@@ -63,17 +63,17 @@ def number_of(digest: bytes) -> int:
     return int.from_bytes(digest[:7])
 
 
-class Ledger:
+class FolderLedger:
     def __init__(self, root: Path, path: Path) -> None:
-        self.entries: dict[str, Entry] = {}
-        self.closing = Closing()
+        self.entries: dict[str, LedgerLine] = {}
+        self.closing = LedgerClosing()
         self._root = root
         self._path = path
         self._journal: int | None = None
         self._changed = False
         self._load()
 
-    def record(self, entry: Entry) -> None:
+    def record(self, entry: LedgerLine) -> None:
         if self._journal is None:
             flags = os.O_WRONLY | os.O_APPEND | os.O_CREAT | os.O_NOFOLLOW
             self._journal = os.open(self._path, flags, 0o666)
@@ -88,7 +88,7 @@ class Ledger:
         del self.entries[path]
         self._changed = True
 
-    def is_intact(self, entry: Entry) -> bool:
+    def is_intact(self, entry: LedgerLine) -> bool:
         """Whether the file is there just as it was written."""
         path = f"{self._root}/{entry.path}"
         try:
@@ -103,7 +103,7 @@ class Ledger:
         except (FileNotFoundError, NotADirectoryError, PermissionError):
             return False
 
-    def finish(self, closing: Closing, scratch: Path) -> None:
+    def finish(self, closing: LedgerClosing, scratch: Path) -> None:
         if not self._changed and closing == self.closing:
             return
         with open(scratch, "x") as file:
@@ -130,7 +130,7 @@ class Ledger:
 
     def _take(self, row: object) -> None:
         if isinstance(row, dict):
-            self.closing = Closing(**row)
+            self.closing = LedgerClosing(**row)
         elif isinstance(row, list):
             entry = _entry_of(row)
             self.closing = replace(self.closing, key=0)
@@ -141,7 +141,7 @@ class Ledger:
                 self.entries[entry.path] = entry
 
 
-def _entry_of(row: list[object]) -> Entry:
+def _entry_of(row: list[object]) -> LedgerLine:
     match row:
         case [
             str(path), int(size), int(modified), int(content), int(key),
@@ -150,5 +150,5 @@ def _entry_of(row: list[object]) -> Entry:
         ] if "\0" not in path and {"", ".", ".."}.isdisjoint(path.split("/")):  # fmt: skip
             facts = (key, url, source, sys.intern(kind), Naming(*naming) if naming else None)
             needs, captured = tuple(map(sys.intern, wants)), str(later[0]) if later else ""
-            return Entry(path, size, modified, content, *facts, needs, captured)
+            return LedgerLine(path, size, modified, content, *facts, needs, captured)
     raise ValueError("not an entry")

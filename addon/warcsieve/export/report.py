@@ -15,10 +15,10 @@ _REASONS = 40
 _LINES = 5
 
 # Is told the files done, and their total.
-type Progress = Callable[[int, int], None]
+type ExportProgress = Callable[[int, int], None]
 
 
-class Kind(Enum):
+class NoteKind(Enum):
     """Why a URL is missing or not as expected. The value heads its part of the front page."""
 
     FAILED = "Could not be fetched"
@@ -34,7 +34,7 @@ class Kind(Enum):
     DESELECTED = "Left out of this export"
 
 
-_CRAWLS_NEWS = (Kind.FAILED, Kind.ERROR, Kind.REFUSED, Kind.DESELECTED)
+_CRAWLS_NEWS = (NoteKind.FAILED, NoteKind.ERROR, NoteKind.REFUSED, NoteKind.DESELECTED)
 
 
 class Example(NamedTuple):
@@ -44,7 +44,7 @@ class Example(NamedTuple):
 
 
 @dataclass(slots=True)
-class Group:
+class NoteGroup:
     count: int = 0
     examples: list[Example] = field(default_factory=list)
 
@@ -53,23 +53,23 @@ class Group:
 class Notes:
     """Exact counts with a few examples of each reason, so that it stays small for any archive."""
 
-    groups: dict[Kind, dict[str, Group]] = field(default_factory=dict)
+    groups: dict[NoteKind, dict[str, NoteGroup]] = field(default_factory=dict)
 
     def add(
-        self, kind: Kind, reason: str, url: str, detail: str = "", via: str | None = None
+        self, kind: NoteKind, reason: str, url: str, detail: str = "", via: str | None = None
     ) -> None:
         reasons, reason = self.groups.setdefault(kind, {}), redact_text(reason)
         if reason not in reasons and len(reasons) >= _REASONS:
             reason, detail = "Other reasons", reason
-        group = reasons.get(reason) or reasons.setdefault(reason, Group())
+        group = reasons.get(reason) or reasons.setdefault(reason, NoteGroup())
         group.count += 1
         if len(group.examples) < _EXAMPLES:
             group.examples.append(Example(redact_text(url), redact_text(detail), via))
 
-    def count(self, kind: Kind) -> int:
+    def count(self, kind: NoteKind) -> int:
         return sum(group.count for group in self.groups.get(kind, {}).values())
 
-    def of(self, kind: Kind) -> list[tuple[str, Group]]:
+    def of(self, kind: NoteKind) -> list[tuple[str, NoteGroup]]:
         """The commonest reason first."""
         return sorted(self.groups.get(kind, {}).items(), key=lambda item: -item[1].count)
 
@@ -106,7 +106,7 @@ class ExportReport:
                     "count": group.count,
                     "examples": [example.url for example in group.examples],
                 }
-                for kind in Kind
+                for kind in NoteKind
                 for reason, group in self.notes.of(kind)
             ],
         }
@@ -122,7 +122,7 @@ class ExportReport:
             line += f": {self.written:,} written, {self.files - self.written:,} unchanged"
             line += f", {self.removed:,} removed" if self.removed else ""
         yield line
-        for kind in Kind:
+        for kind in NoteKind:
             if kind not in _CRAWLS_NEWS and (count := self.notes.count(kind)):
                 yield f"{kind.value}: {count:,}"
                 listed = [

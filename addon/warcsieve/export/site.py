@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
@@ -15,7 +15,6 @@ from warcsieve.archive.redaction import REDACTED, has_secret
 from warcsieve.archive.spellings import spellings
 from warcsieve.errors import ArchiveError, JobFailed, LimitExceeded
 from warcsieve.export.ledger import Naming
-from warcsieve.export.output import SUPPORT
 from warcsieve.export.selection import Selection
 from warcsieve.media import DecodeError, declared_encoding, decode_chunks, first_bytes, is_page
 from warcsieve.media.charsets import HEAD_BYTES
@@ -26,6 +25,7 @@ if TYPE_CHECKING:
     from warcsieve.links import Scan
     from warcsieve.scanning import Scanner
 
+SUPPORT = "_warcsieve"
 # What reading a body can raise. Each spoils one file, never the export.
 UNREADABLE = (ArchiveError, DecodeError, LimitExceeded)
 _NEEDS_NO_QUOTING = re.compile(r"[-\w.]*", re.A)
@@ -63,8 +63,6 @@ class File:
 
 
 class Site:
-    SUPPORT = SUPPORT
-
     def __init__(self, archive: Archive, selection: Selection) -> None:
         self.archive = archive
         self.selection = selection
@@ -206,3 +204,23 @@ def _way_between(start: str, end: str) -> str:
     while here and there and here[0] == there[0]:
         del here[0], there[0]
     return "../" * len(here) + "".join(f"{quote(name)}/" for name in there)
+
+
+class Unreadable(Exception):
+    """Ends an attempt. Damage deep in a body shows only when others link to it already."""
+
+    def __init__(self, urls: set[str]) -> None:
+        self.urls = urls
+
+
+def avoiding_damage[T](attempt: Callable[[set[str]], T], known: Iterable[str] = ()) -> T:
+    """Tries until one attempt ends. Each is told the URLs whose bodies to test before choosing."""
+    suspects = set(known)
+    while True:
+        try:
+            return attempt(suspects)
+        except Unreadable as unreadable:
+            if again := unreadable.urls & suspects:
+                message = f"cannot read {min(again)} reliably; run `warcsieve verify`"
+                raise ArchiveError(message) from None
+            suspects |= unreadable.urls

@@ -11,15 +11,15 @@ from typing import TYPE_CHECKING, NamedTuple
 from warcsieve import limits, urls
 from warcsieve.archive.redaction import redact_url
 from warcsieve.export.runtime import support, traffic
-from warcsieve.export.runtime.inlining import Inliner
+from warcsieve.export.runtime.inlining import ModuleInliner
 from warcsieve.export.runtime.needs import Needs, needs_of
-from warcsieve.export.runtime.scripts import JAVASCRIPT, Script, js_literal
+from warcsieve.export.runtime.scripts import JAVASCRIPT, PageScript, js_literal
 from warcsieve.export.runtime.tags import script_tag, source_of, start_tag
 from warcsieve.export.site import UNREADABLE, File, Site, relative
 from warcsieve.media import to_text
 
 if TYPE_CHECKING:
-    from warcsieve.export.document import Document
+    from warcsieve.export.documents.document import Document
     from warcsieve.links import Mark
 
 _HANDLER = re.compile(rb"""(?:on[a-z]{3,20}\s*=\s*|javascript:)("[^"]*"|'[^']*'|[^>]*)""")
@@ -51,7 +51,7 @@ class Runtime:
                 page.replace(mark.start, mark.end, "")
         if not self._enabled:
             if has_modules:
-                Inliner(self._site, page).inline(scripts)
+                ModuleInliner(self._site, page).inline(scripts)
             return ()
         needs = Needs.RUNTIME | Needs.CODE if has_modules else Needs.NOTHING
         for mark in scripts:
@@ -95,10 +95,12 @@ class Runtime:
         if "src" in mark.attributes:
             return self._adapted_external(page, mark)
         if mark.value == "module":
-            module = js_literal({"parts": Script(mark.text).parts()})
+            module = js_literal({"parts": PageScript(mark.text).parts()})
             return f"{script_tag(mark)}warcsieve.module({module})</script>"
         # In XML the text is not the code: entities and CDATA sections stand in the way.
-        if page.file.type == "text/html" and (code := Script(_inline_text(page, mark)).adapted()):
+        if page.file.type == "text/html" and (
+            code := PageScript(_inline_text(page, mark)).adapted()
+        ):
             page.replace(*mark.inner, code)
         return None
 
@@ -127,7 +129,7 @@ class Runtime:
 
     def _is_changed_by_adapting(self, file: File) -> bool:
         try:
-            script = Script.of(self._site, file)
+            script = PageScript.of(self._site, file)
         except UNREADABLE:
             return False
         return file.type == JAVASCRIPT and bool(script.spots) and not script.is_module

@@ -5,17 +5,17 @@ from __future__ import annotations
 import base64
 from typing import TYPE_CHECKING
 
-from warcsieve.export.runtime.scripts import JAVASCRIPT, Script, js_literal
+from warcsieve.export.runtime.scripts import JAVASCRIPT, PageScript, js_literal
 from warcsieve.export.runtime.tags import script_tag, source_of
 from warcsieve.export.site import UNREADABLE, File, Site, relative
 from warcsieve.links import ImportMap, Mark
 
 if TYPE_CHECKING:
-    from warcsieve.export.document import Document
+    from warcsieve.export.documents.document import Document
     from warcsieve.export.runtime.spots import Spot
 
 
-class Inliner:
+class ModuleInliner:
     def __init__(self, site: Site, page: Document) -> None:
         self._site = site
         self._page = page
@@ -40,7 +40,7 @@ class Inliner:
 
     def _entry(self, mark: Mark) -> str | None:
         if "src" not in mark.attributes:
-            return self._linked(Script(mark.text), self._page.base, self._page.file)
+            return self._linked(PageScript(mark.text), self._page.base, self._page.file)
         if not (file := source_of(self._site, self._page, mark)):
             return None
         self._wanted.append(file.url)
@@ -52,13 +52,13 @@ class Inliner:
         try:
             if file.type != JAVASCRIPT:
                 return _data_url(file.type, self._site.read(file))
-            code = self._linked(Script.of(self._site, file), file.url, file)
+            code = self._linked(PageScript.of(self._site, file), file.url, file)
         except UNREADABLE:
             return None
         # Equal text at two addresses must still make two modules.
         return _data_url(JAVASCRIPT, f"{code}\n//# sourceURL={file.url}".encode())
 
-    def _linked(self, script: Script, base: str, file: File) -> str:
+    def _linked(self, script: PageScript, base: str, file: File) -> str:
         def edit(spot: Spot) -> str | None:
             if spot.kind == "meta":
                 path = js_literal(relative(self._page.file.path, file.path))

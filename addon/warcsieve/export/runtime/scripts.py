@@ -19,7 +19,7 @@ def js_literal(value: object) -> str:
     return text.replace("<", r"\u003c").replace("&", r"\u0026").replace("]]>", r"]]\u003e")
 
 
-class Script:
+class PageScript:
     """`url` is None for inline code, which goes by the address of its page."""
 
     def __init__(self, text: str, url: str | None = None) -> None:
@@ -27,7 +27,7 @@ class Script:
         self.url = url
 
     @classmethod
-    def of(cls, site: Site, file: File) -> "Script":
+    def of(cls, site: Site, file: File) -> "PageScript":
         return cls(decode_text(site.read(file), file.charset, JAVASCRIPT), file.url)
 
     @cached_property

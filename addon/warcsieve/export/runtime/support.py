@@ -9,12 +9,11 @@ from importlib import resources
 from warcsieve import limits, urls
 from warcsieve.archive import Capture
 from warcsieve.archive.redaction import redact_request, redact_response
-from warcsieve.export.output import SUPPORT
 from warcsieve.export.runtime import traffic
 from warcsieve.export.runtime.catalog import Holding, RuntimeCatalog, data_name
 from warcsieve.export.runtime.needs import Needs, needs_of
-from warcsieve.export.runtime.scripts import JAVASCRIPT, Script, js_literal
-from warcsieve.export.site import UNREADABLE, File, Site
+from warcsieve.export.runtime.scripts import JAVASCRIPT, PageScript, js_literal
+from warcsieve.export.site import SUPPORT, UNREADABLE, File, Site
 from warcsieve.http.messages import REDIRECT_STATUSES
 from warcsieve.media import first_bytes, is_page
 
@@ -110,7 +109,7 @@ class SupportFiles:
             return False
 
     def _script(self, file: File, with_code: bool) -> Iterator[SupportFile]:
-        script, entry = Script.of(self._site, file), self._entries[file.url]
+        script, entry = PageScript.of(self._site, file), self._entries[file.url]
         if not script.is_module and (adapted := script.adapted()):
             entry["adapted"] = adapted_path(file)
             yield adapted_path(file), [adapted.encode("utf-8-sig")]
@@ -121,7 +120,7 @@ class SupportFiles:
             if b"importScripts" in script.source:
                 entry["imports"] = self._imported_by(file, script)
 
-    def _imported_by(self, worker: File, script: Script) -> list[str]:
+    def _imported_by(self, worker: File, script: PageScript) -> list[str]:
         """The scripts that a worker names, or was seen to load."""
         literals = re.findall(rb"""["']([^"'\s]{1,500}\.js(?:\?[^"'\s]*)?)["']""", script.source)
         named = {urls.resolve(worker.url, literal.decode()) for literal in literals}

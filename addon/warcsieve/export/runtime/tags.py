@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from warcsieve.export.document import Document
+    from warcsieve.export.documents.document import Document
     from warcsieve.export.site import File, Site
     from warcsieve.links import Mark
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from warcsieve.archive import Capture
+from warcsieve.archive import Capture, stand_ins
 from warcsieve.export.site import UNREADABLE, Site
 from warcsieve.http.messages import Request
 
@@ -39,7 +39,10 @@ def is_read_by_script(request: Request, capture: Capture) -> bool:
 
 def script_requests(site: Site, *, with_gets: bool) -> Iterator[Asked]:
     """Oldest first. Reading every request is slow, so GETs are left out unless asked for."""
+    judged = stand_ins.kinds(site.archive.db)
     for capture in site.selection.captures(site.archive):
+        if capture.id in judged:
+            continue
         if capture.truncated or not 200 <= capture.status < 600 or capture.status == 304:
             continue
         if with_gets or capture.method != "GET":

@@ -5,10 +5,10 @@ import re
 from collections.abc import Callable, Iterable
 
 from warcsieve import links, urls
-from warcsieve.export import text_encoding
-from warcsieve.export.addresses import Addresses
-from warcsieve.export.document import Document
-from warcsieve.export.inlining import Inliner
+from warcsieve.export.documents import text_encoding
+from warcsieve.export.documents.addresses import Addresses
+from warcsieve.export.documents.document import Document
+from warcsieve.export.documents.inlining import Inliner
 from warcsieve.export.site import File, Site
 from warcsieve.media import SNIFF_BYTES, extension_of, first_bytes, is_page
 
@@ -102,7 +102,7 @@ class Rewriter:
             elif mark.kind == "use":
                 uses.append(mark)
         if uses:
-            from warcsieve.export.sprites import inline_sprites
+            from warcsieve.export.documents.sprites import inline_sprites
 
             inline_sprites(document, uses, self._site, self._addresses)
 

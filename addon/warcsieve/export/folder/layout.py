@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from warcsieve.export.extensions import split_extension
+from warcsieve.export.folder.extensions import split_extension
 
 # macOS ignores these when it compares names.
 _IGNORABLE = re.compile("[\u200c-\u200f\u206a-\u206f\ufeff]")

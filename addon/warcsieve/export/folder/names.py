@@ -11,7 +11,7 @@ from urllib.parse import quote, unquote
 
 from warcsieve import urls
 from warcsieve.export.disposition import Disposition
-from warcsieve.export.extensions import index_name, split_extension, typed_name
+from warcsieve.export.folder.extensions import index_name, split_extension, typed_name
 from warcsieve.media import is_page
 
 # Windows allows 259 UTF-16 units. This leaves room for a clash's number and the folder's place.

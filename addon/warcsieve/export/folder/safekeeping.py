@@ -15,25 +15,25 @@ if TYPE_CHECKING:
     from pathlib import Path
 
     from warcsieve.archive import Archive, Capture
-    from warcsieve.export.ledger import Entry
+    from warcsieve.export.ledger import LedgerLine
     from warcsieve.export.site import File, Site
 
 
-class Originals:
+class FileSources:
     """Finds the captures that a folder's files were made from."""
 
     def __init__(self, archive: Archive) -> None:
         self._archive = archive
         self._verdicts: dict[tuple[str | None, int], bool] = {}
 
-    def can_give_back(self, entry: Entry) -> bool:
+    def can_give_back(self, entry: LedgerLine) -> bool:
         """The index is no proof: the capture is read to its end."""
         key = (entry.url, entry.source)
         if key not in self._verdicts:
             self._verdicts[key] = any(self._is_readable(*found) for found in self._of(entry))
         return self._verdicts[key]
 
-    def is_better_than(self, entry: Entry, file: File, capture: Capture) -> bool:
+    def is_better_than(self, entry: LedgerLine, file: File, capture: Capture) -> bool:
         """Whether the file in the folder is the last copy of more than this capture offers."""
         if entry.source == file.source:
             return False
@@ -46,7 +46,7 @@ class Originals:
             is_worse = file.is_error
         return is_worse and not self.can_give_back(entry)
 
-    def _of(self, entry: Entry) -> Iterator[tuple[Capture, list[Capture]]]:
+    def _of(self, entry: LedgerLine) -> Iterator[tuple[Capture, list[Capture]]]:
         """With each capture, all whose payloads make up its body."""
         for capture in exporting.captures_behind(self._archive, entry.url or ""):
             if capture.status == 206:
@@ -69,7 +69,7 @@ class Originals:
         return True
 
 
-def refuse_to_undo(root: Path, site: Site, undone: Iterable[Entry], page: str | None) -> None:
+def refuse_to_undo(root: Path, site: Site, undone: Iterable[LedgerLine], page: str | None) -> None:
     """`undone` are the files of a mirror that a selection would delete or take back in time."""
     if not (paths := sorted(entry.path for entry in undone)):
         return

@@ -11,9 +11,8 @@ from typing import NamedTuple
 
 from warcsieve import dates, locking
 from warcsieve.errors import JobFailed
-from warcsieve.export.ledger import Closing, Entry, Ledger, number_of
-
-SUPPORT = "_warcsieve"
+from warcsieve.export.ledger import FolderLedger, LedgerClosing, LedgerLine, number_of
+from warcsieve.export.site import SUPPORT
 
 
 class Staged(NamedTuple):
@@ -35,8 +34,8 @@ def stage(place: str, chunks: Iterable[bytes]) -> Staged:
     return Staged(place, written.st_size, written.st_mtime_ns, number_of(digest.digest()))
 
 
-class Output:
-    def __init__(self, root: Path, ledger: Ledger, scratch: Path) -> None:
+class OutputFolder:
+    def __init__(self, root: Path, ledger: FolderLedger, scratch: Path) -> None:
         self.root = root
         self.ledger = ledger
         self.scratch = scratch
@@ -51,7 +50,7 @@ class Output:
         entry = self.ledger.entries.get(path)
         return entry is not None and entry.key == key and self.ledger.is_intact(entry)
 
-    def publish(self, staged: Staged, entry: Entry) -> None:
+    def publish(self, staged: Staged, entry: LedgerLine) -> None:
         """Puts a file in place, unless it is there already or someone else's work is."""
         earlier = self.ledger.entries.get(entry.path)
         target = f"{self.root}/{entry.path}"
@@ -74,7 +73,7 @@ class Output:
         if earlier and earlier.content == staged.content and self.ledger.is_intact(earlier):
             os.unlink(staged.place)
         else:
-            self.publish(staged, Entry(path, *staged[1:]))
+            self.publish(staged, LedgerLine(path, *staged[1:]))
 
     def remove(self, path: str) -> None:
         """Deletes a file of ours. One that was edited stays, and is its editor's from now on."""
@@ -99,7 +98,7 @@ class Output:
             os.rename(self.root / path, self.root / place)
             self.set_aside[path] = place
 
-    def finish(self, closing: Closing) -> None:
+    def finish(self, closing: LedgerClosing) -> None:
         self.ledger.finish(closing, self.scratch / "ledger")
 
     def _enter(self, path: str, *, create: bool) -> bool:
@@ -118,7 +117,7 @@ class Output:
         return True
 
 
-def _is_vacant(target: str, earlier: Entry | None) -> bool:
+def _is_vacant(target: str, earlier: LedgerLine | None) -> bool:
     try:
         found = os.lstat(target)
     except FileNotFoundError:
@@ -128,7 +127,7 @@ def _is_vacant(target: str, earlier: Entry | None) -> bool:
 
 
 @contextlib.contextmanager
-def open_output(root: Path) -> Iterator[Output]:
+def open_output(root: Path) -> Iterator[OutputFolder]:
     support = root / SUPPORT
     if support.is_symlink():
         raise JobFailed(f"{support} is a symbolic link; the export needs a folder of that name")
@@ -142,5 +141,7 @@ def open_output(root: Path) -> Iterator[Output]:
         scratch = support / f"state-{os.urandom(4).hex()}.tmp"
         scratch.mkdir()
         stack.callback(shutil.rmtree, scratch, ignore_errors=True)
-        ledger = stack.enter_context(contextlib.closing(Ledger(root, support / "state.jsonl")))
-        yield Output(root, ledger, scratch)
+        ledger = stack.enter_context(
+            contextlib.closing(FolderLedger(root, support / "state.jsonl"))
+        )
+        yield OutputFolder(root, ledger, scratch)

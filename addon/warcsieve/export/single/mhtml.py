@@ -12,13 +12,12 @@ from urllib.parse import quote
 
 from warcsieve import dates
 from warcsieve.errors import LimitExceeded
-from warcsieve.export.addresses import FinalUrls
-from warcsieve.export.damage import Unreadable
-from warcsieve.export.front_page import prominence, start_files, title_of
-from warcsieve.export.report import ExportReport, Kind
-from warcsieve.export.rewriting import Rewriter
-from warcsieve.export.single_file import replacing
-from warcsieve.export.site import UNREADABLE, File, Site
+from warcsieve.export.documents.addresses import FinalUrls
+from warcsieve.export.documents.rewriting import Rewriter
+from warcsieve.export.report import ExportReport, NoteKind
+from warcsieve.export.single.drafts import replacing
+from warcsieve.export.site import UNREADABLE, File, Site, Unreadable
+from warcsieve.export.start_pages import prominence, start_files, title_of
 from warcsieve.media import encoding_named, is_page
 
 if TYPE_CHECKING:
@@ -73,7 +72,7 @@ def _content(rewriter: Rewriter, file: File, notes: Notes) -> Iterable[bytes]:
     try:
         return rewriter.rewritten(file)
     except (LimitExceeded, RecursionError) as error:
-        notes.add(Kind.UNCHANGED_LINKS, str(error), file.url)
+        notes.add(NoteKind.UNCHANGED_LINKS, str(error), file.url)
         return rewriter.copied(file)
 
 

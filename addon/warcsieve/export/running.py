@@ -11,13 +11,12 @@ from typing import TYPE_CHECKING
 
 from warcsieve.archive import exporting
 from warcsieve.errors import JobFailed, UsageError
-from warcsieve.export.catalog import Catalog
-from warcsieve.export.closure import narrow_to_page
-from warcsieve.export.damage import avoiding_damage
-from warcsieve.export.report import ExportReport, Notes, Progress
+from warcsieve.export.picking import CapturePicker
+from warcsieve.export.report import ExportProgress, ExportReport, Notes
 from warcsieve.export.selection import Selection
-from warcsieve.export.single_file import holds_other_work
-from warcsieve.export.site import File, Site
+from warcsieve.export.single.drafts import holds_other_work
+from warcsieve.export.site import SUPPORT, File, Site, avoiding_damage
+from warcsieve.export.start_pages import narrow_to_page
 from warcsieve.export_formats import EXPORT_FORMATS, Contents
 
 if TYPE_CHECKING:
@@ -29,7 +28,7 @@ def export_archive(
     archive: Archive,
     output: Path,
     job: Job,
-    progress: Progress | None = None,
+    progress: ExportProgress | None = None,
     *,
     mirroring: bool = False,
 ) -> ExportReport:
@@ -74,7 +73,7 @@ def check_output(output: Path, format_name: str, archive: Path | None) -> None:
 
 
 def _write_files(
-    archive: Archive, selection: Selection, output: Path, job: Job, progress: Progress | None
+    archive: Archive, selection: Selection, output: Path, job: Job, progress: ExportProgress | None
 ) -> ExportReport:
     write: Callable[..., ExportReport] = EXPORT_FORMATS[job.format].writer()
 
@@ -87,12 +86,12 @@ def _write_files(
 
 
 def _fill(site: Site, job: Job, suspects: Container[str] = ()) -> tuple[File | None, Notes]:
-    catalog = Catalog(site, job.assume, suspects=suspects)
-    for _ in catalog.choices():
+    picker = CapturePicker(site, job.assume, suspects=suspects)
+    for _ in picker.choices():
         pass
     start = narrow_to_page(site, job.url) if job.url else None
     site.require_files()
-    return start, Notes() if start else catalog.notes
+    return start, Notes() if start else picker.notes
 
 
 def _write_captures(site: Site, output: Path, job: Job) -> ExportReport:
@@ -109,7 +108,7 @@ def _write_captures(site: Site, output: Path, job: Job) -> ExportReport:
 
 @contextlib.contextmanager
 def _leaving_no_empty_folders(folder: Path) -> Iterator[None]:
-    new = [path for path in (folder / Site.SUPPORT, folder, *folder.parents) if not path.exists()]
+    new = [path for path in (folder / SUPPORT, folder, *folder.parents) if not path.exists()]
     try:
         yield
     except BaseException:

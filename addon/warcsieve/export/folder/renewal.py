@@ -15,7 +15,7 @@ from warcsieve.http.secret_names import Secret, secret_in
 from warcsieve.media import is_page
 
 if TYPE_CHECKING:
-    from warcsieve.export.catalog import Choice
+    from warcsieve.export.picking import ChosenCapture
     from warcsieve.export.site import Site
 
 # A signature comes with the time for which it holds.
@@ -26,9 +26,9 @@ def may_be_renewed(url: str) -> bool:
     return REDACTED in url or has_secret(url)
 
 
-def merge_renewed(site: Site, choices: Sequence[Choice]) -> dict[str, str]:
+def merge_renewed(site: Site, choices: Sequence[ChosenCapture]) -> dict[str, str]:
     """Turns each superseded file into a redirect. Gives the URL that now stands for each."""
-    families: dict[str, list[Choice]] = defaultdict(list)
+    families: dict[str, list[ChosenCapture]] = defaultdict(list)
     for choice in choices:
         families[_family(choice.file.url)].append(choice)
     successors: dict[str, str] = {}
@@ -55,12 +55,14 @@ def _family(url: str) -> str:
     return f"{untagged(shown.partition('?')[0])}?{'&'.join(fields)}"
 
 
-def _successions(site: Site, family: list[Choice]) -> Iterator[tuple[Choice, Choice]]:
+def _successions(
+    site: Site, family: list[ChosenCapture]
+) -> Iterator[tuple[ChosenCapture, ChosenCapture]]:
     """Pairs of a file and the one that takes its place. Those of one run are never paired."""
-    arrivals: dict[int, list[Choice]] = defaultdict(list)
+    arrivals: dict[int, list[ChosenCapture]] = defaultdict(list)
     for choice in sorted(family, key=lambda choice: choice.history[0].id):
         arrivals[choice.history[0].run_id].append(choice)
-    current: dict[int, Choice] = {}
+    current: dict[int, ChosenCapture] = {}
     for run, arrived in sorted(arrivals.items()):
         gone = [choice for choice in current.values() if choice.history[-1].run_id < run]
         current |= {choice.capture.id: choice for choice in arrived}
@@ -71,11 +73,13 @@ def _successions(site: Site, family: list[Choice]) -> Iterator[tuple[Choice, Cho
             yield old, new
 
 
-def _pairs(site: Site, gone: list[Choice], new: list[Choice]) -> Iterator[tuple[Choice, Choice]]:
+def _pairs(
+    site: Site, gone: list[ChosenCapture], new: list[ChosenCapture]
+) -> Iterator[tuple[ChosenCapture, ChosenCapture]]:
     """By the whole URL, then by content, then by the page that links there."""
     for sign in (_whole_url, _content, _titled_place, _place):
-        olds: dict[object, list[Choice]] = defaultdict(list)
-        news: dict[object, list[Choice]] = defaultdict(list)
+        olds: dict[object, list[ChosenCapture]] = defaultdict(list)
+        news: dict[object, list[ChosenCapture]] = defaultdict(list)
         for groups, choices in ((olds, gone), (news, new)):
             for choice in choices:
                 groups[sign(site, choice)].append(choice)
@@ -91,21 +95,21 @@ def _pairs(site: Site, gone: list[Choice], new: list[Choice]) -> Iterator[tuple[
         gone, new = ([c for c in each if c.capture.id not in paired] for each in (gone, new))
 
 
-def _whole_url(site: Site, choice: Choice) -> object:
+def _whole_url(site: Site, choice: ChosenCapture) -> object:
     """An older run may have stored it in clear."""
     return redact_url(choice.file.url, shown=True)
 
 
-def _content(site: Site, choice: Choice) -> object:
+def _content(site: Site, choice: ChosenCapture) -> object:
     return None if choice.file.is_error else choice.capture.digest
 
 
-def _place(site: Site, choice: Choice) -> object:
+def _place(site: Site, choice: ChosenCapture) -> object:
     via = next((each.via for each in site.archive.verdicts(choice.file.url) if each.via), None)
     return via and _family(via)
 
 
-def _titled_place(site: Site, choice: Choice) -> object:
+def _titled_place(site: Site, choice: ChosenCapture) -> object:
     title = None
     with contextlib.suppress(*UNREADABLE):
         title = site.scan(choice.file).title if is_page(choice.file.type) else None

@@ -14,11 +14,11 @@ from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
 from warcsieve import urls
-from warcsieve.export.catalog import Choice, has_content, sniffed_type
 from warcsieve.export.disposition import Disposition
-from warcsieve.export.layout import Layout
-from warcsieve.export.ledger import Entry, Naming
-from warcsieve.export.names import wanted_path
+from warcsieve.export.folder.layout import Layout
+from warcsieve.export.folder.names import wanted_path
+from warcsieve.export.ledger import LedgerLine, Naming
+from warcsieve.export.picking import ChosenCapture, has_content, sniffed_type
 from warcsieve.export.site import UNREADABLE, File, Site
 from warcsieve.media import extension_of, type_for_extension
 
@@ -30,14 +30,14 @@ _KEPT = 0
 
 
 class Namer:
-    def __init__(self, site: Site, job: Job, earlier: Callable[[str], Entry | None]) -> None:
+    def __init__(self, site: Site, job: Job, earlier: Callable[[str], LedgerLine | None]) -> None:
         self._site = site
         self._trusts_extensions = job.type_check == 1
         self._keeps_types = job.cached_type_check == 1
         self._earlier = earlier
         self._requests: dict[int, list[File]] = {}
 
-    def request(self, choice: Choice) -> None:
+    def request(self, choice: ChosenCapture) -> None:
         """Sets the file's path to the one that it asks for."""
         file = choice.file
         earlier = self._earlier(file.url)
@@ -85,7 +85,7 @@ class Namer:
         is_same = twin and twin.source == file.source
         return twin if is_same and not self._earlier(file.url) else None
 
-    def _wanted(self, choice: Choice, deciding: Capture) -> str:
+    def _wanted(self, choice: ChosenCapture, deciding: Capture) -> str:
         file, kind = choice.file, choice.file.type
         if file.is_error:
             return wanted_path(file.url, kind)
@@ -104,7 +104,7 @@ def _is_newly_assumed(file: File, recorded: Naming) -> bool:
     return file.assumed and file.type != recorded.assumed
 
 
-def _first_copy(choice: Choice) -> Capture:
+def _first_copy(choice: ChosenCapture) -> Capture:
     """The copy that the URL's first successful run ended with."""
     if choice.file.is_error or len(choice.history) == 1:
         return choice.capture

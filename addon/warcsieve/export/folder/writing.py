@@ -9,20 +9,19 @@ from typing import TYPE_CHECKING
 
 from warcsieve.archive import exporting
 from warcsieve.archive.redaction import has_secret, redact_url
-from warcsieve.export.catalog import Catalog, Choice
-from warcsieve.export.closure import narrow_to_page
-from warcsieve.export.damage import Unreadable, avoiding_damage
-from warcsieve.export.front_page import front_page, note_missing_urls
-from warcsieve.export.layout import Layout
-from warcsieve.export.ledger import Closing, Entry, key_of
-from warcsieve.export.naming import Namer
-from warcsieve.export.output import SUPPORT, Output, Staged, open_output
-from warcsieve.export.rendering import Renderer
-from warcsieve.export.renewal import may_be_renewed, merge_renewed
-from warcsieve.export.report import ExportReport, Kind, Progress
-from warcsieve.export.rewriting import may_change
-from warcsieve.export.safekeeping import Originals, refuse_to_undo
-from warcsieve.export.site import File, Site
+from warcsieve.export.documents.rewriting import may_change
+from warcsieve.export.folder.front_page import front_page, note_missing_urls
+from warcsieve.export.folder.layout import Layout
+from warcsieve.export.folder.naming import Namer
+from warcsieve.export.folder.output import OutputFolder, Staged, open_output
+from warcsieve.export.folder.rendering import Renderer
+from warcsieve.export.folder.renewal import may_be_renewed, merge_renewed
+from warcsieve.export.folder.safekeeping import FileSources, refuse_to_undo
+from warcsieve.export.ledger import LedgerClosing, LedgerLine, key_of
+from warcsieve.export.picking import CapturePicker, ChosenCapture
+from warcsieve.export.report import ExportProgress, ExportReport, NoteKind
+from warcsieve.export.site import SUPPORT, File, Site, Unreadable, avoiding_damage
+from warcsieve.export.start_pages import narrow_to_page
 from warcsieve.media import is_page
 from warcsieve.version import VERSION
 
@@ -41,7 +40,7 @@ def write_folder(
     root: Path,
     job: Job,
     selection: Selection,
-    progress: Progress | None,
+    progress: ExportProgress | None,
     mirroring: bool,
 ) -> ExportReport:
     with open_output(root) as output:
@@ -59,7 +58,7 @@ def write_folder(
 
 class _Attempt:
     def __init__(
-        self, site: Site, output: Output, job: Job, suspects: set[str], spares_mirror: bool
+        self, site: Site, output: OutputFolder, job: Job, suspects: set[str], spares_mirror: bool
     ) -> None:
         self._site = site
         self._output = output
@@ -68,7 +67,7 @@ class _Attempt:
         self._suspects = suspects
         self._renderer = Renderer(site, output.scratch, job.runtime)
         self._spares_mirror = spares_mirror
-        self._originals = Originals(site.archive)
+        self._originals = FileSources(site.archive)
         self._earlier = {entry.url: entry for entry in self._ledger.entries.values() if entry.url}
         self._url_now: dict[str, str] = {}  # What the site calls the ledger's URLs with a secret.
         self._plan()
@@ -76,10 +75,10 @@ class _Attempt:
 
     def _plan(self) -> None:
         site, job = self._site, self._job
-        catalog = Catalog(site, job.assume, self._earlier_entry, self._suspects)
+        picker = CapturePicker(site, job.assume, self._earlier_entry, self._suspects)
         namer = Namer(site, job, self._earlier_entry)
         renewable = []
-        for choice in catalog.choices():
+        for choice in picker.choices():
             if may_be_renewed(choice.file.url):
                 renewable.append(choice)
             else:
@@ -88,7 +87,7 @@ class _Attempt:
         for choice in renewable:
             if choice.file.url in site.files:
                 namer.request(choice)
-        self._notes, self._period = catalog.notes, catalog.period
+        self._notes, self._period = picker.notes, picker.period
         self._start = narrow_to_page(site, job.url) if job.url else None
         site.require_files()
         if self._spares_mirror and (str(site.selection) or job.url):
@@ -101,13 +100,13 @@ class _Attempt:
         namer.settle(layout)
         self._remove_stale()
         for url in site.only_copies:
-            self._notes.add(Kind.ONLY_COPY, "the file is the only copy", url)
+            self._notes.add(NoteKind.ONLY_COPY, "the file is the only copy", url)
 
-    def _earlier_entry(self, url: str) -> Entry | None:
+    def _earlier_entry(self, url: str) -> LedgerLine | None:
         entry = self._earlier.get(redact_url(url))
         return entry._replace(url=url) if entry and entry.url != url else entry
 
-    def _follow_renewals(self, choices: list[Choice]) -> None:
+    def _follow_renewals(self, choices: list[ChosenCapture]) -> None:
         """A file whose URL has a new token takes over the old one's entry, and so its name."""
         successors = merge_renewed(self._site, choices)
         for url in (choice.file.url for choice in choices):
@@ -115,11 +114,11 @@ class _Attempt:
             if entry := self._earlier.get(redact_url(url)):
                 self._earlier.setdefault(redact_url(now), entry)
 
-    def _file_for(self, entry: Entry) -> File | None:
+    def _file_for(self, entry: LedgerLine) -> File | None:
         url = entry.url or ""
         return self._site.files.get(self._url_now.get(url, url))
 
-    def _is_undone(self, entry: Entry) -> bool:
+    def _is_undone(self, entry: LedgerLine) -> bool:
         site, selection = self._site, self._site.selection
         file = self._file_for(entry)
         if not entry.url or (file and file.source == entry.source):
@@ -129,7 +128,7 @@ class _Attempt:
         if file:
             is_older = site.capture(file).captured_at < (entry.captured or last.captured_at)
             return is_older and not selection.is_in_period(last)
-        is_left_out = self._job.url or not selection.admits(last)
+        is_left_out = self._job.url or not selection.is_in_period(last)
         return bool(is_left_out) and self._ledger.is_intact(entry)
 
     def _prefer_only_copies(self) -> None:
@@ -165,7 +164,7 @@ class _Attempt:
             else:
                 self._site.only_copies[entry.url] = entry.path
 
-    def _is_only_copy(self, entry: Entry) -> bool:
+    def _is_only_copy(self, entry: LedgerLine) -> bool:
         return self._ledger.is_intact(entry) and not self._originals.can_give_back(entry)
 
     def _key_of_site(self) -> int:
@@ -185,7 +184,7 @@ class _Attempt:
     def _key_of(self, file: File) -> int:
         return file.source ^ self._site_key if may_change(file) else file.source
 
-    def write_files(self, progress: Progress | None) -> set[str]:
+    def write_files(self, progress: ExportProgress | None) -> set[str]:
         """Returns the URLs whose bodies turned out to be unreadable."""
         files, output = self._site.files, self._output
         due = [f for f in files.values() if not output.is_current(f.path, self._key_of(f))]
@@ -197,18 +196,19 @@ class _Attempt:
                     unreadable.add(url)
                     continue
                 if problem:
-                    self._notes.add(Kind.UNCHANGED_LINKS, problem, url)
+                    self._notes.add(NoteKind.UNCHANGED_LINKS, problem, url)
                 # A file with a problem is never up to date, so that each export reports it.
                 key = 0 if problem else self._key_of(file)
                 kind = "" if file.assumed else file.type
                 facts = (key, redact_url(url), file.source, kind, file.naming, wants)
                 captured = self._site.capture(file).captured_at
-                self._publish(staged, Entry(file.path, *staged[1:], *facts, captured))
+                written = (staged.size, staged.modified, staged.content)
+                self._publish(staged, LedgerLine(file.path, *written, *facts, captured))
                 if progress:
                     progress(done, len(due))
         return unreadable
 
-    def _publish(self, staged: Staged, entry: Entry) -> None:
+    def _publish(self, staged: Staged, entry: LedgerLine) -> None:
         old = self._ledger.entries.get(entry.path)
         is_new_version = old and old.source != entry.source and old.content != entry.content
         if old and old.url and is_new_version and self._is_only_copy(old):
@@ -235,11 +235,11 @@ class _Attempt:
         )
         report.removed = len(output.removed - output.written)
         for path in sorted(output.edited):
-            report.notes.add(Kind.EDITED, "changed since it was exported", path)
+            report.notes.add(NoteKind.EDITED, "changed since it was exported", path)
         for path, place in sorted(output.set_aside.items()):
-            report.notes.add(Kind.SET_ASIDE, "not in the archive", path, f"now {place}")
+            report.notes.add(NoteKind.SET_ASIDE, "not in the archive", path, f"now {place}")
         unreadable = sorted(url for url in self._suspects if not has_secret(url))
-        output.finish(Closing(key, unreadable, is_mirror))
+        output.finish(LedgerClosing(key, unreadable, is_mirror))
         return report
 
     def _size_of(self, file: File) -> int:

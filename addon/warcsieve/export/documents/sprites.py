@@ -13,10 +13,11 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 from warcsieve import urls
-from warcsieve.export.addresses import Addresses
-from warcsieve.export.document import Document
+from warcsieve.export.documents.addresses import Addresses
+from warcsieve.export.documents.document import Document
 from warcsieve.export.site import UNREADABLE, File, Site
-from warcsieve.links import Mark
+from warcsieve.links import Edit, Mark
+from warcsieve.links.escaping import escape
 from warcsieve.media import decode_text, to_bytes
 
 _SVG = "{http://www.w3.org/2000/svg}"
@@ -59,7 +60,7 @@ def inline_sprites(document: Document, uses: list[Mark], site: Site, addresses: 
     for (offset, context), copier in copiers.items():
         if markup := "".join(copier.markup()):
             ascii_markup = _HIDDEN.format(markup).encode("ascii", "xmlcharrefreplace").decode()
-            document.edits.append(Mark("", offset, offset, context=context).after(ascii_markup))
+            document.edits.append(Edit(offset, offset, escape(ascii_markup, context)))
 
 
 def _tree_ends(document: Document, uses: list[Mark]) -> dict[int, int]:

@@ -4,7 +4,7 @@ import codecs
 import re
 from collections.abc import Iterator
 
-from warcsieve.export.document import Document
+from warcsieve.export.documents.document import Document
 from warcsieve.export.site import File, Site
 from warcsieve.links import Edit
 from warcsieve.media import (

@@ -4,8 +4,8 @@ import base64
 from collections import Counter
 
 from warcsieve import limits, links, urls
-from warcsieve.export.addresses import Addresses
-from warcsieve.export.document import Document
+from warcsieve.export.documents.addresses import Addresses
+from warcsieve.export.documents.document import Document
 from warcsieve.export.site import UNREADABLE, File, Site
 from warcsieve.media import encoding_named
 

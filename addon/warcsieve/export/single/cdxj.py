@@ -14,7 +14,7 @@ from urllib.parse import quote_from_bytes, unquote_plus, unquote_to_bytes, urlen
 
 from warcsieve import limits, urls
 from warcsieve.archive.scratch_map import ScratchMap
-from warcsieve.export.single_file import replacing
+from warcsieve.export.single.drafts import replacing
 from warcsieve.http.messages import Request
 from warcsieve.media import media_type
 

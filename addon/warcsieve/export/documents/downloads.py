@@ -9,13 +9,13 @@ from urllib.parse import unquote
 
 from warcsieve import limits, urls
 from warcsieve.export.disposition import Disposition
-from warcsieve.export.document import Document
-from warcsieve.export.site import UNREADABLE, File, Site, relative
+from warcsieve.export.documents.document import Document
+from warcsieve.export.site import SUPPORT, UNREADABLE, File, Site, relative
 from warcsieve.media import is_compressed
 
 WANT = "download:"
 
-_SCRIPT = f"{Site.SUPPORT}/download.js"
+_SCRIPT = f"{SUPPORT}/download.js"
 _FILE_BYTES = 8 * limits.MIB
 _TOTAL_BYTES = 64 * limits.MIB
 
@@ -61,7 +61,7 @@ def support_files(site: Site, wants: Iterable[str]) -> Iterator[tuple[str, Itera
             continue
         room -= len(body)
         script = [b'document.currentScript.deliver("', base64.b64encode(body), b'");\n']
-        yield f"{Site.SUPPORT}/downloads/{file.source:x}.js", script
+        yield f"{SUPPORT}/downloads/{file.source:x}.js", script
 
 
 def _downloads_as(file: File, name: str) -> bool:

@@ -8,8 +8,9 @@ from pathlib import Path
 from warcsieve import urls
 from warcsieve.archive import exporting
 from warcsieve.archive.redaction import REDACTED, redact_text, redact_url
-from warcsieve.export.report import Example, ExportReport, Group, Kind, Notes
-from warcsieve.export.site import UNREADABLE, File, Site, relative
+from warcsieve.export.report import Example, ExportReport, NoteGroup, NoteKind, Notes
+from warcsieve.export.site import File, Site, relative
+from warcsieve.export.start_pages import prominence, start_files, title_of
 from warcsieve.media import is_page
 from warcsieve.text import counted, human_size, printable
 
@@ -21,7 +22,7 @@ _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 
 
 @dataclass(slots=True)
-class _Host:
+class _HostCard:
     name: str
     files: int = 0
     pages: int = 0
@@ -38,13 +39,13 @@ def note_missing_urls(site: Site, notes: Notes) -> None:
         is_here = url in site.files or url in site.redirects
         if missing.failed and is_here:
             if (file := site.files.get(url)) and not file.is_error and file.path:
-                notes.add(Kind.OLDER, reason, url, f"{reason}; kept the earlier copy")
+                notes.add(NoteKind.OLDER, reason, url, f"{reason}; kept the earlier copy")
         elif missing.failed:
-            notes.add(Kind.FAILED, reason, url, via=missing.via)
+            notes.add(NoteKind.FAILED, reason, url, via=missing.via)
         elif not is_here:
             source = f" ({missing.source.rpartition('/')[2]})" if missing.source else ""
             rule = missing.rule and missing.rule + source
-            notes.add(Kind.REFUSED, rule or reason, url, reason if rule else "", missing.via)
+            notes.add(NoteKind.REFUSED, rule or reason, url, reason if rule else "", missing.via)
 
 
 def front_page(
@@ -65,8 +66,8 @@ def front_page(
         "page" if report.pages == 1 else "pages": f"{report.pages:,}",
         "file" if report.files == 1 else "files": f"{report.files:,}",
         "on disk": human_size(report.size),
-        "refused": f"{report.notes.count(Kind.REFUSED):,}",
-        "failed": f"{report.notes.count(Kind.FAILED) + report.notes.count(Kind.ERROR):,}",
+        "refused": f"{report.notes.count(NoteKind.REFUSED):,}",
+        "failed": f"{report.notes.count(NoteKind.FAILED) + report.notes.count(NoteKind.ERROR):,}",
     }
     lines = [
         '<!DOCTYPE html>\n<html lang="en">\n<meta charset="utf-8">',
@@ -88,31 +89,7 @@ def front_page(
     return "\n".join(lines).encode()
 
 
-def start_files(site: Site) -> list[File]:
-    """What the seeds lead to, the latest run's first."""
-    seeds = (seed for run in reversed(site.archive.runs()) for seed in run.seeds)
-    # A seed typed without a scheme may have been captured under the other one.
-    found = (
-        site.find(seed) or site.find("http:" + seed.partition(":")[2])
-        for seed in dict.fromkeys(seeds)
-    )
-    return list({place[0].url: place[0] for place in found if place}.values())
-
-
-def title_of(site: Site, file: File) -> str | None:
-    try:
-        return site.scan(file).title if is_page(file.type) else None
-    except UNREADABLE:
-        return None
-
-
-def prominence(file: File) -> tuple[bool, bool, int, int, str]:
-    """Sorts the pages that best introduce a site first."""
-    depth = file.url.rstrip("/").count("/")
-    return not is_page(file.type), "?" in file.url, depth, len(file.url), file.url
-
-
-def _hosts(site: Site, size_of: Callable[[File], int], starts: list[File]) -> list[_Host]:
+def _hosts(site: Site, size_of: Callable[[File], int], starts: list[File]) -> list[_HostCard]:
     """Hosts with a seed first, then by their number of pages."""
     seeds = {file.url: rank for rank, file in enumerate(starts)}
     has_pages = any(is_page(file.type) and not file.is_error for file in site.files.values())
@@ -120,10 +97,10 @@ def _hosts(site: Site, size_of: Callable[[File], int], starts: list[File]) -> li
     def order(file: File) -> tuple[object, ...]:
         return seeds.get(file.url, len(seeds)), prominence(file)
 
-    hosts: dict[str, _Host] = {}
+    hosts: dict[str, _HostCard] = {}
     for file in site.files.values():
         name = urls.authority(file.url)
-        host = hosts.get(name) or hosts.setdefault(name, _Host(name))
+        host = hosts.get(name) or hosts.setdefault(name, _HostCard(name))
         host.files += 1
         host.size += size_of(file)
         host.pages += is_page(file.type) and not file.is_error
@@ -134,14 +111,14 @@ def _hosts(site: Site, size_of: Callable[[File], int], starts: list[File]) -> li
     for host in hosts.values():
         host.shown = sorted(host.shown, key=order)[:_PAGES_PER_SITE]
 
-    def host_order(host: _Host) -> tuple[int, int, int, str]:
+    def host_order(host: _HostCard) -> tuple[int, int, int, str]:
         rank = seeds.get(host.shown[0].url, len(seeds)) if host.shown else len(seeds)
         return rank, -host.pages, -host.files, host.name
 
     return sorted(hosts.values(), key=host_order)
 
 
-def _site_card(site: Site, host: _Host) -> Iterator[str]:
+def _site_card(site: Site, host: _HostCard) -> Iterator[str]:
     first, *more = host.shown
     captured = site.capture(first).captured_at[:16].replace("T", " ")
     heading = _title(site, first)
@@ -157,7 +134,7 @@ def _site_card(site: Site, host: _Host) -> Iterator[str]:
     yield "</article>"
 
 
-def _other_hosts(hosts: list[_Host]) -> Iterator[str]:
+def _other_hosts(hosts: list[_HostCard]) -> Iterator[str]:
     if not hosts:
         return
     yield f"<details><summary>Files from other hosts<span>{len(hosts):,}</span></summary><ul>"
@@ -169,8 +146,8 @@ def _other_hosts(hosts: list[_Host]) -> Iterator[str]:
 
 def _missing(site: Site, notes: Notes) -> Iterator[str]:
     # These are news for the person who exports, and no part of the copy.
-    passing = (Kind.EDITED, Kind.SET_ASIDE)
-    kinds = [kind for kind in Kind if kind not in passing and notes.count(kind)]
+    passing = (NoteKind.EDITED, NoteKind.SET_ASIDE)
+    kinds = [kind for kind in NoteKind if kind not in passing and notes.count(kind)]
     yield "<h2>What is missing</h2>"
     if not kinds:
         yield '<p class="soft">Nothing was refused, and nothing failed.</p>'
@@ -180,7 +157,7 @@ def _missing(site: Site, notes: Notes) -> Iterator[str]:
             yield from _group(site, reason, group)
 
 
-def _group(site: Site, reason: str, group: Group) -> Iterator[str]:
+def _group(site: Site, reason: str, group: NoteGroup) -> Iterator[str]:
     is_open = " open" if group.count <= 3 else ""
     yield f"<details{is_open}><summary>{_text(reason)}<span>{group.count:,}</span></summary><ul>"
     yield from (f"<li>{_example(site, example)}</li>" for example in group.examples)
@@ -204,7 +181,7 @@ def _rest(count: int) -> str:
     return (f'<li class="soft">and {count:,} more</li>' if count > 0 else "") + "</ul></details>"
 
 
-def _counts(host: _Host) -> str:
+def _counts(host: _HostCard) -> str:
     pages = f"{counted(host.pages, 'page')} · " if host.pages else ""
     return f"{pages}{counted(host.files, 'file')} · {human_size(host.size)}"
 

@@ -16,8 +16,8 @@ from typing import TYPE_CHECKING
 from warcsieve import dates, limits
 from warcsieve.archive.model import Exchange
 from warcsieve.archive.scratch_map import ScratchMap
-from warcsieve.export.cdxj import Written, index_line, sorted_lines
-from warcsieve.export.single_file import replacing
+from warcsieve.export.single.cdxj import Written, index_line, sorted_lines
+from warcsieve.export.single.drafts import replacing
 from warcsieve.search.pages import read_page
 from warcsieve.version import VERSION
 from warcsieve.warc.record_reader import open_record

@@ -14,12 +14,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from warcsieve import limits
 from warcsieve.errors import LimitExceeded
-from warcsieve.export import downloads
-from warcsieve.export.addresses import RelativePaths
-from warcsieve.export.document import Document
-from warcsieve.export.output import Staged, stage
-from warcsieve.export.plan import open_plan, save_plan
-from warcsieve.export.rewriting import Rewriter
+from warcsieve.export.documents import downloads
+from warcsieve.export.documents.addresses import RelativePaths
+from warcsieve.export.documents.document import Document
+from warcsieve.export.documents.rewriting import Rewriter
+from warcsieve.export.folder.output import Staged, stage
+from warcsieve.export.folder.plan import open_plan, save_plan
 from warcsieve.export.site import UNREADABLE, File, Site
 from warcsieve.workers import shared_pool
 

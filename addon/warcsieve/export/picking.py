@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 from warcsieve import urls
 from warcsieve.archive import exporting, stand_ins
 from warcsieve.export.disposition import Disposition
-from warcsieve.export.ledger import Entry, key_of
-from warcsieve.export.report import Kind, Notes
+from warcsieve.export.ledger import LedgerLine, source_of
+from warcsieve.export.report import NoteKind, Notes
 from warcsieve.export.site import UNREADABLE, File, Site
 from warcsieve.http.messages import REDIRECT_STATUSES, has_body
 from warcsieve.media import SNIFF_BYTES, Assumptions, first_bytes, is_page, real_type
@@ -24,14 +24,14 @@ _NOTHING_ASSUMED = Assumptions()
 
 
 @dataclass(frozen=True, slots=True)
-class Choice:
+class ChosenCapture:
     file: File
     capture: Capture
     history: list[Capture]
 
 
 class _Unusable(Exception):
-    def __init__(self, kind: Kind, reason: str, detail: str = "") -> None:
+    def __init__(self, kind: NoteKind, reason: str, detail: str = "") -> None:
         self.kind, self.reason, self.detail = kind, reason, detail
 
 
@@ -67,7 +67,7 @@ def _is_for_script(site: Site, capture: Capture) -> bool:
         return False
 
 
-class Catalog:
+class CapturePicker:
     """Fills a site with files and redirects.
 
     `earlier` gives the last export's entry for a URL, which spares reading its body again.
@@ -78,7 +78,7 @@ class Catalog:
         self,
         site: Site,
         assume: Assumptions,
-        earlier: Callable[[str], Entry | None] = lambda url: None,
+        earlier: Callable[[str], LedgerLine | None] = lambda url: None,
         suspects: Container[str] = (),
     ) -> None:
         self.notes = Notes()
@@ -89,18 +89,18 @@ class Catalog:
         self._suspects = suspects
         self._stand_ins = stand_ins.kinds(site.archive.db)
 
-    def choices(self) -> Iterable[Choice]:
+    def choices(self) -> Iterable[ChosenCapture]:
         site = self._site
         once_content = []
         for history in exporting.histories(site.archive):
             history = _without_script_replies(site, history) if len(history) > 1 else history
             history, stand_in = self._without_stand_ins(history)
-            noted = self.notes.count(Kind.OLDER) if stand_in else 0
+            noted = self.notes.count(NoteKind.OLDER) if stand_in else 0
             if choice := self._choose(history, follow_redirects=True):
-                if stand_in and self.notes.count(Kind.OLDER) == noted:
+                if stand_in and self.notes.count(NoteKind.OLDER) == noted:
                     reason = f"got {stand_in.description}"
                     detail = f"{reason}; kept the copy of {choice.capture.captured_at[:10]}"
-                    self.notes.add(Kind.OLDER, reason, choice.file.url, detail)
+                    self.notes.add(NoteKind.OLDER, reason, choice.file.url, detail)
                 yield choice
             elif history[0].url in site.redirects and any(map(has_content, history)):
                 once_content.append(history[0].url)
@@ -127,20 +127,20 @@ class Catalog:
         genuine = [capture for capture in history if capture.id not in self._stand_ins]
         return genuine, self._stand_ins.get(in_period[-1].id)
 
-    def _choose(self, history: list[Capture], *, follow_redirects: bool) -> Choice | None:
+    def _choose(self, history: list[Capture], *, follow_redirects: bool) -> ChosenCapture | None:
         selection, url = self._site.selection, history[0].url
         error: Capture | None = None
         setback: _Unusable | None = None
         versions_in_parts = set()
         for capture in filter(selection.is_in_period, reversed(history)):
             if rule := selection.refusing_rule(capture):
-                self.notes.add(Kind.DESELECTED, rule, url)
+                self.notes.add(NoteKind.DESELECTED, rule, url)
                 return None
             if capture.status in REDIRECT_STATUSES and capture.location:
                 if follow_redirects:
                     self._site.redirects[url] = capture.location
                     return None
-                setback = setback or _Unusable(Kind.ERROR, "redirects to what is not here")
+                setback = setback or _Unusable(NoteKind.ERROR, "redirects to what is not here")
             elif has_content(capture):
                 version = (capture.etag, capture.last_modified)
                 is_same_version = version in versions_in_parts
@@ -155,36 +155,28 @@ class Catalog:
                     continue
                 if setback and not (is_same_version and any(version)):
                     detail = f"{setback.reason}; kept the copy of {capture.captured_at[:10]}"
-                    self.notes.add(Kind.OLDER, setback.reason, url, detail)
+                    self.notes.add(NoteKind.OLDER, setback.reason, url, detail)
                 return choice
             elif capture.status >= 300 and capture.status != 304:
                 error = error or capture
-                setback = setback or _Unusable(Kind.ERROR, f"HTTP {capture.status}")
+                setback = setback or _Unusable(NoteKind.ERROR, f"HTTP {capture.status}")
         if setback is None or not follow_redirects or urls.path(url) == "/robots.txt":
             return None
         self.notes.add(setback.kind, setback.reason, url, setback.detail)
         try:
             # The server's own error page is what a visitor saw there.
-            shown = error and error.size and setback.kind is Kind.ERROR
+            shown = error and error.size and setback.kind is NoteKind.ERROR
             return self._add(error, history) if error and shown else None
         except _Unusable:
             return None
 
-    def _add(self, capture: Capture, history: list[Capture]) -> Choice:
+    def _add(self, capture: Capture, history: list[Capture]) -> ChosenCapture:
         if capture.truncated and capture.status != 206:
-            raise _Unusable(Kind.PARTIAL, f"cut short ({capture.truncated})")
+            raise _Unusable(NoteKind.PARTIAL, f"cut short ({capture.truncated})")
         earlier = self._earlier(capture.url)
         is_error = not has_content(capture)
         assumed = None if is_error else self._assume.forced(capture.url)
-        source = key_of(
-            self._digests(capture),
-            is_error,
-            capture.mime,
-            capture.charset,
-            capture.content_encoding,
-            capture.refresh,
-            capture.disposition,
-        )
+        source = source_of(capture, self._digests(capture))
         try:
             if capture.url in self._suspects:
                 deque(self._site.chunks_of(capture), maxlen=0)
@@ -195,7 +187,7 @@ class Catalog:
             else:
                 kind = sniffed_type(self._site, capture)
         except UNREADABLE as error:
-            raise _Unusable(Kind.UNREADABLE, "damaged body", str(error)) from None
+            raise _Unusable(NoteKind.UNREADABLE, "damaged body", str(error)) from None
         file = File(
             url=earlier.url if earlier and earlier.url else capture.url,
             capture_id=capture.id,
@@ -210,7 +202,7 @@ class Catalog:
         self._site.files[file.url] = file
         first, last = self.period
         self.period = min(first or "~", capture.captured_at), max(last, capture.captured_at)
-        return Choice(file, capture, history)
+        return ChosenCapture(file, capture, history)
 
     def _digests(self, capture: Capture) -> list[str]:
         if capture.status != 206:
@@ -218,5 +210,5 @@ class Catalog:
         whole = self._site.archive.whole(capture, at=self._site.selection.at)
         if not whole.complete:
             gaps = (f"{first}-{'' if last is None else last}" for first, last in whole.missing[:5])
-            raise _Unusable(Kind.PARTIAL, "some ranges only", f"lacks bytes {', '.join(gaps)}")
+            raise _Unusable(NoteKind.PARTIAL, "some ranges only", f"lacks bytes {', '.join(gaps)}")
         return [part.digest for part in whole.parts]

@@ -1,0 +1,1 @@
+"""Rewrites pages, styles and images so that they work without a server."""

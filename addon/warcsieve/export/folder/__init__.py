@@ -1,0 +1,1 @@
+"""The export to a folder: names, the files themselves, and the front page."""
