@@ -166,7 +166,7 @@ def test_every_way_out_keeps_the_good_copy_until_the_user_overrules(serve):
     warcsieve(*mirror)
     good = folder()
     change_to(site, {"*": "Palaamme pian"})
-    assert "Got a stand-in for 6 URLs" in warcsieve(*mirror).stderr
+    assert "Got a stand-in for 6 URLs" in warcsieve(*mirror).stdout
     assert "the same answer as for other URLs" in Path("site/index.html").read_text()
     forget_index()
     warcsieve("export", "-a", "archive", "-o", "site")

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from warcsieve import limits, media, urls
+from warcsieve.archive.redaction import REDACTED
 from warcsieve.archive.stand_ins import StandInKind
 from warcsieve.links.fingerprint import Fingerprint, Sign, fingerprint, is_login_url
 
@@ -147,6 +148,7 @@ def _steady_target(url: str, location: str) -> str:
     for parameter in filter(None, query.split("&")):
         value = unquote(parameter.partition("=")[2])
         is_echo = "/" in value and path in value
-        if not (is_echo or (_NONCE.fullmatch(value) and value not in source)):
+        is_random = value.startswith(REDACTED) or _NONCE.fullmatch(value)
+        if not (is_echo or (is_random and value not in source)):
             kept.append(parameter)
     return f"{place}?{'&'.join(kept)}"

@@ -44,6 +44,7 @@ class _Login:
 
     shows_signs: bool = False
     doubts: list[str] = field(default_factory=list)
+    doubted_seeds: set[str] = field(default_factory=set)
     # Doubles with each check that finds the login well, so that checks stay few.
     patience: int = 1
 
@@ -72,16 +73,22 @@ class LoginWatch:
         login = self._logins[origin := urls.origin(entry.url)]
         if seen.has(Sign.SIGNED_IN):
             login.shows_signs = True
-        elif seen.location or _looks_shut(seen, login) or self._is_stand_in(capture):
+        elif (
+            (seen.location and login.shows_signs)
+            or _looks_shut(seen, login)
+            or self._is_stand_in(capture)
+        ):
+            if entry.seed and seen.asks_for_login and not is_login_url(entry.url):
+                login.doubted_seeds.add(entry.url)
             login.doubts.append(entry.url)
-            if len(login.doubts) >= login.patience or (entry.seed and seen.asks_for_login):
+            if len(login.doubts) >= login.patience or entry.url in login.doubted_seeds:
                 self._queue_check(origin)
 
     def last_checks(self) -> Iterator[None]:
         """For when all else is done."""
         self._is_ending = True
         for origin, login in list(self._logins.items()):
-            if login.doubts or self._turned_away(origin):
+            if login.doubts or login.doubted_seeds or self._turned_away(origin):
                 self._queue_check(origin)
             yield
 
@@ -139,7 +146,7 @@ class LoginWatch:
                 return True
         self._good_until = 0
         shut = len(self._turned_away(origin)) if self._is_ending else 0
-        if shut >= 3 or shut == 2 >= len(opened) - 2 or await self._is_seed_shut(doubts):
+        if shut >= 3 or shut == 2 >= len(opened) - 2 or await self._is_seed_shut(origin, opened):
             return not await self._login_opens_any(opened)
         return False
 
@@ -154,13 +161,15 @@ class LoginWatch:
             )
         return answered
 
-    async def _is_seed_shut(self, doubts: list[str]) -> bool:
-        for url in doubts:
-            if (entry := self._intake.get(url)) and entry.seed and not is_login_url(url):
+    async def _is_seed_shut(self, origin: str, opened: list[Capture]) -> bool:
+        seeds = set(self._context.job.seeds).intersection(self._turned_away(origin))
+        for url in sorted(seeds | self._logins[origin].doubted_seeds):
+            last = self._context.writer.last_answer(url)
+            # A front page may hold a login form and still lead on. A first 401 is a failed seed.
+            is_all = self._is_ending and not opened and last and last.status == 200
+            if last and (last.location or is_all or self._is_stand_in(last)):
                 now = await self._end_of(url, self._requests, seed=True)
-                # A first 401 is reported as a seed that failed.
-                is_known = now and (now.status != 401 or self._turned_away(urls.origin(url)))
-                if now and is_known and now.asks_for_login:
+                if now and now.status != 403 and _is_shut(now):
                     return True
         return False
 
