@@ -15,7 +15,7 @@ from warcsieve.archive import Archive, ArchiveWriter
 from warcsieve.archive.reindexing import reindex
 from warcsieve.archive.verification import verify
 from warcsieve.errors import ArchiveError
-from warcsieve.warc import records
+from warcsieve.warc import gzip_members
 
 URL = "http://site.test/"
 ARCHIVE = Path("archive")
@@ -92,7 +92,7 @@ def test_a_wrong_digest_in_sound_gzip_is_found(digest, monkeypatch):
             data.replace(b"Payload-Digest: sha1:", b"Payload-Digest: sha1:AAAAAAAA")
         )
 
-    monkeypatch.setattr(records, "member", tampered)
+    monkeypatch.setattr(gzip_members, "member", tampered)
     with ArchiveWriter.open(ARCHIVE) as writer:
         store(writer, URL + "a", "page")
     assert damaged_urls() == {"a"}

@@ -96,15 +96,15 @@ KILLED = """
 import os, sys
 from pathlib import Path
 from warcsieve.archive import writer
-from warcsieve.importing import import_files, intake
+from warcsieve.importing import import_files, storing
 
-def take(self, visit, content, take=intake.Intake.take, taken=[]):
+def take(self, visit, content, take=storing.ImportStore.take, taken=[]):
     take(self, visit, content)
     taken.append(visit)
     if len(taken) == int(sys.argv[1]):
         os.kill(os.getpid(), 9)
 
-intake.Intake.take = take
+storing.ImportStore.take = take
 writer.COMMIT_SECONDS = float(sys.argv[2])
 import_files(Path("archive"), [Path("revisits.warc"), Path("pages.warc")])
 """

@@ -14,8 +14,9 @@ from hypothesis import strategies as st
 from support.foreign import by_record, head, held, imported, record, response, saved, sha1
 from warcsieve import limits
 from warcsieve.errors import UsageError
-from warcsieve.importing.records import WARC, Record, RecordReader
-from warcsieve.importing.streams import Stream
+from warcsieve.warc.records import Record
+from warcsieve.warc.salvage import WARC, SalvageReader
+from warcsieve.warc.streams import FileStream, reader_of
 
 PAGES = [
     (f"http://a.test/{n}", random.Random(n).randbytes(150 * n + 9).hex().encode()) for n in range(6)
@@ -135,9 +136,9 @@ def test_any_wound_spares_the_other_records_and_alters_no_body(parts, victim, pl
     start = int(place * len(parts[victim]))
     wounded = parts[victim][:start] + junk + parts[victim][start + cut :]
     data = b"".join([*parts[:victim], wounded, *parts[victim + 1 :]])
-    stream = Stream(io.BytesIO(data), gzipped=parts is MEMBERS)
+    stream = FileStream(reader_of(io.BytesIO(data)), gzipped=parts is MEMBERS)
     bodies = []
-    for item in RecordReader(stream, WARC, len(data), 10**9, ["response"], Path()):
+    for item in SalvageReader("a.warc", stream, WARC, len(data), 10**9, ["response"], Path()):
         if isinstance(item, Record) and item.type == "response":
             item.block.seek(0)
             bodies.append(item.block.read().rpartition(b"\r\n\r\n")[2])
@@ -173,8 +174,8 @@ def test_false_headers_are_not_read_again_and_again(monkeypatch, header):
 
     monkeypatch.setattr(limits, "PARSED_BYTES", 0)
     data = header * (1_000_000 // len(header))
-    stream = Stream(file := Counted(data), gzipped=False)
-    list(RecordReader(stream, WARC, len(data), 10**9, [], Path()))
+    stream = FileStream(reader_of(file := Counted(data)), gzipped=False)
+    list(SalvageReader("a.warc", stream, WARC, len(data), 10**9, [], Path()))
     assert file.total < 50 * len(data)
 
 
@@ -218,8 +219,8 @@ def test_a_bomb_is_stopped(monkeypatch, data):
 
 def test_a_bomb_between_records_is_not_read_to_its_end():
     data = by_record([RECORDS[0], bytes(10**7)])
-    stream = Stream(io.BytesIO(data), gzipped=True)
-    first, *_, last = RecordReader(stream, WARC, len(data), 10**6, ["response"], Path())
+    stream = FileStream(reader_of(io.BytesIO(data)), gzipped=True)
+    first, *_, last = SalvageReader("a.warc", stream, WARC, len(data), 10**6, ["response"], Path())
     assert first.url() == PAGES[0][0]
     assert "expands to more than 1,000,000 bytes" in last.problem
     assert stream.position < 2 * 10**6

@@ -4,11 +4,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from warcsieve.archive.model import Capture, Exchange, RecordedVerdict, Run, StoredRobots
+    from warcsieve.archive.model import Capture, RecordedVerdict, Run, StoredRobots
     from warcsieve.archive.ranges import Whole
     from warcsieve.archive.reader import Archive
     from warcsieve.archive.writer import ArchiveWriter
-    from warcsieve.warc.spool import Spool
+    from warcsieve.warc.records import Exchange
 
 __all__ = [
     "Archive",
@@ -17,12 +17,11 @@ __all__ = [
     "Exchange",
     "RecordedVerdict",
     "Run",
-    "Spool",
     "StoredRobots",
     "Whole",
 ]
 
-_MODULES = {"Archive": "reader", "ArchiveWriter": "writer", "Spool": "spool", "Whole": "ranges"}
+_MODULES = {"Archive": "reader", "ArchiveWriter": "writer", "Whole": "ranges"}
 
 
 def __getattr__(name: str) -> Any:

@@ -2,86 +2,59 @@
 
 import re
 from collections.abc import Callable, Container
-from dataclasses import dataclass, replace
 
 from warcsieve import dates
 from warcsieve.archive import catalog, runs
-from warcsieve.archive.model import Capture, Exchange, Run
+from warcsieve.archive.model import Capture, Run
 from warcsieve.archive.reader import Archive
-from warcsieve.archive.redaction import redact_request, redact_response
+from warcsieve.archive.redaction import request_digest
 from warcsieve.http.messages import Request
-from warcsieve.warc import files, records
+from warcsieve.warc import files
 from warcsieve.warc.record_reader import is_sound
+from warcsieve.warc.record_writer import RecordWriter, new_mark
+from warcsieve.warc.records import AnswerRecord, Exchange
 
 ROLLOVER_BYTES = 10**9
 _ENTITY_TAG = re.compile(r'"[^"]*"|[^\s,"]+')
 
 
-@dataclass(slots=True)
-class Written:
-    """Records that are in the file and have no row yet."""
-
-    records: records.ExchangeRecords
-    payload_size: int
-    place: catalog.Place
-
-
 class Appender:
     """Takes one exchange at a time: `prepare`, the call that it returns, then `index`."""
 
-    def __init__(
-        self, archive: Archive, run: Run, keep_secrets: bool, lost_files: Container[int]
-    ) -> None:
+    def __init__(self, archive: Archive, run: Run, lost_files: Container[int]) -> None:
         self._archive = archive
         self._db = archive.db
         self._lost_files = lost_files
         self.run = self._described = run
-        self._keep_secrets = keep_secrets
         self._file: files.OpenWarc | None = None
-        self._ids = records.RecordIds()
+        self._records: RecordWriter | None = None
         self._warc_id = 0
         self._indexed_size = self._synced_size = 0
 
-    def prepare(self, exchange: Exchange) -> Callable[[], Written]:
+    def prepare(self, exchange: Exchange) -> Callable[[], AnswerRecord]:
         """Gives the writing as a call that leaves the index alone, so that a thread can make it."""
-        if not self._keep_secrets:
-            request, response = redact_request(exchange.request), redact_response(exchange.response)
-            exchange = replace(exchange, request=request, response=response)
         if self._file and (self._file.size >= ROLLOVER_BYTES or self._described is not self.run):
             self.close()
-        file = self._file or self._open_file()
+        records = (self._file and self._records) or self._open_file()
         confirmed = self._confirmed(exchange.request) if exchange.response.status == 304 else None
         original = self._original_of(exchange)
         earlier_file = None
         if original and original.run_id != self.run.id:
             earlier_file = self._archive.warc_path(original.warc_id)
 
-        def write() -> Written:
+        def write() -> AnswerRecord:
             if confirmed:
-                made = records.not_modified_record(self._ids, exchange, confirmed)
-            elif original and earlier_file and not is_sound(earlier_file, original.offset):
-                # The disk has spoilt the copy that is held, and here is a good one.
-                made = records.exchange_records(self._ids, exchange)
-            else:
-                made = records.exchange_records(self._ids, exchange, original)
-            request_offset = file.size if made.request else None
-            offset = file.size + len(made.request)
-            if isinstance(made.answer, list):
-                file.append([b"".join([made.request, *made.answer])])
-            else:
-                file.append([made.request])
-                file.append(made.answer)
-            place = catalog.Place(self._warc_id, offset, file.size - offset, request_offset)
-            return Written(made, exchange.body.size, place)
+                return records.not_modified(exchange, confirmed)
+            # Where the disk has spoilt the copy that is held, here is a good one.
+            spoilt = original and earlier_file and not is_sound(earlier_file, original.offset)
+            digest = request_digest(exchange.request)
+            return records.exchange(exchange, digest, None if spoilt else original)
 
         return write
 
-    def index(self, written: Written) -> Capture:
-        made, place = written.records, written.place
-        capture = catalog.add_capture(
-            self._db, self.run.id, made.fields, made.head, written.payload_size, place
-        )
-        self._indexed_size = place.offset + place.length
+    def index(self, answer: AnswerRecord) -> Capture:
+        capture = catalog.add_capture(self._db, self.run.id, self._warc_id, answer)
+        self._indexed_size = answer.offset + answer.length
         return capture
 
     def _original_of(self, exchange: Exchange) -> Capture | None:
@@ -107,16 +80,17 @@ class Appender:
             return catalog.original_of(self._db, held.digest)
         return held
 
-    def _open_file(self) -> files.OpenWarc:
-        self._ids, self._described = records.RecordIds(), self.run
+    def _open_file(self) -> RecordWriter:
+        mark, self._described = new_mark(), self.run
         taken = [name for (name,) in self._db.execute("SELECT name FROM warcs")]
-        name = files.next_name(taken, dates.now(), self._ids.mark)
+        name = files.next_name(taken, dates.now(), mark)
         self._file = file = files.OpenWarc(self._archive.path / files.FOLDER / name)
-        file.append([records.warcinfo_record(self._ids, name, runs.warcinfo_fields(self.run))])
+        self._records = RecordWriter(file.append, mark)
+        self._records.warcinfo(name, runs.warcinfo_fields(self.run))
         added = self._db.execute("INSERT INTO warcs VALUES (NULL, ?, ?, 0)", (name, self.run.id))
         self._warc_id = added.lastrowid or 0
         self._indexed_size, self._synced_size = file.size, 0
-        return file
+        return self._records
 
     @property
     def unsynced_bytes(self) -> int:

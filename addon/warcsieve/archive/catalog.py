@@ -2,15 +2,14 @@
 
 import sqlite3
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 from urllib.parse import quote_from_bytes
 
 from warcsieve import urls
 from warcsieve.archive.model import CAPTURE_COLUMNS, CAPTURE_FIELDS, Capture
 from warcsieve.http.messages import header_text
-from warcsieve.media import charset_of, media_type
-from warcsieve.warc.http_heads import HEAD_END
-from warcsieve.warc.records import NOT_MODIFIED
+from warcsieve.http.parser import parse_response
+from warcsieve.warc.records import NOT_MODIFIED, AnswerRecord
 
 _INSERT = f"INSERT INTO captures VALUES (NULL{', ?' * (len(CAPTURE_FIELDS) - 1)})"
 _FACTS = slice(CAPTURE_FIELDS.index("method"), CAPTURE_FIELDS.index("record_type"))
@@ -30,13 +29,6 @@ class MissingTarget(Exception):
     """A revisit refers to something that the archive does not hold."""
 
 
-class Place(NamedTuple):
-    warc_id: int
-    offset: int
-    length: int
-    request_offset: int | None
-
-
 def original_of(db: sqlite3.Connection, digest: str) -> Capture | None:
     """The response record that holds a payload: the last, since one may replace a damaged one."""
     row = db.execute(_ORIGINAL, (digest,)).fetchone()
@@ -49,22 +41,16 @@ def held_copy(db: sqlite3.Connection, url: str, condition: str, *values: str) ->
     return Capture(*row) if row else None
 
 
-def add_capture(
-    db: sqlite3.Connection,
-    run_id: int,
-    fields: Mapping[str, str],
-    head: bytes,
-    payload_size: int,
-    place: Place,
-) -> Capture:
-    """Indexes a response or revisit record, given its WARC fields and its HTTP head."""
+def add_capture(db: sqlite3.Connection, run_id: int, warc_id: int, answer: AnswerRecord) -> Capture:
+    fields, head, payload_size, offset, length, request_offset = answer
+    place = (warc_id, offset, length, request_offset)
     url, digest = fields["WARC-Target-URI"], fields["WARC-Payload-Digest"]
     facts: tuple[Any, ...]
     kind: tuple[str, str | None, int | None]
     if fields["WARC-Type"] == "response":
         facts = _facts(fields, head, payload_size, fields.get("WARC-Truncated"))
         kind = ("response", fields["WARC-Record-ID"], None)
-        payload = (place.warc_id, place.offset)
+        payload = (warc_id, offset)
     elif fields.get("WARC-Profile") == NOT_MODIFIED:
         if not (held := held_copy(db, url, "digest = ?", digest)):
             raise MissingTarget
@@ -85,30 +71,23 @@ def _facts(
     fields: Mapping[str, str], head: bytes, size: int, truncated: str | None
 ) -> tuple[Any, ...]:
     """The columns from `method` to `request_digest`."""
-    status_line, *lines = head.removesuffix(HEAD_END).split(b"\r\n")
-    status = int(status_line.split(b" ", 2)[1])
-    values: dict[bytes, bytes] = {}
-    for line in lines:
-        name, _, value = line.partition(b": ")
-        name = name.lower()
-        if name not in values:
-            values[name] = value
-        elif name == b"content-encoding":
-            values[name] += b", " + value
+    response = parse_response(head)
+    status = response.status
+    values = {name.lower(): value for name, value in reversed(response.headers.fields)}
 
     def text(name: bytes) -> str | None:
-        return header_text(values[name]).strip() if name in values else None
+        return header_text(values[name]) if name in values else None
 
-    content_type = text(b"content-type")
+    codings = response.headers.get_all("content-encoding")
     location = values.get(b"location") if 300 <= status < 400 else None
     return (
         fields.get("Warcsieve-Method", "GET"),
         status,
-        media_type(content_type),
+        response.media_type,
         size,
         fields["WARC-Payload-Digest"],
-        charset_of(content_type),
-        text(b"content-encoding"),
+        response.charset,
+        ", ".join(codings) if codings else None,
         None if location is None else _absolute(fields["WARC-Target-URI"], location),
         text(b"content-range"),
         text(b"etag"),

@@ -1,10 +1,11 @@
 """Labels on URLs and hosts. They last in the index and steer later crawls."""
 
+import json
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from warcsieve.archive.reader import Archive
-from warcsieve.archive.redaction import redact_url
+from warcsieve.archive.spellings import spellings, stored_spelling
 
 
 class Label(NamedTuple):
@@ -19,17 +20,19 @@ def set_labels(archive: Archive, scope: str, subject: str, values: Mapping[str, 
         db.executemany(
             "INSERT INTO labels VALUES (?, ?, ?, ?) "
             "ON CONFLICT (scope, subject, key) DO UPDATE SET value = excluded.value",
-            [(scope, redact_url(subject), key, value) for key, value in values.items()],
+            [(scope, stored_spelling(db, subject), key, value) for key, value in values.items()],
         )
 
 
 def list_labels(
     archive: Archive, scope: str | None = None, subject: str | None = None
 ) -> Iterator[Label]:
+    subjects = json.dumps(spellings(archive.db, subject)) if subject else None
     rows = archive.db.execute(
-        "SELECT scope, subject, key, value FROM labels WHERE scope = coalesce(?, scope) "
-        "AND subject = coalesce(?, subject) ORDER BY scope, subject, key",
-        (scope, subject and redact_url(subject)),
+        "SELECT scope, subject, key, value FROM labels WHERE scope = coalesce(:scope, scope) "
+        "AND (:subjects IS NULL OR subject IN (SELECT value FROM json_each(:subjects))) "
+        "ORDER BY scope, subject, key",
+        {"scope": scope, "subjects": subjects},
     )
     return map(Label._make, rows)
 

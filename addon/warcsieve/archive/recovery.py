@@ -16,8 +16,9 @@ from warcsieve.archive import catalog, runs, schema
 from warcsieve.archive.index import NewerFormat
 from warcsieve.archive.model import Problem
 from warcsieve.warc import files
-from warcsieve.warc.gzip_members import Damaged
-from warcsieve.warc.record_reader import Gap, Record, parse_fields, walk
+from warcsieve.warc.record_reader import OwnRecord
+from warcsieve.warc.records import AnswerRecord, Damage, Damaged, parse_warcinfo
+from warcsieve.warc.salvage import own_records
 
 log = logging.getLogger(__name__)
 
@@ -27,9 +28,9 @@ _WARCINFO_BYTES = 1 << 28
 def _warcinfo(path: Path) -> dict[str, str]:
     with files.reading(path) as descriptor:
         try:
-            record = Record(descriptor, 0)
+            record = OwnRecord(descriptor, 0)
             if record.type == "warcinfo" and record.payload_size < _WARCINFO_BYTES:
-                return parse_fields(b"".join(record.payload()))
+                return parse_warcinfo(b"".join(record.payload()))
         except Damaged:
             pass
     return {}
@@ -146,7 +147,7 @@ class _FileRecovery:
         while row := self.db.execute(f"{newest} LIMIT 1", (warc_id, before)).fetchone():
             before, offset = row
             try:
-                return Record(descriptor, offset).skip()
+                return OwnRecord(descriptor, offset).skip()
             except Damaged:
                 self.db.execute("DELETE FROM captures WHERE id = ?", (before,))
                 forget_frontier(self.db)
@@ -157,36 +158,33 @@ class _FileRecovery:
     ) -> tuple[int, list[Problem]]:
         """Gives the end of the last whole exchange, and the problems on the way."""
         whole_until, problems = start, []
-        request: Record | None = None
-        for item in walk(descriptor, self.name, start, stop, Record.check_block_digest):
-            if isinstance(item, Gap):
-                problems.append(item.as_problem(self.name))
+        request: OwnRecord | None = None
+        for record in own_records(descriptor, self.name, start, stop, OwnRecord.check_block_digest):
+            if isinstance(record, Damage):
+                problems.append(Problem(self.name, record.problem, record.offset))
                 continue
-            record, end = item
             if record.type == "request":
                 request = record
                 continue
-            whole_until = end
+            whole_until = record.end
             if record.type not in ("response", "revisit"):
                 continue
             if run_id is None:
                 run_id = self._run_without_warcinfo(warc_id)
-            fields = record.fields
             asked_at = None
-            if request and request.fields.get("WARC-Record-ID") == fields.get("WARC-Concurrent-To"):
+            if request and request.uri("warc-record-id") in record.concurrent_to:
                 asked_at = request.offset
-            place = catalog.Place(warc_id, record.offset, end - record.offset, asked_at)
+            place = (record.offset, record.end - record.offset, asked_at)
+            answer = AnswerRecord(dict(record.fields), record.head, record.payload_size, *place)
             try:
-                catalog.add_capture(
-                    self.db, run_id, fields, record.head, record.payload_size, place
-                )
+                catalog.add_capture(self.db, run_id, warc_id, answer)
                 continue
             except catalog.MissingTarget:
                 reason = "the record that this revisit refers to is missing"
-            except (KeyError, IndexError, ValueError):
+            except (KeyError, ValueError):
                 reason = "the record lacks a URL, date, digest or status"
             problems.append(
-                Problem(self.name, reason, record.offset, fields.get("WARC-Target-URI"))
+                Problem(self.name, reason, record.offset, record.get("warc-target-uri"))
             )
         return whole_until, problems
 

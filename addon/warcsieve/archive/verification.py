@@ -1,31 +1,23 @@
 """Checks every record against its digests, and every row against its record."""
 
 import contextlib
-import io
 import os
 import sqlite3
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, field
-from itertools import chain
-from typing import TYPE_CHECKING, Any, NamedTuple
-
-from warcio.recordloader import ArcWarcRecordLoader
+from typing import Any, NamedTuple
 
 from warcsieve.archive import index
 from warcsieve.archive.model import Capture, Problem
 from warcsieve.archive.reader import Archive
 from warcsieve.errors import ArchiveError
-from warcsieve.limits import MIB
+from warcsieve.http.parser import parse_response
 from warcsieve.warc import files
-from warcsieve.warc.gzip_members import Damaged
-from warcsieve.warc.record_reader import Gap, Record, walk
-
-if TYPE_CHECKING:
-    from _typeshed import WriteableBuffer
+from warcsieve.warc.record_reader import OwnRecord
+from warcsieve.warc.records import Damage
+from warcsieve.warc.salvage import own_records
 
 type Progress = Callable[[int, int], None]
-
-_LOADER = ArcWarcRecordLoader(verify_http=False)
 
 
 @dataclass
@@ -122,15 +114,15 @@ class _Verifier:
             if size < indexed_size:
                 reason = f"the file has {size:,} of its {indexed_size:,} bytes"
                 self._report.problems.append(Problem(name, reason))
-            for item in walk(descriptor, name, 0, min(size, indexed_size), _check_digests):
-                if isinstance(item, Gap):
-                    self._report.problems.append(item.as_problem(name))
+            stop = min(size, indexed_size)
+            for record in own_records(descriptor, name, 0, stop, OwnRecord.check_digests):
+                if isinstance(record, Damage):
+                    self._report.problems.append(Problem(name, record.problem, record.offset))
                     continue
-                record, end = item
                 self._report.records += 1
-                values = (warc_id, record.offset, False, *_describe(record, end))
+                values = (warc_id, record.offset, False, *_describe(record))
                 self._seen.execute(f"INSERT INTO seen VALUES (?{', ?' * 9})", values)
-                yield end
+                yield record.end
 
     def _record_at(self, warc_id: int, offset: int) -> _Seen | None:
         query = "SELECT * FROM seen WHERE warc_id = ? AND at = ?"
@@ -161,53 +153,17 @@ class _Verifier:
         return None
 
 
-def _describe(record: Record, end: int) -> _Seen:
-    fields, status = record.fields, record.head[9:32].partition(b" ")[0]
+def _describe(record: OwnRecord) -> _Seen:
+    status = None
+    if record.type != "request":
+        with contextlib.suppress(ValueError):
+            status = parse_response(record.head).status
     return _Seen(
         record.type,
-        end - record.offset,
-        fields.get("WARC-Target-URI"),
-        fields.get("WARC-Date"),
-        fields.get("WARC-Payload-Digest"),
+        record.end - record.offset,
+        record.get("warc-target-uri"),
+        record.get("warc-date"),
+        record.get("warc-payload-digest"),
         record.payload_size,
-        int(status) if record.type != "request" and status.isdigit() else None,
+        status,
     )
-
-
-def _check_digests(record: Record) -> None:
-    """Lets warcio parse and check the record, so that a fault of our own reader cannot hide one."""
-    if record.type == "revisit":  # warcio checks no digest of these.
-        record.check_block_digest()
-        return
-    stream = io.BufferedReader(_Stream(chain([record.header, record.head], record.payload())))
-    try:
-        loaded = _LOADER.parse_record_stream(stream, known_format="warc", check_digests=True)
-        while loaded.raw_stream.read(MIB):
-            pass
-    except Damaged:
-        raise
-    except Exception as error:  # warcio lets all kinds out for a malformed record.
-        raise Damaged(f"it cannot be parsed: {error}") from None
-    if loaded.digest_checker.problems:
-        raise Damaged(", ".join(loaded.digest_checker.problems))
-
-
-class _Stream(io.RawIOBase):
-    def __init__(self, chunks: Iterator[bytes]) -> None:
-        self._chunks = filter(None, chunks)
-        self._rest = memoryview(b"")
-        self._position = 0
-
-    def readable(self) -> bool:
-        return True
-
-    def tell(self) -> int:
-        return self._position
-
-    def readinto(self, buffer: "WriteableBuffer") -> int:
-        self._rest = self._rest or memoryview(next(self._chunks, b""))
-        target = memoryview(buffer)
-        size = min(len(target), len(self._rest))
-        target[:size], self._rest = self._rest[:size], self._rest[size:]
-        self._position += size
-        return size

@@ -49,7 +49,7 @@ class ArchiveWriter(Journal):
         self.failure: ArchiveError | None = None
         self._lock = lock
         self._lost_files = recovery.lost_files(self.db, self.path)
-        self._appender = Appender(self, run, keep_secrets, self._lost_files)
+        self._appender = Appender(self, run, self._lost_files)
         self._file_turn = asyncio.Lock()
         # Not the loop's own pool, which slow name look-ups can fill.
         self._threads = ThreadPoolExecutor(2, "archive")

@@ -7,27 +7,22 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import islice
-from typing import TYPE_CHECKING
 
-from warcsieve.archive.redaction import redact_url
-from warcsieve.http.messages import Headers, Response
-from warcsieve.importing.blocks import expects_body, is_short_of_its_length
-from warcsieve.importing.ledger import Ledger
-from warcsieve.importing.model import Content, Revisit
-from warcsieve.importing.survey import Survey
-
-if TYPE_CHECKING:
-    from warcsieve.archive import Archive, Capture
+from warcsieve.archive import Archive, Capture
+from warcsieve.archive.import_history import ImportHistory, Revisit
+from warcsieve.archive.import_scratch import Content, ImportScratch
+from warcsieve.http.messages import Headers, Response, has_body
+from warcsieve.importing.mending import is_short_of_its_length
 
 _VERSIONS_TRIED = 8
 _SECOND = len("2000-01-01T00:00:00")
 
 
 class Originals:
-    def __init__(self, archive: Archive, ledger: Ledger, survey: Survey) -> None:
+    def __init__(self, archive: Archive, history: ImportHistory, scratch: ImportScratch) -> None:
         self._archive = archive
-        self._ledger = ledger
-        self._survey = survey
+        self._history = history
+        self._scratch = scratch
 
     def content_of(self, revisit: Revisit) -> Content | None:
         """None as long as the original is not at hand. It is never guessed against a clue."""
@@ -39,35 +34,28 @@ class Originals:
             original = self._by_digest(revisit) or self._by_id(revisit) or self._by_url(revisit)
         if not original or not own or own.status == 304:
             return original
-        return _under_own_head(own, revisit.visit.request.method, original)
+        return _under_own_head(own, revisit.provenance.request.method, original)
 
     def _by_digest(self, revisit: Revisit) -> Content | None:
         if not (digest := revisit.clues.digest):
             return None
-        ours = self._ledger.our_digest(digest)
-        # Any copy has the body, but a revisit without headers takes those of its own URL.
-        where, values = "url = ? AND +digest = ?", (redact_url(revisit.clues.url), ours)
-        same_url = next(self._archive.select(where, values, order="captured_at"), None)
-        if capture := same_url or self._archive.with_digest(ours):
+        if capture := self._history.capture_with_digest(digest, revisit.clues.url):
             return self._held(capture)
-        return self._shelved(str(digest))
+        return self._refused(str(digest))
 
     def _by_id(self, revisit: Revisit) -> Content | None:
         if not (record_id := revisit.clues.record_id):
             return None
-        if facts := self._ledger.record(record_id):
-            for capture in self._archive.select(
-                "url = ? AND captured_at = ? AND +digest = ?", facts
-            ):
-                return self._held(capture)
-        return self._shelved(record_id)
+        if capture := self._history.capture_of_record(record_id):
+            return self._held(capture)
+        return self._refused(record_id)
 
     def _by_url(self, revisit: Revisit) -> Content | None:
         clues = revisit.clues
         if clues.record_id and not (clues.date or clues.digest):
             return None
         # Some writers cut the date that they refer to down to seconds.
-        second = (clues.date or revisit.visit.date)[:_SECOND]
+        second = (clues.date or revisit.provenance.date)[:_SECOND]
         for date, content in islice(self._versions(revisit, until=second + "~"), _VERSIONS_TRIED):
             if clues.digest:
                 fits = clues.digest.matches(content.chunks())
@@ -81,29 +69,23 @@ class Originals:
 
     def _versions(self, revisit: Revisit, until: str) -> Iterator[tuple[str, Content]]:
         url = revisit.clues.url
-        # One URL to a query, or SQLite would sort all of its versions for each revisit.
-        where = "url = ? AND captured_at <= ? AND method != 'HEAD' AND status != 304"
-        found = [
-            self._archive.select(where, (spelling, until), "captured_at DESC")
-            for spelling in dict.fromkeys([url, redact_url(url)])
-        ]
-        captures = heapq.merge(*found, key=lambda capture: capture.captured_at, reverse=True)
+        captures = self._history.versions(url, until)
         held = ((capture.captured_at, self._held(capture)) for capture in captures)
-        shelved = self._survey.shelved(url, until)
-        return heapq.merge(held, shelved, key=lambda version: version[0], reverse=True)
+        refused = self._scratch.refused(url, until)
+        return heapq.merge(held, refused, key=lambda version: version[0], reverse=True)
 
     def _held(self, capture: Capture) -> Content:
         chunks = partial(self._archive.raw_body, capture)
         return Content(self._archive.response(capture), capture.size, capture.truncated, chunks)
 
-    def _shelved(self, key: str) -> Content | None:
-        return next((content for _, content in self._survey.shelved(key)), None)
+    def _refused(self, key: str) -> Content | None:
+        return next((content for _, content in self._scratch.refused(key)), None)
 
 
 def _confirms(revisit: Revisit, content: Content) -> bool:
     """Whether the validators of the revisit, if it has any, are those of this version."""
     own = revisit.response.headers if revisit.response else Headers()
-    asked, held = revisit.visit.request.headers, content.response.headers
+    asked, held = revisit.provenance.request.headers, content.response.headers
     if (tag := own.get("etag") or asked.get("if-none-match")) and (held_tag := held.get("etag")):
         # Servers weaken a tag, or add "-gzip" to it, in one answer and not in the other.
         return _bare(held_tag) in map(_bare, tag.split(","))
@@ -122,6 +104,6 @@ def _under_own_head(own: Response, method: str, original: Content) -> Content:
         headers = own.headers.without("content-encoding", "content-length")
         headers = headers.replacing("Content-Encoding", coding) if coding else headers
         own = replace(own, headers=headers)
-    is_short = expects_body(method, own.status) and is_short_of_its_length(own, original.size)
+    is_short = has_body(method, own.status) and is_short_of_its_length(own, original.size)
     truncated = original.truncated or ("unspecified" if is_short else None)
     return replace(original, response=own, truncated=truncated)

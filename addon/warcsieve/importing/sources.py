@@ -18,9 +18,10 @@ from typing import IO, TYPE_CHECKING
 
 from warcsieve import limits
 from warcsieve.errors import UsageError
-from warcsieve.importing.records import ARC, WARC, Syntax
-from warcsieve.importing.report import Damage
-from warcsieve.importing.streams import GZIP_MAGIC, Stream, next_member
+from warcsieve.warc import gzip_members
+from warcsieve.warc.records import Damage
+from warcsieve.warc.salvage import ARC, WARC, Syntax
+from warcsieve.warc.streams import FileStream, next_member, reader_of
 
 if TYPE_CHECKING:
     from collections.abc import Buffer
@@ -45,7 +46,7 @@ _ZIP_ERRORS = (
 
 
 @dataclass(frozen=True, slots=True)
-class Source:
+class InputFile:
     """One run of records. Its file is open only until the next source is asked for."""
 
     name: str
@@ -77,7 +78,7 @@ def list_files(paths: Iterable[Path]) -> list[Path]:
     return list(dict.fromkeys(files))
 
 
-def sources_in(path: Path, scratch: Path | None = None) -> Iterator[Source | Damage]:
+def sources_in(path: Path, scratch: Path | None = None) -> Iterator[InputFile | Damage]:
     with path.open("rb") as file:
         limit = max(limits.DECODED_BYTES, _EXPANSION_RATIO * os.fstat(file.fileno()).st_size)
         yield from _sources(str(path), file, limit, scratch, depth=0)
@@ -85,7 +86,7 @@ def sources_in(path: Path, scratch: Path | None = None) -> Iterator[Source | Dam
 
 def _sources(
     name: str, file: IO[bytes], limit: int, scratch: Path | None, depth: int
-) -> Iterator[Source | Damage]:
+) -> Iterator[InputFile | Damage]:
     size = file.seek(0, io.SEEK_END)
     file.seek(0)
     # A collection downloaded from Browsertrix is a WACZ of WACZ files.
@@ -96,7 +97,7 @@ def _sources(
         # Members are stored uncompressed, so their records may still be found.
         yield Damage(name, None, "its ZIP directory is missing or damaged")
     if layout := _layout(file, size):
-        yield Source(name, file, size, limit, *layout)
+        yield InputFile(name, file, size, limit, *layout)
     else:
         yield Damage(name, None, "not a WARC, ARC or WACZ file" if size else "the file is empty")
 
@@ -127,23 +128,28 @@ def _start_of(file: IO[bytes], member: zipfile.ZipInfo) -> int:
 
 def _layout(file: IO[bytes], size: int) -> tuple[Syntax, bool] | None:
     """Goes by content. If the start is damaged, the first record that can be found decides."""
-    plain = Stream(file, gzipped=False)
+    read_at = reader_of(file)
+    plain = FileStream(read_at, gzipped=False)
     if syntax := _syntax_at(plain):
         return syntax, False
-    if plain.peek(3) == GZIP_MAGIC and (syntax := _syntax_at(Stream(file, gzipped=True))):
+    if plain.peek(3) == gzip_members.MAGIC and (
+        syntax := _syntax_at(FileStream(read_at, gzipped=True))
+    ):
         return syntax, True
     plain.skip_to(WARC.start)
-    offset = next_member(file, 0)
+    offset = next_member(read_at, 0)
     while offset < plain.offset:
-        if syntax := _syntax_at(Stream(file, gzipped=True, offset=offset), anywhere=not offset):
+        if syntax := _syntax_at(
+            FileStream(read_at, gzipped=True, offset=offset), anywhere=not offset
+        ):
             return syntax, True
-        offset = next_member(file, offset + 1)
+        offset = next_member(read_at, offset + 1)
     if plain.offset < size:
         return WARC, False
-    return (ARC, False) if _syntax_at(Stream(file, gzipped=False), anywhere=True) else None
+    return (ARC, False) if _syntax_at(FileStream(read_at, gzipped=False), anywhere=True) else None
 
 
-def _syntax_at(stream: Stream, *, anywhere: bool = False) -> Syntax | None:
+def _syntax_at(stream: FileStream, *, anywhere: bool = False) -> Syntax | None:
     head = stream.peek(_SNIFFED).lstrip()
     for syntax in (WARC, ARC):
         if (syntax.start.search if anywhere else syntax.start.match)(head):
@@ -158,7 +164,7 @@ def _members(
     package: zipfile.ZipFile,
     scratch: Path | None,
     depth: int,
-) -> Iterator[Source | Damage]:
+) -> Iterator[InputFile | Damage]:
     members = _archives_in(package)
     if problem := _refusal(len(package.infolist()), members, file.seek(0, io.SEEK_END), limit):
         yield Damage(name, None, problem)

@@ -86,14 +86,13 @@ class OpenWarc:
         self._file = open(while_open(path), "xb", buffering=0)  # noqa: SIM115
         self._name_synced = False
 
-    def append(self, pieces: Iterable[bytes]) -> None:
+    def append(self, data: bytes) -> None:
         """After a failure the end is torn: abandon the file, and recovery cuts it."""
-        for piece in pieces:
-            rest = memoryview(piece)
-            while rest:
-                written = self._file.write(rest)
-                self.size += written
-                rest = rest[written:]
+        rest = memoryview(data)
+        while rest:
+            written = self._file.write(rest)
+            self.size += written
+            rest = rest[written:]
 
     def sync(self) -> None:
         os.fsync(self._file.fileno())

@@ -2,11 +2,12 @@
 
 import os
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable
 
 from isal import igzip_lib, isal_zlib
 
-from warcsieve.limits import KIB
+from warcsieve.limits import KIB, MIB
+from warcsieve.warc.records import Damaged
 
 MAGIC = b"\x1f\x8b\x08"
 _HEADER = MAGIC + b"\x00\x00\x00\x00\x00\x00\xff"
@@ -17,23 +18,61 @@ _LAST_BLOCK = b"\x01\x00\x00\xff\xff"
 _CHUNK = 256 * KIB
 
 
-class Damaged(Exception):
-    """The bytes at an offset are not a sound record."""
-
-
 def member(data: bytes) -> bytes:
     return igzip_lib.compress(data, _LEVEL, igzip_lib.COMP_GZIP)
 
 
-def streamed_member(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    """A member of any size. Each chunk is deflated only if a sample of it shrinks."""
-    yield _HEADER
-    checksum = size = 0
-    for chunk in chunks:
-        checksum = isal_zlib.crc32(chunk, checksum)
-        size += len(chunk)
-        yield _deflated(chunk) if _shrinks(chunk) else _stored(chunk)
-    yield _LAST_BLOCK + struct.pack("<II", checksum, size & 0xFFFFFFFF)
+class MemberWriter:
+    """A file to write members to. It holds a small one whole, and passes a large one on in pieces.
+
+    Each piece is deflated only if a sample of it shrinks, since most large files are compressed.
+    """
+
+    def __init__(self, append: Callable[[bytes], None]) -> None:
+        self.position = 0  # in compressed bytes
+        self._append = append
+        self._compressed: list[bytes] = []
+        self._plain: list[bytes] = []
+        self._plain_size = 0
+        self._checksum = self._passed_on = 0
+
+    def write(self, data: bytes) -> None:
+        self._plain.append(data)
+        self._plain_size += len(data)
+        if self._plain_size >= MIB:
+            self._compress_piece()
+            self.hand_over()
+
+    def flush(self) -> None:
+        """warcio calls this after each record. A request waits for its answer, to save a write."""
+
+    def end_member(self) -> None:
+        if not self._passed_on:
+            self._add(member(self._take_plain()))
+            return
+        self._compress_piece()
+        self._add(_LAST_BLOCK + struct.pack("<II", self._checksum, self._passed_on & 0xFFFFFFFF))
+        self._checksum = self._passed_on = 0
+
+    def hand_over(self) -> None:
+        compressed, self._compressed = self._compressed, []
+        self._append(b"".join(compressed))
+
+    def _compress_piece(self) -> None:
+        if not self._passed_on:
+            self._add(_HEADER)
+        piece = self._take_plain()
+        self._checksum = isal_zlib.crc32(piece, self._checksum)
+        self._passed_on += len(piece)
+        self._add(_deflated(piece) if _shrinks(piece) else _stored(piece))
+
+    def _take_plain(self) -> bytes:
+        plain, self._plain, self._plain_size = self._plain, [], 0
+        return b"".join(plain)
+
+    def _add(self, compressed: bytes) -> None:
+        self._compressed.append(compressed)
+        self.position += len(compressed)
 
 
 def _shrinks(chunk: bytes) -> bool:

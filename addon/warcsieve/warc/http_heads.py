@@ -8,12 +8,13 @@ import re
 from collections.abc import Sequence
 from http import HTTPStatus
 
-from warcsieve.http.messages import Field, Headers, Request, Response
+from warcsieve.http.messages import Field, Request, Response, set_aside_name
+from warcsieve.http.parser import parse_request as parse_request
+from warcsieve.http.parser import parse_response as parse_response
 
 HEAD_END = b"\r\n\r\n"
-_RENAMED = b"X-Archive-Orig-"
 _LINE_BREAK = re.compile(rb"[\r\n]+[ \t]*")
-_NOT_IN_A_NAME = re.compile(rb"[\x00-\x20:]")
+_NOT_IN_A_NAME = re.compile(rb"[^-!#$%&'*+.^_`|~0-9A-Za-z]")
 _PHRASES = {status.value: status.phrase.encode() for status in HTTPStatus}
 
 
@@ -47,7 +48,7 @@ def _head(first_line: bytes, fields: Sequence[Field], body_size: int | None) -> 
         if kind == b"transfer-encoding" or (
             kind == b"content-length" and not _is_length(value, body_size)
         ):
-            name = _RENAMED + name
+            name = set_aside_name(name)
         lines.append(b"%s: %s" % (name, value))
     head = b"\r\n".join(lines)
     if not head.count(b"\n") == head.count(b"\r") == len(fields):
@@ -58,20 +59,3 @@ def _head(first_line: bytes, fields: Sequence[Field], body_size: int | None) -> 
 
 def _is_length(declared: bytes, body_size: int | None) -> bool:
     return body_size is None or declared.strip().lstrip(b"0") == (b"%d" % body_size).lstrip(b"0")
-
-
-def parse_response(head: bytes) -> Response:
-    """Reads what `response_head` wrote. Raises ValueError for anything else."""
-    (version, status, reason), headers = _parse(head)
-    return Response(int(status), reason, headers, version.decode())
-
-
-def parse_request(head: bytes, url: str, body: bytes) -> Request:
-    (method, _, _), headers = _parse(head)
-    return Request(method.decode(), url, headers, body)
-
-
-def _parse(head: bytes) -> tuple[list[bytes], Headers]:
-    first_line, *lines = head.removesuffix(HEAD_END).split(b"\r\n")
-    pairs = (line.partition(b": ") for line in lines)
-    return first_line.split(b" ", 2), Headers(tuple((name, value) for name, _, value in pairs))

@@ -1,45 +1,44 @@
-"""Reads the records of our own WARC files: one by its offset, or all of them, past any damage."""
+"""Reads a record of our own WARC files by its offset, and checks it."""
 
-import os
-from collections.abc import Callable, Iterator
+import io
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from warcsieve.archive.model import Problem
 from warcsieve.errors import ArchiveError
 from warcsieve.limits import MIB
 from warcsieve.warc import files
 from warcsieve.warc.digests import digest_of
-from warcsieve.warc.gzip_members import MAGIC, Damaged, MemberReader
+from warcsieve.warc.gzip_members import MemberReader
 from warcsieve.warc.http_heads import HEAD_END
+from warcsieve.warc.records import RECORD_END, Damaged, Record, parse_header
 
-_HEADER_LIMIT = 64 * MIB
-_SEARCH_BYTES = MIB
+if TYPE_CHECKING:
+    from collections.abc import Buffer
 
-
-def parse_fields(text: bytes) -> dict[str, str]:
-    pairs = (line.partition(": ") for line in text.decode(errors="replace").split("\r\n"))
-    return {name: value for name, colon, value in pairs if colon}
+HEADER_LIMIT = 64 * MIB
 
 
-class Record:
-    """A record whose WARC header and HTTP head are read, and whose payload comes next."""
+class OwnRecord(Record):
+    """A record that fills one gzip member. Its HTTP head is read, and its payload comes next."""
 
     def __init__(self, descriptor: int, offset: int) -> None:
-        self.offset = offset
         self._member = MemberReader(descriptor, offset)
-        self.header = header = self._member.read_through(HEAD_END, _HEADER_LIMIT)
-        self.fields = parse_fields(header)
-        length = self.fields.get("Content-Length", "")
-        if not header.startswith(b"WARC/1.") or not length.isdecimal() or len(length) > 18:
+        self._header = self._member.read_through(HEAD_END, HEADER_LIMIT)
+        if not self._header.startswith(b"WARC/1."):
             raise Damaged("it is not a WARC record")
-        self.type = self.fields.get("WARC-Type")
+        super().__init__(parse_header(self._header), offset)
         self.head = b""
-        if int(length) and self.fields.get("Content-Type", "").startswith("application/http"):
-            self.head = self._member.read_through(HEAD_END, _HEADER_LIMIT)
-        self.payload_size = self._unread = int(length) - len(self.head)
+        if self.size and (self.get("content-type") or "").startswith("application/http"):
+            self.head = self._member.read_through(HEAD_END, HEADER_LIMIT)
+        self.payload_size = self._unread = self.size - len(self.head)
+
+    @property
+    def end(self) -> int:
+        """The offset of the next record, once this one has been read to its end."""
+        return self._member.end
 
     def payload(self) -> Iterator[bytes]:
         """The last piece comes only once the checksum holds, so damage never passes as whole."""
@@ -56,27 +55,47 @@ class Record:
         """Reads to the end, and gives the offset of the next record."""
         for _ in self.payload():
             pass
-        return self._member.end
+        return self.end
 
     def check_block_digest(self) -> None:
-        declared = self.fields.get("WARC-Block-Digest")
+        declared = self.get("warc-block-digest")
         if declared and declared != digest_of(chain([self.head], self.payload())):
             raise Damaged("its content does not match its block digest")
 
+    def check_digests(self) -> None:
+        """Lets warcio read the whole record, so that a fault in `payload` cannot hide one."""
+        from warcio.recordloader import ArcWarcRecordLoader
+
+        if self.type == "revisit":  # warcio checks no digest of these.
+            self.check_block_digest()
+            return
+        file = io.BufferedReader(_PiecesAsFile(chain([self._header, self.head], self.payload())))
+        try:
+            loader = ArcWarcRecordLoader(verify_http=False)
+            loaded = loader.parse_record_stream(file, known_format="warc", check_digests=True)
+            while loaded.raw_stream.read(MIB):
+                pass
+        except Damaged:
+            raise
+        except Exception as error:  # warcio lets all kinds out for a malformed record.
+            raise Damaged(f"it cannot be parsed: {error}") from None
+        if loaded.digest_checker.problems:
+            raise Damaged(", ".join(loaded.digest_checker.problems))
+
     def _read_end(self) -> None:
         rest = b""
-        while len(rest) <= len(HEAD_END) and (more := self._member.read()):
+        while len(rest) <= len(RECORD_END) and (more := self._member.read()):
             rest += more
-        if self._unread or rest not in (HEAD_END, b""):
+        if self._unread or rest not in (RECORD_END, b""):
             raise Damaged("its Content-Length is wrong")
 
 
 @contextmanager
-def open_record(path: Path, offset: int) -> Iterator[Record]:
+def open_record(path: Path, offset: int) -> Iterator[OwnRecord]:
     """Raises ArchiveError for a missing file or damage, also while the payload is read."""
     with files.reading(path) as descriptor:
         try:
-            yield Record(descriptor, offset)
+            yield OwnRecord(descriptor, offset)
         except Damaged as damage:
             raise ArchiveError(
                 f"the record at byte {offset} of {path} is damaged: {damage}; "
@@ -112,51 +131,22 @@ def is_sound(path: Path, offset: int) -> bool:
     return True
 
 
-@dataclass(frozen=True, slots=True)
-class Gap:
-    """Bytes of a file that hold no sound record."""
+class _PiecesAsFile(io.RawIOBase):
+    def __init__(self, chunks: Iterator[bytes]) -> None:
+        self._chunks = filter(None, chunks)
+        self._rest = memoryview(b"")
+        self._position = 0
 
-    offset: int
-    end: int
-    reason: str
+    def readable(self) -> bool:
+        return True
 
-    def as_problem(self, file: str) -> Problem:
-        size = self.end - self.offset
-        return Problem(file, f"a damaged record, {size:,} bytes: {self.reason}", self.offset)
+    def tell(self) -> int:
+        return self._position
 
-
-def walk(
-    descriptor: int, name: str, start: int, stop: int, inspect: Callable[[Record], None]
-) -> Iterator[tuple[Record, int] | Gap]:
-    """Each sound record with its end, and each gap. `inspect` may read a record's payload."""
-    offset = start
-    while offset < stop:
-        try:
-            record = Record(descriptor, offset)
-            inspect(record)
-            end = record.skip()
-        except Damaged as damage:
-            end = _next_record(descriptor, files.mark_of(name), offset + 1, stop)
-            yield Gap(offset, end, str(damage))
-        else:
-            yield record, end
-        offset = end
-
-
-def _next_record(descriptor: int, mark: str, start: int, stop: int) -> int:
-    own_id = f"<urn:uuid:{mark}-"
-    for base in range(start, stop, _SEARCH_BYTES):
-        try:
-            window = os.pread(descriptor, _SEARCH_BYTES + len(MAGIC) - 1, base)
-        except OSError:
-            continue
-        found = window.find(MAGIC)
-        while found >= 0 and base + found < stop:
-            try:
-                record = Record(descriptor, base + found)
-                if record.fields.get("WARC-Record-ID", "").startswith(own_id):
-                    return record.offset
-            except Damaged:
-                pass
-            found = window.find(MAGIC, found + 1)
-    return stop
+    def readinto(self, buffer: "Buffer") -> int:
+        self._rest = self._rest or memoryview(next(self._chunks, b""))
+        target = memoryview(buffer)
+        size = min(len(target), len(self._rest))
+        target[:size], self._rest = self._rest[:size], self._rest[size:]
+        self._position += size
+        return size

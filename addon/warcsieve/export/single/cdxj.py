@@ -98,7 +98,7 @@ def _respelled(text: str) -> str:
 def _as_query(request: Request) -> str:
     if not request.body:
         return ""
-    kind = media_type(request.headers.get("content-type"))
+    kind = media_type(request.headers.content_type)
     try:
         if kind == "application/x-www-form-urlencoded":
             return unquote_plus(request.body.decode())

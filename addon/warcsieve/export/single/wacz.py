@@ -6,23 +6,25 @@ import hashlib
 import json
 import time
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from warcsieve import dates, limits
-from warcsieve.archive.model import Exchange
+from warcsieve.archive.redaction import request_digest
 from warcsieve.archive.scratch_map import ScratchMap
 from warcsieve.export.single.cdxj import Written, index_line, sorted_lines
 from warcsieve.export.single.drafts import replacing
 from warcsieve.search.pages import read_page
 from warcsieve.version import VERSION
 from warcsieve.warc.record_reader import open_record
-from warcsieve.warc.records import RecordIds, exchange_records, warcinfo_record
-from warcsieve.warc.spool import MEMORY_BYTES, Spool
+from warcsieve.warc.record_writer import RecordWriter, new_mark
+from warcsieve.warc.records import Exchange
+from warcsieve.warc.spool import Spool
 
 if TYPE_CHECKING:
     from warcsieve.archive import Archive, Capture
@@ -30,6 +32,8 @@ if TYPE_CHECKING:
 _WARC = "data.warc.gz"
 _PAGES_HEADER = {"format": "json-pages-1.0", "id": "pages", "title": "All Pages"}
 _TITLE_WITHIN = 32 * limits.KIB
+
+type _Append = Callable[[bytes], None]
 
 
 def write_wacz(archive: Archive, path: Path, captures: Iterable[Capture]) -> Written:
@@ -39,7 +43,7 @@ def write_wacz(archive: Archive, path: Path, captures: Iterable[Capture]) -> Wri
         contents = _Contents(archive, *maps)
         with zipfile.ZipFile(file, "w") as package:
             resources = [
-                _add(package, f"archive/{_WARC}", contents.warc(captures)),
+                _add_written(package, f"archive/{_WARC}", partial(contents.write_warc, captures)),
                 _add(package, "indexes/index.cdxj", contents.index()),
                 _add(package, "pages/pages.jsonl", contents.pages()),
             ]
@@ -58,6 +62,16 @@ def write_wacz(archive: Archive, path: Path, captures: Iterable[Capture]) -> Wri
 
 
 def _add(package: zipfile.ZipFile, name: str, chunks: Iterable[bytes]) -> dict[str, object]:
+    def write(append: _Append) -> None:
+        for chunk in chunks:
+            append(chunk)
+
+    return _add_written(package, name, write)
+
+
+def _add_written(
+    package: zipfile.ZipFile, name: str, write: Callable[[_Append], None]
+) -> dict[str, object]:
     member = zipfile.ZipInfo(name, time.gmtime()[:6])
     member.external_attr = 0o100644 << 16
     # Readers fetch single records by range, so the WARC must be stored as it is.
@@ -65,9 +79,12 @@ def _add(package: zipfile.ZipFile, name: str, chunks: Iterable[bytes]) -> dict[s
     member.compress_type = zipfile.ZIP_STORED if is_warc else zipfile.ZIP_DEFLATED
     sha256 = hashlib.sha256()
     with package.open(member, "w", force_zip64=is_warc) as content:
-        for chunk in chunks:
+
+        def append(chunk: bytes) -> None:
             sha256.update(chunk)
             content.write(chunk)
+
+        write(append)
     facts = {"hash": f"sha256:{sha256.hexdigest()}", "bytes": member.file_size}
     return {"name": name.rpartition("/")[2], "path": name, "type": "file", **facts}
 
@@ -82,25 +99,19 @@ class _Contents:
         self._originals = originals
         self._lines = lines
         self._pages = pages
-        self._ids = RecordIds()
         self.capture_count = self.page_count = 0
 
-    def warc(self, captures: Iterable[Capture]) -> Iterator[bytes]:
-        yield (info := warcinfo_record(self._ids, _WARC, {}))
-        position = len(info)
+    def write_warc(self, captures: Iterable[Capture], append: _Append) -> None:
+        records = RecordWriter(append, new_mark())
+        records.warcinfo(_WARC, {})
         for capture in captures:
-            original = self._original_of(capture)
-            records = exchange_records(self._ids, self._exchange(capture), original)
-            offset = position + len(records.request)
-            for piece in chain([records.request], records.answer):
-                position += len(piece)
-                yield piece
+            original, exchange = self._original_of(capture), self._exchange(capture)
+            answer = records.exchange(exchange, request_digest(exchange.request), original)
             if capture.size and not original and not capture.truncated:
-                self._originals.add(
-                    capture.digest, f"{capture.id} {records.fields['WARC-Record-ID']}"
-                )
-            kind = records.fields["WARC-Type"]
-            moved = capture._replace(record_type=kind, offset=offset, length=position - offset)
+                record_id = answer.fields["WARC-Record-ID"]
+                self._originals.add(capture.digest, f"{capture.id} {record_id}")
+            kind = answer.fields["WARC-Type"]
+            moved = capture._replace(record_type=kind, offset=answer.offset, length=answer.length)
             self._lines.add(index_line(self._archive, moved, _WARC))
             self._note_page(capture)
             self.capture_count += 1
@@ -124,7 +135,7 @@ class _Contents:
         request = replace(archive.request(capture), url=capture.url)
         body = _HeldBody(archive, capture)
         with open_record(archive.warc_path(capture.warc_id), capture.offset) as record:
-            address = record.fields.get("WARC-IP-Address")
+            address = record.get("warc-ip-address")
         response = archive.response(capture)
         return Exchange(request, response, body, capture.captured_at, address, capture.truncated)
 
@@ -152,10 +163,6 @@ class _HeldBody(Spool):
     @property
     def digest(self) -> str:
         return self._capture.digest
-
-    @property
-    def in_memory(self) -> bool:
-        return self.size <= MEMORY_BYTES
 
     def chunks(self) -> Iterator[bytes]:
         return self._archive.raw_body(self._capture)

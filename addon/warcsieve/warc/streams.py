@@ -1,4 +1,7 @@
-"""The bytes of a plain or gzipped file, as a stream that can go back and can cross damage."""
+"""The bytes of a plain or gzipped file, as a stream that can go back and can cross damage.
+
+It inflates with zlib, since the faster library that reads sound records cannot copy its state.
+"""
 
 from __future__ import annotations
 
@@ -6,18 +9,21 @@ import copy
 import math
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import IO
 
 from warcsieve.limits import KIB
+from warcsieve.warc.gzip_members import MAGIC
 
-GZIP_MAGIC = b"\x1f\x8b\x08"
 _GZIP_WINDOW = 16 + zlib.MAX_WBITS
 _CHUNK = 256 * KIB
 _COMPRESSED_CHUNK = 32 * KIB
 _LONGEST_MATCH = 16 * KIB
 _LONGEST_END = 8
+
+# Given an offset and a size.
+type ReadAt = Callable[[int, int], bytes]
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,31 +36,34 @@ class Gap:
     cut_short: bool = False
 
 
-def _read_at(file: IO[bytes], offset: int, size: int) -> bytes:
-    file.seek(offset)
-    return file.read(size)
+def reader_of(file: IO[bytes]) -> ReadAt:
+    def read_at(offset: int, size: int) -> bytes:
+        file.seek(offset)
+        return file.read(size)
+
+    return read_at
 
 
-def next_member(file: IO[bytes], offset: int) -> int:
+def next_member(read_at: ReadAt, offset: int) -> int:
     """Where the next thing that looks like a gzip member starts, or else the end of the file."""
-    while len(data := _read_at(file, offset, _COMPRESSED_CHUNK)) >= len(GZIP_MAGIC):
-        if (found := data.find(GZIP_MAGIC)) >= 0:
+    while len(data := read_at(offset, _COMPRESSED_CHUNK)) >= len(MAGIC):
+        if (found := data.find(MAGIC)) >= 0:
             return offset + found
-        offset += len(data) - len(GZIP_MAGIC) + 1
+        offset += len(data) - len(MAGIC) + 1
     return offset + len(data)
 
 
 class _Feed:
     """Hands out a file piece by piece. An empty piece means the end of the file, or a gap."""
 
-    def __init__(self, file: IO[bytes], offset: int) -> None:
-        self.file = file
+    def __init__(self, read_at: ReadAt, offset: int) -> None:
+        self.read_at = read_at
         self.offset = offset
         self.checked = 0
         self.gap: Gap | None = None
 
     def read(self) -> bytes:
-        data = _read_at(self.file, self.offset, _CHUNK)
+        data = self.read_at(self.offset, _CHUNK)
         self.offset += len(data)
         return data
 
@@ -66,8 +75,8 @@ class _Feed:
 
 
 class _GzipFeed(_Feed):
-    def __init__(self, file: IO[bytes], offset: int) -> None:
-        super().__init__(file, offset)
+    def __init__(self, read_at: ReadAt, offset: int) -> None:
+        super().__init__(read_at, offset)
         self._inflater = zlib.decompressobj(_GZIP_WINDOW)
         self._position = 0
         self._member_offset = offset
@@ -76,7 +85,7 @@ class _GzipFeed(_Feed):
 
     def read(self) -> bytes:
         while not self.gap:
-            data = _read_at(self.file, self.offset, _COMPRESSED_CHUNK)
+            data = self.read_at(self.offset, _COMPRESSED_CHUNK)
             if not self._in_member:
                 if not data:
                     break
@@ -108,7 +117,7 @@ class _GzipFeed(_Feed):
     def _abandon_member(self, problem: str, *, cut_short: bool = False) -> None:
         self.gap = Gap(self._member_offset, self._member_position, problem, cut_short)
         # A cut member swallows those after it, so the search starts from its own beginning.
-        self.offset = next_member(self.file, self._member_offset + 1)
+        self.offset = next_member(self.read_at, self._member_offset + 1)
         self._in_member = False
 
     def locate(self, unread: int) -> int:
@@ -131,19 +140,19 @@ def _salvage(inflater: zlib._Decompress, data: bytes) -> Iterator[bytes]:
 
 
 @dataclass(frozen=True, slots=True)
-class Mark:
+class Bookmark:
     feed: _Feed
     buffer: bytes
     index: int
     position: int
 
 
-class Stream:
+class FileStream:
     """Decompressed bytes. It seems to end at a gap, until `cross_gap` is called."""
 
-    def __init__(self, file: IO[bytes], *, gzipped: bool, offset: int = 0) -> None:
+    def __init__(self, read_at: ReadAt, *, gzipped: bool, offset: int = 0) -> None:
         self.gzipped = gzipped
-        self._feed = (_GzipFeed if gzipped else _Feed)(file, offset)
+        self._feed = (_GzipFeed if gzipped else _Feed)(read_at, offset)
         self._buffer = b""
         self._index = 0
         self.position = 0
@@ -169,10 +178,10 @@ class Stream:
     def cross_gap(self) -> None:
         self._feed.gap = None
 
-    def mark(self) -> Mark:
-        return Mark(self._feed.clone(), self._buffer, self._index, self.position)
+    def bookmark(self) -> Bookmark:
+        return Bookmark(self._feed.clone(), self._buffer, self._index, self.position)
 
-    def go_back(self, mark: Mark) -> None:
+    def go_back(self, mark: Bookmark) -> None:
         self._feed, self._buffer, self._index = mark.feed, mark.buffer, mark.index
         self.position = mark.position
 
