@@ -13,7 +13,11 @@ import logging
 import sqlite3
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
+from sqlite_utils import Database
+
+from warcsieve.archive import index
 from warcsieve.archive.model import Capture
 from warcsieve.archive.reader import Archive
 from warcsieve.archive.redaction import redact_url, request_digest
@@ -25,39 +29,26 @@ from warcsieve.warc.records import Record
 
 _log = logging.getLogger(__name__)
 
-_SCHEMA = """
-CREATE TABLE IF NOT EXISTS records (
-    fingerprint BLOB NOT NULL,
-    record_id TEXT NOT NULL,
-    url TEXT NOT NULL,
-    captured_at TEXT NOT NULL,
-    digest TEXT NOT NULL,
-    UNIQUE (fingerprint, record_id)
-);
-CREATE INDEX IF NOT EXISTS records_by_id ON records(record_id);
-CREATE TABLE IF NOT EXISTS digests (theirs TEXT PRIMARY KEY, ours TEXT NOT NULL) WITHOUT ROWID;
-CREATE TABLE IF NOT EXISTS waiting (
-    fingerprint BLOB PRIMARY KEY,
-    current INTEGER NOT NULL,
-    captured_at TEXT NOT NULL,
-    ip TEXT,
-    record_id TEXT,
-    by_warcsieve INTEGER NOT NULL,
-    method TEXT NOT NULL,
-    url TEXT NOT NULL,
-    request_headers BLOB NOT NULL,
-    request_body BLOB NOT NULL,
-    status INTEGER,
-    reason BLOB,
-    headers BLOB,
-    original_url TEXT NOT NULL,
-    original_date TEXT,
-    original_digest TEXT,
-    original_id TEXT
-);
-CREATE INDEX IF NOT EXISTS waiting_by_date ON waiting(captured_at, fingerprint);
-UPDATE waiting SET current = 0 WHERE current;
-"""
+FILE = "imports.sqlite"
+_WAITING_COLUMNS = {
+    "fingerprint": bytes,
+    "current": int,
+    "captured_at": str,
+    "ip": str,
+    "record_id": str,
+    "by_warcsieve": int,
+    "method": str,
+    "url": str,
+    "request_headers": bytes,
+    "request_body": bytes,
+    "status": int,
+    "reason": bytes,
+    "headers": bytes,
+    "original_url": str,
+    "original_date": str,
+    "original_digest": str,
+    "original_id": str,
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,21 +101,48 @@ def _fingerprint(*facts: object) -> bytes:
     return hashlib.sha256(json.dumps(facts, default=str).encode()).digest()[:16]
 
 
+def _opened(path: Path) -> sqlite3.Connection:
+    connection = index.connect(path)
+    try:
+        with (db := index.database(connection)).atomic():
+            if not db.table("waiting").exists():
+                _create_tables(db)
+            db.execute("UPDATE waiting SET current = 0 WHERE current")
+    except BaseException:
+        connection.close()
+        raise
+    return connection
+
+
+def _create_tables(db: Database) -> None:
+    columns = {
+        "fingerprint": bytes,
+        "record_id": str,
+        "url": str,
+        "captured_at": str,
+        "digest": str,
+    }
+    records = db.table("records").create(
+        columns, pk=("fingerprint", "record_id"), if_not_exists=True
+    )
+    records.create_index(["record_id"], "records_by_id", if_not_exists=True)
+    db.table("digests").create({"theirs": str, "ours": str}, pk="theirs", if_not_exists=True)
+    waiting = db.table("waiting").create(_WAITING_COLUMNS, pk="fingerprint")
+    waiting.create_index(["captured_at", "fingerprint"], "waiting_by_date")
+
+
 class ImportHistory:
     def __init__(self, archive: Archive) -> None:
         self._archive = archive
-        path = archive.path / "imports.sqlite"
-        self._db = sqlite3.connect(path)
+        path = archive.path / FILE
         try:
-            self._db.executescript(_SCHEMA)
+            self._db = _opened(path)
         except sqlite3.DatabaseError as error:
-            self._db.close()
-            if error.sqlite_errorcode not in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+            if not index.is_corruption(error):
                 raise
             _log.warning("%s is damaged and starts anew; import earlier files again", path)
             path.unlink()
-            self._db = sqlite3.connect(path)
-            self._db.executescript(_SCHEMA)
+            self._db = _opened(path)
 
     def close(self) -> None:
         self._db.close()
@@ -221,4 +239,4 @@ class ImportHistory:
         self._db.execute("DELETE FROM waiting WHERE fingerprint = ?", (handle,))
 
     def count_current(self) -> int:
-        return int(self._db.execute("SELECT count(*) FROM waiting WHERE current").fetchone()[0])
+        return index.table(self._db, "waiting").count_where("current")

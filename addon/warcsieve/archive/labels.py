@@ -1,9 +1,9 @@
 """Labels on URLs and hosts. They last in the index and steer later crawls."""
 
-import json
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from warcsieve.archive import index
 from warcsieve.archive.reader import Archive
 from warcsieve.archive.spellings import spellings, stored_spelling
 
@@ -17,27 +17,26 @@ class Label(NamedTuple):
 
 def set_labels(archive: Archive, scope: str, subject: str, values: Mapping[str, str]) -> None:
     with archive.writing() as db:
-        db.executemany(
-            "INSERT INTO labels VALUES (?, ?, ?, ?) "
-            "ON CONFLICT (scope, subject, key) DO UPDATE SET value = excluded.value",
-            [(scope, stored_spelling(db, subject), key, value) for key, value in values.items()],
-        )
+        stored = stored_spelling(db, subject)
+        rows = [Label(scope, stored, key, value)._asdict() for key, value in values.items()]
+        index.table(db, "labels").insert_all(rows, replace=True)
 
 
 def list_labels(
     archive: Archive, scope: str | None = None, subject: str | None = None
 ) -> Iterator[Label]:
-    subjects = json.dumps(spellings(archive.db, subject)) if subject else None
-    rows = archive.db.execute(
-        "SELECT scope, subject, key, value FROM labels WHERE scope = coalesce(:scope, scope) "
-        "AND (:subjects IS NULL OR subject IN (SELECT value FROM json_each(:subjects))) "
-        "ORDER BY scope, subject, key",
-        {"scope": scope, "subjects": subjects},
-    )
-    return map(Label._make, rows)
+    conditions, values = ["scope = coalesce(?, scope)"], [scope]
+    if subject:
+        subjects = spellings(archive.db, subject)
+        conditions.append(f"subject IN ({', '.join('?' * len(subjects))})")
+        values += subjects
+    table = index.table(archive.db, "labels")
+    rows = table.rows_where(" AND ".join(conditions), values, order_by="scope, subject, key")
+    return (Label(**row) for row in rows)
 
 
 def remove_labels(archive: Archive, labels: Sequence[Label]) -> None:
     with archive.writing() as db:
-        query = "DELETE FROM labels WHERE scope = ? AND subject = ? AND key = ? AND value = ?"
-        db.executemany(query, labels)
+        table = index.table(db, "labels")
+        for label in labels:
+            table.delete_where("scope = ? AND subject = ? AND key = ? AND value = ?", label)

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from warcsieve.archive.model import Capture
+from warcsieve.archive import index
+from warcsieve.archive.model import CAPTURE_COLUMNS, Capture
 from warcsieve.archive.reader import Archive
 
 _NEWEST_OF_ITS_URL = """id = (
@@ -52,13 +53,16 @@ def find_captures(archive: Archive, wanted: Filter, limit: int | None = None) ->
         conditions.append((_NEWEST_OF_ITS_URL, (wanted.until, wanted.run)))
     where = " AND ".join(f"({condition})" for condition, _ in conditions) or "1"
     values = [value for _, values in conditions for value in values]
-    return archive.select(where, [*values, -1 if limit is None else limit], "id LIMIT ?")
+    table = index.table(archive.db, "captures")
+    rows = table.rows_where(where, values, order_by="id", select=CAPTURE_COLUMNS, limit=limit)
+    return (Capture(**row) for row in rows)
 
 
 def run_totals(archive: Archive) -> dict[int, tuple[int, int]]:
     """For each run that has captures, their number and the size of their payloads."""
-    query = "SELECT run_id, count(*), sum(size) FROM captures GROUP BY run_id"
-    return {run_id: (count, size) for run_id, count, size in archive.db.execute(query)}
+    query = "SELECT run_id, count(*) AS captures, sum(size) AS size FROM captures GROUP BY run_id"
+    rows = index.database(archive.db).query(query)
+    return {row["run_id"]: (row["captures"], row["size"]) for row in rows}
 
 
 def _like(pattern: str) -> str:

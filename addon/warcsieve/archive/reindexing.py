@@ -16,6 +16,7 @@ from warcsieve.warc import files
 
 DAMAGED_INDEX = f"{index.FILE}.damaged"
 _REBUILT_TABLES = ("captures", "warcs", "stand_ins", "judged_runs", "_sqlite_migrations")
+_COUNTED_TABLES = ("warcs", "captures", "labels", "verdicts")
 _SIDE_FILES = ("-wal", "-shm", "-journal")
 
 
@@ -71,7 +72,7 @@ def _rebuild(path: Path, draft: Path) -> Reindexing:
         if problems or state != "sound":
             recovery.forget_frontier(new)
             new.commit()
-        counts = [_count(new, table) for table in ("warcs", "captures", "labels", "verdicts")]
+        counts = [index.table(new, name).count for name in _COUNTED_TABLES]
         if old and state == "sound":
             new.backup(old)  # One transaction, so readers go on undisturbed.
         else:
@@ -98,11 +99,10 @@ def _salvage(old: sqlite3.Connection, new: sqlite3.Connection) -> None:
     """Copies every row that can be read. Reading from both ends gets past one damaged stretch."""
     with contextlib.suppress(sqlite3.DatabaseError):
         old.execute("PRAGMA writable_schema = ON")  # Or SQLite refuses a file that is cut short.
-    tables = new.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
-    for (table,) in tables:
+    for table in index.database(new).table_names():
         if table in _REBUILT_TABLES:
             continue
-        names = [f'"{column[1]}"' for column in new.execute(f"PRAGMA table_info({table})")]
+        names = [f'"{column.name}"' for column in index.table(new, table).columns]
         columns = ", ".join(names)
         insert = f"INSERT OR IGNORE INTO {table} ({columns}) VALUES ({', '.join('?' * len(names))})"
         for order in ("", "ORDER BY rowid DESC"):
@@ -123,10 +123,6 @@ def _missing_files(old: sqlite3.Connection, path: Path) -> list[Problem]:
         for (name,) in old.execute("SELECT name FROM warcs")
         if name not in present
     ]
-
-
-def _count(db: sqlite3.Connection, table: str) -> int:
-    return int(db.execute(f"SELECT count(*) FROM {table}").fetchone()[0])
 
 
 def _replace(file: Path, draft: Path) -> None:

@@ -1,57 +1,60 @@
 """The full-text index. It is a file of its own, which can be deleted at any time."""
 
-from __future__ import annotations
-
 import sqlite3
 from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from sqlite_utils import Database
+
+from warcsieve.archive import index
+from warcsieve.archive.model import Capture
+from warcsieve.archive.reader import Archive
 from warcsieve.errors import ArchiveError
 
-if TYPE_CHECKING:
-    from warcsieve.archive import Archive, Capture
-
 FILE = "search.sqlite"
-_VERSION = 1
+_VERSION = 2
 _BATCH = 200
 _PATIENCE_SECONDS = 120
 _SNIPPET_WORDS = 24
-_SCHEMA = f"""
-BEGIN IMMEDIATE;
-CREATE VIRTUAL TABLE IF NOT EXISTS texts USING fts5(
-    title, body, tokenize = "unicode61 remove_diacritics 2 categories 'L* N* Co Mn Mc'"
-);
-CREATE TABLE IF NOT EXISTS bodies (key TEXT PRIMARY KEY, text_id INTEGER) WITHOUT ROWID;
-CREATE TABLE IF NOT EXISTS pages (
-    url TEXT, text_id INTEGER, captured_at TEXT, capture_id INTEGER, PRIMARY KEY (url, text_id)
-) WITHOUT ROWID;
-CREATE INDEX IF NOT EXISTS pages_by_text ON pages(text_id);
-CREATE TABLE IF NOT EXISTS reached (capture_id INTEGER, identity TEXT);
-PRAGMA user_version = {_VERSION};
-COMMIT;
-"""
+_TOKENIZER = "unicode61 remove_diacritics 2 categories 'L* N* Co Mn Mc'"
 _MATCHES = """
-SELECT url, captured_at, text_id FROM texts JOIN pages ON text_id = texts.rowid
-WHERE texts MATCH :words AND (:history OR NOT EXISTS (
+SELECT url, captured_at, text_id FROM texts_fts JOIN pages ON text_id = texts_fts.rowid
+WHERE texts_fts MATCH :words AND (:history OR NOT EXISTS (
     SELECT 1 FROM pages AS later WHERE later.url = pages.url
     AND (later.captured_at, later.capture_id) > (pages.captured_at, pages.capture_id)
 ))
-ORDER BY bm25(texts, 8, 1), length(url), url, captured_at DESC LIMIT :limit
+ORDER BY bm25(texts_fts, 8, 1), length(url), url, captured_at DESC LIMIT :limit
+"""
+_SHOWN = f"""
+SELECT title, snippet(texts_fts, 1, :start, :end, '…', {_SNIPPET_WORDS}) AS snippet
+FROM texts_fts WHERE texts_fts MATCH :words AND rowid = :text_id
 """
 
 type TextOf = Callable[[Capture], tuple[str, str] | None]
+
+
+def _create_tables(db: Database) -> None:
+    texts = db.table("texts").create({"id": int, "title": str, "body": str}, pk="id")
+    texts.enable_fts(["title", "body"], tokenize=_TOKENIZER, create_triggers=True)
+    db.table("bodies").create({"key": str, "text_id": int}, pk="key")
+    columns = {"url": str, "text_id": int, "captured_at": str, "capture_id": int}
+    db.table("pages").create(columns, pk=("url", "text_id")).create_index(["text_id"])
+    db.table("reached").create({"capture_id": int, "identity": str})
+    db.execute(f"PRAGMA user_version = {_VERSION}")
 
 
 class SearchIndex:
     def __init__(self, archive: Archive, db: sqlite3.Connection) -> None:
         self._archive = archive
         self._db = db
-        version = db.execute("PRAGMA user_version").fetchone()[0]
-        if not version:
-            db.executescript(_SCHEMA)
-        elif version != _VERSION:
+        self._tables = index.database(db)
+        if not self._version():
+            with db:
+                db.execute("BEGIN IMMEDIATE")
+                if not self._version():  # Another search may have come first.
+                    _create_tables(self._tables)
+        if self._version() != _VERSION:
             raise sqlite3.DatabaseError("written by another version")
 
     def catch_up(
@@ -66,15 +69,15 @@ class SearchIndex:
             with self._db:
                 self._db.execute("BEGIN IMMEDIATE")
                 if (reached := self._reached()) is None:
-                    self._db.execute("DELETE FROM pages")
+                    index.table(self._db, "pages").delete_where()
                 batch = list(self._archive.select("id > ?", (reached or 0,), f"id LIMIT {_BATCH}"))
                 if not batch:
                     return
                 for capture in filter(wanted, batch):
                     self._add(capture, text_of)
-                self._db.execute("DELETE FROM reached")
                 last = batch[-1]
-                self._db.execute("INSERT INTO reached VALUES (?, ?)", (last.id, _identity(last)))
+                mark = {"capture_id": last.id, "identity": self._identity(last)}
+                index.table(self._db, "reached").delete_where().insert(mark)
             if progress:
                 progress(min(last.id, newest), newest)
 
@@ -83,29 +86,33 @@ class SearchIndex:
     ) -> list[tuple[str, str, str, str]]:
         """URL, date, title and snippet."""
         values = {"words": expression, "history": history, "limit": min(limit, 2**62)}
-        shown = f"""SELECT title, snippet(texts, 1, ?, ?, '…', {_SNIPPET_WORDS})
-            FROM texts WHERE texts MATCH ? AND rowid = ?"""
-        return [
-            (
-                url,
-                date,
-                *self._db.execute(shown, (mark_start, mark_end, expression, text)).fetchone(),
-            )
-            for url, date, text in self._db.execute(_MATCHES, values).fetchall()
-        ]
+        found = []
+        for page in list(self._tables.query(_MATCHES, values)):
+            asked = {"words": expression, "start": mark_start, "end": mark_end, **page}
+            (shown,) = self._tables.query(_SHOWN, asked)
+            found.append((page["url"], page["captured_at"], shown["title"], shown["snippet"]))
+        return found
+
+    def _version(self) -> int:
+        return int(self._db.execute("PRAGMA user_version").fetchone()[0])
 
     def _reached(self) -> int | None:
         """The last capture indexed. None if there is none, or a reindex has renumbered them."""
-        row = self._db.execute("SELECT capture_id, identity FROM reached").fetchone()
-        capture = row and self._archive.capture(row[0])
-        return capture.id if capture and _identity(capture) == row[1] else None
+        for row in list(index.table(self._db, "reached").rows):
+            capture = self._archive.capture(row["capture_id"])
+            if capture and self._identity(capture) == row["identity"]:
+                return capture.id
+        return None
+
+    def _identity(self, capture: Capture) -> str:
+        return f"{capture.captured_at} {capture.digest} {capture.url}"
 
     def _add(self, capture: Capture, text_of: TextOf) -> None:
         key = f"{capture.digest} {capture.mime} {capture.charset}"
         if row := self._db.execute("SELECT text_id FROM bodies WHERE key = ?", (key,)).fetchone():
             text_id = row[0]
         elif text := text_of(capture):
-            text_id = self._db.execute("INSERT INTO texts VALUES (?, ?)", text).lastrowid
+            text_id = self._db.execute("INSERT INTO texts VALUES (NULL, ?, ?)", text).lastrowid
             self._db.execute("INSERT INTO bodies VALUES (?, ?)", (key, text_id))
         else:
             return
@@ -115,10 +122,6 @@ class SearchIndex:
             WHERE excluded.captured_at >= captured_at""",
             (capture.url, text_id, capture.captured_at, capture.id),
         )
-
-
-def _identity(capture: Capture) -> str:
-    return f"{capture.captured_at} {capture.digest} {capture.url}"
 
 
 def with_search_index[T](archive: Archive, work: Callable[[SearchIndex], T]) -> T:
