@@ -1,7 +1,9 @@
 """Damage, as `verify` names it and as `reindex` gets past it."""
 
+import errno
 import gzip
 import os
+import random
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -12,6 +14,7 @@ from support.archives import store, warc_paths
 from support.commands import warcsieve
 from support.origin import Reply
 from warcsieve.archive import Archive, ArchiveWriter
+from warcsieve.archive.labels import list_labels, set_labels
 from warcsieve.archive.reindexing import reindex
 from warcsieve.archive.verification import verify
 from warcsieve.errors import ArchiveError
@@ -81,6 +84,32 @@ def test_a_damaged_record_is_named_with_its_revisits_and_skipped(held, place, na
     assert damaged_urls() == named
     assert reindex(ARCHIVE).problems
     assert indexed() == left
+
+
+def test_records_after_a_bad_sector_are_found(monkeypatch):
+    with ArchiveWriter.open(ARCHIVE) as writer:
+        captures = [store(writer, URL + n, random.Random(n).randbytes(200_000)) for n in "abc"]
+    bad, pread = captures[1].offset + 195_000, os.pread
+
+    def failing(descriptor, size, offset):
+        if bad <= offset < bad + 4096:
+            raise OSError(errno.EIO, "Input/output error")
+        return pread(descriptor, min(size, bad - offset) if offset < bad else size, offset)
+
+    monkeypatch.setattr(os, "pread", failing)
+    assert damaged_urls() == {"b"}
+    reindex(ARCHIVE)
+    assert indexed() == ["a", "c"]
+
+
+@pytest.mark.parametrize(
+    "use", [list_labels, lambda held: set_labels(held, "host", "a", {"b": "c"})]
+)
+def test_a_lost_table_does_not_pass_for_an_empty_one(held, use):
+    with closing(sqlite3.connect(INDEX)) as db:
+        db.execute("DROP TABLE labels")
+    with pytest.raises(ArchiveError, match="is damaged"), Archive.open(ARCHIVE) as archive:
+        use(archive)
 
 
 @pytest.mark.parametrize("digest", ["block", "payload"])

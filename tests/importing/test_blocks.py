@@ -45,8 +45,15 @@ def only_capture():
         (b"HTTP/1.1 100 Continue\r\n\r\n" + head() + b"final", b"final", False),
         (head(200, {"Content-Encoding": "gzip"}) + gzip.compress(TEXT, mtime=0), TEXT, False),
         (head(200, {"Content-Encoding": "br"}) + brotli.compress(TEXT), TEXT, False),
+        (head(200, CHUNKED) + b"0\n1\n\n", b"0\n1\n\n", False),
+        (head(200, CHUNKED) + b"1\n2\n0\n5\n", b"1\n2\n0\n5\n", False),
+        (head(200, CHUNKED) + FRAMED + b"more", FRAMED + b"more", False),
+        (head(200, CHUNKED) + b"0\r\n\r\n", b"", False),
+        (head(200, CHUNKED) + b"5\r\nhello\r\n", b"hello", True),
+        (head(200, CHUNKED) + b"1\r\na\r\n" * 99_999 + b"0\r\n\r\n", b"a" * 99_999, False),
+        (b"ICY 200 OK\r\nicy-name: radio\r\n\r\nsong", b"song", False),
     ],
-    ids=range(15),
+    ids=range(22),
 )
 def test_the_bytes_decide_the_framing(block, body, truncated):
     assert imported([record("response", URL, block)]).damage == []
@@ -103,6 +110,24 @@ def test_header_bytes_stay_exact():
     _, _, stored = only_capture()
     assert stored.reason == b"Trouv\xe9"
     assert stored.headers.fields == ((b"Location", b"/caf\xc3\xa9?a=b"), (b"X-Old", b"\xe9 more"))
+
+
+@pytest.mark.parametrize(("kind", "content_type"), [("resource", ""), ("response", "text/plain")])
+def test_a_body_that_starts_with_the_word_http_is_no_head(kind, content_type):
+    text = b"HTTP is a protocol.\n\nIt has heads."
+    imported([record(kind, URL, text, content_type=content_type)])
+    assert held() == [(URL, text)]
+
+
+def test_the_last_content_type_counts():
+    block = b"HTTP/1.1 200 OK\r\nContent-Type: text/plain\r\nContent-Type : video/mp4\r\n\r\nfilm"
+    imported([record("response", URL, block)])
+    assert only_capture()[0].mime == "video/mp4"
+
+
+def test_a_line_of_spaces_does_not_end_a_warc_header():
+    report = imported(response(URL, TEXT).replace(b"WARC-Date", b" \r\nWARC-Date"))
+    assert (report.damage, held()) == ([], [(URL, TEXT)])
 
 
 def test_resources_are_captures_and_other_schemes_are_counted():

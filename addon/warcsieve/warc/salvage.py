@@ -34,6 +34,7 @@ _ARC_START = re.compile(
 _LINE_END = re.compile(rb"\n")
 _EMPTY_FOLD = re.compile(rb"\n[ \t]+\r?(?=\n)")
 _TYPE = re.compile(r"[\w.+-]+", re.A)
+_SECTOR_BYTES = 512
 _IN_MEMORY = 4 * limits.MIB
 
 type _Fields = list[tuple[str, str]]
@@ -289,4 +290,4 @@ def _read_past_errors(descriptor: int, stop: int, offset: int, size: int) -> byt
     try:
         return os.pread(descriptor, size, offset)
     except OSError:
-        return bytes(size)
+        return bytes(min(size, _SECTOR_BYTES))
