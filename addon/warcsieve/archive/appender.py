@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Container
 
 from warcsieve import dates
-from warcsieve.archive import catalog, runs
+from warcsieve.archive import catalog, runs, stand_ins
 from warcsieve.archive.model import Capture, Run
 from warcsieve.archive.reader import Archive
 from warcsieve.archive.redaction import request_digest
@@ -67,15 +67,15 @@ class Appender:
         """The record with the payload that a 304 vouches for, if the request was about our copy."""
         if request.method != "GET":
             return None
+        condition, values = "1", []
         if tags := request.headers.get("if-none-match"):
             strong = [tag for tag in _ENTITY_TAG.findall(tags) if tag != "W/"][:50]
-            condition = " OR ".join(["? IN (etag, substr(etag, 3))"] * (len(strong) + 1))
-            held = catalog.held_copy(self._db, request.url, condition, tags.strip(), *strong)
+            values = [tags.strip(), *strong]
+            condition = " OR ".join(["? IN (etag, substr(etag, 3))"] * len(values))
         elif since := request.headers.get("if-modified-since"):
-            condition = "coalesce(last_modified, ?) = ?"
-            held = catalog.held_copy(self._db, request.url, condition, since, since.strip())
-        else:
-            held = catalog.held_copy(self._db, request.url, "1")
+            condition, values = "coalesce(last_modified, ?) = ?", [since, since.strip()]
+        condition = f"({condition}) AND {stand_ins.GENUINE}"
+        held = catalog.held_copy(self._db, request.url, condition, *values)
         if held and held.record_type == "revisit":
             return catalog.original_of(self._db, held.digest)
         return held

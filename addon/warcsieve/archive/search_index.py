@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sqlite_utils import Database
 
-from warcsieve.archive import index
+from warcsieve.archive import index, stand_ins
 from warcsieve.archive.model import Capture
 from warcsieve.archive.reader import Archive
 from warcsieve.errors import ArchiveError
@@ -97,7 +97,7 @@ class SearchIndex:
         return int(self._db.execute("PRAGMA user_version").fetchone()[0])
 
     def _reached(self) -> int | None:
-        """The last capture indexed. None if there is none, or a reindex has renumbered them."""
+        """The last capture indexed. None if there is none, or they were renumbered or judged anew."""
         for row in list(index.table(self._db, "reached").rows):
             capture = self._archive.capture(row["capture_id"])
             if capture and self._identity(capture) == row["identity"]:
@@ -105,7 +105,8 @@ class SearchIndex:
         return None
 
     def _identity(self, capture: Capture) -> str:
-        return f"{capture.captured_at} {capture.digest} {capture.url}"
+        judged = stand_ins.checksum(self._archive.db, capture.id)
+        return f"{capture.captured_at} {capture.digest} {capture.url} {judged}"
 
     def _add(self, capture: Capture, text_of: TextOf) -> None:
         key = f"{capture.digest} {capture.mime} {capture.charset}"

@@ -30,13 +30,13 @@ _SESSION = re.compile(
 _BODY_IN_KEY = 4096
 
 
-class Written(NamedTuple):
+class ExportTotals(NamedTuple):
     captures: int
     pages: int
     size: int
 
 
-def write_cdxj(archive: Archive, path: Path, captures: Iterable[Capture]) -> Written:
+def write_cdxj(archive: Archive, path: Path, captures: Iterable[Capture]) -> ExportTotals:
     """The lines point into the archive's own WARC files."""
     count = 0
     with closing(ScratchMap()) as lines, replacing(path) as file:
@@ -45,7 +45,7 @@ def write_cdxj(archive: Archive, path: Path, captures: Iterable[Capture]) -> Wri
                 index_line(archive, capture, archive.warc_path(capture.warc_id).name)
             )
         file.writelines(sorted_lines(lines))
-        return Written(count, 0, file.tell())
+        return ExportTotals(count, 0, file.tell())
 
 
 def sorted_lines(lines: ScratchMap) -> Iterator[bytes]:

@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING
 from warcsieve import dates, limits
 from warcsieve.archive.redaction import request_digest
 from warcsieve.archive.scratch_map import ScratchMap
-from warcsieve.export.single.cdxj import Written, index_line, sorted_lines
+from warcsieve.export.single.cdxj import ExportTotals, index_line, sorted_lines
 from warcsieve.export.single.drafts import replacing
 from warcsieve.search.pages import read_page
 from warcsieve.version import VERSION
@@ -36,7 +36,7 @@ _TITLE_WITHIN = 32 * limits.KIB
 type _Append = Callable[[bytes], None]
 
 
-def write_wacz(archive: Archive, path: Path, captures: Iterable[Capture]) -> Written:
+def write_wacz(archive: Archive, path: Path, captures: Iterable[Capture]) -> ExportTotals:
     with ExitStack() as stack:
         file = stack.enter_context(replacing(path))
         maps = [stack.enter_context(closing(ScratchMap())) for _ in range(3)]
@@ -58,7 +58,7 @@ def write_wacz(archive: Archive, path: Path, captures: Iterable[Capture]) -> Wri
             added = _add(package, "datapackage.json", [json.dumps(manifest, indent=2).encode()])
             digest = {"path": added["path"], "hash": added["hash"]}
             _add(package, "datapackage-digest.json", [json.dumps(digest, indent=2).encode()])
-        return Written(contents.capture_count, contents.page_count, file.tell())
+        return ExportTotals(contents.capture_count, contents.page_count, file.tell())
 
 
 def _add(package: zipfile.ZipFile, name: str, chunks: Iterable[bytes]) -> dict[str, object]:
