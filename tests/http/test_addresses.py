@@ -2,6 +2,7 @@
 
 import asyncio
 from functools import partial
+from types import SimpleNamespace
 
 import pytest
 
@@ -96,3 +97,55 @@ def test_a_public_site_cannot_lead_a_crawl_into_loopback(serve, monkeypatch, rob
     assert "--allow-private" in verdict_on(inner.url("/b")).reason
     crawl(f"http://site.test:{site.port}/", robots=robots, allow_private=True, retries=0)
     assert held(inner) == {"/a": 200, "/b": 200}
+
+
+def guard_of(foreign, **settings):
+    job = {"seeds": (), "sitemap": (), "allow_private": False, **settings}
+    return AddressGuard(SimpleNamespace(foreign=foreign, **job), from_table)
+
+
+@pytest.mark.parametrize(
+    ("seed", "host", "expected"),
+    [
+        ("127.0.0.1", "127.0.0.1", ["127.0.0.1"]),
+        ("[::1]", "::1", ["::1"]),
+        ("localhost", "localhost", ["127.0.0.1", "::1"]),
+        ("site.test", "site.test", [PUBLIC]),
+        ("127.0.0.1", "127.0.0.2", []),
+        ("127.0.0.1", "localhost", []),
+        ("localhost", "local.test", []),
+        ("local.test", "local.test", []),
+        ("app.localhost", "app.localhost", []),
+        ("0.0.0.0", "0.0.0.0", []),
+        ("office.test", "office.test", []),
+        ("10.9.9.9", "10.9.9.9", []),
+        ("169.254.1.1", "169.254.1.1", []),
+    ],
+)
+def test_a_seed_from_someone_elses_archive_opens_no_zone(seed, host, expected):
+    guard = guard_of({"seeds"}, seeds=[f"http://{seed}/"])
+    if expected:
+        assert asyncio.run(guard.resolve(host)) == expected
+    else:
+        with pytest.raises(AddressRefused, match="give the URL on the command line"):
+            asyncio.run(guard.resolve(host))
+
+
+@pytest.mark.parametrize("host", ["127.0.0.1", "office.test"])
+def test_nor_does_its_sitemap_or_its_leave_to_go_anywhere(host):
+    sitemap = [f"http://{host}/sitemap.xml"]
+    guard = guard_of(
+        {"sitemap", "allow_private"},
+        seeds=["http://site.test/"],
+        sitemap=sitemap,
+        allow_private=True,
+    )
+    with pytest.raises(AddressRefused, match="give the URL on the command line"):
+        asyncio.run(guard.resolve(host))
+
+
+def test_nor_behind_an_upstream_proxy():
+    guard = guard_of({"seeds"}, seeds=["http://10.9.9.9/", "http://localhost/"])
+    guard.check_name("localhost")
+    with pytest.raises(AddressRefused, match="command line"):
+        guard.check_name("10.9.9.9")

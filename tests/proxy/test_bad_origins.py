@@ -8,13 +8,14 @@ import re
 import socket
 import struct
 import threading
+from pathlib import Path
 
 import pytest
 import trustme
 
 from support.commands import peak_memory, wait_until
 from support.origin import Origin, Raw, Reply, bound_to_new_port
-from support.proxy import PATIENCE, start_proxy
+from support.proxy import PATIENCE, start_mitmdump, start_proxy
 from warcsieve.archive import Archive
 from warcsieve.limits import KIB, MIB
 
@@ -83,7 +84,7 @@ CUT = {
     "not http": Raw(b"\x1b[2J<script>\r\n\r\n"),
     "two lengths": Raw(OK + b"Content-Length: 5\r\nContent-Length: 4\r\n\r\nhello"),
     "no head": Raw(b"x" * (100 * KIB)),
-    "negative status": Raw(b"HTTP/1.1 -5 No\r\n\r\nhello"),
+    "endless hints": endless(b"", b"HTTP/1.1 103 Early Hints\r\n\r\n" * 1000),
     "huge status": Raw(b"HTTP/1.1 " + b"9" * 30 + b" No\r\n\r\nhello"),
     "unasked switch": endless(b"HTTP/1.1 101 Switching\r\n\r\n", b"a" * 4096),
     "endless header": endless(OK + b"X-Large: ", b"a" * 4096),
@@ -218,6 +219,26 @@ def test_a_tunnel_carries_nothing_but_http(proxy, serve):
     assert origin.connections == 0
 
 
+def test_no_connection_is_opened_for_what_is_not_a_judged_request(serve):
+    """Another addon may pick a layer that relays bytes."""
+    origin = serve({})
+    Path("relay.py").write_text(
+        "from mitmproxy.proxy import layers\n"
+        "def next_layer(choice):\n"
+        "    if choice.context.server.address:\n"
+        "        choice.layer = layers.TCPLayer(choice.context, ignore=True)\n"
+    )
+    with (
+        start_mitmdump("-s", "relay.py") as proxy,
+        socket.create_connection(("127.0.0.1", proxy.port), PATIENCE) as client,
+    ):
+        client.sendall(f"CONNECT {origin.authority} HTTP/1.1\r\n\r\n".encode())
+        assert b" 200 " in client.recv(1024)
+        client.sendall(b"GET / HTTP/1.1\r\n\r\n")
+        assert client.recv(1024) == b""
+    assert origin.connections == 0
+
+
 def test_a_connection_that_dies_as_it_is_reused_costs_the_client_nothing(proxy, serve, tls):
     replies = iter(["first", Raw(b""), "second"])
     url = serve({"*": lambda _: next(replies)}, tls=tls).url()
@@ -236,15 +257,16 @@ def test_one_client_connection_does_not_hold_a_socket_for_every_origin(proxy, se
 
 def test_a_closed_port_is_a_failure_with_its_reason(proxy):
     with bound_to_new_port() as unlistening:
-        url = f"http://127.0.0.1:{unlistening.getsockname()[1]}/"
-        assert assert_broken(proxy, url) == "cannot connect: connection refused"
+        port = unlistening.getsockname()[1]
+        reason = assert_broken(proxy, f"http://127.0.0.1:{port}/")
+    assert reason == f"cannot connect to 127.0.0.1 port {port}: connection refused"
 
 
 def test_a_silent_origin_times_out(serve):
     origin = serve(
         {
             "/headers": silent_after(b""),
-            "/hints": endless(b"", b"HTTP/1.1 103 Early Hints\r\n\r\n"),
+            "/hints": silent_after(b"HTTP/1.1 103 Early Hints\r\n\r\n"),
             "/body": silent_after(OK + b"\r\nhello"),
         }
     )

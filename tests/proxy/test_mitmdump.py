@@ -1,8 +1,11 @@
 """The addon under a real mitmdump."""
 
+import contextlib
+import http.client
 import os
 import signal
 import socket
+import ssl
 import subprocess
 import threading
 from pathlib import Path
@@ -184,3 +187,74 @@ def test_init_keeps_what_is_there():
     assert len(Path("addon").read_text().splitlines()) == 2
     Path("checkout/addon").mkdir(parents=True)
     assert "in the way" in warcsieve("init", "checkout", status=2).stderr
+
+
+def ask_directly(proxy, target, secure=False):
+    if secure:
+        trust = ssl.create_default_context(cafile=proxy.ca_file)
+        client = http.client.HTTPSConnection("127.0.0.1", proxy.port, context=trust)
+    else:
+        client = http.client.HTTPConnection("127.0.0.1", proxy.port)
+    with contextlib.closing(client):
+        client.request("GET", target)
+        reply = client.getresponse()
+        return reply.status, reply.read()
+
+
+def test_reverse_mode_records_under_the_rules(serve, test_ca_file, tls):
+    origin = serve({"*": lambda seen: seen.headers["Host"]}, tls=tls)
+    mode = f"reverse:{origin.url('')}"
+    with start_mitmdump("--mode", mode, rules=RULES, trust_ca=test_ca_file) as proxy:
+        assert ask_directly(proxy, "/a") == (200, origin.authority.encode())
+        assert ask_directly(proxy, "/b", secure=True)[0] == 200
+        assert ask_directly(proxy, "/c.zip")[0] == 403
+    assert origin.targets == ["/a", "/b"]
+    assert [capture.url for capture in proxy.captures()] == list(map(origin.url, origin.targets))
+
+
+def test_socks_mode_records_under_the_rules(serve):
+    origin = serve({"*": "page"})
+
+    def status_of(target):
+        with socket.create_connection(("127.0.0.1", proxy.port), PATIENCE) as client:
+            replies = client.makefile("rb")
+            client.sendall(b"\5\1\0\5\1\0\3\x09localhost" + origin.port.to_bytes(2))
+            assert replies.read(12).startswith(b"\5\0\5\0")
+            client.sendall(b"GET %b HTTP/1.1\r\nHost: x\r\nConnection: close\r\n\r\n" % target)
+            return replies.read().split()[1]
+
+    with start_mitmdump("--mode", "socks5", rules=RULES) as proxy:
+        assert [status_of(b"/a"), status_of(b"/b.zip")] == [b"200", b"403"]
+    assert [capture.url for capture in proxy.captures()] == [f"http://localhost:{origin.port}/a"]
+
+
+def test_options_that_change_a_flow_work_and_the_rules_judge_the_result(serve, test_ca_file):
+    origin = serve({"/big": "x" * 5000, "*": lambda seen: seen.headers["X-Added"]}, tls=True)
+    arguments = [
+        *("--map-remote", "|/old|/new", "--map-remote", "|/hidden|/a.zip"),
+        *("--modify-headers", "|~q|X-Added|yes", "--anticache", "--anticomp"),
+        *("--stickycookie", ".*", "--flow-detail", "3"),
+    ]
+    settings = {"stream_large_bodies": 1, "body_size_limit": "4k", "hardump": "flows.har"}
+    settings |= {"ssl_verify_upstream_trusted_ca": test_ca_file, "rules": RULES}
+    with start_mitmdump(*arguments, **settings) as proxy:
+        assert proxy.fetch(origin.url("/old")).text == "yes"
+        assert [proxy.fetch(origin.url(path)).status for path in ("/hidden", "/big")] == [403, 502]
+    assert [capture.url for capture in proxy.captures()] == [origin.url("/new")]
+    assert "/new" in Path("flows.har").read_text()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["--ignore-hosts", "a.test"], "unjudged"),
+        (["--modify-body", "/a/b"], "as the origin sent them"),
+        (["--mode", "reverse:tcp://127.0.0.1:1"], "records HTTP in the modes"),
+        (["--mode", "socks5", "--set", "seeds=http://127.0.0.1:1/"], "a crawl needs"),
+    ],
+)
+def test_an_option_that_cannot_work_is_refused_with_the_reason(arguments, words):
+    [line] = mitmdump(*arguments, status=2).stderr.splitlines()
+    assert arguments[0] in line
+    assert words in line
+    assert not Path("archive").exists()

@@ -95,6 +95,8 @@ def check_response(response: Response) -> None:
     lengths = {text.lstrip("0") for text in headers.members("content-length")}
     if not response.is_chunked and len(lengths) > 1:
         raise BadMessage("the reply declares two different lengths")
+    if any(b"\0" in value for _, value in headers.fields):
+        raise BadMessage("the reply's headers hold a null byte")
     for name in ("Location", "Content-Disposition"):
         if len(set(headers.get_all(name))) > 1:
             raise BadMessage(f"the reply has two different {name} headers")
