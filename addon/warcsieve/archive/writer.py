@@ -23,12 +23,13 @@ from warcsieve.archive import index, opening, recovery, runs
 from warcsieve.archive.appender import Appender
 from warcsieve.archive.journal import Journal
 from warcsieve.archive.locks import Lock
-from warcsieve.archive.model import Capture, Exchange, Run
+from warcsieve.archive.model import Capture, Run
 from warcsieve.archive.reader import Archive
 from warcsieve.archive.redaction import redact_url
 from warcsieve.errors import ArchiveError
 from warcsieve.limits import MIB
 from warcsieve.warc import files
+from warcsieve.warc.records import Exchange
 from warcsieve.warc.spool import Spool
 
 COMMIT_SECONDS = 0.25

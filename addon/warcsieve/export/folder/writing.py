@@ -33,6 +33,8 @@ if TYPE_CHECKING:
 _ARCHIVE = "_archive"
 _RESERVED = (SUPPORT, _ARCHIVE)
 _FRONT_PAGE = "index.html"
+# Raise it when the same archive would be rewritten differently, so that old folders catch up.
+_REWRITING = 2
 
 
 def write_folder(
@@ -178,7 +180,11 @@ class _Attempt:
         others = exporting.other_methods(site.archive), site.selection.run, site.selection.at
         others_key = others if others[0][0] else None
         return key_of(
-            VERSION, self._job.runtime, site.every_page_is_utf8, others_key, digest.digest()
+            (VERSION, _REWRITING),
+            self._job.runtime,
+            site.every_page_is_utf8,
+            others_key,
+            digest.digest(),
         )
 
     def _key_of(self, file: File) -> int:
