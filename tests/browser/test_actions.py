@@ -2,7 +2,7 @@
 
 from support.browsing import chromium_path
 from support.commands import warcsieve
-from support.crawling import verdict_on
+from support.crawling import links, verdict_on
 from support.script_pages import data, html
 
 PAGE = """<a id=asks href=/marked/clicked onclick="return confirm('Sure?') || true">x</a>
@@ -41,3 +41,14 @@ def test_scripts_change_nothing_with_a_login(serve):
     }
     assert verdict_on(origin.url("/marked/live")).rule == "link with data-confirm"
     assert verdict_on(origin.url("/preferences")).rule == "POST request"
+
+
+def test_a_page_that_posts_until_its_tab_closes_gets_nothing_through(serve):
+    chromium_path()
+    page = html("<script>setInterval(() => fetch('/preferences', {method: 'POST'}), 10)</script>")
+    pages = {f"/{number}": page for number in range(4)}
+    origin = serve({"/": links(*pages), **pages})
+    login = ("--header", "Cookie: sid=1")
+    warcsieve("crawl", origin.url(), "--browser", "--delay", 0, "--settle", 1, *login)
+    assert verdict_on(origin.url("/preferences")).verdict == "refuse"
+    assert {seen.method for seen in origin.requests} == {"GET"}

@@ -5,7 +5,6 @@ work as they do there, and a file that is no page never meets the browser. A pag
 then handed to a tab from the archive, and all that the tab asks for goes through the proxy.
 """
 
-import contextlib
 import logging
 from dataclasses import dataclass, field, replace
 
@@ -99,14 +98,14 @@ class BrowserFetcher:
         interceptor = Interceptor(source, self._context, self._shelf, self._pace)
         async with self._browser.tab() as page:
             tab = Tab(page, interceptor, job)
-            with contextlib.closing(interceptor):
-                try:
-                    await interceptor.attach(await page.context.new_cdp_session(page))
-                    await tab.explore(source)
-                    await interceptor.stored(tab.answered)
-                finally:
-                    found.links |= tab.links | interceptor.links
-                    found.captures += interceptor.captures
+            await interceptor.attach(await page.context.new_cdp_session(page))
+            try:
+                await tab.explore(source)
+                await interceptor.stored(tab.answered)
+            finally:
+                found.links |= tab.links | interceptor.links
+                found.captures += interceptor.captures
+                await interceptor.close()
         return interceptor.wants_reload
 
     def _as_navigation(self, request: Request) -> Request:

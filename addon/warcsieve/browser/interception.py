@@ -35,6 +35,8 @@ _REUSED_BYTES = 16 * limits.MIB
 # A long poll must not keep the host's other requests waiting.
 _TURN_SECONDS = 5
 _STORE_SECONDS = 30
+# A page that hangs does not answer.
+_CLOSE_SECONDS = 3
 # The page's clock stops while this many of its first requests wait for their turn. Past that,
 # a page that polls faster than the delay allows would stop it for ever.
 _EXCUSED_FILES, _EXCUSED_CALLS = 300, 30
@@ -69,6 +71,7 @@ class Interceptor:
         self._closed = False
         self._main_frame: str | None = None
         self._excuses = {False: _EXCUSED_FILES, True: _EXCUSED_CALLS}
+        self._paused: dict[str, dict[str, Any]] = {}
         self._tasks: dict[asyncio.Task[None], str] = {}
 
     async def attach(self, session: CDPSession) -> None:
@@ -95,12 +98,23 @@ class Interceptor:
         url = urls.resolve(self._source.url, "/" + route.lstrip("!/\\"))
         return url is not None and not self._context.policy.action_guard.judge(Candidate(url))
 
-    def close(self) -> None:
+    async def close(self) -> None:
+        """Chromium sends whatever is still paused when a tab closes, so nothing may be."""
         self._closed = True
         for task in self._tasks:
             task.cancel()
+        with contextlib.suppress(Error, TimeoutError):
+            async with asyncio.timeout(_CLOSE_SECONDS):
+                await self._session.send("Network.setBlockedURLs", {"urls": ["*"]})
+                await self._session.send("Emulation.setScriptExecutionDisabled", {"value": True})
+                while self._paused:
+                    paused, self._paused = self._paused.values(), {}
+                    await asyncio.gather(*map(self._fail, paused), return_exceptions=True)
 
     def _on_paused(self, event: dict[str, Any]) -> None:
+        self._paused[event["requestId"]] = event
+        if self._closed:
+            return
         task = asyncio.create_task(self._steer(event))
         self._tasks[task] = event["request"]["url"]
         task.add_done_callback(self._tasks.pop)
@@ -109,9 +123,7 @@ class Interceptor:
         request, kind = event["request"], event["resourceType"]
         url, is_get = urls.resolve(self._source.url, request["url"]), request["method"] == "GET"
         with contextlib.suppress(Error):  # The page has dropped the request, or is gone.
-            if self._closed:  # One that is left paused may go out when the tab closes.
-                await self._fail(event)
-            elif kind == "Document" and self._main_frame in (None, event["frameId"]):
+            if kind == "Document" and self._main_frame in (None, event["frameId"]):
                 await self._navigate(event, url if is_get else None)
             elif (
                 url is None
@@ -126,6 +138,7 @@ class Interceptor:
                 await self._fail(event)
             elif not is_get or kind in _SCRIPTED or not await self._reuse(event, url):
                 await self._send(event, url)
+        self._paused.pop(event["requestId"], None)
 
     def _refuses_as_action(self, request: dict[str, Any], url: str) -> bool:
         """The proxy judges the URL. Only here are the markup and the request's body known."""
@@ -190,6 +203,7 @@ class Interceptor:
             async with contextlib.AsyncExitStack() as stack:
                 await self._wait_for_turn(stack, url, kind in _SCRIPTED)
                 await self._session.send("Fetch.continueRequest", self._continuation(event, url))
+                self._paused.pop(event["requestId"], None)
                 await asyncio.wait([coming], timeout=_TURN_SECONDS)
             outcome = await coming
         if not isinstance(outcome, Capture):

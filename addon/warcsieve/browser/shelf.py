@@ -27,6 +27,9 @@ class Shelf:
         is_fresh = capture and capture.run_id == self.writer.run_id
         return capture if capture and is_fresh and is_settled(capture) else None
 
+    def is_coming(self, url: str) -> bool:
+        return url in self._coming
+
     def was_refused(self, url: str) -> bool:
         return url in self._refused
 
