@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from warcsieve import links
-from warcsieve.media import codec_for
+from warcsieve.media import to_bytes, to_text
 
 PAGE = """<!doctype html><title>表示ソ</title><a href="表.html#表">表</a><a href='b'><a href=c>
 <img srcset="d 1x, e 2x" style="background:url(f),url('g')">
@@ -58,9 +58,8 @@ def test_only_the_link_changes(before, replacement, after):
     ],
 )
 def test_every_place_in_every_encoding(encoding):
-    codec = codec_for(encoding)
     page = PAGE if encoding != "big5" else PAGE.replace("表", "功").replace("ソ", "許")
-    body = page.encode(codec)
+    body = to_bytes(page, encoding)
     scan = links.scan(body, "text/html", encoding)
     texts = [target.text for target in scan.targets]
     assert texts == REFERENCES or encoding == "big5"
@@ -70,7 +69,7 @@ def test_every_place_in_every_encoding(encoding):
 
     in_utf8 = links.scan(page.encode(), "text/html", "utf-8")
     expected = links.rewrite(page.encode(), in_utf8, replacements).decode()
-    assert result.decode(codec) == expected.replace("html>", "html><b>", 1)
+    assert to_text(result, encoding) == expected.replace("html>", "html><b>", 1)
 
 
 @settings(max_examples=150)
@@ -115,7 +114,7 @@ def test_damaged_documents_give_sound_spans(kind):
     generator = random.Random(kind)
     for _ in range(300):
         encoding = generator.choice(["utf-8", "utf-16le", "shift_jis", "iso-2022-jp", "gbk"])
-        body = bytearray(("<svg>" * (kind != "text/html") + PAGE).encode(codec_for(encoding)))
+        body = bytearray(to_bytes("<svg>" * (kind != "text/html") + PAGE, encoding))
         for _ in range(generator.randrange(12)):
             at = generator.randrange(len(body))
             junk = generator.choices(b"<>\"'&\\/`({\0\x1b\xff\x81", k=generator.randrange(3))

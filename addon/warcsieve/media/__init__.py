@@ -2,7 +2,6 @@
 
 from warcsieve.media.assume import Assumptions
 from warcsieve.media.charsets import (
-    codec_for,
     declared_encoding,
     decode_text,
     encoding_named,
@@ -31,7 +30,6 @@ __all__ = [
     "DecodeError",
     "canonical_type",
     "charset_of",
-    "codec_for",
     "declared_encoding",
     "decode_chunks",
     "decode_text",

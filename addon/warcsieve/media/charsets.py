@@ -14,21 +14,6 @@ import webencodings
 
 from warcsieve.media.types import is_xml
 
-# The web's encodings are supersets of Python's codecs of the same name.
-_CODECS = {
-    "shift_jis": "cp932",
-    "euc-kr": "cp949",
-    "gbk": "gb18030",
-    "big5": "big5hkscs",
-    "euc-jp": "euc_jis_2004",
-    "iso-2022-jp": "iso2022_jp_ext",
-    "iso-8859-8-i": "iso8859-8",
-    "windows-874": "cp874",
-    "macintosh": "mac-roman",
-    "x-mac-cyrillic": "mac-cyrillic",
-    "x-user-defined": "cp1252",
-}
-
 _LAST_RESORT = "windows-1252"
 HEAD_BYTES = 64 * 1024
 _PRESCAN_BYTES = 1024
@@ -56,11 +41,6 @@ def encoding_named(label: str | None) -> str | None:
     known = webencodings.lookup(label) if label.isascii() else None
     name: str | None = known and known.name
     return None if name in ("replacement", "hz-gb-2312", "iso-2022-kr") else name
-
-
-def codec_for(encoding: str) -> str:
-    """Python's codec for an encoding."""
-    return _CODECS.get(encoding, encoding)
 
 
 def page_encoding(body: bytes, header_charset: str | None, kind: str) -> str:
