@@ -1,5 +1,5 @@
 """The script for `mitmdump -s addon/main.py`."""
 
-from warcsieve.jobs.mitmdump import Warcsieve
+from warcsieve.session.mitmdump import Warcsieve
 
 addons = [Warcsieve()]

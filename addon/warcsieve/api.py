@@ -105,8 +105,9 @@ def crawl(
     """Crawls, resumes or updates, and blocks until that is done."""
     import asyncio
 
-    from warcsieve.jobs import loop
-    from warcsieve.jobs.crawling import run_crawl
+    from warcsieve import dashboard
+    from warcsieve.jobs.crawling import crawl_sites
+    from warcsieve.jobs.sites import sites_to_crawl
 
     source = _source(config, settings | {"seeds": seeds if isinstance(seeds, str) else list(seeds)})
     try:
@@ -115,25 +116,33 @@ def crawl(
         in_event_loop = False
     else:
         in_event_loop = True
-    if in_event_loop:  # As in a notebook.
-        with ThreadPoolExecutor(1) as thread:
-            summary = thread.submit(loop.run, run_crawl(source)).result()
-    else:
-        summary = loop.run(run_crawl(source))
-    if summary.stopped_by == "signal":
+    with dashboard.watchers(source.load()) as watchers:
+        runs = crawl_sites(sites_to_crawl(source), watchers)
+        if in_event_loop:  # As in a notebook.
+            with ThreadPoolExecutor(1) as thread:
+                summaries = thread.submit(lambda: list(runs)).result()
+        else:
+            summaries = list(runs)
+    if summaries[-1].stopped_by == "signal":
         raise KeyboardInterrupt
-    if summary.problem:
-        raise JobFailed(summary.problem)
-    tally = summary.tally
-    return CrawlResult(summary.run, not summary.stopped_by, tally.kept, tally.refused, tally.failed)
+    if problems := [summary.problem for summary in summaries if summary.problem]:
+        raise JobFailed("; ".join(problems))
+    return CrawlResult(
+        run=summaries[-1].run,
+        finished=not any(summary.stopped_by for summary in summaries),
+        kept=sum(summary.tally.kept for summary in summaries),
+        refused=sum(summary.tally.refused for summary in summaries),
+        failed=sum(summary.tally.failed for summary in summaries),
+    )
 
 
 def export(output: StrPath, *, config: StrPath | None = None, **settings: object) -> ExportResult:
     """Writes the archive as a folder, or in the given `format`."""
     from warcsieve import archive as storage
     from warcsieve.export import export_archive
+    from warcsieve.jobs.sites import judging
 
-    job = _source(config, settings).load()
+    job = judging(_source(config, settings)).load()
     with storage.Archive.open(job.archive) as archive:
         report = export_archive(archive, Path(output), job)
     return ExportResult(report.entry, report.files, report.written)

@@ -91,7 +91,7 @@ def test_a_bad_option_is_named(key, value, message):
 
 def test_every_field_of_a_job_has_a_setting():
     folded_into_others = {"preset", "rules_file", "seeds_file"}
-    fields = {field.name for field in dataclasses.fields(Job)} - {"bare_seeds", "foreign"}
+    fields = {field.name for field in dataclasses.fields(Job)} - {"bare_seeds", "foreign", "sites"}
 
     assert fields == set(SETTINGS) - folded_into_others
 

@@ -11,7 +11,7 @@ PNG = Reply(b"\x89PNG\r\n\x1a\n" + bytes(40), "image/png")
 
 def crawl(*seeds, config=None, watcher=None, **settings):
     source = JobSource({"seeds": list(seeds), "delay": 0, **settings}, config)
-    return loop.run(run_crawl(source, watcher))
+    return loop.run(run_crawl(source, [watcher] if watcher else []))
 
 
 def links(*targets):

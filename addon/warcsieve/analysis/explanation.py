@@ -10,9 +10,10 @@ from warcsieve.analysis.past import RecordedState, follow_seed_redirects
 from warcsieve.archive import traffic
 from warcsieve.errors import UsageError
 from warcsieve.policy import Candidate, Policy, Step, Verdict, has_content
+from warcsieve.policy.scope import Scope
 
 if TYPE_CHECKING:
-    from warcsieve.archive import Archive, Capture, RecordedVerdict
+    from warcsieve.archive import Archive, Capture, RecordedVerdict, Run
     from warcsieve.policy.job import Job
 
 
@@ -62,8 +63,10 @@ def why(
     url, written = _read_url(typed)
     history = tuple(archive.verdicts(url)) if archive else ()
     captures = tuple(archive.captures(url)) if archive else ()
-    if archive and not job.seeds:
-        job = replace(job, seeds=_recorded_seeds(archive, history, captures))
+    if archive:
+        run = _run_of(archive, url, [event.run_id for event in history or captures])
+        job = job.sites_of(run.id if run else None, url)[0].job
+        job = replace(job, seeds=job.seeds or (run.seeds if run else ()))
     policy = Policy(job, _State(archive, history) if archive else None, crawling=crawling)
     if archive:
         follow_seed_redirects(policy, archive)
@@ -116,14 +119,14 @@ def _read_url(typed: str) -> tuple[str, str | None]:
     return url, None if written == url else written
 
 
-def _recorded_seeds(
-    archive: Archive, history: tuple[RecordedVerdict, ...], captures: tuple[Capture, ...]
-) -> tuple[str, ...]:
-    """Those of the run that last met the URL, or else of the last run."""
-    runs = {run.id: run for run in archive.runs()}
-    met = [event.run_id for event in history or captures]
-    run = runs.get(max(met or runs, default=0))
-    return run.seeds if run else ()
+def _run_of(archive: Archive, url: str, met: list[int]) -> Run | None:
+    """The run that last met the URL, or else the last for its folder, its host, or anything."""
+
+    def nearness(run: Run) -> tuple[bool, bool, bool, int]:
+        on_host = any(urls.authority(seed) == urls.authority(url) for seed in run.seeds)
+        return run.id == max(met, default=0), url in Scope(run.seeds), on_host, run.id
+
+    return max(archive.runs(), key=nearness, default=None)
 
 
 def _recorded_content(

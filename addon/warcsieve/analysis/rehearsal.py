@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from warcsieve.analysis.comparison import IdleRule
@@ -29,26 +30,32 @@ class _State(RecordedState):
 
 
 class Rehearsal:
-    """A job without seeds borrows those of the run that met each URL."""
+    """Each URL is judged by the job of its site. One without seeds borrows those of the run."""
 
-    def __init__(self, archive: Archive, job: Job) -> None:
+    def __init__(self, archive: Archive, job: Job, *, budgets: bool = True) -> None:
+        self._archive = archive
         self._job = job
+        self._budgets = budgets
+        self._runs = {run.id: run for run in archive.runs()}
         self._deciders: set[tuple[str | None, str | None]] = set()
-        self._has_mime_rules = any(rule.is_mime for rule in job.rules)
-        self._has_ceiling = (job.max_file_size, job.max_page_size) != (None, None)
-        self._policies: dict[int, Policy] = {}
-        alike: dict[tuple[tuple[str, ...], bool], Policy] = {}
-        for run in archive.runs():
-            seeds, crawling = setting = job.seeds or run.seeds, run.kind == "crawl"
-            if setting not in alike:
-                policy = Policy(replace(job, seeds=seeds), _State(archive), crawling=crawling)
-                follow_seed_redirects(policy, archive)
-                alike[setting] = policy
-            self._policies[run.id] = alike[setting]
+        self._by_run: dict[tuple[int, int], Policy] = {}
+        self._alike: dict[tuple[Job, bool], Policy] = {}
+
+    def _policy(self, visit: Visit) -> Policy:
+        job, run = self._job.sites_of(visit.run_id, visit.url)[0].job, self._runs[visit.run_id]
+        if (key := (run.id, id(job))) not in self._by_run:
+            filters = tuple(f for f in job.filters if self._budgets or f.kind != "budget")
+            job = replace(job, seeds=job.seeds or run.seeds, filters=filters)
+            if (setting := (job, run.kind == "crawl")) not in self._alike:
+                policy = Policy(job, _State(self._archive), crawling=run.kind == "crawl")
+                follow_seed_redirects(policy, self._archive)
+                self._alike[setting] = policy
+            self._by_run[key] = self._alike[setting]
+        return self._by_run[key]
 
     def judge(self, visit: Visit) -> Verdict:
         """Goes as far as the recorded facts allow. Ask once for a URL, as it uses up budget."""
-        policy, candidate = self._policies[visit.run_id], self._candidate(visit)
+        policy, candidate = self._policy(visit), self._candidate(visit)
         verdict = policy.judge_url(candidate)
         self._deciders.add((verdict.rule, verdict.source))
         if not verdict.accepted:
@@ -58,14 +65,14 @@ class Rehearsal:
             return verdict
         if policy.has_budget:
             policy.charge(candidate)
-        if visit.stage == "limit" or (visit.stage == "address" and not self._job.allow_private):
+        if visit.stage == "limit" or (visit.stage == "address" and not policy.job.allow_private):
             return Verdict(False, visit.stage, visit.rule, visit.source)
         if visit.status is None or not has_content(visit.status):
             return verdict
-        if visit.size is not None and (policy.gates.has_size_rules or self._has_ceiling):
+        if visit.size is not None and (policy.gates.has_size_rules or _has_ceiling(policy)):
             verdict = policy.judge_size(candidate, visit.size, visit.mime)
             self._deciders.add((verdict.rule, verdict.source))
-        if verdict.accepted and self._has_mime_rules:
+        if verdict.accepted and _has_mime_rules(policy):
             by_type = policy.gates.judge_mime(visit.mime or UNKNOWN_TYPE)
             self._deciders.add((by_type.rule, by_type.source))
             if not by_type.accepted or visit.stage == "mime":
@@ -74,7 +81,7 @@ class Rehearsal:
 
     def is_found_by_links(self, visit: Visit) -> bool:
         """Whether it depends on the page that led to it. Where a person goes does not."""
-        policy = self._policies[visit.run_id]
+        policy = self._policy(visit)
         if policy.gates.is_seed(self._candidate(visit)):
             return False
         return policy.crawling or visit.embedded
@@ -82,20 +89,22 @@ class Rehearsal:
     def admits_link(self, visit: Visit, embedded: bool) -> bool:
         """Whether the rules admit the URL if another page links to it in this way."""
         candidate = Candidate(visit.url, embedded=embedded)
-        return self._policies[visit.run_id].gates.judge_url(candidate).accepted
+        return self._policy(visit).gates.judge_url(candidate).accepted
 
     def is_undecided(self, visit: Visit) -> bool:
         """Whether facts that are not on record could still get it refused."""
-        if visit.status is None and self._has_mime_rules:
+        policy = self._policy(visit)
+        if visit.status is None and _has_mime_rules(policy):
             return True
-        matching = self._policies[visit.run_id].gates.rules_matching_url(self._candidate(visit))
+        matching = policy.gates.rules_matching_url(self._candidate(visit))
         return visit.size is None and (
-            self._has_ceiling or any(rule.pattern.sizes for rule in matching)
+            _has_ceiling(policy) or any(rule.pattern.sizes for rule in matching)
         )
 
     def idle_rules(self, visits: Collection[Visit]) -> list[IdleRule]:
         """The rules that decided none of the URLs judged so far."""
-        idle = [r for r in self._job.rules if (r.text, str(r.source)) not in self._deciders]
+        rules = dict.fromkeys(rule for job in self._job.site_jobs for rule in job.rules)
+        idle = [r for r in rules if (r.text, str(r.source)) not in self._deciders]
         gates = Gates(idle, Scope(()))
         matches: Counter[int] = Counter()
         if not all(rule.is_mime for rule in idle):
@@ -118,6 +127,15 @@ class Rehearsal:
 
     def _candidate(self, visit: Visit) -> Candidate:
         return Candidate(visit.url, visit.depth, visit.embedded, visit.seed and not self._job.seeds)
+
+
+def _has_ceiling(policy: Policy) -> bool:
+    return (policy.job.max_file_size, policy.job.max_page_size) != (None, None)
+
+
+@lru_cache(maxsize=64)
+def _has_mime_rules(policy: Policy) -> bool:
+    return any(rule.is_mime for rule in policy.job.rules)
 
 
 def _why_idle(matches: int, sized: bool) -> str:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from warcsieve.analysis.comparison import Cause, Change, Side, WhatIf
@@ -59,10 +58,12 @@ def _at_their_depths(
     archive: Archive, job: Job, visits: dict[str, Visit], pages: int | None
 ) -> tuple[dict[str, Visit], bool]:
     """The visits as deep as this job would find them, and whether that is certain."""
-    if job.depth is None and not any(spec.kind == "max_depth" for spec in job.filters):
+    if not any(
+        each.depth is not None or any(spec.kind == "max_depth" for spec in each.filters)
+        for each in job.site_jobs
+    ):
         return visits, True
-    unbudgeted = tuple(spec for spec in job.filters if spec.kind != "budget")
-    scout = Rehearsal(archive, replace(job, filters=unbudgeted))
+    scout = Rehearsal(archive, job, budgets=False)
     with _stored_links(archive, job) as stored:
         found = with_shortest_depths(
             visits, job.seeds, stored, lambda visit: scout.judge(visit).accepted, pages

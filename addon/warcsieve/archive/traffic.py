@@ -53,6 +53,15 @@ def visits(archive: Archive, run: int | None = None) -> dict[str, Visit]:
     return {url: visit for url, visit in found.items() if visit.run_id >= run}
 
 
+def refused_by_rules(archive: Archive, run: int) -> bool:
+    """Whether a rule or filter of the job, rather than a default, refused anything in that run."""
+    query = """
+        SELECT 1 FROM verdicts WHERE ? BETWEEN first_run_id AND run_id AND verdict = 'refuse'
+        AND rule IS NOT NULL AND stage NOT IN ('robots_txt', 'trap')
+    """
+    return archive.db.execute(query, (run,)).fetchone() is not None
+
+
 def budget_used(archive: Archive, host: str) -> int:
     """By the last run that admitted anything."""
     query = "SELECT used FROM budgets WHERE host = ? AND run_id = (SELECT max(run_id) FROM budgets)"

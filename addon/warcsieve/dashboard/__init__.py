@@ -1,18 +1,21 @@
 """The dashboard: one local page for an archive, and for the capture that is filling it."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+import contextlib
+from collections.abc import Iterator
 
-from warcsieve.dashboard.ports import is_dashboard_port, listen
-
-if TYPE_CHECKING:
-    from warcsieve.dashboard.server import serving
-
-__all__ = ["is_dashboard_port", "listen", "serving"]
+from warcsieve.jobs.core import Watcher
+from warcsieve.jobs.own_ports import listen
+from warcsieve.policy.job import Job
 
 
-def __getattr__(name: str) -> Any:
-    """Imports the server on first use, since aiohttp is slow to load."""
-    if name != "serving":
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return import_module("warcsieve.dashboard.server").serving
+@contextlib.contextmanager
+def watchers(job: Job) -> Iterator[list[Watcher]]:
+    """The dashboard, if the job asks for it. A port that is taken fails before any write."""
+    if not job.ui:
+        yield []
+        return
+    from warcsieve.dashboard.server import serving  # aiohttp is slow to load.
+
+    with listen(job.ui_port) as listener:
+        # A server closes its socket, and the next site's run needs the port again.
+        yield [lambda session: serving(listener.dup(), session.source, session)]

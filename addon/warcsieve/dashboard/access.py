@@ -9,7 +9,7 @@ import secrets
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from warcsieve.dashboard.ports import HOST
+from warcsieve.jobs.own_ports import HOST
 
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "

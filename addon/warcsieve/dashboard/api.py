@@ -171,7 +171,7 @@ class Api:
         return {"file": saved.as_json(), "created": version is None, "live": bool(self._session)}
 
     async def export(self, fields: Fields) -> Json:
-        job = await self._files.run(self._editor.job_in_use)
+        job = await self._files.run(self._editor.job_for_export)
         self.exporter.start(
             job,
             fields.text("format", FORMATS),

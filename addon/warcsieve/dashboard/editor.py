@@ -6,6 +6,7 @@ import contextlib
 import copy
 import re
 import threading
+from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,15 +15,16 @@ from warcsieve import limits
 from warcsieve.dashboard import rule_files
 from warcsieve.dashboard.rule_files import RuleFile
 from warcsieve.errors import UsageError
+from warcsieve.jobs.sites import judging
 from warcsieve.policy import Policy, warnings
+from warcsieve.policy.job import Job, SiteJob
+from warcsieve.settings import JobSource
 from warcsieve.settings.files import stamp_of
 from warcsieve.settings.source import DEFAULT_JOB_FILE
 from warcsieve.text import human_size
 
 if TYPE_CHECKING:
     from warcsieve.jobs.core import Session
-    from warcsieve.policy.job import Job
-    from warcsieve.settings import JobSource
 
 
 class Editor:
@@ -47,6 +49,15 @@ class Editor:
                 with contextlib.suppress(UsageError):  # The editor shows the error.
                     self._job = self._source.load()
             return self._job
+
+    def job_for_export(self) -> Job:
+        """A running capture's job is for its own site, and the archive may hold others."""
+        job = self.job_in_use()
+        if not self._session:
+            return job
+        others = judging(JobSource({"archive": job.archive}, default_job_file=False)).load().sites
+        own = {self._session.writer.run_id: (SiteJob(job.seeds, job, True),)}
+        return replace(job, sites={**others, **own})
 
     def stamp(self) -> str:
         """Changes whenever one of the files does."""

@@ -37,8 +37,9 @@ class Exporter:
         if self._task and not self._task.done():
             raise UsageError("an export is already running")
         output = _output(typed, format_name, job.archive)
-        rules = job.rules if with_rules else ()
-        job = replace(job, format=format_name, run=run, rules=rules, url=None, at=None)
+        job = replace(job, format=format_name, run=run, url=None, at=None)
+        if not with_rules:
+            job = replace(job, rules=(), sites={})
         self._state = {"state": "running", "output": str(output)}
         self._task = asyncio.create_task(self._export(job, output))
 

@@ -23,7 +23,7 @@ _EXCERPT_BYTES = 32 * limits.KIB
 
 
 def runs(archive: Archive) -> list[dict[str, Any]]:
-    return [asdict(run) | {"seeds": run.seeds[:1]} for run in archive.runs()]
+    return [asdict(run) | {"seeds": run.seeds[:1], "job": None} for run in archive.runs()]
 
 
 def explain(archive: Archive, job: Job, url: str) -> Why:

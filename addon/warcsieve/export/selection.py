@@ -1,32 +1,33 @@
-"""Which captures an export may use: those of a run, up to a date, or passing scan rules."""
+"""Which captures an export may use: those of a run, up to a date, or passing their site's rules."""
 
-from __future__ import annotations
-
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING
+import logging
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 
 from warcsieve import dates, limits
-from warcsieve.errors import UsageError
+from warcsieve.archive import Archive, Capture
+from warcsieve.errors import UsageError, WarcsieveError
 from warcsieve.http.messages import ByteRange
-from warcsieve.policy.job import Job
+from warcsieve.media import DecodeError, decode_chunks
+from warcsieve.policy import Candidate, Policy
+from warcsieve.policy.job import Job, SiteJob
+from warcsieve.text import human_size
 
-if TYPE_CHECKING:
-    from warcsieve.archive import Archive, Capture
-    from warcsieve.policy import Policy, Rule
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Selection:
+    """`refused` gives the refusing rule by capture, for all captures up to `last_judged`."""
+
     run: int | None = None
     at: str | None = None
-    rules: tuple[Rule, ...] = ()
-    # As in a crawl, URL rules spare the seeds and what they redirect to.
-    seeds: frozenset[str] = frozenset()
+    rules: tuple[str, ...] = ()
+    refused: Mapping[int, str] = field(default_factory=dict)
+    last_judged: int | None = None
 
     @classmethod
-    def of(cls, job: Job, archive: Archive) -> Selection:
+    def of(cls, job: Job, archive: Archive) -> "Selection":
         if job.run is not None and job.run not in (known := [run.id for run in archive.runs()]):
             held = f"its last run is {max(known)}" if known else "it has none"
             raise UsageError(f"--run {job.run}: {archive.path} has no such run; {held}")
@@ -34,26 +35,24 @@ class Selection:
             at = dates.parse_date(job.at, end=True) if job.at else None
         except ValueError as error:
             raise UsageError(f"--at: {error}") from None
-        # A seed that was typed without a scheme may have been captured under either.
-        places = [seed.partition(":")[2] for seed in job.seeds if job.rules]
-        spared = (f"{scheme}:{place}" for place in places for scheme in ("http", "https"))
-        seeds = frozenset(url for seed in spared for url in _redirect_chain(archive, seed, at))
-        return cls(job.run, at, job.rules, seeds)
+        jobs = job.site_jobs
+        if not any(each.rules or each.max_file_size or each.max_page_size for each in jobs):
+            return cls(job.run, at)
+        # Rules that only some sites have do not describe the whole.
+        rules = {tuple(rule.text for rule in each.rules) for each in jobs}
+        refused, last = _Judge(job, archive, at).refusals()
+        return cls(job.run, at, rules.pop() if len(rules) == 1 else (), refused, last)
 
     def __str__(self) -> str:
         parts = (
             self.run and f"run {self.run}",
             self.at and f"as of {self.at[:19].replace('T', ' ')} UTC",
-            self.rules and "rules " + " ".join(rule.text for rule in self.rules),
+            self.rules and "rules " + " ".join(self.rules),
         )
         return ", ".join(part for part in parts if isinstance(part, str) and part)
 
-    def __reduce__(self) -> tuple[type[Selection], tuple[object, ...]]:
-        """A worker process gets the fields alone, and compiles the rules if it needs them."""
-        return Selection, (self.run, self.at, self.rules, self.seeds)
-
     def admits(self, capture: Capture) -> bool:
-        return self.is_in_period(capture) and self.refusing_rule(capture) is None
+        return self.is_in_period(capture) and capture.id not in self.refused
 
     def captures(self, archive: Archive) -> Iterator[Capture]:
         """Every admitted capture, of any method and status."""
@@ -61,33 +60,87 @@ class Selection:
 
     def is_in_period(self, capture: Capture) -> bool:
         in_time = self.at is None or capture.captured_at <= self.at
-        return in_time and self.run in (None, capture.run_id)
+        is_judged = self.last_judged is None or capture.id <= self.last_judged
+        return in_time and is_judged and self.run in (None, capture.run_id)
 
     def refusing_rule(self, capture: Capture) -> str | None:
-        if not self.rules:
-            return None
-        from warcsieve.policy import Candidate
+        return self.refused.get(capture.id)
 
-        candidate = Candidate(capture.url, seed=capture.url in self.seeds)
-        verdict = self._policy.judge_url(candidate)
+
+class _Judge:
+    """A capture is left out only if every site that has its URL refuses it."""
+
+    def __init__(self, job: Job, archive: Archive, at: str | None) -> None:
+        self._job = job
+        self._archive = archive
+        self._at = at
+        self._policies: dict[int, tuple[Policy, frozenset[str]]] = {}
+        self._unpacked: dict[tuple[str, int], int] = {}
+
+    def refusals(self) -> tuple[dict[int, str], int]:
+        refused, last = {}, 0
+        for capture in self._archive.captures():
+            last = capture.id
+            if rule := self._refusal(capture, capture.run_id):
+                runs = {other.run_id for other in self._archive.captures(capture.url)}
+                if all(self._refusal(capture, run) for run in runs - {capture.run_id}):
+                    refused[capture.id] = rule
+        return refused, last
+
+    def _refusal(self, capture: Capture, run: int) -> str | None:
+        rules = [self._by_site(capture, site) for site in self._job.sites_of(run, capture.url)]
+        return rules[0] if all(rules) else None
+
+    def _by_site(self, capture: Capture, site: SiteJob) -> str | None:
+        policy, seeds = self._policy_of(site)
+        candidate = Candidate(capture.url, seed=capture.url in seeds)
+        verdict = policy.judge_url(candidate)
         if verdict.accepted:
             part = ByteRange.parse(capture.content_range) if capture.status == 206 else None
             size = part.total if part else capture.size
-            verdict = self._policy.judge_headers(candidate, capture.status, size, capture.mime)
-        return None if verdict.accepted else verdict.rule or verdict.reason
+            verdict = policy.judge_headers(candidate, capture.status, size, capture.mime)
+        if not verdict.accepted:
+            return verdict.rule or verdict.reason
+        setting, ceiling = policy.ceiling(capture.mime)
+        unpacks = capture.content_encoding and self._job.format in ("folder", "mhtml")
+        if ceiling and unpacks and self._unpacked_size(capture, ceiling) > ceiling:
+            return f"{setting}, once unpacked"
+        return None
 
-    @cached_property
-    def _policy(self) -> Policy:
-        from warcsieve.policy import Policy
+    def _unpacked_size(self, capture: Capture, ceiling: int) -> int:
+        """Counts no further than it takes to pass the ceiling."""
+        if (key := (capture.digest, ceiling)) not in self._unpacked:
+            size = 0
+            try:
+                whole = self._archive.whole(capture, at=self._at)
+                for chunk in decode_chunks(whole.chunks(), capture.content_encoding):
+                    if (size := size + len(chunk)) > ceiling:
+                        limit = human_size(ceiling)
+                        log.warning("%s: left out, as it unpacks to over %s", capture.url, limit)
+                        break
+            except (WarcsieveError, DecodeError):
+                pass  # The export reports the damage.
+            self._unpacked[key] = size
+        return self._unpacked[key]
 
-        # Scope and filters steer a crawl. What is in the archive has been through them.
-        return Policy(Job(rules=self.rules), crawling=False)
+    def _policy_of(self, site: SiteJob) -> tuple[Policy, frozenset[str]]:
+        """Scope and filters steer a crawl, and what is in the archive has been through them."""
+        job = site.job
+        if id(job) not in self._policies:
+            rules = Job(
+                rules=job.rules, max_file_size=job.max_file_size, max_page_size=job.max_page_size
+            )
+            # As in a crawl, URL rules spare the seeds and their redirects, under either scheme.
+            seeds = (*job.seeds, *(site.seeds if site.own_rules else ()))
+            starts = (f"{s}:{seed.partition(':')[2]}" for seed in seeds for s in ("http", "https"))
+            spared = frozenset(url for start in starts for url in self._redirect_chain(start))
+            self._policies[id(job)] = Policy(rules, crawling=False), spared
+        return self._policies[id(job)]
 
-
-def _redirect_chain(archive: Archive, url: str, at: str | None) -> Iterator[str]:
-    for _ in range(limits.REDIRECTS):
-        yield url
-        capture = archive.latest(url, at=at)
-        if capture is None or not capture.location:
-            return
-        url = capture.location.partition("#")[0]
+    def _redirect_chain(self, url: str) -> Iterator[str]:
+        for _ in range(limits.REDIRECTS):
+            capture = self._archive.latest(url, at=self._at)
+            yield capture.url if capture else url
+            if capture is None or not capture.location:
+                return
+            url = capture.location.partition("#")[0]

@@ -15,7 +15,7 @@ from warcsieve.browser.chromium import find_chromium, proxy_flags
 from warcsieve.browser.profile import Profile
 from warcsieve.browser.window import Window
 from warcsieve.errors import UsageError
-from warcsieve.jobs.core import Session, open_session
+from warcsieve.jobs.core import Session, Watcher, open_session
 
 if TYPE_CHECKING:
     from warcsieve.capture import Tally
@@ -34,7 +34,10 @@ def check_browser(job: Job) -> None:
 
 
 async def run_browse(
-    source: JobSource, pages: Sequence[str], announce: Callable[[RunningProxy, Profile], None]
+    source: JobSource,
+    pages: Sequence[str],
+    announce: Callable[[RunningProxy, Profile], None],
+    watchers: Sequence[Watcher] = (),
 ) -> Tally:
     """Records until the person closes the window, or a signal comes."""
     job = source.load()
@@ -48,7 +51,7 @@ async def run_browse(
     trusted_certificates(job.trust_ca)
     port = job.port if "port" in source.given else 0
     access.require_free_port(access.LOOPBACK, port)
-    async with open_session(source, "browse", crawling=False) as session:
+    async with open_session(source, "browse", crawling=False, watchers=watchers) as session:
         session.recorder.observe(log_outcome)
         profile = Profile.of(job.archive)
         async with running_proxy(session, port, ignore=is_background) as proxy:

@@ -6,12 +6,13 @@ import logging
 import os
 import signal
 import threading
-from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator, Sequence
 from dataclasses import replace
 
 from warcsieve.archive import ArchiveWriter
 from warcsieve.capture import Recorder
 from warcsieve.errors import UsageError
+from warcsieve.jobs.sites import remember
 from warcsieve.jobs.state import RunState
 from warcsieve.jobs.watch import FileWatch
 from warcsieve.logs import NOTICE
@@ -70,6 +71,7 @@ class Session:
             self._watch.note_loaded()
         known_warnings = warnings(self.job)
         self.job, self.policy, self.reload_error = job, policy, None
+        self.writer.set_job(remember(self.source, saved, crawling=policy.crawling))
         for callback in self._reload_callbacks:
             callback()
         log.log(NOTICE, "Reloaded the policy from %s", ", ".join(map(str, self.source.files)))
@@ -87,9 +89,18 @@ def _changed_keys(old: Job, new: Job) -> list[str]:
     return [key for key in fixed if getattr(old, key, None) != getattr(new, key, None)]
 
 
+# Whoever shows a run, such as a progress line or the dashboard. It is entered while the run lasts.
+type Watcher = Callable[[Session], contextlib.AbstractAsyncContextManager[object]]
+
+
 @contextlib.asynccontextmanager
 async def open_session(
-    source: JobSource, kind: str, crawling: bool, resume: bool = False, signals: bool = True
+    source: JobSource,
+    kind: str,
+    crawling: bool,
+    resume: bool = False,
+    signals: bool = True,
+    watchers: Sequence[Watcher] = (),
 ) -> AsyncIterator[Session]:
     """Raises the writer's error on leaving, if a write failed.
 
@@ -100,14 +111,14 @@ async def open_session(
     for warning in warnings(job):
         log.warning("%s", warning)
     async with contextlib.AsyncExitStack() as stack:
-        dashboard_socket = None
-        if job.ui:
-            from warcsieve.dashboard import listen
-
-            dashboard_socket = stack.enter_context(listen(job.ui_port))  # Fails before any write.
         writer = stack.enter_context(
             ArchiveWriter.open(
-                job.archive, kind, seeds=job.seeds, keep_secrets=job.keep_secrets, resume=resume
+                job.archive,
+                kind,
+                seeds=job.seeds,
+                keep_secrets=job.keep_secrets,
+                resume=resume,
+                job=remember(source, job, crawling=crawling),
             )
         )
         session = Session(source, job, writer, crawling, watch)
@@ -118,10 +129,8 @@ async def open_session(
             _background(watch.run(session.reload), _on_failure(session)),
             contextlib.AsyncExitStack() as services,
         ):
-            if dashboard_socket:
-                from warcsieve.dashboard import serving
-
-                await services.enter_async_context(serving(dashboard_socket, source, session))
+            for watcher in watchers:
+                await services.enter_async_context(watcher(session))
             yield session
         if writer.failure:
             raise writer.failure

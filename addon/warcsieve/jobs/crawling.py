@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from warcsieve.archive.frontier import SqliteFrontier
@@ -14,7 +14,8 @@ from warcsieve.http.addresses import AddressGuard
 from warcsieve.http.cookie_file import parse_cookie_file
 from warcsieve.http.cookies import Cookie, CookieJar
 from warcsieve.http.dialer import HttpProxy, basic_authorization, tls_context
-from warcsieve.jobs.core import Session, open_session
+from warcsieve.jobs import loop, sites
+from warcsieve.jobs.core import Session, Watcher, open_session
 from warcsieve.scanning import Scanner
 from warcsieve.settings.files import read_text
 
@@ -24,29 +25,39 @@ if TYPE_CHECKING:
     from warcsieve.capture import Tickets
     from warcsieve.crawl.fetcher import Fetcher
     from warcsieve.crawl.summary import CrawlSummary
-    from warcsieve.policy.job import Job
     from warcsieve.settings import JobSource
 
-type Watcher = Callable[[Session], contextlib.AbstractAsyncContextManager[object]]
+
+def crawl_sites(
+    sources: list[JobSource], watchers: Sequence[Watcher] = ()
+) -> Iterator[CrawlSummary]:
+    """One run for each. What would stop any of them is raised before the first begins."""
+    for source in sources[1:]:
+        prepare_crawl(source)
+    for source in sources:
+        yield (summary := loop.run(run_crawl(source, watchers)))
+        if summary.stopped_by == "signal":
+            return
 
 
-async def run_crawl(source: JobSource, watcher: Watcher | None = None) -> CrawlSummary:
-    """Crawls, resumes or updates. `watcher` is entered for as long as the crawl runs."""
-    cookies = prepare_crawl(source.load())
+async def run_crawl(source: JobSource, watchers: Sequence[Watcher] = ()) -> CrawlSummary:
+    """Crawls, resumes or updates."""
+    cookies = prepare_crawl(source)
     async with (
-        open_session(source, "crawl", crawling=True, resume=True) as session,
+        open_session(source, "crawl", crawling=True, resume=True, watchers=watchers) as session,
         _fetcher_for(session, cookies) as fetcher,
-        watcher(session) if watcher else contextlib.nullcontext(),
     ):
         return await crawl_with(session, fetcher, cookies)
 
 
-def prepare_crawl(job: Job) -> CookieJar:
+def prepare_crawl(source: JobSource) -> CookieJar:
     """Raises UsageError for what would stop the crawl, and gives its first cookies."""
+    job = source.load()
     if job.sitemap and not job.seeds:
         raise UsageError("a sitemap needs a seed to set the scope: give the site's URL as well")
     if not job.seeds:
         raise UsageError("nothing to crawl: give a URL, --seeds-file, or seeds in the job file")
+    sites.require_login(source, job)
     if job.trust_ca:
         try:
             tls_context(extra_ca=job.trust_ca)
@@ -72,9 +83,10 @@ async def crawl_with(
     session: Session, fetcher: Fetcher, cookies: CookieJar | None = None
 ) -> CrawlSummary:
     """A job that fails does not raise: the summary's `problem` says why."""
+    sites.report_reuse(session.source, session.job)
     frontier = SqliteFrontier(session.writer.db, session.writer.run_id)
     if cookies is None:
-        cookies = prepare_crawl(session.job)
+        cookies = prepare_crawl(session.source)
     with Scanner(session.job.archive) as scanner:
         crawler = Crawler(session, frontier, fetcher, scanner, cookies)
         session.progress, session.outcome = crawler.progress, "interrupted"

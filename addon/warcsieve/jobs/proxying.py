@@ -1,15 +1,15 @@
 """Runs the recording proxy: for a person's own browser, or for one that we start."""
 
 import contextlib
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from pathlib import Path
 
 from warcsieve.capture import Tally
-from warcsieve.dashboard import is_dashboard_port
 from warcsieve.http.addresses import AddressGuard
 from warcsieve.http.messages import Request
 from warcsieve.http.tls import TlsPolicy
-from warcsieve.jobs.core import Session, open_session
+from warcsieve.jobs.core import Session, Watcher, open_session
+from warcsieve.jobs.own_ports import is_dashboard_port
 from warcsieve.jobs.traffic_log import log_outcome
 from warcsieve.policy.job import Job
 from warcsieve.proxy import access, certificates
@@ -74,10 +74,12 @@ async def at_job_address(sieve: Sieve, job: Job) -> AsyncIterator[RunningProxy]:
         yield proxy
 
 
-async def run_proxy(source: JobSource, announce: Callable[[RunningProxy], None]) -> Tally:
+async def run_proxy(
+    source: JobSource, announce: Callable[[RunningProxy], None], watchers: Sequence[Watcher] = ()
+) -> Tally:
     """Records until a signal comes. Raises ArchiveError if a failing write stopped it."""
     check_address(source.load())
-    async with open_session(source, "proxy", crawling=False) as session:
+    async with open_session(source, "proxy", crawling=False, watchers=watchers) as session:
         session.recorder.observe(log_outcome)
         async with at_job_address(recording_sieve(session), session.job) as proxy:
             announce(proxy)

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 
 from warcsieve.archive import Archive
 from warcsieve.capture import Tally
-from warcsieve.dashboard import is_dashboard_port
-from warcsieve.jobs.core import open_session, stopped_by_signals
+from warcsieve.jobs.core import Watcher, open_session, stopped_by_signals
+from warcsieve.jobs.own_ports import is_dashboard_port
 from warcsieve.jobs.proxying import at_job_address, check_address, recording_sieve
 from warcsieve.jobs.traffic_log import log_outcome, log_request
 from warcsieve.policy import Candidate, Policy
@@ -51,11 +51,15 @@ class Replay:
 
 
 @contextlib.asynccontextmanager
-async def open_replay(source: JobSource, signals: bool = True) -> AsyncIterator[Replay]:
+async def open_replay(
+    source: JobSource, signals: bool = True, watchers: Sequence[Watcher] = ()
+) -> AsyncIterator[Replay]:
     """Only with `record_missing` does it take the writer's lock, or reach any origin."""
     job, tally = source.load(), ReplayTally()
     if job.record_missing:
-        async with open_session(source, "replay", crawling=False, signals=signals) as session:
+        async with open_session(
+            source, "replay", crawling=False, signals=signals, watchers=watchers
+        ) as session:
             session.recorder.observe(log_outcome)
             tally.recorded = session.recorder.tally
             sieve = recording_sieve(session)
@@ -73,7 +77,10 @@ async def open_replay(source: JobSource, signals: bool = True) -> AsyncIterator[
 
 
 async def run_replay(
-    source: JobSource, pages: Sequence[str], announce: Callable[[RunningProxy], None]
+    source: JobSource,
+    pages: Sequence[str],
+    announce: Callable[[RunningProxy], None],
+    watchers: Sequence[Watcher] = (),
 ) -> ReplayTally:
     """Replays until a signal comes, or until the window that `open` shows `pages` in is closed."""
     job = source.load()
@@ -83,7 +90,10 @@ async def run_replay(
 
         check_browser(job)
     check_address(job)
-    async with open_replay(source) as replay, at_job_address(replay.sieve, job) as proxy:
+    async with (
+        open_replay(source, watchers=watchers) as replay,
+        at_job_address(replay.sieve, job) as proxy,
+    ):
         announce(proxy)
         if job.open:
             replay.sieve.ignored = is_background

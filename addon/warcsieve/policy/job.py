@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from warcsieve import urls
 from warcsieve.http.messages import HARMLESS_HEADERS
 from warcsieve.media import Assumptions
 from warcsieve.version import VERSION
@@ -109,8 +112,39 @@ class Job:
     forget: bool = False
     # The keys whose values come from someone else's archive. These lift no guard.
     foreign: frozenset[str] = frozenset()
+    # For a command that reads an archive: by run, the sites that it captured.
+    sites: Mapping[int, tuple[SiteJob, ...]] = field(default_factory=dict, hash=False)
+
+    @property
+    def secret_headers(self) -> list[str]:
+        return [name for name, _ in self.header if name.lower() not in HARMLESS_HEADERS]
 
     @property
     def has_login(self) -> bool:
-        secret_header = any(name.lower() not in HARMLESS_HEADERS for name, _ in self.header)
-        return bool(self.cookies or self.profile or self.auth or secret_header)
+        return bool(self.cookies or self.profile or self.auth or self.secret_headers)
+
+    @property
+    def site_jobs(self) -> list[Job]:
+        jobs = {id(site): site.job for sites in self.sites.values() for site in sites}
+        return list(jobs.values()) or [self]
+
+    def sites_of(self, run: int | None, url: str) -> tuple[SiteJob, ...]:
+        """Those whose jobs judge a URL that this run met: its host's, or else all of the run."""
+        sites = self.sites.get(run or 0) or (SiteJob((), self, False),)
+        if len(sites) == 1:
+            return sites
+        host = urls.authority(url)
+        return tuple(site for site in sites if host in site.hosts) or sites
+
+
+@dataclass(frozen=True)
+class SiteJob:
+    """The job that now governs some seeds. With `own_rules`, it has the rules of their crawl."""
+
+    seeds: tuple[str, ...]
+    job: Job
+    own_rules: bool
+
+    @cached_property
+    def hosts(self) -> frozenset[str]:
+        return frozenset(map(urls.authority, self.seeds))

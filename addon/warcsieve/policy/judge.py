@@ -105,7 +105,7 @@ class Policy:
 
     def size_limit(self, candidate: Candidate, mime: str | None = None) -> int | None:
         """Past this many bytes, no final size could be accepted."""
-        limits = (self.gates.size_limit(candidate), self._ceiling(mime)[1])
+        limits = (self.gates.size_limit(candidate), self.ceiling(mime)[1])
         return min((limit for limit in limits if limit is not None), default=None)
 
     def judge_size(self, candidate: Candidate, size: int, mime: str | None = None) -> Verdict:
@@ -163,14 +163,14 @@ class Policy:
         trap = None if self.gates.is_seed(candidate) else guards.judge_trap(candidate.url)
         return trap or self.action_guard.judge(candidate)
 
-    def _ceiling(self, mime: str | None) -> tuple[str, int | None]:
+    def ceiling(self, mime: str | None) -> tuple[str, int | None]:
         """The setting that caps the size of this type, and its value."""
         if is_page(_media_type(mime)):
             return "max_page_size", self.job.max_page_size
         return "max_file_size", self.job.max_file_size
 
     def _judge_ceiling(self, size: int, mime: str | None) -> Verdict | None:
-        setting, ceiling = self._ceiling(mime)
+        setting, ceiling = self.ceiling(mime)
         if ceiling is None or size <= ceiling:
             return None
         return Verdict(False, Stage.SIZE, setting, reason=f"it is larger than {ceiling:,} bytes")

@@ -11,14 +11,14 @@ from warcsieve import limits
 from warcsieve.errors import UsageError
 from warcsieve.policy import Source
 from warcsieve.settings import yaml_traps
-from warcsieve.settings.entries import Entry, setting_for
+from warcsieve.settings.assignments import Assignment, setting_for
 
 _TAG = "tag:yaml.org,2002:"
 # What YAML 1.1 would misread (`no`, `010`, `1:30`, a date) stays text here.
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 
-def read_entries(text: str, name: str, folder: Path) -> list[Entry]:
+def read_assignments(text: str, name: str, folder: Path) -> list[Assignment]:
     """Relative paths in the file count from `folder`."""
     root = compose(text, name)
     if root is None or root.tag == _TAG + "null":
@@ -69,7 +69,7 @@ class _Reader:
         self._folder = folder
         self._values = 0
 
-    def entries(self, mapping: yaml.MappingNode, nested: bool = False) -> Iterator[Entry]:
+    def entries(self, mapping: yaml.MappingNode, nested: bool = False) -> Iterator[Assignment]:
         for key, key_node, node in self._pairs(mapping):
             if key == "config" and not nested:
                 if isinstance(node, yaml.MappingNode):
@@ -78,13 +78,16 @@ class _Reader:
                     raise self._error(node, "config: expected keys such as 'filters:' below it")
                 continue
             setting, negated = setting_for(key.removeprefix("config."), self._source(key_node))
+            yield Assignment(setting, None, self._source(key_node))
             is_list = setting.many and isinstance(node, yaml.SequenceNode)
             for item in node.value if is_list else [node]:
                 if (value := self._value(item)) is not None:
                     if setting.key in ("rules", "seeds") and isinstance(item, yaml.ScalarNode):
                         value = self._with_its_lines(item)
                     locate = partial(self._source_within, item)
-                    yield Entry(setting, value, self._source(item), self._folder, negated, locate)
+                    yield Assignment(
+                        setting, value, self._source(item), self._folder, negated, locate
+                    )
 
     def _with_its_lines(self, node: yaml.ScalarNode) -> str:
         """A text laid out as in the file, so that each rule or seed in it knows its own line."""

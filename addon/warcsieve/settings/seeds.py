@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from warcsieve import urls
+from warcsieve.errors import UsageError
 from warcsieve.policy import Source
 from warcsieve.policy.job import Credentials
-from warcsieve.settings.entries import Entry
+from warcsieve.settings.assignments import Assignment
 from warcsieve.settings.table import SETTINGS
 
 _COMMENT = re.compile(r"(?:^|\s)#.*")
@@ -20,9 +21,18 @@ class Seed(NamedTuple):
     url: str
     login: tuple[str, str] | None
     bare: bool
+    foreign: bool = False
+
+    @classmethod
+    def of_stranger(cls, stored: str) -> "Seed":
+        """From an archive, which may hold any text."""
+        try:
+            return cls(urls.normalize(stored), None, bare=False, foreign=True)
+        except urls.BadUrl as error:
+            raise UsageError(f"a seed in the archive: {error}") from None
 
 
-def seeds_of(entry: Entry) -> list[Seed]:
+def seeds_of(entry: Assignment) -> list[Seed]:
     if isinstance(entry.value, str) and "\n" in entry.value:
         return list(seeds_by_line(entry.value, entry.source))
     return [_seed(entry)]
@@ -34,7 +44,7 @@ def seeds_by_line(text: str, start: Source) -> Iterator[Seed]:
             # Spreadsheets quote a URL that holds a comma.
             unquoted = typed[1:-1] if typed[0] == typed[-1] == '"' else typed
             source = Source(start.name, start.line and start.line + offset)
-            yield _seed(Entry(SETTINGS["seeds"], unquoted, source))
+            yield _seed(Assignment(SETTINGS["seeds"], unquoted, source))
 
 
 def credentials(seeds: Sequence[Seed], login: str | None) -> tuple[Credentials, ...]:
@@ -47,6 +57,6 @@ def credentials(seeds: Sequence[Seed], login: str | None) -> tuple[Credentials, 
     return tuple(Credentials(authority, *pair) for authority, pair in logins.items())
 
 
-def _seed(entry: Entry) -> Seed:
+def _seed(entry: Assignment) -> Seed:
     url, login = entry.parsed()
     return Seed(url, login, bare=not _SCHEME.match(str(entry.value)))

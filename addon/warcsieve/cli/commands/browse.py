@@ -32,7 +32,7 @@ def command(source: JobSource, pages: tuple[str, ...]) -> None:
     The window has a profile of its own, which keeps its logins for the next browse and for
     crawl --profile. Close the window to finish.
     """
-    from warcsieve import urls
+    from warcsieve import dashboard, urls
     from warcsieve.cli import proxy_reports
     from warcsieve.jobs import loop
     from warcsieve.jobs.browsing import run_browse
@@ -48,5 +48,6 @@ def command(source: JobSource, pages: tuple[str, ...]) -> None:
         if not job.json:
             output.say(f"Logins stay in {profile.folder}. Close the window to finish.")
 
-    tally = loop.run(run_browse(source, addresses or job.seeds[:1], announce))
+    with dashboard.watchers(job) as watchers:
+        tally = loop.run(run_browse(source, addresses or job.seeds[:1], announce, watchers))
     proxy_reports.report_recording(job, tally)

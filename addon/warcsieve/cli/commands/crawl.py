@@ -2,9 +2,7 @@
 
 import click
 
-from warcsieve.cli import output
 from warcsieve.cli.options import job_command
-from warcsieve.cli.summary import exit_unless_usable, say_summary
 from warcsieve.settings import JobSource
 
 
@@ -21,16 +19,9 @@ from warcsieve.settings import JobSource
 def command(source: JobSource) -> None:
     """Capture the sites at these URLs into the archive.
 
-    Run again, it resumes an unfinished crawl, or updates a finished one.
+    Run again, it resumes an unfinished crawl, or updates a finished one, with the settings that
+    were last used. Without URLs, it does so for every site in the archive.
     """
-    from warcsieve.cli.progress import watch_crawl
-    from warcsieve.jobs import loop
-    from warcsieve.jobs.crawling import run_crawl
+    from warcsieve.cli.crawling import run_crawls
 
-    as_json = source.load().json
-    summary = loop.run(run_crawl(source, watch_crawl))
-    if as_json:
-        output.emit_json(summary.as_json())
-    else:
-        say_summary(summary)
-    exit_unless_usable(summary)
+    run_crawls(source)

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from warcsieve.cli import output
-from warcsieve.cli.mirroring import run_mirror
+from warcsieve.cli.crawling import run_mirror
 from warcsieve.cli.options import examples_text
 from warcsieve.demo import RULES, served_site
 from warcsieve.settings import JobSource
@@ -39,7 +39,7 @@ def command(folder: Path) -> None:
     output.say()
     output.say("The server has stopped, and the copy works without it. Next, try:")
     output.say()
-    output.say(f"  {program} why {url}media/tour.mp4 {in_archive} --rules '{rules}'")
+    output.say(f"  {program} why {url}media/tour.mp4 {in_archive}")
     output.say(f"  {program} what-if {in_archive} --rules '{rules} -*/docs/*'")
     output.say(f"  {program} ui {in_archive}")
 

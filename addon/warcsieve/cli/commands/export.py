@@ -25,7 +25,7 @@ _log = logging.getLogger(__name__)
 
 @job_command(
     "export",
-    groups=("policy", "export"),
+    groups=("policy", "export", "forget"),
     examples=[
         "warcsieve export -o site",
         "warcsieve export crawl.warc.gz -o site",
@@ -42,6 +42,7 @@ def command(source: JobSource, files: tuple[Path, ...]) -> None:
     """
     from warcsieve.archive import Archive
     from warcsieve.export import check_output, export_archive
+    from warcsieve.jobs.sites import judging
 
     job = source.load()
     target = job.output
@@ -52,6 +53,9 @@ def command(source: JobSource, files: tuple[Path, ...]) -> None:
     path = job.archive
     if "archive" not in source.given and not path.exists():
         path = next(filter(Path.is_dir, (target / "_archive", Path("_archive"))), path)
+    if not files:
+        source.overrides["archive"] = path
+        job = replace(judging(source).load(), format=job.format)
     check_output(target, job.format, None if files else path)
     if files and (form := EXPORT_FORMATS[job.format]).points_into_archive:
         advice = "`warcsieve import` the files first"

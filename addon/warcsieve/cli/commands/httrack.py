@@ -1,18 +1,25 @@
 """warcsieve httrack"""
 
 from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
 import click
 
+from warcsieve.archive import Archive, Run, opening
 from warcsieve.cli import output
 from warcsieve.cli.arguments import url_argument
-from warcsieve.cli.mirroring import export_mirror, run_mirror
+from warcsieve.cli.crawling import export_mirror, run_mirror
 from warcsieve.cli.options import examples_text
 from warcsieve.httrack import project
 from warcsieve.httrack.translation import Translation, translate
+from warcsieve.jobs import sites
 from warcsieve.policy import Candidate, Policy
 from warcsieve.policy.job import Job
 from warcsieve.settings import JobSource, load_job
+from warcsieve.settings.memory import Memory
+from warcsieve.settings.seeds import Seed
+from warcsieve.settings.table import SETTINGS
 
 _EXAMPLES = [
     "warcsieve httrack www.example.com/docs/ -O site -r3 '+*.gif' '-*.zip'",
@@ -58,39 +65,53 @@ def command(words: tuple[str, ...]) -> None:
     if translation.why is not None:
         output.show(_why(translation.why, translation.settings.get("rules", [])))
         return
-    settings = project.job_settings(translation)
+    reuses = project.reuses_job(translation)
+    memory, seeds = _last_site(translation) if reuses else (None, [])
+    settings = project.job_settings(translation, memory)
     source = JobSource(settings, default_job_file=False)
+    if memory is not None:
+        source = source.recalling(memory, seeds)
     job = source.load()
     output.set_up(quiet=job.quiet, verbose=job.verbose)
     if translation.print_job:
-        print(project.as_job_file(settings), end="")
+        print(project.as_job_file(_printable(source, job) | settings), end="")
         return
+    single_file = translation.folder / "index.mht"
     if translation.resume and not translation.update and _is_finished(job):
         output.say("The mirror is finished; --update fetches what has changed.")
         export_mirror(job, translation.folder)
     else:
-        _mirror(translation, source, job)
-    if translation.mime_html:
-        report = export_mirror(replace(job, format="mhtml"), translation.folder / "index.mht")
-        output.say(f"Wrote {report.output}")
+        run_mirror(source, [source])
+    if translation.mime_html or (reuses and single_file.exists()):
+        output.say(f"Wrote {export_mirror(replace(job, format='mhtml'), single_file).output}")
 
 
-def _mirror(translation: Translation, source: JobSource, job: Job) -> None:
-    from warcsieve.jobs.crawling import prepare_crawl
+def _last_site(translation: Translation) -> tuple[Memory, list[Seed]]:
+    if not (last := _last_crawl(project.archive_of(translation))):
+        raise project.no_mirror(translation)
+    memory = sites.memory_of(last) if last.job else project.format_1_memory(translation)
+    return memory, sites.typed_again(memory, last.seeds)
 
-    prepare_crawl(job)  # Nothing is written for a command that cannot run.
-    project.remember(translation, source.overrides, job.seeds)
-    run_mirror(source)
+
+def _printable(source: JobSource, job: Job) -> dict[str, object]:
+    """What is reused, as far as it holds no secret."""
+    reused: dict[str, Any] = {"seeds": list(job.seeds)} if source.reused else {}
+    for value in filter(lambda value: value.may_travel, source.reused):
+        key = value.key.removesuffix("_file")
+        reused[key] = [*reused.get(key, []), value.value] if SETTINGS[key].many else value.value
+    return reused
+
+
+def _last_crawl(path: Path) -> Run | None:
+    if not opening.exists(path):
+        return None
+    with Archive.open(path) as archive:
+        return next((run for run in reversed(archive.runs()) if run.kind == "crawl"), None)
 
 
 def _is_finished(job: Job) -> bool:
-    from warcsieve.archive import Archive
-
-    if not (job.archive / "warcs").is_dir():
-        return False
-    with Archive.open(job.archive) as archive:
-        crawls = [run for run in archive.runs() if run.kind == "crawl"]
-    return bool(crawls) and crawls[-1].state == "finished" and crawls[-1].seeds == job.seeds
+    last = _last_crawl(job.archive)
+    return last is not None and last.state == "finished" and last.seeds == job.seeds
 
 
 def _why(typed: str, rules: list[str]) -> str:

@@ -11,7 +11,7 @@ from warcsieve.errors import UsageError
 from warcsieve.settings.source import DEFAULT_JOB_FILE
 
 _SCRIPT = """\
-from warcsieve.jobs.mitmdump import Warcsieve
+from warcsieve.session.mitmdump import Warcsieve
 addons = [Warcsieve()]
 """
 

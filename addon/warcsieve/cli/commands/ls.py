@@ -1,5 +1,6 @@
 """`warcsieve ls`"""
 
+import json
 import re
 from dataclasses import asdict
 from typing import TYPE_CHECKING
@@ -115,7 +116,8 @@ def _list_runs(archive: "Archive", as_json: bool) -> None:
     for run in archive.runs():
         captures, size = totals.get(run.id, (0, 0))
         if as_json:
-            output.emit_json({**asdict(run), "captures": captures, "size": size})
+            job = run.job and json.loads(run.job)
+            output.emit_json({**asdict(run), "job": job, "captures": captures, "size": size})
             continue
         seeds = " ".join(run.seeds[:3]) + (" ..." if len(run.seeds) > 3 else "")
         what = f"{run.id:>3}  {_short(run.started_at)}  {run.kind:<6}  {run.state:<11}"

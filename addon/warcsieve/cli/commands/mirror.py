@@ -20,8 +20,9 @@ def command(source: JobSource) -> None:
     """Crawl the sites at these URLs, and write a folder that opens offline.
 
     The archive goes to _archive inside that folder, unless --archive says otherwise. Run again, it
-    resumes an unfinished mirror, or updates a finished one.
+    resumes an unfinished mirror, or updates a finished one, with the settings that were last used.
+    Without URLs, it does so for every site in the archive.
     """
-    from warcsieve.cli.mirroring import run_mirror
+    from warcsieve.cli.crawling import run_mirror
 
     run_mirror(source)

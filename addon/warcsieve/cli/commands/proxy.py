@@ -18,6 +18,7 @@ def command(source: JobSource) -> None:
     Prints how to set up a browser, and records until Ctrl-C. Saving the job or rules file changes
     the policy at once.
     """
+    from warcsieve import dashboard
     from warcsieve.cli.proxy_reports import announce, report_recording
     from warcsieve.jobs import loop
 
@@ -25,4 +26,6 @@ def command(source: JobSource) -> None:
 
     from warcsieve.jobs.proxying import run_proxy  # Slow to import, so after bad input.
 
-    report_recording(job, loop.run(run_proxy(source, partial(announce, job, "recording to"))))
+    with dashboard.watchers(job) as watchers:
+        tally = loop.run(run_proxy(source, partial(announce, job, "recording to"), watchers))
+    report_recording(job, tally)

@@ -22,6 +22,7 @@ def command(source: JobSource, urls: tuple[str, ...]) -> None:
     No origin is contacted, unless --record-missing is given. With --open, the browser starts on
     the URLs, or else on the archive's last seed.
     """
+    from warcsieve import dashboard
     from warcsieve.cli.proxy_reports import announce, report_replay
     from warcsieve.errors import UsageError
     from warcsieve.jobs import loop
@@ -37,4 +38,6 @@ def command(source: JobSource, urls: tuple[str, ...]) -> None:
     from warcsieve.jobs.replaying import run_replay  # Slow to import, so after bad input.
 
     started = partial(announce, job, "replaying", steps=not job.open)
-    report_replay(job, loop.run(run_replay(source, pages, started)))
+    with dashboard.watchers(job) as watchers:
+        tally = loop.run(run_replay(source, pages, started, watchers))
+    report_replay(job, tally)

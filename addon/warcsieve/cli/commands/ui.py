@@ -22,21 +22,23 @@ def command(source: JobSource, open_it: bool) -> None:
     """
     from warcsieve.archive import Archive
     from warcsieve.jobs import loop
+    from warcsieve.jobs.sites import judging
 
     Archive.open(source.load().archive).close()
-    loop.run(_serve(source, open_it))
+    loop.run(_serve(judging(source), open_it))
 
 
 async def _serve(source: JobSource, open_it: bool) -> None:
     import asyncio
     import threading
 
-    from warcsieve import dashboard
+    from warcsieve.dashboard.server import serving
     from warcsieve.jobs.core import stopped_by_signals
+    from warcsieve.jobs.own_ports import listen
 
     job, stop = source.load(), asyncio.Event()
-    with stopped_by_signals(stop), dashboard.listen(job.ui_port) as listener:
-        async with dashboard.serving(listener, source) as access:
+    with stopped_by_signals(stop), listen(job.ui_port) as listener:
+        async with serving(listener, source) as access:
             if job.json:
                 output.emit_json({"url": access.url}, flush=True)
             if open_it:

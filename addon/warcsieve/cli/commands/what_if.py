@@ -47,16 +47,19 @@ def command(source: JobSource, everything: bool, thorough: bool) -> None:
     """Try other rules or another job on the recorded traffic.
 
     Shows the URLs and bytes that would be gained and lost, by rule, and the rules that never
-    fire. The job takes the place of the earlier one, so repeat the rules that should stay.
+    fire. Each setting that you give replaces the remembered one, so --rules must repeat the rules
+    that should stay.
     Nothing is sent.
     """
     from warcsieve.analysis import what_if
     from warcsieve.archive import Archive
+    from warcsieve.jobs.sites import judging
     from warcsieve.policy import warnings
 
     job = source.load()
     for warning in warnings(job):
         log.warning("%s", warning)
+    job = judging(source).load()
     with Archive.open(job.archive) as archive:
         report = what_if(archive, job, job.run, thorough)
     if job.json:

@@ -51,7 +51,7 @@ def command(
     """Say whether a URL is kept, and which rule decides.
 
     Nothing is sent. If there is an archive, it also tells what happened to the URL there, and
-    supplies the facts that are not given.
+    supplies the facts and settings that are not given.
     """
     from warcsieve.analysis import why
     from warcsieve.policy import warnings
@@ -66,7 +66,9 @@ def command(
     archive = None
     if (job.archive / "warcs").is_dir() or (job.archive / "index.sqlite").exists():
         from warcsieve.archive import Archive
+        from warcsieve.jobs.sites import judging
 
+        job = judging(source).load()
         archive = Archive.open(job.archive)
     elif "archive" in source.overrides:
         log.warning("there is no archive at %s, so only the job is consulted", job.archive)

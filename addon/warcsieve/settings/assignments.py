@@ -15,13 +15,21 @@ from warcsieve.text import suggestion
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class Assignment:
+    """A value of None asks for the default, as an empty key in a job file does."""
+
     setting: Setting
     value: object
     source: Source
     folder: Path = Path()
     negated: bool = False
     locate: Locator | None = None
+    job_file: str | None = None
+    foreign: bool = False
+
+    @property
+    def key(self) -> str:
+        return self.setting.key
 
     def parsed(self) -> Any:
         try:
@@ -48,10 +56,12 @@ def setting_for(key: str, source: Source | None = None) -> tuple[Setting, bool]:
     raise UsageError(f"{where}unknown key {key!r}{suggestion(name, SETTINGS)}")
 
 
-def given_entries(overrides: Mapping[str, object]) -> Iterator[Entry]:
+def given_assignments(overrides: Mapping[str, object]) -> Iterator[Assignment]:
     for key, given in overrides.items():
         setting, negated = setting_for(key)
         source = Source(setting.flag if setting.group else setting.key, None)
+        if given in ([], ()):
+            yield Assignment(setting, None, source)
         for value in given if setting.many and isinstance(given, list | tuple) else [given]:
             if value is not None:
-                yield Entry(setting, value, source, negated=negated)
+                yield Assignment(setting, value, source, negated=negated)

@@ -5,12 +5,14 @@ import contextlib
 from collections.abc import Iterator
 from pathlib import Path
 
+from warcsieve import dashboard
 from warcsieve.cli import output
 from warcsieve.cli.main import INTERRUPTED
 from warcsieve.cli.proxy_reports import announce, report_recording, report_replay
 from warcsieve.errors import JobFailed, UsageError, WarcsieveError
-from warcsieve.jobs.core import open_session
+from warcsieve.jobs.core import Watcher, open_session
 from warcsieve.jobs.proxying import recording_sieve
+from warcsieve.jobs.sites import sites_to_crawl
 from warcsieve.jobs.traffic_log import log_outcome
 from warcsieve.policy.job import Job
 from warcsieve.proxy.hosting import Host, Option, Script
@@ -47,7 +49,9 @@ async def _main(host: Host) -> int:
         job = source.load()
         output.set_up(job.quiet, job.verbose)
         host.check_address(job)
-        return await (_replay if replaying else _crawl if job.seeds else _record)(host, source, job)
+        work = _replay if replaying else _crawl if job.seeds else _record
+        with dashboard.watchers(job) as watchers:
+            return await work(host, source, job, watchers)
     except WarcsieveError as error:
         output.complain(str(error))
         return error.exit_status
@@ -56,8 +60,10 @@ async def _main(host: Host) -> int:
         return 1
 
 
-async def _record(host: Host, source: JobSource, job: Job) -> int:
-    async with open_session(source, "proxy", crawling=False, signals=False) as session:
+async def _record(host: Host, source: JobSource, job: Job, watchers: list[Watcher]) -> int:
+    async with open_session(
+        source, "proxy", crawling=False, signals=False, watchers=watchers
+    ) as session:
         session.recorder.observe(log_outcome)
         async with host.serving(recording_sieve(session), job) as proxy:
             with _stopping_with(host, session.stop):
@@ -67,11 +73,11 @@ async def _record(host: Host, source: JobSource, job: Job) -> int:
     return 0
 
 
-async def _replay(host: Host, source: JobSource, job: Job) -> int:
+async def _replay(host: Host, source: JobSource, job: Job, watchers: list[Watcher]) -> int:
     from warcsieve.jobs.replaying import open_replay
 
     async with (
-        open_replay(source, signals=False) as replay,
+        open_replay(source, signals=False, watchers=watchers) as replay,
         host.serving(replay.sieve, job) as proxy,
     ):
         with _stopping_with(host, replay.stop):
@@ -81,37 +87,43 @@ async def _replay(host: Host, source: JobSource, job: Job) -> int:
     return 0
 
 
-async def _crawl(host: Host, source: JobSource, job: Job) -> int:
+async def _crawl(host: Host, source: JobSource, job: Job, watchers: list[Watcher]) -> int:
     from warcsieve.cli.progress import watch_crawl
     from warcsieve.cli.summary import say_summary
     from warcsieve.jobs.crawling import crawl_with, prepare_crawl, proxied_fetcher
 
     if job.browser:
         raise UsageError("browser does not work under mitmdump; use `warcsieve crawl --browser`")
-    cookies = prepare_crawl(job)
-    async with (
-        open_session(source, "crawl", crawling=True, resume=True, signals=False) as session,
-        host.serving(recording_sieve(session, crawling=True), job) as proxy,
-        proxied_fetcher(
-            session,
-            proxy.reachable_host,
-            proxy.port,
-            proxy.ca_certificate,
-            proxy.tickets,
-            job.proxy_auth,
-        ) as fetcher,
-        watch_crawl(session),
-    ):
-        with _stopping_with(host, session.stop):
-            summary = await crawl_with(session, fetcher, cookies)
-    if job.json:
-        output.emit_json(summary.as_json())
-    else:
-        say_summary(summary)
-    if summary.stopped_by == "signal":
-        return INTERRUPTED
-    if summary.problem:
-        raise JobFailed(summary.problem)
+    source.overrides["browser"] = False  # Whatever is remembered.
+    problems = []
+    for site in sites_to_crawl(source):
+        cookies = prepare_crawl(site)
+        showing = [*watchers, watch_crawl]
+        async with (
+            open_session(
+                site, "crawl", True, resume=True, signals=False, watchers=showing
+            ) as session,
+            host.serving(recording_sieve(session, crawling=True), session.job) as proxy,
+            proxied_fetcher(
+                session,
+                proxy.reachable_host,
+                proxy.port,
+                proxy.ca_certificate,
+                proxy.tickets,
+                job.proxy_auth,
+            ) as fetcher,
+        ):
+            with _stopping_with(host, session.stop):
+                summary = await crawl_with(session, fetcher, cookies)
+        if job.json:
+            output.emit_json(summary.as_json())
+        else:
+            say_summary(summary)
+        if summary.stopped_by == "signal":
+            return INTERRUPTED
+        problems += [summary.problem] if summary.problem else []
+    if problems:
+        raise JobFailed("; ".join(problems))
     return 0
 
 
