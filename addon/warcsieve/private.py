@@ -5,9 +5,9 @@ from pathlib import Path
 
 def data_folder(*below: str) -> Path:
     """A place in it. Nothing is made."""
-    from platformdirs import user_data_path
+    from platformdirs.unix import Unix  # On macOS too, where profiles and the CA already lie there.
 
-    return user_data_path("warcsieve").joinpath(*below)
+    return Unix("warcsieve").user_data_path.joinpath(*below)
 
 
 def make_folder(*below: str) -> Path:

@@ -140,14 +140,14 @@ def test_only_the_files_of_the_job_can_be_written(dashboard):
 
 
 def test_a_port_is_on_loopback_and_known_to_proxies_while_it_is_open():
-    with dashboard.listen(0) as listener:
+    with listen(0) as listener:
         host, port = listener.getsockname()
         assert host == "127.0.0.1"
-        assert dashboard.is_dashboard_port(port)
-        with pytest.raises(JobFailed, match=f"port {port}: it is in use"), dashboard.listen(port):
+        assert is_dashboard_port(port)
+        with pytest.raises(JobFailed, match=f"port {port}: it is in use"), listen(port):
             pass
-        assert dashboard.is_dashboard_port(port)
+        assert is_dashboard_port(port)
         held = listener.dup()  # So that no other dashboard can take the port meanwhile.
 
     with held:
-        assert not dashboard.is_dashboard_port(port)
+        assert not is_dashboard_port(port)

@@ -1,3 +1,4 @@
+import json
 import shutil
 import subprocess
 from pathlib import Path
@@ -6,6 +7,8 @@ import pytest
 
 from support.commands import warcsieve
 from support.origin import Reply, redirect
+from support.stored import everything_in
+from warcsieve.archive import ArchiveWriter
 
 GIF = Reply(b"GIF89a\x01\x00\x01\x00\x00\x00\x00;", "image/gif")
 FAST = ("-%c0", "-A0", "--disable-security-limits")
@@ -75,7 +78,7 @@ def test_the_file_size_limit_counts_bytes_and_spares_pages(serve, limit, kept):
     assert [Path(name).name for name in site_files("m")] == ["a.zip"] * kept + ["index.html"]
 
 
-def test_update_and_continue_reuse_the_folders_command_but_no_login(origin):
+def test_update_and_continue_reuse_the_folders_command_and_its_login(origin):
     seed = origin.url("/site/").replace("://", "://ann:hunter2@")
     warcsieve("httrack", seed, "-O", "m", "-r2", "-*.zip", "-%M", "-F", "Me", *FAST)
     first = sorted(origin.targets)
@@ -90,7 +93,21 @@ def test_update_and_continue_reuse_the_folders_command_but_no_login(origin):
     assert {seen.headers["User-Agent"] for seen in origin.requests} == {"Me"}
     assert "changed" in Path(f"m/127.0.0.1_{origin.port}/site/a.html").read_text()
     assert b"multipart/related" in Path("m/index.mht").read_bytes()
-    assert "hunter2" not in Path("m/_archive/httrack.yaml").read_text()
+    assert all("Authorization" in seen.headers for seen in origin.requests)
+    assert b"hunter2" not in everything_in("m")
+
+
+def test_update_takes_only_what_shapes_a_crawl_from_the_file_of_format_1(origin):
+    with ArchiveWriter.open("m/_archive", seeds=[origin.url("/site/")]):
+        pass
+    saved = {"rules": ["-*.zip"], "requisites": False, "delay": 0, "upstream_proxy": "127.0.0.1:1"}
+    Path("m/_archive/httrack.yaml").write_text(json.dumps(saved))
+
+    done = warcsieve("httrack", "--update", "-O", "m", "-*/about")
+
+    assert "/site/a.html" in origin.targets
+    assert not {"/site/big.zip", "/site/about"} & set(origin.targets)
+    assert "also set upstream_proxy" in done.stderr
 
 
 def test_continue_finishes_a_mirror_that_a_limit_stopped(origin):

@@ -14,7 +14,8 @@ from urllib.parse import urlencode
 
 from support.commands import WARCSIEVE, wait_until
 from support.proxy import PATIENCE, Answer
-from warcsieve import dashboard
+from warcsieve.dashboard.server import serving
+from warcsieve.jobs.own_ports import is_dashboard_port, listen
 from warcsieve.settings import JobSource
 
 ADDRESS = r"http://127\.0\.0\.1:(\d+)/#token=([\w-]+)"
@@ -87,8 +88,8 @@ def dashboard_in_thread(config=None, **settings):
 
     async def serve():
         stop = asyncio.Event()
-        with dashboard.listen(0) as listener:
-            async with dashboard.serving(listener, source) as access:
+        with listen(0) as listener:
+            async with serving(listener, source) as access:
                 started.set_result((access, asyncio.get_running_loop(), stop))
                 await stop.wait()
 

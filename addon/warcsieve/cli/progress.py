@@ -8,6 +8,7 @@ import logging
 from collections.abc import AsyncIterator, Mapping
 from typing import TYPE_CHECKING, Any
 
+from warcsieve.archive.redaction import redact_text
 from warcsieve.cli import output
 from warcsieve.cli.summary import human_duration
 from warcsieve.logs import NOTICE
@@ -53,7 +54,7 @@ async def _draw(session: Session) -> None:
     with Live(console=console, auto_refresh=False, transient=True, redirect_stdout=False) as live:
         while True:
             if session.progress:
-                lines = (_counts(session.progress()), "\n", (printable(latest), "dim"))
+                lines = (_counts(session.progress()), "\n", (printable(redact_text(latest)), "dim"))
                 live.update(Text.assemble(*lines, no_wrap=True, overflow="ellipsis"), refresh=True)
             await asyncio.sleep(_REFRESH_SECONDS)
 

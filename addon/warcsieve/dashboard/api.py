@@ -10,6 +10,7 @@ from aiohttp import web
 
 from warcsieve import dates
 from warcsieve.archive import overview
+from warcsieve.archive.redaction import redact_values
 from warcsieve.dashboard import charts, history, proposals
 from warcsieve.dashboard.editor import Editor
 from warcsieve.dashboard.exporter import FORMATS, Exporter, usual_output
@@ -28,6 +29,7 @@ type Json = dict[str, Any]
 _ROWS = 50
 _HITS = 50
 _QUEUES = 3
+_WITH_FILES = ("rules", "rules/propose", "rules/save")
 
 
 class Api:
@@ -71,7 +73,8 @@ class Api:
             "export": self.export,
         }
         return [
-            route(f"/api/{name}", partial(_respond, answer))
+            # The user's own files come back as they are, since they are saved from there.
+            route(f"/api/{name}", partial(_respond, answer, redacted=name not in _WITH_FILES))
             for route, answers in ((web.get, reading), (web.post, acting))
             for name, answer in answers.items()
         ]
@@ -183,6 +186,7 @@ class Api:
 
 
 async def _respond(
-    answer: Callable[[Fields], Awaitable[Json]], request: web.Request
+    answer: Callable[[Fields], Awaitable[Json]], request: web.Request, *, redacted: bool
 ) -> web.Response:
-    return web.json_response(await answer(await Fields.of(request)))
+    found = await answer(await Fields.of(request))
+    return web.json_response(redact_values(found) if redacted else found)

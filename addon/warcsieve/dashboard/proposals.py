@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from warcsieve import urls
-from warcsieve.archive.redaction import REDACTED
+from warcsieve.archive.redaction import REDACTED, TAGGED
 from warcsieve.dashboard import insertion
 from warcsieve.dashboard.history import explain
 from warcsieve.errors import UsageError
@@ -113,7 +113,7 @@ def _accept(archive: Archive, draft: _Draft, found: Why) -> None:
         raise _Futile("The rules as they are now accept this URL. The next visit will fetch it.")
     if found.verdict.stage != "mime":
         # The archive holds no passwords, so any will do.
-        draft.add(f"+{literal(url).replace(f'={REDACTED}', '=*')}*[]")
+        draft.add(f"+{TAGGED.sub('*', literal(url)).replace(f'={REDACTED}', '=*')}*[]")
         found = explain(archive, draft.job, url)
     if found.verdict.stage == "mime" and found.mime:
         draft.add(f"+mime:{literal(found.mime)}")

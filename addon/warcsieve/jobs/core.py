@@ -118,6 +118,7 @@ async def open_session(
                 seeds=job.seeds,
                 keep_secrets=job.keep_secrets,
                 resume=resume,
+                secret_headers=job.secret_headers,
                 job=remember(source, job, crawling=crawling),
             )
         )
@@ -126,7 +127,7 @@ async def open_session(
             stack.enter_context(stopped_by_signals(session.stop))
         async with (
             writer.running(),
-            _background(watch.run(session.reload), _on_failure(session)),
+            in_background(watch.run(session.reload), _on_failure(session)),
             contextlib.AsyncExitStack() as services,
         ):
             for watcher in watchers:
@@ -143,7 +144,7 @@ async def _on_failure(session: Session) -> None:
 
 
 @contextlib.asynccontextmanager
-async def _background(*work: Coroutine[object, object, None]) -> AsyncIterator[None]:
+async def in_background(*work: Coroutine[object, object, None]) -> AsyncIterator[None]:
     tasks = [asyncio.create_task(coroutine) for coroutine in work]
     try:
         yield

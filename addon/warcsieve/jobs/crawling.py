@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from warcsieve.archive.frontier import SqliteFrontier
 from warcsieve.crawl.crawler import Crawler
 from warcsieve.crawl.direct import DirectFetcher
+from warcsieve.crawl.requests import kept_off_http
 from warcsieve.errors import UsageError
 from warcsieve.http.addresses import AddressGuard
 from warcsieve.http.cookie_file import parse_cookie_file
@@ -16,6 +17,7 @@ from warcsieve.http.cookies import Cookie, CookieJar
 from warcsieve.http.dialer import HttpProxy, basic_authorization, tls_context
 from warcsieve.jobs import loop, sites
 from warcsieve.jobs.core import Session, Watcher, open_session
+from warcsieve.jobs.kept_cookies import kept_cookies
 from warcsieve.scanning import Scanner
 from warcsieve.settings.files import read_text
 
@@ -45,6 +47,7 @@ async def run_crawl(source: JobSource, watchers: Sequence[Watcher] = ()) -> Craw
     cookies = prepare_crawl(source)
     async with (
         open_session(source, "crawl", crawling=True, resume=True, watchers=watchers) as session,
+        kept_cookies(session, cookies),
         _fetcher_for(session, cookies) as fetcher,
     ):
         return await crawl_with(session, fetcher, cookies)
@@ -76,7 +79,7 @@ def prepare_crawl(source: JobSource) -> CookieJar:
         cookies += profile.cookies(job.archive)
     if job.cookies:
         cookies += parse_cookie_file(read_text(job.cookies), str(job.cookies))
-    return CookieJar(cookies)
+    return CookieJar(kept_off_http(job, cookies))
 
 
 async def crawl_with(

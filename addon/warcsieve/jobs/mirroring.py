@@ -35,6 +35,8 @@ def run_awaiting_export(sources: list[JobSource]) -> int | None:
         due = (jobs[0].archive / _EXPORT_DUE).read_text(errors="replace")
     except OSError:
         return None
+    if jobs[0].accept_stand_ins:
+        return None
     if any(not s.memory.id or sites.changes_of(s, j) for s, j in zip(sources, jobs, strict=True)):
         return None
     with Archive.open(jobs[0].archive) as archive:

@@ -6,16 +6,20 @@ could a path or a header, and the kernel frees the lock even after a kill.
 
 import contextlib
 import errno
-import fcntl
 import logging
+import math
 import os
 import socket
 from collections.abc import Iterator
-from pathlib import Path
+from functools import cache
 
+from warcsieve import locking, private
 from warcsieve.errors import JobFailed
 
 HOST = "127.0.0.1"
+_FOLDER = "dashboards"
+# Two proxies that probe at once must not take each other for a dashboard.
+_PROBE_SECONDS = 0.01
 
 log = logging.getLogger(__name__)
 
@@ -34,31 +38,24 @@ def listen(port: int) -> Iterator[socket.socket]:
 
 def is_dashboard_port(port: int) -> bool:
     """Whether a dashboard of this user, in any process, listens on this port of `HOST`."""
-    try:
-        with open(_claim_path(port), "rb") as claim:
-            fcntl.flock(claim, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except OSError as error:
-        return isinstance(error, BlockingIOError)
+    with contextlib.suppress(OSError), locking.opened(f"{_claims()}/{port}") as claim:
+        return not locking.lock(claim, _PROBE_SECONDS)
     return False
 
 
 @contextlib.contextmanager
 def _claimed(port: int) -> Iterator[None]:
-    path = Path(_claim_path(port))
     with contextlib.ExitStack() as stack:
         try:
-            path.parent.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            path.parent.mkdir(exist_ok=True)
-            fcntl.flock(stack.enter_context(path.open("wb")), fcntl.LOCK_EX)
+            path = private.make_folder(_FOLDER) / str(port)
+            locking.lock(stack.enter_context(path.open("wb")).fileno(), math.inf)
             stack.callback(path.unlink, missing_ok=True)
         except OSError as error:
             log.warning("another warcsieve proxy would record this dashboard: %s", error)
         yield
 
 
-def _claim_path(port: int) -> str:
-    """In plain strings, since a proxy asks for each request to this machine."""
-    data = os.environ.get("XDG_DATA_HOME", "")
-    if not data.startswith("/"):
-        data = os.path.expanduser("~/.local/share")
-    return f"{data}/warcsieve/dashboards/{port}"
+@cache
+def _claims() -> str:
+    """Worked out once, since a proxy asks for each request to this machine."""
+    return str(private.data_folder(_FOLDER))

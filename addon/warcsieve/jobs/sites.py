@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 
 from warcsieve.archive import Archive, Run, opening, traffic
-from warcsieve.archive.redaction import redact_text, redact_url
+from warcsieve.archive.redaction import REDACTED, redact_text, redact_url, untagged
 from warcsieve.errors import JobFailed, UsageError
 from warcsieve.logs import NOTICE
 from warcsieve.policy.job import Job
@@ -88,6 +88,8 @@ def remember(source: JobSource, job: Job, *, crawling: bool) -> str:
 def require_login(source: JobSource, job: Job) -> None:
     """Without it, a site would show its login page in place of what the archive holds."""
     gone = "cookies" not in source.given and job.cookies and not job.cookies.is_file()
+    if hidden := [seed for seed in job.seeds if "seeds" in job.foreign and REDACTED in seed]:
+        raise JobFailed(f"{hidden[0]} needs a login that archives do not keep; give the whole URL")
     if gone or (source.memory.login and not job.has_login):
         lack = f"{job.cookies} is gone" if gone else "this run has none"
         raise JobFailed(
@@ -135,7 +137,7 @@ def _stored(seed: str, job: Job) -> str:
 
 def _place(seed: str) -> str:
     """The same for a seed as it is typed and as it is stored, under either scheme."""
-    return redact_url(seed).partition(":")[2]
+    return untagged(seed).partition(":")[2]
 
 
 def _last_runs(crawls: Iterable[Run]) -> dict[str, Run]:
@@ -186,8 +188,9 @@ def _all_sites(
 
 
 def typed_again(memory: Memory, stored: Sequence[str]) -> list[Seed]:
-    typed = {_place(seed.url): seed for seed in memory.seeds}
-    return [typed.get(_place(url)) or Seed.of_stranger(url) for url in stored]
+    places = set(map(_place, stored))
+    typed = [seed for seed in memory.seeds if _place(seed.url) in places]
+    return typed or [Seed.of_stranger(url) for url in stored]
 
 
 def _private_headers(source: JobSource, job: Job) -> str | None:

@@ -11,6 +11,7 @@ from warcsieve.cli.main import INTERRUPTED
 from warcsieve.cli.proxy_reports import announce, report_recording, report_replay
 from warcsieve.errors import JobFailed, UsageError, WarcsieveError
 from warcsieve.jobs.core import Watcher, open_session
+from warcsieve.jobs.kept_cookies import kept_cookies
 from warcsieve.jobs.proxying import recording_sieve
 from warcsieve.jobs.sites import sites_to_crawl
 from warcsieve.jobs.traffic_log import log_outcome
@@ -103,6 +104,7 @@ async def _crawl(host: Host, source: JobSource, job: Job, watchers: list[Watcher
             open_session(
                 site, "crawl", True, resume=True, signals=False, watchers=showing
             ) as session,
+            kept_cookies(session, cookies),
             host.serving(recording_sieve(session, crawling=True), session.job) as proxy,
             proxied_fetcher(
                 session,

@@ -62,6 +62,7 @@ def given_assignments(overrides: Mapping[str, object]) -> Iterator[Assignment]:
         source = Source(setting.flag if setting.group else setting.key, None)
         if given in ([], ()):
             yield Assignment(setting, None, source)
+            continue
         for value in given if setting.many and isinstance(given, list | tuple) else [given]:
             if value is not None:
                 yield Assignment(setting, value, source, negated=negated)

@@ -65,6 +65,8 @@ class Memory(Struct, frozen=True, omit_defaults=True):
     # Random, so that nobody can write a record that leads to another's private file.
     id: str = ""
     seeds: tuple[Seed, ...] = ()
+    # For the record alone: it holds for one run, and is never reused.
+    accept_stand_ins: bool = False
 
     @classmethod
     def of_stranger(cls, settings: Iterable[Value], **facts: Any) -> "Memory":
@@ -87,7 +89,9 @@ class Memory(Struct, frozen=True, omit_defaults=True):
             if value.may_travel
         )
         left_out = {value.key for value in self.settings if not value.may_travel}
-        return _encode(Memory(tuple(kept), tuple(sorted(left_out)), self.login, self.id))
+        return _encode(
+            replace(self, settings=tuple(kept), private=tuple(sorted(left_out)), seeds=())
+        )
 
     def following(self, earlier: "Memory") -> "Memory":
         """A job that is repeated keeps its id, and so its private file."""

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from warcsieve.errors import UsageError
+from warcsieve.http.secret_names import query_holds_secret
 from warcsieve.media import Assumptions
 from warcsieve.policy import Rule, Source, parse_filter, parse_label_rule, parse_rules
 from warcsieve.policy.job import Job, SiteJob
@@ -111,7 +112,12 @@ class JobSource:
         """What there is to remember of the last `load`."""
         own = (e for e in self._loaded if e.key in REMEMBERED_KEYS and not e.source.is_preset)
         values = tuple(value for each in own for value in _values_of(each))
-        return Memory(values, login=job.has_login, seeds=tuple(self.seeds))
+        return Memory(
+            values,
+            login=job.has_login,
+            seeds=tuple(self.seeds),
+            accept_stand_ins=job.accept_stand_ins,
+        )
 
     def _merged(
         self,
@@ -221,7 +227,16 @@ def _build(merged: list[Assignment], seeds: Sequence[Seed]) -> Job:
     fields["sitemap"] = tuple(each.parsed() for each in _only("sitemap", merged))
     foreign = {each.key.removesuffix("_file") for each in merged if each.foreign}
     fields["foreign"] = frozenset(foreign | {"seeds" for seed in seeds if seed.foreign})
-    return Job(**fields)
+    job = Job(**fields)
+    # Credentials go over http only where that was typed.
+    secure = {
+        url: "https" + url.removeprefix("http")
+        for url in job.bare_seeds
+        if url.startswith("http:") and (job.has_login or query_holds_secret(url))
+    }
+    seeds_now = tuple(dict.fromkeys(secure.get(url, url) for url in job.seeds))
+    bare = frozenset(secure.get(url, url) for url in job.bare_seeds)
+    return replace(job, seeds=seeds_now, bare_seeds=bare)
 
 
 def _headers(each: Assignment) -> list[tuple[str, str]]:

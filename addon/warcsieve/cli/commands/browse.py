@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     "browse",
     groups=(
         *("policy", "chromium", "network", "secrets", "timeout", "ui"),
-        *("refused", "http2", "ca_dir", "port"),
+        *("refused", "http2", "ca_dir", "port", "accept_stand_ins"),
     ),
     examples=[
         "warcsieve browse https://www.example.com --preset no-trackers",

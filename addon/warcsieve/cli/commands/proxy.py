@@ -6,7 +6,7 @@ from warcsieve.settings import JobSource
 
 @job_command(
     "proxy",
-    groups=("policy", "proxy", "timeout", "ui"),
+    groups=("policy", "proxy", "timeout", "ui", "accept_stand_ins"),
     examples=[
         "warcsieve proxy -p 8080 --preset no-trackers",
         "warcsieve proxy --rules '-* +*.example.com/*' --refused pass",
