@@ -8,9 +8,10 @@ import pytest
 
 from support.commands import REPOSITORY
 from support.dashboard import JOB, dashboard_in_thread
-from warcsieve import dashboard, limits
+from warcsieve import limits
 from warcsieve.dashboard.api import Api
 from warcsieve.errors import JobFailed
+from warcsieve.jobs.own_ports import is_dashboard_port, listen
 from warcsieve.settings import JobSource
 
 MANUAL = (REPOSITORY / "docs" / "dashboard.md").read_text()

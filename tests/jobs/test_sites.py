@@ -87,7 +87,9 @@ def test_a_rules_file_is_remembered_by_its_rules_and_the_job_outlives_the_index(
     Path("archive/index.sqlite").unlink()
 
     assert left_out(origin, rules="-*.mp4") == {"/big.zip", "/clip.mp4"}
-    assert "refused by rule -*.zip at rules.txt:2" in warcsieve("why", origin.url("/big.zip")).stdout
+    assert (
+        "refused by rule -*.zip at rules.txt:2" in warcsieve("why", origin.url("/big.zip")).stdout
+    )
 
 
 @pytest.mark.parametrize(

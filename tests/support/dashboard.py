@@ -15,7 +15,7 @@ from urllib.parse import urlencode
 from support.commands import WARCSIEVE, wait_until
 from support.proxy import PATIENCE, Answer
 from warcsieve.dashboard.server import serving
-from warcsieve.jobs.own_ports import is_dashboard_port, listen
+from warcsieve.jobs.own_ports import listen
 from warcsieve.settings import JobSource
 
 ADDRESS = r"http://127\.0\.0\.1:(\d+)/#token=([\w-]+)"

@@ -10,6 +10,7 @@ from warcsieve.analysis.past import RecordedState, follow_seed_redirects
 from warcsieve.archive import traffic
 from warcsieve.errors import UsageError
 from warcsieve.policy import Candidate, Policy, Step, Verdict, has_content
+from warcsieve.policy.guards import recorded_action
 from warcsieve.policy.scope import Scope
 
 if TYPE_CHECKING:
@@ -77,7 +78,8 @@ def why(
     if depth is None and not policy.gates.is_seed(candidate):
         # A link is at least one step from a seed.
         depth = last.depth if last else int(bool(job.seeds) and not embedded)
-    candidate = replace(candidate, depth=depth or 0)
+    action = recorded_action(last.stage, last.rule) if last else None
+    candidate = replace(candidate, depth=depth or 0, action=action)
     recorded_size, recorded_mime = _recorded_content(history, captures)
     size = recorded_size if size is None else size
     mime = mime or recorded_mime

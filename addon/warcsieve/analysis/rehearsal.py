@@ -12,6 +12,7 @@ from warcsieve.analysis.comparison import IdleRule
 from warcsieve.analysis.past import RecordedState, follow_seed_redirects
 from warcsieve.policy import Candidate, Policy, Robots, Verdict, has_content
 from warcsieve.policy.gates import UNKNOWN_TYPE, Gates
+from warcsieve.policy.guards import recorded_action
 from warcsieve.policy.scope import Scope
 from warcsieve.text import counted
 
@@ -126,7 +127,8 @@ class Rehearsal:
         ]
 
     def _candidate(self, visit: Visit) -> Candidate:
-        return Candidate(visit.url, visit.depth, visit.embedded, visit.seed and not self._job.seeds)
+        seed, action = visit.seed and not self._job.seeds, recorded_action(visit.stage, visit.rule)
+        return Candidate(visit.url, visit.depth, visit.embedded, seed, action=action)
 
 
 def _has_ceiling(policy: Policy) -> bool:

@@ -57,7 +57,7 @@ def refused_by_rules(archive: Archive, run: int) -> bool:
     """Whether a rule or filter of the job, rather than a default, refused anything in that run."""
     query = """
         SELECT 1 FROM verdicts WHERE ? BETWEEN first_run_id AND run_id AND verdict = 'refuse'
-        AND rule IS NOT NULL AND stage NOT IN ('robots_txt', 'trap')
+        AND rule IS NOT NULL AND stage NOT IN ('robots_txt', 'trap', 'action', 'logout')
     """
     return archive.db.execute(query, (run,)).fetchone() is not None
 

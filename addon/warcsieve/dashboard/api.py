@@ -13,10 +13,11 @@ from warcsieve.archive import overview
 from warcsieve.archive.redaction import redact_values
 from warcsieve.dashboard import charts, history, proposals
 from warcsieve.dashboard.editor import Editor
-from warcsieve.dashboard.exporter import FORMATS, Exporter, usual_output
+from warcsieve.dashboard.exporter import Exporter, usual_output
 from warcsieve.dashboard.fields import Fields
 from warcsieve.dashboard.lanes import Lane
 from warcsieve.dashboard.preview import Previewer
+from warcsieve.export_formats import EXPORT_FORMATS
 from warcsieve.search import search
 
 if TYPE_CHECKING:
@@ -96,6 +97,7 @@ class Api:
             "reload_error": session and session.reload_error,
             "indexing": self._searches.progress,
             "export": self.exporter.as_json(),
+            "formats": [[f.name, f.label, f.summary, f.suffixes] for f in EXPORT_FORMATS.values()],
         }
 
     def _stored_status(self, archive: Archive) -> Json:
@@ -177,7 +179,7 @@ class Api:
         job = await self._files.run(self._editor.job_for_export)
         self.exporter.start(
             job,
-            fields.text("format", FORMATS),
+            fields.text("format", EXPORT_FORMATS),
             fields.text("output"),
             fields.optional_number("run"),
             with_rules=fields.switch("with_rules"),

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from warcsieve import export
 from warcsieve.errors import UsageError, WarcsieveError
+from warcsieve.export_formats import EXPORT_FORMATS
 from warcsieve.logs import NOTICE
 from warcsieve.settings import values
 
@@ -18,8 +19,6 @@ if TYPE_CHECKING:
     from warcsieve.policy.job import Job
 
 log = logging.getLogger(__name__)
-
-FORMATS = ("folder", "mhtml", "wacz", "cdxj")
 
 
 class Exporter:
@@ -72,7 +71,7 @@ class Exporter:
 
 def usual_output(job: Job) -> Path:
     """A mirror keeps its archive inside its folder."""
-    if job.output and job.format == "folder":
+    if job.output and EXPORT_FORMATS[job.format].is_folder:
         return job.output
     return job.archive.parent if job.archive.name == "_archive" else Path("site")
 

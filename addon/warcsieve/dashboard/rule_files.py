@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import contextlib
 import hashlib
 import os
@@ -13,15 +12,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import webencodings
+
 from warcsieve.errors import JobFailed, WarcsieveError
 from warcsieve.settings import read_text
 
 _LINE_END = re.compile(r"(\r\n|\r|\n)")
-_MARKED_ENCODINGS = {
-    codecs.BOM_UTF8: "utf-8",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-}
 
 
 class EditedElsewhere(WarcsieveError):
@@ -100,13 +96,13 @@ def _copy_permissions(original: Path, descriptor: int) -> None:
 
 def _in_style_of(old: bytes, text: str) -> bytes:
     """With the old encoding and mark. Old lines keep their ends, and new ones get the usual one."""
-    mark = next(filter(old.startswith, _MARKED_ENCODINGS), b"")
-    encoding = _MARKED_ENCODINGS.get(mark, "utf-8")
-    pieces = _LINE_END.split(old.removeprefix(mark).decode(encoding, errors="replace"))
+    old_text, encoding = webencodings.decode(old, "utf-8")
+    mark = "\ufeff".encode(encoding.name)
+    pieces = _LINE_END.split(old_text)
     old_ends: dict[str, deque[str]] = {}
     for line, end in zip(pieces[::2], pieces[1::2], strict=False):
         old_ends.setdefault(line, deque()).append(end)
     usual = Counter(pieces[1::2] or ["\n"]).most_common(1)[0][0]
     *lines, last = _LINE_END.split(text)[::2]
     ended = [line + (old_ends[line].popleft() if old_ends.get(line) else usual) for line in lines]
-    return mark + "".join([*ended, last]).encode(encoding)
+    return (mark if old.startswith(mark) else b"") + "".join([*ended, last]).encode(encoding.name)

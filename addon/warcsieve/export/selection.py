@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from warcsieve import dates, limits
 from warcsieve.archive import Archive, Capture
 from warcsieve.errors import UsageError, WarcsieveError
+from warcsieve.export_formats import EXPORT_FORMATS, Contents
 from warcsieve.http.messages import ByteRange
 from warcsieve.media import DecodeError, decode_chunks
 from warcsieve.policy import Candidate, Policy
@@ -102,7 +103,10 @@ class _Judge:
         if not verdict.accepted:
             return verdict.rule or verdict.reason
         setting, ceiling = policy.ceiling(capture.mime)
-        unpacks = capture.content_encoding and self._job.format in ("folder", "mhtml")
+        unpacks = (
+            capture.content_encoding
+            and EXPORT_FORMATS[self._job.format].contents is not Contents.CAPTURES
+        )
         if ceiling and unpacks and self._unpacked_size(capture, ceiling) > ceiling:
             return f"{setting}, once unpacked"
         return None

@@ -43,12 +43,12 @@ async def run_browse(
     job = source.load()
     find_chromium(job.chromium)
 
+    from warcsieve.http.tls import TlsPolicy
     from warcsieve.jobs.proxying import running_proxy
     from warcsieve.jobs.traffic_log import log_outcome
     from warcsieve.proxy import access
-    from warcsieve.proxy.certificates import trusted_certificates
 
-    trusted_certificates(job.trust_ca)
+    TlsPolicy(extra_ca=job.trust_ca).check_files()
     port = job.port if "port" in source.given else 0
     access.require_free_port(access.LOOPBACK, port)
     async with open_session(source, "browse", crawling=False, watchers=watchers) as session:

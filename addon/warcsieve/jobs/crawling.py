@@ -14,7 +14,8 @@ from warcsieve.errors import UsageError
 from warcsieve.http.addresses import AddressGuard
 from warcsieve.http.cookie_file import parse_cookie_file
 from warcsieve.http.cookies import Cookie, CookieJar
-from warcsieve.http.dialer import HttpProxy, basic_authorization, tls_context
+from warcsieve.http.dialer import HttpProxy, basic_authorization
+from warcsieve.http.tls import TlsPolicy
 from warcsieve.jobs import loop, sites
 from warcsieve.jobs.core import Session, Watcher, open_session
 from warcsieve.jobs.kept_cookies import kept_cookies
@@ -61,13 +62,7 @@ def prepare_crawl(source: JobSource) -> CookieJar:
     if not job.seeds:
         raise UsageError("nothing to crawl: give a URL, --seeds-file, or seeds in the job file")
     sites.require_login(source, job)
-    if job.trust_ca:
-        try:
-            tls_context(extra_ca=job.trust_ca)
-        except OSError as error:
-            found = job.trust_ca.is_file()
-            problem = "expected certificates in PEM form" if found else error.strerror
-            raise UsageError(f"{job.trust_ca}: {problem}") from None
+    TlsPolicy(extra_ca=job.trust_ca).check_files()
     if job.browser:
         from warcsieve.jobs.browsing import check_browser
 

@@ -1,13 +1,14 @@
 """The second half of a mirror: its export, which can be resumed without another crawl."""
 
 import contextlib
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
 from warcsieve import export
 from warcsieve.archive import Archive
 from warcsieve.errors import UsageError
-from warcsieve.export.folder import Progress
+from warcsieve.export_formats import EXPORT_FORMATS
 from warcsieve.jobs import sites
 from warcsieve.policy.job import Job
 from warcsieve.settings import JobSource
@@ -22,7 +23,7 @@ def prepare_mirror(source: JobSource) -> Path:
     if (target := job.output) is None:
         raise UsageError("say where the mirror goes, as in: warcsieve mirror URL -o site")
     archive = job.archive
-    if job.format == "folder" and "archive" not in source.given:
+    if EXPORT_FORMATS[job.format].is_folder and "archive" not in source.given:
         archive = source.overrides["archive"] = target / "_archive"
     export.check_output(target, job.format, archive)
     return target
@@ -44,7 +45,9 @@ def run_awaiting_export(sources: list[JobSource]) -> int | None:
     return last.id if due == str(last.id) else None
 
 
-def export_mirror(job: Job, target: Path, progress: Progress | None) -> export.ExportReport:
+def export_mirror(
+    job: Job, target: Path, progress: Callable[[int, int], None] | None
+) -> export.ExportReport:
     """Exports the latest copy of everything, each site by its own job."""
     remembered = sites.judging(JobSource({"archive": job.archive}, default_job_file=False)).load()
     whole = replace(job, run=None, at=None, url=None, sites=remembered.sites)
@@ -53,7 +56,7 @@ def export_mirror(job: Job, target: Path, progress: Progress | None) -> export.E
         with contextlib.suppress(OSError):
             due.write_text(str(archive.runs()[-1].id))
         try:
-            report = export.export_archive(archive, target, whole, progress)
+            report = export.export_archive(archive, target, whole, progress, mirroring=True)
         except Exception:
             due.unlink(missing_ok=True)  # The next crawl may bring what this export lacked.
             raise

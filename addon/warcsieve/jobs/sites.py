@@ -1,7 +1,7 @@
 """The sites in an archive, each with the job that it was last crawled by."""
 
 import logging
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 
 from warcsieve.archive import Archive, Run, opening, traffic
@@ -27,18 +27,11 @@ def sites_to_crawl(source: JobSource) -> list[JobSource]:
         return [source]
     with Archive.open(job.archive) as archive:
         crawls = [run for run in archive.runs() if run.kind == "crawl"]
-        recall = cache(memory_of)
         if job.seeds:
-            groups = [] if job.forget else _by_job(source, crawls, recall)
+            groups = [] if job.forget else _by_job(source, crawls)
         else:
-            groups = [
-                (recall(run), typed_again(recall(run), seeds))
-                for run, seeds in _all_sites(archive, source, job, crawls)
-            ]
-    if job.forget:
-        groups = [(Memory(), [s._replace(login=None) for s in seeds]) for _, seeds in groups]
-    if "auth" in source.given and not job.seeds:
-        groups = [(memory, [s._replace(login=None) for s in seeds]) for memory, seeds in groups]
+            sites = _all_sites(archive, source, job, crawls)
+            groups = [_again(source, job, run, seeds) for run, seeds in sites]
     sources = [source.recalling(memory, seeds) for memory, seeds in groups]
     if not job.seeds and len(sources) > 1 and (given := _private_headers(source, job)):
         raise UsageError(f"{given} would go to every site in {job.archive}; give its site's URL")
@@ -144,9 +137,7 @@ def _last_runs(crawls: Iterable[Run]) -> dict[str, Run]:
     return {_place(seed): run for run in crawls for seed in run.seeds}
 
 
-def _by_job(
-    source: JobSource, crawls: list[Run], recall: Callable[[Run], Memory]
-) -> list[tuple[Memory, list[Seed]]]:
+def _by_job(source: JobSource, crawls: list[Run]) -> list[tuple[Memory, list[Seed]]]:
     """Seeds share a run only if they reuse the same values, so that no login reaches another."""
     last_runs = _last_runs(crawls)
     by_run: dict[int, list[Seed]] = {}
@@ -156,7 +147,7 @@ def _by_job(
     groups: dict[str, tuple[Memory, list[Seed]]] = {}
     for seeds in by_run.values():
         run = last_runs.get(_place(seeds[0].url))
-        memory = recall(run) if run else Memory()
+        memory = memory_of(run) if run else Memory()
         if "auth" not in source.given:
             logins = {_place(seed.url): seed.login for seed in memory.seeds}
             seeds = [s._replace(login=s.login or logins.get(_place(s.url))) for s in seeds]
@@ -185,6 +176,19 @@ def _all_sites(
             )
         sites.append((run, seeds))
     return sorted(sites, key=lambda site: site[0].state != "interrupted")
+
+
+def _again(source: JobSource, job: Job, run: Run, stored: list[str]) -> tuple[Memory, list[Seed]]:
+    try:
+        memory = memory_of(run)
+    except UsageError:
+        if not job.forget:
+            raise
+        memory = Memory()
+    seeds = typed_again(memory, stored)
+    if job.forget or "auth" in source.given:
+        seeds = [seed._replace(login=None) for seed in seeds]
+    return Memory() if job.forget else memory, seeds
 
 
 def typed_again(memory: Memory, stored: Sequence[str]) -> list[Seed]:

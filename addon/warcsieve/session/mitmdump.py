@@ -49,7 +49,7 @@ async def _main(host: Host) -> int:
         source = JobSource(given, Path(str(job_file)).expanduser() if job_file else None)
         job = source.load()
         output.set_up(job.quiet, job.verbose)
-        host.check_address(job)
+        host.check_address(job, crawling=bool(job.seeds) and not replaying)
         work = _replay if replaying else _crawl if job.seeds else _record
         with dashboard.watchers(job) as watchers:
             return await work(host, source, job, watchers)

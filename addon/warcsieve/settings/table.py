@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from warcsieve.export_formats import EXPORT_FORMATS
 from warcsieve.settings import values
 from warcsieve.settings.files import preset_path
 from warcsieve.settings.values import (
@@ -123,7 +124,7 @@ _TABLE = (
 
     Setting("output", "output", values.path("PATH"), "Where the export goes.", "-o"),
     Setting("runtime", "output", SWITCH, "Add the script that makes scripted pages work offline."),
-    Setting("format", "export", choice("folder", "mhtml", "wacz", "cdxj"), "What to write."),
+    Setting("format", "export", choice(*EXPORT_FORMATS), "What to write."),
     Setting("url", "export", values.URL, "Export this one page, with what it embeds."),
     Setting("run", "export", integer(1), "Export what this run captured."),
 

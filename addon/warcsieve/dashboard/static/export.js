@@ -6,13 +6,6 @@ import { number, runName } from "./format.js";
 import { onStatus, pollNow, status } from "./status.js";
 import { field, newId, notice, openDialog, setOptions, toast } from "./widgets.js";
 
-const FORMATS = {
-  folder: ["Folder", "Opens in any browser, offline", ""],
-  mhtml: ["MHTML", "The pages in one file", ".mht"],
-  wacz: ["WACZ", "For replay in other tools", ".wacz"],
-  cdxj: ["CDXJ", "An index of the WARC files", ".cdxj"],
-};
-
 function report({ state, output, progress, error, lines, entry }) {
   if (state === "failed") return notice("error", error);
   if (state === "done") {
@@ -38,10 +31,12 @@ function openForm(result) {
   const withRules = h("input", { type: "checkbox", checked: true });
   const name = newId();
   let format = "folder";
-  const formats = Object.entries(FORMATS).map(([value, [label, about, suffix]]) => {
+  const suffixes = status.formats.flatMap((each) => each[3]).map((suffix) => `\\${suffix}`);
+  const ending = new RegExp(`(${suffixes.join("|")}|/+|^\\.)$`);
+  const formats = status.formats.map(([value, label, about, [suffix = ""]]) => {
     const onchange = () => {
       format = value;
-      output.value = (output.value.replace(/\.(mht|wacz|cdxj)$|\/+$|^\.$/, "") || "site") + suffix;
+      output.value = (output.value.replace(ending, "") || "site") + suffix;
     };
     const input = h("input", { type: "radio", name, checked: value === format, onchange });
     return h("label", input, h("span", h("strong", label), h("small", about)));
