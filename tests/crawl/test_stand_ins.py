@@ -9,6 +9,7 @@ import pytest
 from support.commands import json_lines, warcsieve
 from support.crawling import PNG, body_of, crawl, images, links
 from support.origin import Reply, redirect
+from support.proxy import start_proxy
 from warcsieve.archive import Archive
 from warcsieve.archive.changes import compare, pick_runs
 
@@ -255,3 +256,13 @@ def test_a_seed_that_asks_for_a_login_is_a_lapse_only_for_a_crawl_with_one(serve
     assert crawl(site.url(), archive="public").state == "finished"
     failed = warcsieve("crawl", site.url(), "--header", "Cookie: id=1", status=1)
     assert "has lapsed" in failed.stderr
+
+
+def test_a_recording_through_the_proxy_keeps_the_good_copy(serve):
+    site = serve({"/": f"{OUT} Minutes"})
+    with start_proxy() as proxy:
+        proxy.fetch(site.url())
+        site.routes["/"] = redirect("/login")
+        assert proxy.fetch(site.url()).status == 302
+        proxy.wait_for_output("gave a stand-in")
+    assert b"Minutes" in body_of(site.url())

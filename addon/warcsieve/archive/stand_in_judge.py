@@ -11,7 +11,7 @@ from typing import Any, Protocol
 from warcsieve import limits, urls
 from warcsieve.archive import stand_ins
 from warcsieve.archive.model import Capture, Run
-from warcsieve.archive.stand_in_rules import Appearance, Suspicion, weigh
+from warcsieve.archive.stand_in_rules import Appearance, Likeness, Suspicion, weigh
 from warcsieve.archive.stand_ins import GENUINE, StandInKind
 from warcsieve.errors import ArchiveError, LimitExceeded
 from warcsieve.http.messages import REDIRECT_STATUSES
@@ -82,7 +82,7 @@ class StandInJudge:
         self._run_id = run_id
         self._accepts = accepts
         self._suspects: dict[int, _Suspect] = {}
-        self._crowds: dict[str, _Crowd] = {}
+        self._crowds: dict[Likeness, _Crowd] = {}
         self._known = stand_ins.likenesses_before(archive.db, run_id)
         # By a URL that is not captured yet: the ids of the redirects that lead to it.
         self._awaited: defaultdict[str, list[int]] = defaultdict(list)
@@ -179,7 +179,7 @@ class StandInJudge:
             crowd = self._crowds[likeness]
             was_proof = crowd.is_proof
             crowd.members ^= {suspect}
-            crowd.evident += step if likeness == _telling_likeness(suspect.suspicion) else 0
+            crowd.evident += step if likeness == suspect.suspicion.telling else 0
             if not suspect.was_redirect:
                 crowd.before[before] += step
                 if not crowd.before[before]:
@@ -190,16 +190,18 @@ class StandInJudge:
             self._decide(each)
 
     def _decide(self, suspect: _Suspect) -> None:
-        kind, likeness = suspect.suspicion.kind, _telling_likeness(suspect.suspicion)
+        kind, likeness = suspect.suspicion.kind, suspect.suspicion.telling
         for shared in () if kind else suspect.suspicion.likenesses:
-            if shared in self._known or self._crowds[shared].is_proof:
-                is_redirect = shared.startswith("to ")
+            if str(shared) in self._known or self._crowds[shared].is_proof:
+                is_redirect = shared.part != "body"
                 kind = StandInKind.SAME_TARGET if is_redirect else StandInKind.SAME_BODY
                 likeness = shared
         was_marked = suspect.is_marked
         suspect.is_marked = bool(kind) and self._suspects.get(suspect.capture_id) is suspect
         if kind and suspect.is_marked:
-            stand_ins.mark(self._archive.db, suspect.capture_id, kind, likeness)
+            stand_ins.mark(
+                self._archive.db, suspect.capture_id, kind, str(likeness) if likeness else None
+            )
             if not was_marked and (capture := self._archive.capture(suspect.capture_id)):
                 self.on_stand_in(capture.url)
         elif was_marked:
@@ -234,10 +236,3 @@ def _accepts_stand_ins(run: Run) -> bool:
 
 def _is_same(one: Capture, other: Capture) -> bool:
     return (one.status, one.digest, one.location) == (other.status, other.digest, other.location)
-
-
-def _telling_likeness(suspicion: Suspicion) -> str | None:
-    """The likeness by which an evident stand-in gives away others."""
-    if suspicion.kind in (None, StandInKind.SIGNED_OUT):
-        return None
-    return next((likeness for likeness in suspicion.likenesses if likeness[3] == "1"), None)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from enum import IntEnum
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -67,6 +68,23 @@ class Appearance:
         return same, same, same
 
 
+class Sense(IntEnum):
+    EXACT = 0
+    STEADY = 1
+    WORDING = 2
+
+
+class Likeness(NamedTuple):
+    """What stand-ins may have in common: their "body", their "target", or the page at its "end"."""
+
+    part: str
+    sense: Sense
+    value: str
+
+    def __str__(self) -> str:
+        return f"{self.part} {self.sense} {self.value}"
+
+
 class Suspicion(NamedTuple):
     """`kind` is set if the answer gives itself away. If not, others like it may.
 
@@ -74,7 +92,14 @@ class Suspicion(NamedTuple):
     """
 
     kind: StandInKind | None
-    likenesses: dict[str, str]
+    likenesses: dict[Likeness, str]
+
+    @property
+    def telling(self) -> Likeness | None:
+        """The likeness by which an evident stand-in gives away others."""
+        if self.kind in (None, StandInKind.SIGNED_OUT):
+            return None
+        return next((each for each in self.likenesses if each.sense is Sense.STEADY), None)
 
 
 def weigh(
@@ -82,24 +107,31 @@ def weigh(
 ) -> Suspicion | None:
     """None for a plain update. `end` is where the answer's redirects lead, as far as is known."""
     kept = end.page.share_of(good.page) if end.page and good.page else 0
-    if answer.location and (kept >= _ALL or answer.likenesses() == good.likenesses()):
-        return None
-    if answer.location and not good.page and end.content and end.content == good.content:
+    leaves = bool(answer.location) and urls.origin(answer.location or "") != urls.origin(answer.url)
+    # On one site, any two pages may have their menus in common.
+    has_moved = kept >= (_MOST if leaves else _ALL) or (end.content or None) == good.content
+    if answer.location and (has_moved or answer.likenesses() == good.likenesses()):
         return None
     same_heading = bool(end.page and good.page and end.page.heading == good.page.heading)
     is_edit = kept >= _MOST and same_heading
     kind = _evident_kind(good, answer, end, is_edit, same_run)
-    is_gone = answer.status in (404, 410)
-    if is_gone or end.has(Sign.SHELL) or (is_edit and not _gained(Sign.NOTICE, good, end)):
-        if not answer.location or kind:
-            return Suspicion(kind, {}) if kind else None
-        end = answer
-    # A page is no stand-in for being what others redirect to, so the two are counted apart.
-    way = "to" if answer.location else "is"
-    shown = end if end.status < 300 or not answer.location else answer
-    pairs = enumerate(zip(shown.likenesses(), good.likenesses(), strict=True))
-    likenesses = {f"{way} {n} {now}": before for n, (now, before) in pairs if now != before}
+    is_own_page = end.has(Sign.SHELL) or (is_edit and not _gained(Sign.NOTICE, good, end))
+    if not answer.location:
+        is_gone = answer.status in (404, 410)
+        likenesses = {} if is_own_page or is_gone else _taken_on("body", answer, good)
+    elif is_own_page or end.status >= 300:
+        likenesses = _taken_on("target", answer, good)
+    else:
+        # A page is no stand-in for being where others lead, so the two are counted apart.
+        likenesses = _taken_on("end", end, good)
+        # Only a seed's redirect is followed to another site, and it must count with the others.
+        likenesses |= _taken_on("target", answer, good) if leaves else {}
     return Suspicion(kind, likenesses) if kind or likenesses else None
+
+
+def _taken_on(part: str, now: Appearance, good: Appearance) -> dict[Likeness, str]:
+    senses = zip(Sense, now.likenesses(), good.likenesses(), strict=True)
+    return {Likeness(part, sense, new): old for sense, new, old in senses if new != old}
 
 
 def _evident_kind(

@@ -10,7 +10,7 @@ from __future__ import annotations
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from warcsieve import limits, urls
+from warcsieve import urls
 from warcsieve.archive import stand_ins
 from warcsieve.archive.stand_in_rules import READ_BYTES, Appearance
 from warcsieve.crawl.claims import Way
@@ -107,8 +107,8 @@ class Detours:
         return self._intake.offer(list(islice(unmet, _WITNESSES)), way)
 
     async def follow_good_copy(self, entry: Entry, good: Capture, stand_in: Capture) -> None:
-        if entry.seed:
-            self._take_scope_back(entry, stand_in)
+        if entry.seed and stand_in.location:
+            self._take_scope_back(entry)
         note = f"HTTP {stand_in.status}" if stand_in.status >= 400 else None
         await self._follower.follow(entry, good, None, "done", note)
         # Loops and failed seeds are told by what the server did say.
@@ -122,8 +122,8 @@ class Detours:
         if page and capture and suspect and not self._intake.get(entry.url):
             seen = await look_at(entry.url, self._fetcher, self._requests)
             if seen and seen.likenesses()[-1] == suspect.likenesses()[-1]:
-                if page.seed:
-                    self._take_scope_back(page, capture)
+                if page.seed and capture.location:
+                    self._take_scope_back(page)
                 self._intake.offer([entry.url], Way.linked_from(page))
         self._intake.settle(entry, "done")
 
@@ -147,12 +147,11 @@ class Detours:
         held = self._context.writer.latest(url)
         return bool(held and held.status < 400 and may_ask(self._context, url))
 
-    def _take_scope_back(self, seed: Entry, redirect: Capture) -> None:
+    def _take_scope_back(self, seed: Entry) -> None:
         """A seed takes its scope along to where it redirects, but this is not where it lives."""
-        hop: Capture | None = redirect
-        for _ in range(limits.REDIRECTS):
-            if not (target := hop and target_of(hop.url, hop)):
-                return
-            if target not in self._context.job.seeds:
-                self._context.policy.seed_redirected(target, seed.url)
-            hop = self._context.writer.last_answer(target)
+        passed = {seed.url}
+        for hop in self._intake.frontier.seeds():
+            if hop.redirects and hop.via in passed and hop.url not in self._context.job.seeds:
+                passed.add(hop.url)
+                self._context.policy.seed_redirected(hop.url, seed.url)
+        self._context.policy.seed_redirected(seed.url, seed.url)
