@@ -1,6 +1,7 @@
 """The judgement of stored runs, which nobody watched as they were made."""
 
 import sqlite3
+from base64 import b64encode
 from itertools import permutations
 from pathlib import Path
 
@@ -85,7 +86,7 @@ def test_two_pages_of_many_may_become_alike():
     assert judged() == {}
 
 
-@pytest.mark.parametrize("order", permutations(["/a", "/b", "/i.png"]))
+@pytest.mark.parametrize("order", list(permutations(["/a", "/b", "/i.png"])))
 def test_a_replaced_file_gives_away_the_pages_like_it_in_any_order(order):
     record(GOOD | {"/i.png": PNG})
     record(dict.fromkeys(order, "Palaamme pian"))
@@ -111,7 +112,7 @@ def test_replay_and_exports_keep_the_good_copy_also_after_a_reindex():
         assert replayed() == replayed("2026-02-01") == b"Anchors"
         reindex(Path("archive"))
     export("a.mhtml", format="mhtml", url=f"{SITE}/a")
-    assert b"Anchors" in Path("a.mhtml").read_bytes()
+    assert b64encode(b"Anchors") in Path("a.mhtml").read_bytes()
     export(run=2)
     assert "Palaamme" in str(contents()["a.html"])
 

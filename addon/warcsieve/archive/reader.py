@@ -126,11 +126,13 @@ class Archive:
 
     def newest_pages(self, origin: str, count: int) -> list[Capture]:
         """The good copies of the pages of an origin that were captured last."""
-        where = f"""id IN (
-            SELECT max(id) FROM captures WHERE url >= ? AND url < ? AND method = 'GET'
-            AND status = 200 AND mime LIKE '%html%' AND {stand_ins.GENUINE} GROUP BY url
-        )"""
-        return list(self.select(where, (f"{origin}/", f"{origin}0"), f"id DESC LIMIT {count}"))
+        # The pluses keep SQLite on the order of ids, where it can stop early.
+        where = f"""+url >= ? AND +url < ? AND method = 'GET' AND status = 200
+            AND mime LIKE '%html%' AND {stand_ins.GENUINE}"""
+        pages: dict[str, Capture] = {}
+        for capture in self.select(where, (f"{origin}/", f"{origin}0"), f"id DESC LIMIT {count}"):
+            pages.setdefault(capture.url, capture)
+        return list(pages.values())
 
     def _last(self, url: str, method: str, at: str | None, condition: str) -> Capture | None:
         # A row with status 304 confirms a copy that only the client had: it has nothing to show.
