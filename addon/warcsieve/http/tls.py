@@ -180,7 +180,7 @@ def issuer_urls(certificate: bytes) -> list[str]:
     return [
         each.access_location.value
         for each in access
-        if each.access_method == x509.AuthorityInformationAccessOID.CA_ISSUERS
+        if each.access_method == x509.oid.AuthorityInformationAccessOID.CA_ISSUERS
         and isinstance(each.access_location, x509.UniformResourceIdentifier)
         and each.access_location.value.lower().startswith("http://")
     ]

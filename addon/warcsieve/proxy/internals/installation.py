@@ -47,11 +47,11 @@ def _masked(host: str | bytes) -> str:
     return text.lower().replace("xn--", "xn-_")
 
 
-def _is_valid_host(host: str | bytes) -> bool:
+def _is_valid_host[T: (str, bytes)](host: T) -> bool:
     return _their_is_valid_host(host) or (host.isascii() and _their_is_valid_host(_masked(host)))
 
 
-def _parse_authority(authority: str | bytes, check: bool) -> tuple[str, int | None]:
+def _parse_authority[T: (str, bytes)](authority: T, check: bool) -> tuple[str, int | None]:
     try:
         return _their_parse_authority(authority, check)
     except ValueError:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 from typing import override
 
-from mitmproxy.connection import Server
+from mitmproxy.connection import Connection, Server
 from mitmproxy.proxy import commands, events
 from mitmproxy.proxy.context import Context
 from mitmproxy.proxy.layer import CommandGenerator
@@ -80,7 +80,7 @@ class PacedLayer(HttpLayer):
 
     def _tidy_connections(self, wanted: GetHttpConnection) -> None:
         """mitmproxy keeps every one, and answers all later requests with a failed one's error."""
-        busy = {stream.context.server for stream in self.streams.values()}
+        busy: set[Connection] = {stream.context.server for stream in self.streams.values()}
         busy.update(self.waiting_for_establishment, [self.context.client])
         idle = []
         for server in [server for server in self.connections if server not in busy]:

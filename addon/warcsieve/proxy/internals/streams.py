@@ -186,7 +186,7 @@ class Stream(HttpStream):
         # A WebSocket is relayed as bytes: mitmproxy's own layer keeps every message.
         self.flow.live = False
         self.child_layer = tcp.TCPLayer(self.context, ignore=True)
-        self._handle_event = self.passthrough  # type: ignore[method-assign]
+        self._handle_event = self.passthrough
         yield from self.child_layer.handle_event(events.Start())
         yield SendHttp(ResponseEndOfMessage(self.stream_id), self.context.client)
 
@@ -286,7 +286,7 @@ class Stream(HttpStream):
         """Stops the origin, then gives the client `reply`, or else a broken transfer."""
         stream_id, client = self.stream_id, self.context.client
         self.client_state = self.server_state = self.state_errored
-        self._handle_event = self.state_errored  # type: ignore[method-assign, assignment]
+        self._handle_event = self.state_errored
         self.flow.live = False
         yield from self._stop_origin()
         yield DropStream(stream_id)
