@@ -10,7 +10,7 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from warcsieve.browser.background import is_background
+from warcsieve.browser.background import is_background, is_stray
 from warcsieve.browser.chromium import find_chromium, proxy_flags
 from warcsieve.browser.profile import Profile
 from warcsieve.browser.window import Window
@@ -87,7 +87,12 @@ async def browser_fetcher(session: Session, cookies: CookieJar) -> AsyncIterator
         plain = await stack.enter_async_context(direct_fetcher(session))
         robots = RobotsReader(plain, requests, session.state)
         proxy = await stack.enter_async_context(
-            running_proxy(session, crawling=True, ignore=is_background, robots=robots.read)
+            running_proxy(
+                session,
+                crawling=True,
+                ignore=lambda request: is_stray(request, session.job, shelf),
+                robots=robots.read,
+            )
         )
         stack.enter_context(proxy.tickets.subscribe(shelf.note))
         playwright = await stack.enter_async_context(async_playwright())
