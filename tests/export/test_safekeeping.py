@@ -102,7 +102,7 @@ def mirror(**settings):
 
 @pytest.mark.parametrize(
     "selection",
-    [{"run": 1}, {"run": 2}, {"at": "2020"}, {"url": f"{SITE}/"}],
+    [{"run": 1}, {"run": 2}, {"at": "2020"}, {"url": f"{SITE}/"}, {"rules": ["-*/a.html"]}],
 )
 def test_a_selection_does_not_undo_a_mirror(selection):
     record(HOME | {"/a.html": "old"}, at="2020")

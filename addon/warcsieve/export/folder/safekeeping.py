@@ -74,9 +74,10 @@ def refuse_to_undo(root: Path, site: Site, undone: Iterable[LedgerLine], page: s
     if not (paths := sorted(entry.path for entry in undone)):
         return
     selection = ", ".join(filter(None, (str(site.selection), page and f"only {page}")))
+    selection = selection or "by its rules"
     which = paths[0] + (f" and {len(paths) - 1:,} more" if len(paths) > 1 else "")
     advice = (
-        ", or change the mirror's rules with `warcsieve mirror`" if site.selection.rules else ""
+        ", or change the mirror's rules with `warcsieve mirror`" if site.selection.refused else ""
     )
     raise UsageError(
         f"{root} is a mirror, and this export ({selection}) would roll back or delete {which}; "

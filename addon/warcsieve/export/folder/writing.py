@@ -92,7 +92,7 @@ class _Attempt:
         self._notes, self._period = picker.notes, picker.period
         self._start = narrow_to_page(site, job.url) if job.url else None
         site.require_files()
-        if self._spares_mirror and (str(site.selection) or job.url):
+        if self._spares_mirror and (str(site.selection) or site.selection.refused or job.url):
             undone = filter(self._is_undone, self._ledger.entries.values())
             refuse_to_undo(self._output.root, site, undone, job.url)
         self._prefer_only_copies()
@@ -130,7 +130,7 @@ class _Attempt:
         if file:
             is_older = site.capture(file).captured_at < (entry.captured or last.captured_at)
             return is_older and not selection.is_in_period(last)
-        is_left_out = self._job.url or not selection.is_in_period(last)
+        is_left_out = self._job.url or not selection.admits(last)
         return bool(is_left_out) and self._ledger.is_intact(entry)
 
     def _prefer_only_copies(self) -> None:
