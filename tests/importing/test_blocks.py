@@ -125,8 +125,9 @@ def test_the_last_content_type_counts():
     assert only_capture()[0].mime == "video/mp4"
 
 
-def test_a_line_of_spaces_does_not_end_a_warc_header():
-    report = imported(response(URL, TEXT).replace(b"WARC-Date", b" \r\nWARC-Date"))
+@pytest.mark.parametrize("line_end", [b"\r\n \r\n", b"\r", b"\n"])
+def test_odd_line_ends_in_a_warc_header(line_end):
+    report = imported(response(URL, TEXT).replace(b"\r\nWARC-Date", line_end + b"WARC-Date"))
     assert (report.damage, held()) == ([], [(URL, TEXT)])
 
 

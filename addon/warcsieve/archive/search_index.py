@@ -97,7 +97,7 @@ class SearchIndex:
         return int(self._db.execute("PRAGMA user_version").fetchone()[0])
 
     def _reached(self) -> int | None:
-        """The last capture indexed. None if there is none, or they were renumbered or judged anew."""
+        """The last capture indexed. None if there is none, or if ids or judgements changed."""
         for row in list(index.table(self._db, "reached").rows):
             capture = self._archive.capture(row["capture_id"])
             if capture and self._identity(capture) == row["identity"]:

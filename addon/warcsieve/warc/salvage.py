@@ -32,7 +32,6 @@ _ARC_START = re.compile(
     re.M,
 )
 _LINE_END = re.compile(rb"\n")
-_EMPTY_FOLD = re.compile(rb"\n[ \t]+\r?(?=\n)")
 _TYPE = re.compile(r"[\w.+-]+", re.A)
 _SECTOR_BYTES = 512
 _IN_MEMORY = 4 * limits.MIB
@@ -60,8 +59,8 @@ class Syntax:
 
 def _warc_fields(stream: FileStream) -> _Fields:
     if head := stream.read_through(END_OF_HEAD, limits.HEADER_BYTES):
-        # warcio takes a line of spaces for the header's end.
-        fields = parse_header(_EMPTY_FOLD.sub(b"", head))
+        # warcio takes a line of spaces for the header's end, and a lone CR for no line's end.
+        fields = parse_header(b"\n".join(filter(bytes.strip, head.splitlines())))
         if not _runs_into_next(head, fields):
             return fields
     raise Damaged("a record's header is cut short")
