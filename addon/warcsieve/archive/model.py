@@ -3,24 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
-from warcsieve.http.messages import Request, Response
-
-if TYPE_CHECKING:
-    from warcsieve.warc.spool import Spool
-
-
-@dataclass(frozen=True, slots=True)
-class Exchange:
-    """A request and its answer. The body has no chunk framing, and keeps its content encoding."""
-
-    request: Request
-    response: Response
-    body: Spool
-    started_at: str
-    ip: str | None = None
-    truncated: str | None = None  # length, time, disconnect or unspecified
+from warcsieve.warc.records import Exchange as Exchange
 
 
 class Capture(NamedTuple):

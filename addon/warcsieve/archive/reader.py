@@ -16,8 +16,9 @@ from warcsieve.archive.model import CAPTURE_COLUMNS, Capture, RecordedVerdict, R
 from warcsieve.archive.spellings import spellings
 from warcsieve.errors import ArchiveError
 from warcsieve.http.messages import Request, Response
+from warcsieve.http.parser import parse_request, parse_response
 from warcsieve.media import decode_chunks
-from warcsieve.warc import files, http_heads
+from warcsieve.warc import files
 from warcsieve.warc.record_reader import open_record, read_head_and_payload, read_payload
 
 _END_OF_TIME = "~"
@@ -173,7 +174,7 @@ class Archive:
         if capture.request_offset is None:
             return Request(capture.method, capture.url)
         with open_record(self.warc_path(capture.warc_id), capture.request_offset) as record:
-            return http_heads.parse_request(record.head, capture.url, b"".join(record.payload()))
+            return parse_request(record.head, capture.url, b"".join(record.payload()))
 
     def _with_head(self, capture: Capture) -> Capture:
         return (capture.held_id is not None and self.capture(capture.held_id)) or capture
@@ -232,6 +233,6 @@ def _url_in(forms: Sequence[str]) -> str:
 
 def _response_in(head: bytes, capture: Capture) -> Response:
     try:
-        return http_heads.parse_response(head)
+        return parse_response(head)
     except ValueError:
         raise ArchiveError(f"the record of {capture.url} has no HTTP head") from None

@@ -18,7 +18,7 @@ _ODD_TOKEN = re.compile(r"(?<![!-~])[!-~]*?(?:[/=%\d]|\w[._]\w|[a-z][A-Z])[!-~]*
 _FLEETING = re.compile(r"[/=%]|\w\.\w|\d[:-]\d|\d{5}|^(?=.*\d)(?=.*[A-Za-z]).{6}")
 _WORD = re.compile(r"[\u2e80-\ud7ff]{1,2}|[^\W\u2e80-\ud7ff]+")
 _PICTURE = re.compile(rb"""<(?:img|i?frame|source)\b[^<>]{0,500}?\ssrc=["']?([^\s"'<>?#]*+)""")
-_HEADING = re.compile(rb"<h1\b.{0,1000}?</h1", re.S)
+_HEADING = re.compile(rb"<h1\b(?:.{0,1000}?</h1)?", re.S)
 
 _LOG_OUT = (
     "(?:log|sign)[-_ ]?(?:me )?(?:out|off)|abmelden|ausloggen|(?:se[- ])?d(?:e|é)conne(?:xion|cter)"
@@ -34,7 +34,7 @@ _LOG_IN = (
 
 def _controls(words: str) -> re.Pattern[bytes]:
     """A link, form or button whose address or whole label is one of these words."""
-    address = rf"""(?:href|action)=["']?[^\s"'<>#]{{0,300}}?(?:{words})(?:\.\w+)?[/?&"'\s>]"""
+    address = rf"""\s(?:href|action)=["']?[^\s"'<>#]{{0,300}}?(?:{words})(?:\.\w+)?[/?&"'\s>]"""
     label = rf">\s*+(?:{words})\s*+(?:\([^<]{{0,80}})?</(?:a|button|span)"
     return re.compile(rf"""{address}|{label}|value=["'](?:{words})["']""".encode())
 
