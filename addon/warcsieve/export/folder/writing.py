@@ -208,8 +208,8 @@ class _Attempt:
                 kind = "" if file.assumed else file.type
                 facts = (key, redact_url(url), file.source, kind, file.naming, wants)
                 captured = self._site.capture(file).captured_at
-                written = (staged.size, staged.modified, staged.content)
-                self._publish(staged, LedgerLine(file.path, *written, *facts, captured))
+                line = LedgerLine(file.path, staged.size, staged.modified, staged.content, *facts)
+                self._publish(staged, line._replace(captured=captured))
                 if progress:
                     progress(done, len(due))
         return unreadable
