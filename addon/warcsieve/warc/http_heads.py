@@ -9,8 +9,6 @@ from collections.abc import Sequence
 from http import HTTPStatus
 
 from warcsieve.http.messages import Field, Request, Response, set_aside_name
-from warcsieve.http.parser import parse_request as parse_request
-from warcsieve.http.parser import parse_response as parse_response
 
 HEAD_END = b"\r\n\r\n"
 _LINE_BREAK = re.compile(rb"[\r\n]+[ \t]*")

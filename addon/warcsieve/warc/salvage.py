@@ -60,7 +60,7 @@ class Syntax:
 def _warc_fields(stream: FileStream) -> _Fields:
     if head := stream.read_through(END_OF_HEAD, limits.HEADER_BYTES):
         # warcio takes a line of spaces for the header's end, and a lone CR for no line's end.
-        fields = parse_header(b"\n".join(filter(bytes.strip, head.splitlines())))
+        fields = parse_header(b"\n".join(line for line in head.splitlines() if line.strip()))
         if not _runs_into_next(head, fields):
             return fields
     raise Damaged("a record's header is cut short")
