@@ -2,6 +2,7 @@
 
 import pytest
 
+from support.commands import warcsieve
 from support.crawling import crawl, images, links, verdict_on
 from support.origin import Reply, redirect
 
@@ -82,3 +83,11 @@ def test_robots_txt_cannot_redirect_to_an_action(serve):
     origin = serve({"/": "<p>", "/robots.txt": redirect("/logout")})
     crawl(origin.url())
     assert asked(origin) == {"/"}
+
+
+def test_why_finds_a_sign_of_the_markup_in_the_archive(serve):
+    origin = serve({"/": "<a href=/posts/1 data-method=delete>"})
+    crawl(origin.url())
+    answer = warcsieve("why", origin.url("/posts/1"), "-a", "archive").stdout.splitlines()[0]
+    assert "refused by action (link with data-method)" in answer
+    assert f"the rule +{origin.url('/posts/1').removeprefix('http://')} allows it" in answer
