@@ -216,6 +216,7 @@ CLUBS = pytest.mark.parametrize(
         (redirect("/login"), OUT),
         (redirect("/login"), ""),
         (f"{IN} Members only", OUT),
+        (f"{IN} Members only", "Hello, Ann."),
         (Reply("No", status=401), ""),
         (Reply("No", status=403), ""),
         (Reply(f"{IN} No such page", status=404), OUT),
@@ -234,7 +235,7 @@ def test_a_lapse_stops_the_crawl_and_a_new_login_goes_on(serve, refusal, sign, i
         summary = club.crawl()
         assert (summary.stopped_by, summary.state) == ("login", "interrupted")
         assert "has lapsed" in summary.problem
-        assert club.is_whole() == is_update if is_update else summary.left >= 5
+        assert club.is_whole() if is_update else summary.left >= 5
     club.pages_left = 1000
     summary = club.crawl()
     assert (summary.resumed, summary.state, summary.stand_ins) == (True, "finished", {})
@@ -266,3 +267,12 @@ def test_a_recording_through_the_proxy_keeps_the_good_copy(serve):
         assert proxy.fetch(site.url()).status == 302
         proxy.wait_for_output("gave a stand-in")
     assert b"Minutes" in body_of(site.url())
+
+
+def test_a_browser_crawl_keeps_what_scripts_loaded(serve):
+    page = "<div id=app></div><script>fetch('/minutes.json')</script>"
+    site = serve({"/": page, "/minutes.json": Reply("[1]", "application/json")})
+    crawl(site.url(), browser=True)
+    site.routes["/minutes.json"] = "<h1>Down for maintenance</h1>"
+    assert judged(site, crawl(site.url(), browser=True)) == {"/minutes.json": "notice"}
+    assert body_of(site.url("/minutes.json")) == b"[1]"

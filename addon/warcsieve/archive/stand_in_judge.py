@@ -81,6 +81,7 @@ class StandInJudge:
         self._archive = archive
         self._run_id = run_id
         self._accepts = accepts
+        self._runs_with_login = {run.id for run in archive.runs() if _job_says(run, "login")}
         self._suspects: dict[int, _Suspect] = {}
         self._crowds: dict[Likeness, _Crowd] = {}
         self._known = stand_ins.likenesses_before(archive.db, run_id)
@@ -139,7 +140,8 @@ class StandInJudge:
         if not (before and answer):
             return
         end = self._end_of(capture, answer)
-        if suspicion := weigh(before, answer, end, good.run_id == capture.run_id):
+        same_run, had_login = good.run_id == capture.run_id, good.run_id in self._runs_with_login
+        if suspicion := weigh(before, answer, end, same_run=same_run, had_login=had_login):
             suspect = _Suspect(capture.id, good.id, bool(good.location), suspicion)
             self._suspects[capture.id] = suspect
             self._enrol(suspect, capture.url, +1)
@@ -222,14 +224,14 @@ def judge_ended_runs(archive: CaptureSource) -> None:
     unjudged = stand_ins.unjudged_runs(archive.db)
     for run in archive.runs() if unjudged else ():
         if run.id in unjudged:
-            judge = StandInJudge(archive, run.id, _accepts_stand_ins(run))
+            judge = StandInJudge(archive, run.id, _job_says(run, "accept_stand_ins"))
             if run.kind == "crawl":
                 judge.accept_earlier()
 
 
-def _accepts_stand_ins(run: Run) -> bool:
+def _job_says(run: Run, key: str) -> bool:
     try:
-        return json.loads(run.job or "{}").get("accept_stand_ins") is True
+        return json.loads(run.job or "{}").get(key) is True
     except (ValueError, AttributeError):
         return False
 

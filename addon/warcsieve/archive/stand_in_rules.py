@@ -15,7 +15,8 @@ from warcsieve.links.fingerprint import Fingerprint, Sign, fingerprint, is_login
 READ_BYTES = 2 * limits.MIB
 
 # Shares of a good page's words.
-_MOST = 0.5
+_HALF = 0.5
+_MOST = 0.75
 _ALL = 0.95
 _NONCE = re.compile(r"\d{10,}(\.\d+)?|(?=.*\d)(?=.*[A-Za-z])[\w.=+~]{8,}|[\da-f-]{36}")
 
@@ -103,64 +104,81 @@ class Suspicion(NamedTuple):
 
 
 def weigh(
-    good: Appearance, answer: Appearance, end: Appearance, same_run: bool = False
+    good: Appearance, answer: Appearance, end: Appearance, *, same_run: bool, had_login: bool
 ) -> Suspicion | None:
-    """None for a plain update. `end` is where the answer's redirects lead, as far as is known."""
-    kept = end.page.share_of(good.page) if end.page and good.page else 0
-    leaves = bool(answer.location) and urls.origin(answer.location or "") != urls.origin(answer.url)
-    # On one site, any two pages may have their menus in common.
-    has_moved = kept >= (_MOST if leaves else _ALL) or (end.content or None) == good.content
-    if answer.location and (has_moved or answer.likenesses() == good.likenesses()):
+    """None for a plain update. `end` is where the answer's redirects lead, as far as is known.
+
+    `had_login` says whether the good copy was made with a login.
+    """
+    pair = _Comparison(good, answer, end)
+    if answer.location and (pair.has_moved or answer.likenesses() == good.likenesses()):
         return None
-    same_heading = bool(end.page and good.page and end.page.heading == good.page.heading)
-    is_edit = kept >= _MOST and same_heading
-    kind = _evident_kind(good, answer, end, is_edit, same_run)
-    is_own_page = end.has(Sign.SHELL) or (is_edit and not _gained(Sign.NOTICE, good, end))
-    if not answer.location:
-        is_gone = answer.status in (404, 410)
-        likenesses = {} if is_own_page or is_gone else _taken_on("body", answer, good)
-    elif is_own_page or end.status >= 300:
-        likenesses = _taken_on("target", answer, good)
-    else:
-        # A page is no stand-in for being where others lead, so the two are counted apart.
-        likenesses = _taken_on("end", end, good)
-        # Only a seed's redirect is followed to another site, and it must count with the others.
-        likenesses |= _taken_on("target", answer, good) if leaves else {}
+    kind = pair.evident_kind()
+    if not kind and pair.is_signed_out(same_run, had_login):
+        kind = StandInKind.SIGNED_OUT
+    likenesses = pair.likenesses()
     return Suspicion(kind, likenesses) if kind or likenesses else None
 
 
-def _taken_on(part: str, now: Appearance, good: Appearance) -> dict[Likeness, str]:
-    senses = zip(Sense, now.likenesses(), good.likenesses(), strict=True)
-    return {Likeness(part, sense, new): old for sense, new, old in senses if new != old}
+class _Comparison:
+    def __init__(self, good: Appearance, answer: Appearance, end: Appearance) -> None:
+        self._good, self._answer, self._end = good, answer, end
+        self._kept = end.page.share_of(good.page) if end.page and good.page else 0
+        self._same_heading = bool(end.page and good.page and end.page.heading == good.page.heading)
+        self._is_edit = self._kept >= _HALF and self._same_heading
+        self._is_gone = answer.status in (404, 410)
+        self._leaves = urls.origin(answer.location or answer.url) != urls.origin(answer.url)
 
+    @property
+    def has_moved(self) -> bool:
+        if self._end.content and self._end.content == self._good.content:
+            return True
+        # On one site, any two pages may have their menus in common.
+        return self._kept >= (_HALF if self._leaves else _ALL) and not self._end.asks_for_login
 
-def _evident_kind(
-    good: Appearance, answer: Appearance, end: Appearance, is_edit: bool, same_run: bool
-) -> StandInKind | None:
-    is_signed_out = good.has(Sign.SIGNED_IN) and bool(end.page) and not end.has(Sign.SIGNED_IN)
-    if answer.status in (404, 410):
-        # Some sites deny to strangers that a page exists.
-        return StandInKind.SIGNED_OUT if is_signed_out and end.has(Sign.OFFERS_LOGIN) else None
-    had_login_form = good.asks_for_login or good.has(Sign.PASSWORD_FIELD)
-    if answer.asks_for_login and not answer.has(Sign.LOGIN_PAGE) and not good.asks_for_login:
-        return StandInKind.LOGIN
-    if end.asks_for_login and not (had_login_form or is_edit):
-        return StandInKind.LOGIN
-    if _gained(Sign.NOTICE, good, end) and not is_edit:
-        return StandInKind.NOTICE
-    if media.is_page(end.type) and _is_file(good):
-        return StandInKind.NOT_THE_FILE
-    # Within one visit, a script may well get a bare part of the page from the page's own URL.
-    is_whole_page = media.is_page(end.type) and end.status < 300 and not same_run
-    if is_signed_out and (
-        end.has(Sign.OFFERS_LOGIN) or (is_whole_page and not end.has(Sign.SHELL))
-    ):
-        return StandInKind.SIGNED_OUT
-    return None
+    def evident_kind(self) -> StandInKind | None:
+        good, answer, end = self._good, self._answer, self._end
+        if self._is_gone:
+            return None
+        if answer.asks_for_login and not (answer.has(Sign.LOGIN_PAGE) or good.asks_for_login):
+            return StandInKind.LOGIN
+        had_login_form = good.asks_for_login or good.has(Sign.PASSWORD_FIELD)
+        if end.asks_for_login and not (had_login_form or self._is_edit):
+            return StandInKind.LOGIN
+        if self._gained(Sign.NOTICE) and self._kept < (_MOST if self._same_heading else _ALL):
+            return StandInKind.NOTICE
+        return StandInKind.NOT_THE_FILE if media.is_page(end.type) and _is_file(good) else None
 
+    def is_signed_out(self, same_run: bool, had_login: bool) -> bool:
+        good, end = self._good, self._end
+        if not (good.page and end.page) or end.has(Sign.SIGNED_IN):
+            return False
+        if not good.has(Sign.SIGNED_IN):
+            is_less = self._kept < 1 and not self._is_gone
+            return had_login and is_less and self._gained(Sign.OFFERS_LOGIN)
+        # Within one visit, a script may well get a bare part of the page from the page's own URL.
+        is_whole_page = media.is_page(end.type) and end.status < 300 and not same_run
+        # A 404 may count too, since some sites deny to strangers that a page exists.
+        return end.has(Sign.OFFERS_LOGIN) or (is_whole_page and not end.has(Sign.SHELL))
 
-def _gained(sign: Sign, good: Appearance, end: Appearance) -> bool:
-    return end.has(sign) and not good.has(sign)
+    def likenesses(self) -> dict[Likeness, str]:
+        answer, end = self._answer, self._end
+        is_own_page = end.has(Sign.SHELL) or (self._is_edit and not self._gained(Sign.NOTICE))
+        if not answer.location:
+            return {} if is_own_page or self._is_gone else self._taken_on("body", answer)
+        if is_own_page or end.status >= 300:
+            return self._taken_on("target", answer)
+        # A page is no stand-in for being where others lead, so the two are counted apart.
+        likenesses = self._taken_on("end", end)
+        # Only a seed's redirect is followed to another site, and it must count with the others.
+        return likenesses | (self._taken_on("target", answer) if self._leaves and end.page else {})
+
+    def _taken_on(self, part: str, now: Appearance) -> dict[Likeness, str]:
+        senses = zip(Sense, now.likenesses(), self._good.likenesses(), strict=True)
+        return {Likeness(part, sense, new): old for sense, new, old in senses if new != old}
+
+    def _gained(self, sign: Sign) -> bool:
+        return self._end.has(sign) and not self._good.has(sign)
 
 
 def _is_file(good: Appearance) -> bool:

@@ -139,9 +139,10 @@ class LoginWatch:
             return await self._are_all_signed_out(signed_in)
         # The site does not say who is logged in. Members' pages are likely to lie together.
         opened = [capture for capture, _ in pages if capture.run_id == writer.run_id]
-        opened.sort(key=lambda capture: -_shared_start(capture.url, doubts[-1] if doubts else ""))
+        offer_login = {capture.id for capture, looks in pages if looks.has(Sign.OFFERS_LOGIN)}
+        opened.sort(key=lambda page: (page.id in offer_login, -_nearness(page.url, doubts)))
         for capture in islice(self._askable(opened), _PAGES_ASKED):
-            if _is_shut(await self._end_of(capture.url, self._requests)):
+            if await self._is_shut_now(capture, self._requests):
                 self._good_until = capture.id
                 return True
         self._good_until = 0
@@ -176,9 +177,14 @@ class LoginWatch:
     async def _login_opens_any(self, pages: list[Capture]) -> bool:
         stranger = Requests(replace(self._context.job, header=(), auth=()), CookieJar([]))
         for capture in islice(self._askable(pages), 2 * _PAGES_ASKED):
-            if _is_shut(await self._end_of(capture.url, stranger)):
+            if await self._is_shut_now(capture, stranger):
                 return True
         return False
+
+    async def _is_shut_now(self, page: Capture, requests: Requests) -> bool:
+        then, now = self._appearance(page), await self._end_of(page.url, requests)
+        offered_login = not then or then.has(Sign.OFFERS_LOGIN)
+        return bool(now and (_is_shut(now) or (now.has(Sign.OFFERS_LOGIN) and not offered_login)))
 
     def _turned_away(self, origin: str) -> list[str]:
         writer = self._context.writer
@@ -187,7 +193,7 @@ class LoginWatch:
             for capture, kind in stand_ins.standing(writer.db, writer.run_id)
             if urls.origin(capture.url) == origin
             and kind is not StandInKind.NOTICE
-            and (kind is StandInKind.LOGIN or capture.status == 403)
+            and (kind in (StandInKind.LOGIN, StandInKind.SIGNED_OUT) or capture.status == 403)
         ]
 
     def _askable(self, captures: list[Capture]) -> Iterator[Capture]:
@@ -208,12 +214,13 @@ class LoginWatch:
         return stand_ins.kind_of(self._context.writer.db, capture) is not None
 
 
-def _shared_start(one: str, other: str) -> int:
-    return sum(takewhile(bool, map(str.__eq__, one, other)))
+def _nearness(url: str, others: list[str]) -> int:
+    """How many first characters it shares with the nearest of the others."""
+    return max((sum(takewhile(bool, map(str.__eq__, url, other))) for other in others), default=0)
 
 
-def _is_shut(now: Appearance | None) -> bool:
-    if not now or now.has(Sign.NOTICE):
+def _is_shut(now: Appearance) -> bool:
+    if now.has(Sign.NOTICE):
         return False
     is_form = now.has(Sign.PASSWORD_FIELD) and is_login_url(now.url)
     return now.asks_for_login or is_form or now.status == 403
