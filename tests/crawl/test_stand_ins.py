@@ -276,3 +276,21 @@ def test_a_browser_crawl_keeps_what_scripts_loaded(serve):
     site.routes["/minutes.json"] = "<h1>Down for maintenance</h1>"
     assert judged(site, crawl(site.url(), browser=True)) == {"/minutes.json": "notice"}
     assert body_of(site.url("/minutes.json")) == b"[1]"
+
+
+def test_a_login_that_is_renewed_on_the_way_through_the_login_page_is_no_lapse(serve):
+    site = serve(pages())
+    crawl(site.url(), header=["Cookie: id=1"])
+    new = pages() | {"/b": "Beacons"}
+
+    def answer(seen):
+        if seen.target.startswith("/login"):
+            headers = {"Location": seen.target.partition("=")[2], "Set-Cookie": "fresh=1"}
+            return Reply(status=302, headers=headers)
+        is_open = "fresh" in seen.headers["Cookie"] or seen.target == "/"
+        return new[seen.target] if is_open else redirect(f"/login?next={seen.target}")
+
+    change_to(site, {"*": answer})
+    summary = crawl(site.url(), header=["Cookie: id=1"])
+    assert (summary.state, summary.stand_ins) == ("finished", {})
+    assert body_of(site.url("/b")) == b"Beacons"

@@ -10,7 +10,7 @@ from __future__ import annotations
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from warcsieve import urls
+from warcsieve import limits, urls
 from warcsieve.archive import stand_ins
 from warcsieve.archive.stand_in_rules import READ_BYTES, Appearance
 from warcsieve.crawl.claims import Way
@@ -114,6 +114,8 @@ class Detours:
         # Loops and failed seeds are told by what the server did say.
         entry.status = stand_in.status
         self._intake.frontier.put([entry])
+        if entry.visits == 1 and self._leads_back(entry, stand_in):
+            self._intake.requeue(entry, refetch=True)
 
     async def hear_witness(self, entry: Entry) -> None:
         page = self._intake.get(entry.via or "")
@@ -129,6 +131,19 @@ class Detours:
 
     def _is_stand_in(self, capture: Capture) -> bool:
         return stand_ins.kind_of(self._context.writer.db, capture) is not None
+
+    def _leads_back(self, entry: Entry, redirect: Capture) -> bool:
+        """A site may renew a login on the way through its login page."""
+        writer, hop = self._context.writer, redirect
+        for _ in range(limits.REDIRECTS):
+            if (target := target_of(hop.url, hop)) == entry.url:
+                return True
+            if not (following := target and writer.last_answer(target)):
+                break
+            if following.run_id != writer.run_id:
+                break
+            hop = following
+        return False
 
     def _revisit(self, url: str) -> None:
         if (entry := self._intake.get(url)) and entry.state == "done":
