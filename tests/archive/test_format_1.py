@@ -1,9 +1,13 @@
 """`fixtures/format-1` is a crawl, its update and a proxy session. Never regenerate it."""
 
+import re
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
+from sqlite_utils import Database
 
 from support.archives import store
 from support.commands import REPOSITORY
@@ -15,7 +19,6 @@ from warcsieve.archive.reindexing import reindex
 from warcsieve.archive.verification import verify
 from warcsieve.http.messages import Request
 
-_THEIRS = "_sqlite_migrations"
 HOME = b'<a href="old"></a><a href="news"></a><a href="copy"></a><a href="big.zip"></a>'
 HELD = [
     (1, "/", 200, "response", HOME),
@@ -66,12 +69,31 @@ def test_its_warc_files_are_enough(old):
         assert held(archive) == HELD
 
 
-def test_it_takes_new_captures_and_has_the_tables_of_a_new_archive(old):
-    def tables(archive):
-        return set(
-            archive.db.execute("SELECT sql FROM sqlite_master WHERE tbl_name != ?", [_THEIRS])
-        )
+def test_a_damaged_index_gives_up_its_runs_and_labels(old):
+    with closing(sqlite3.connect(old / "index.sqlite")) as db:
+        db.execute("DROP TABLE warcs")
+    report = reindex(old)
+    assert (report.old_index, report.labels, report.problems) == ("damaged", 2, [])
+    with Archive.open(old) as archive:
+        assert held(archive) == HELD
+        assert [(run.job, bool(run.finished_at)) for run in archive.runs()] == [(None, True)] * 3
 
+
+def tables(archive):
+    """All that the schema means. Its text differs, since format 1 was not made by sqlite-utils."""
+    found = {}
+    for table in Database(archive.db).tables:
+        indexes = {
+            (index.unique, *index.columns) if index.unique else index.name
+            for index in table.indexes
+        }
+        references = {(key.column, key.other_table, key.other_column) for key in table.foreign_keys}
+        found[table.name] = (table.columns, indexes, references)
+    query = "SELECT sql FROM sqlite_master WHERE type != 'table' AND sql NOT LIKE 'CREATE UNIQUE %'"
+    return found, {re.sub(r'[\s"]', "", sql) for (sql,) in archive.db.execute(query)}
+
+
+def test_it_takes_new_captures_and_has_the_tables_of_a_new_archive(old):
     with ArchiveWriter.open(old) as writer, ArchiveWriter.open("new") as new:
         assert store(writer, "http://site.test/", "second").record_type == "revisit"
         assert tables(writer) == tables(new), "a released migration was edited: add one instead"

@@ -23,6 +23,7 @@ from warcsieve.warc import gzip_members
 URL = "http://site.test/"
 ARCHIVE = Path("archive")
 INDEX = ARCHIVE / "index.sqlite"
+WARCS_TABLE = b'TABLE "warcs"'
 
 
 @pytest.fixture
@@ -211,7 +212,7 @@ def spoil_table(name):
         (lambda: INDEX.write_bytes(b""), 0),
         (lambda: INDEX.write_bytes(b"junk" * 9999), 0),
         (lambda: os.truncate(INDEX, INDEX.stat().st_size - 4096), 1),
-        (lambda: INDEX.write_bytes(INDEX.read_bytes().replace(b"TABLE warcs", b"\xff" * 11)), 1),
+        (lambda: INDEX.write_bytes(INDEX.read_bytes().replace(WARCS_TABLE, b"\xff" * 13)), 1),
         (lambda: spoil_table("captures"), 1),
         (lambda: spoil_table("runs"), 1),
         (lambda: spoil_table("_sqlite_migrations"), 1),
@@ -222,6 +223,7 @@ def spoil_table(name):
 def test_reindex_replaces_a_ruined_index_and_keeps_what_it_can_read(held, spoil, labels):
     spoil()
     report = reindex(ARCHIVE)
+    assert report.old_index != "sound"
     assert report.problems == [] and labels in (None, report.labels)
     with Archive.open(ARCHIVE) as archive:
         assert list(archive.captures()) == list(held.values())

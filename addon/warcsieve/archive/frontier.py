@@ -59,54 +59,6 @@ _PUT = f"""
 """
 
 
-def create_tables(db: sqlite3.Connection) -> None:
-    db.execute(
-        """
-        CREATE TABLE frontier (
-            id INTEGER PRIMARY KEY,
-            url TEXT NOT NULL,
-            host TEXT NOT NULL,
-            kind TEXT NOT NULL,
-            state TEXT NOT NULL,
-            depth INTEGER NOT NULL,
-            seed INTEGER NOT NULL,
-            embedded INTEGER NOT NULL,
-            document INTEGER NOT NULL,
-            via TEXT,
-            referer TEXT,
-            redirects INTEGER NOT NULL,
-            nesting INTEGER NOT NULL,
-            charged INTEGER NOT NULL,
-            visits INTEGER NOT NULL,
-            refetch INTEGER NOT NULL,
-            status INTEGER,
-            note TEXT,
-            live_links TEXT,
-            UNIQUE (url, kind)
-        )
-        """
-    )
-    db.execute("CREATE INDEX frontier_queues ON frontier(host, depth) WHERE state = 'queued'")
-    db.execute("CREATE TABLE frontier_run (run_id INTEGER REFERENCES runs(id), rules TEXT)")
-
-
-def divide_by_run(db: sqlite3.Connection) -> None:
-    """SQLite cannot change a constraint in place, so the table is made anew."""
-    columns = [f"{row[1]} {row[2]}" for row in db.execute("PRAGMA table_info(frontier)")][1:]
-    db.execute(
-        f"""CREATE TABLE divided (
-            id INTEGER PRIMARY KEY, {", ".join(columns)}, action TEXT, run_id INTEGER NOT NULL,
-            UNIQUE (run_id, url, kind)
-        )"""
-    )
-    db.execute("INSERT INTO divided SELECT frontier.*, NULL, run_id FROM frontier, frontier_run")
-    db.execute("DROP TABLE frontier")
-    db.execute("ALTER TABLE divided RENAME TO frontier")
-    db.execute(
-        "CREATE INDEX frontier_queues ON frontier(run_id, host, depth) WHERE state = 'queued'"
-    )
-
-
 class SqliteFrontier:
     """Takes up or starts the frontier of the run `run_id`, and drops those that cannot resume."""
 

@@ -17,7 +17,7 @@ from pathlib import Path
 
 from sqlite_utils import Database
 
-from warcsieve.archive import index
+from warcsieve.archive import index, schema
 from warcsieve.archive.model import Capture
 from warcsieve.archive.reader import Archive
 from warcsieve.archive.redaction import redact_url, request_digest
@@ -104,7 +104,7 @@ def _fingerprint(*facts: object) -> bytes:
 def _opened(path: Path) -> sqlite3.Connection:
     connection = index.connect(path)
     try:
-        with (db := index.database(connection)).atomic():
+        with (db := schema.database(connection)).atomic():
             if not db.table("waiting").exists():
                 _create_tables(db)
             db.execute("UPDATE waiting SET current = 0 WHERE current")

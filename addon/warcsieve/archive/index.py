@@ -9,7 +9,7 @@ from warcsieve.archive import schema
 from warcsieve.errors import ArchiveError
 
 if TYPE_CHECKING:
-    from sqlite_utils.db import Database, Table
+    from sqlite_utils.db import Table
 
 FILE = "index.sqlite"
 # Opens a file with no locks, no log and no files beside it.
@@ -41,16 +41,9 @@ def connect(file: Path | None, options: str = "mode=rwc") -> sqlite3.Connection:
     )
 
 
-def database(db: sqlite3.Connection) -> "Database":
-    """sqlite-utils on our connection. It is slow to import, so `why` and a capture do without."""
-    from sqlite_utils import Database
-
-    return Database(db, recursive_triggers=False, execute_plugins=False)
-
-
 def table(db: sqlite3.Connection, name: str) -> "Table":
     """Its writes join a transaction that is open, and otherwise commit by themselves."""
-    found = database(db).table(name)
+    found = schema.database(db).table(name)
     if not found.exists():
         # sqlite-utils would list no rows, or make the table up, and so hide the damage.
         raise sqlite3.OperationalError(f"no such table: {name}")

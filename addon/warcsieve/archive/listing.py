@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from warcsieve.archive import index
+from warcsieve.archive import index, schema
 from warcsieve.archive.model import CAPTURE_COLUMNS, Capture
 from warcsieve.archive.reader import Archive
 
@@ -61,7 +61,7 @@ def find_captures(archive: Archive, wanted: Filter, limit: int | None = None) ->
 def run_totals(archive: Archive) -> dict[int, tuple[int, int]]:
     """For each run that has captures, their number and the size of their payloads."""
     query = "SELECT run_id, count(*) AS captures, sum(size) AS size FROM captures GROUP BY run_id"
-    rows = index.database(archive.db).query(query)
+    rows = schema.database(archive.db).query(query)
     return {row["run_id"]: (row["captures"], row["size"]) for row in rows}
 
 

@@ -99,15 +99,17 @@ def _salvage(old: sqlite3.Connection, new: sqlite3.Connection) -> None:
     """Copies every row that can be read. Reading from both ends gets past one damaged stretch."""
     with contextlib.suppress(sqlite3.DatabaseError):
         old.execute("PRAGMA writable_schema = ON")  # Or SQLite refuses a file that is cut short.
-    for table in index.database(new).table_names():
+    for table in schema.database(new).table_names():
         if table in _REBUILT_TABLES:
             continue
-        names = [f'"{column.name}"' for column in index.table(new, table).columns]
-        columns = ", ".join(names)
-        insert = f"INSERT OR IGNORE INTO {table} ({columns}) VALUES ({', '.join('?' * len(names))})"
         for order in ("", "ORDER BY rowid DESC"):
             try:
-                new.executemany(insert, old.execute(f"SELECT {columns} FROM {table} {order}"))
+                # A damaged index is not migrated, so it may lack the newer columns.
+                rows = old.execute(f"SELECT * FROM {table} {order}")
+                names = [f'"{column[0]}"' for column in rows.description]
+                places = ", ".join("?" * len(names))
+                insert = f"INSERT OR IGNORE INTO {table} ({', '.join(names)}) VALUES ({places})"
+                new.executemany(insert, rows)
                 break
             except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
                 if getattr(error, "sqlite_errorname", "") == "SQLITE_FULL":

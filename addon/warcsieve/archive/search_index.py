@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sqlite_utils import Database
 
-from warcsieve.archive import index, stand_ins
+from warcsieve.archive import index, schema, stand_ins
 from warcsieve.archive.model import Capture
 from warcsieve.archive.reader import Archive
 from warcsieve.errors import ArchiveError
@@ -48,7 +48,7 @@ class SearchIndex:
     def __init__(self, archive: Archive, db: sqlite3.Connection) -> None:
         self._archive = archive
         self._db = db
-        self._tables = index.database(db)
+        self._tables = schema.database(db)
         if not self._version():
             with db:
                 db.execute("BEGIN IMMEDIATE")

@@ -21,7 +21,7 @@ from warcsieve.warc.records import IDENTICAL_PAYLOAD, NOT_MODIFIED, AnswerRecord
 
 _PROTOCOLS = {"HTTP/2": "h2", "HTTP/2.0": "h2", "HTTP/3": "h3"}
 
-type Fields = dict[str, str]
+type _WarcFields = dict[str, str]
 
 
 class Original(Protocol):
@@ -131,7 +131,7 @@ class RecordWriter:
         return fields["WARC-Record-ID"]
 
     def _write(
-        self, fields: Fields, head: bytes = b"", payload: Iterable[bytes] = (), size: int = 0
+        self, fields: _WarcFields, head: bytes = b"", payload: Iterable[bytes] = (), size: int = 0
     ) -> None:
         if not "".join(fields.values()).isprintable():
             fields = {name: printable(value) for name, value in fields.items()}
@@ -141,7 +141,7 @@ class RecordWriter:
         self._warcio.write_record(ArcWarcRecord("warc", *parts, payload_length=size))
         self._members.end_member()
 
-    def _identity(self, record_type: str, exchange: Exchange) -> Fields:
+    def _identity(self, record_type: str, exchange: Exchange) -> _WarcFields:
         return {
             "WARC-Type": record_type,
             "WARC-Record-ID": self._new_id(),
@@ -155,7 +155,7 @@ class RecordWriter:
         return f"<urn:uuid:{self._mark}-{tail}>"
 
 
-def _referring_to(original: Original, profile: str) -> Fields:
+def _referring_to(original: Original, profile: str) -> _WarcFields:
     return {
         "WARC-Refers-To-Date": original.captured_at,
         "WARC-Refers-To-Target-URI": original.url,
