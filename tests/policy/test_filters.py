@@ -9,15 +9,17 @@ from support.policies import SEED, World, job_of, policy_of, refusing_stage
 from support.shared import shared_path
 from warcsieve import dates
 from warcsieve.errors import UsageError
-from warcsieve.policy import FILTERS_SCHEMA, Candidate, Robots, RobotsNeeded, Source, parse_filter
+from warcsieve.policy import Candidate, Robots, RobotsNeeded, Source, parse_filter
 from warcsieve.policy.filters.patterns import UrlPattern
+from warcsieve.settings.schema import job_schema
 
+SCHEMA = jsonschema.Draft202012Validator(job_schema())
 PAGE = SEED + "a/page.html"
 BUDGET_OF_2 = ("budget", {"by": "host", "limit": 2})
 
 
 def passes(kind, params, url=PAGE, state=None, **how):
-    jsonschema.Draft202012Validator(FILTERS_SCHEMA).validate([{"kind": kind, "params": params}])
+    SCHEMA.validate({"filters": [{"kind": kind, "params": params}]})
     stage = refusing_stage(policy_of("", (kind, params), state=state, seeds=()), url, **how)
     assert stage in (None, kind)
     return stage is None

@@ -5,7 +5,8 @@ import pytest
 
 from support.policies import policy_of
 from warcsieve.errors import UsageError
-from warcsieve.policy import LABEL_RULES_SCHEMA, Source, parse_label_rule
+from warcsieve.policy import Source, parse_label_rule
+from warcsieve.settings.schema import job_schema
 
 SOURCE = Source("job.yaml", 3)
 URL = "http://h.test:81/old/a.pdf"
@@ -27,7 +28,7 @@ def test_a_rule_labels_when_all_its_conditions_hold(match, applies):
         {"match": match, "set": {"old": True}},
         {"match": match, "set": {"n": 1}, "scope": "host"},
     ]
-    jsonschema.Draft202012Validator(LABEL_RULES_SCHEMA).validate(data)
+    jsonschema.Draft202012Validator(job_schema()).validate({"labels": data})
     policy = policy_of(labels=tuple(parse_label_rule(rule, SOURCE) for rule in data))
     expected = [("url", URL, "old", "true"), ("host", "h.test:81", "n", "1")]
     assert policy.labels_for(URL, 200, "application/pdf") == expected * applies
@@ -41,7 +42,7 @@ def test_a_rule_labels_when_all_its_conditions_hold(match, applies):
         ({"set": {"a": 1}, "match": {"url": "+*"}}, "without a sign"),
         ({"set": {"a": 1}, "match": {"url": "*[a"}}, "unclosed *["),
         ({"set": {"a": 1}, "match": {"status": "bad"}}, "such as 404 or 5xx"),
-        ({"set": {"a": 1}, "scope": "site"}, "expected url or host"),
+        ({"set": {"a": 1}, "scope": "site"}, "expected host or url"),
     ],
 )
 def test_a_bad_rule_gets_one_clear_line(data, expected):

@@ -36,7 +36,7 @@ def test_a_job_file_works_as_people_save_it(encoding, line_end):
         ("+*.gif", "job.yaml:5"),
         ("-*/café/*", "job.yaml:6"),
     ]
-    assert (job.delay, job.user_agent) == (90, "no")
+    assert (job.crawl.delay, job.requests.user_agent) == (90, "no")
 
 
 def test_another_encoding_is_named_and_not_guessed():
@@ -62,7 +62,7 @@ def test_each_rule_in_a_block_knows_its_line(text, lines):
 def test_an_empty_job_is_the_default_job(text):
     job = job_from(text)
 
-    assert (job.rules, job.seeds, job.concurrency) == ((), (), 4)
+    assert (job.rules, job.seeds, job.crawl.concurrency) == ((), (), 4)
 
 
 def test_filters_may_stand_below_config_and_share_params():
@@ -88,7 +88,7 @@ def test_seeds_may_be_a_block_with_one_on_each_line(start):
 def test_headers_may_be_a_mapping():
     job = job_from("header: {X-Debug: true, X-Id: 010, X-Empty: }")
 
-    assert job.header == (("X-Debug", "true"), ("X-Id", "010"), ("X-Empty", ""))
+    assert job.requests.header == (("X-Debug", "true"), ("X-Id", "010"), ("X-Empty", ""))
 
 
 PATTERNS = "filters:\n- kind: url_patterns\n  params:\n    allow:\n    - hostname: a\n"
@@ -163,6 +163,6 @@ PIECES = "rules|filters|seeds|config|kind|params|: |- |\n|  |*|&a |*a|[|]|{|}|'|
 @given(st.lists(st.sampled_from([*PIECES.split("|"), "|"]), max_size=25).map("".join))
 def test_any_text_is_a_job_or_a_usage_error_that_names_the_file(text):
     try:
-        assert JobSource({}, Path("j.yaml")).load({Path("j.yaml"): text}).concurrency == 4
+        assert JobSource({}, Path("j.yaml")).load({Path("j.yaml"): text}).crawl.concurrency == 4
     except UsageError as error:
         assert str(error).startswith("j.yaml:")

@@ -7,6 +7,7 @@ import yaml
 
 from warcsieve.errors import UsageError
 from warcsieve.policy.job import Credentials, Job
+from warcsieve.policy.topics import TOPIC_OF, TOPICS
 from warcsieve.settings import JobSource, load_job
 from warcsieve.settings.files import presets
 from warcsieve.settings.schema import job_schema
@@ -31,10 +32,10 @@ def test_the_command_line_beats_the_default_job_file_and_adds_to_its_lists():
     source = JobSource({"depth": "5", "seeds": ("http://b.com/",)})
     job = source.load()
 
-    assert (job.depth, job.delay, job.robots) == (5, 2, False)
+    assert (job.scope.depth, job.crawl.delay, job.scope.robots) == (5, 2, False)
     assert job.seeds == ("http://a.com/", "http://b.com/")
     assert source.files == (Path("warcsieve.yaml"),)
-    assert load_job({}).depth is None
+    assert load_job({}).scope.depth is None
 
 
 def test_an_edit_can_be_tried_without_saving_it():
@@ -92,6 +93,7 @@ def test_a_bad_option_is_named(key, value, message):
 def test_every_field_of_a_job_has_a_setting():
     folded_into_others = {"preset", "rules_file", "seeds_file"}
     fields = {field.name for field in dataclasses.fields(Job)} - {"bare_seeds", "foreign", "sites"}
+    fields = fields - TOPICS.keys() | TOPIC_OF.keys()
 
     assert fields == set(SETTINGS) - folded_into_others
 

@@ -33,7 +33,7 @@ def job_of(rules="", *filters, seeds=(SEED,), robots=False, **settings):
         for line, (kind, params) in enumerate(filters, 1)
     ]
     parsed = parse_rules(rules, "rules.txt")
-    return Job(
+    return Job().changed(
         seeds=tuple(seeds), rules=tuple(parsed), filters=tuple(specs), robots=robots, **settings
     )
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from warcsieve.analysis.comparison import IdleRule
 from warcsieve.analysis.past import RecordedState, follow_seed_redirects
-from warcsieve.policy import Candidate, Policy, Robots, Verdict, has_content
+from warcsieve.policy import Candidate, FilterKind, Policy, Robots, Verdict, has_content
 from warcsieve.policy.gates import UNKNOWN_TYPE, Gates
 from warcsieve.policy.guards import recorded_action
 from warcsieve.policy.scope import Scope
@@ -45,7 +45,9 @@ class Rehearsal:
     def _policy(self, visit: Visit) -> Policy:
         job, run = self._job.sites_of(visit.run_id, visit.url)[0].job, self._runs[visit.run_id]
         if (key := (run.id, id(job))) not in self._by_run:
-            filters = tuple(f for f in job.filters if self._budgets or f.kind != "budget")
+            filters = tuple(
+                f for f in job.filters if self._budgets or f.kind is not FilterKind.BUDGET
+            )
             job = replace(job, seeds=job.seeds or run.seeds, filters=filters)
             if (setting := (job, run.kind == "crawl")) not in self._alike:
                 policy = Policy(job, _State(self._archive), crawling=run.kind == "crawl")
@@ -132,7 +134,7 @@ class Rehearsal:
 
 
 def _has_ceiling(policy: Policy) -> bool:
-    return (policy.job.max_file_size, policy.job.max_page_size) != (None, None)
+    return (policy.job.scope.max_file_size, policy.job.scope.max_page_size) != (None, None)
 
 
 @lru_cache(maxsize=64)

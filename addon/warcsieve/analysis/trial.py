@@ -11,7 +11,7 @@ from warcsieve.analysis.depths import with_shortest_depths
 from warcsieve.analysis.rehearsal import Rehearsal
 from warcsieve.archive import traffic
 from warcsieve.errors import UsageError
-from warcsieve.policy import Verdict
+from warcsieve.policy import FilterKind, Verdict
 
 if TYPE_CHECKING:
     from warcsieve.analysis.knock_on import StoredLinks
@@ -59,7 +59,8 @@ def _at_their_depths(
 ) -> tuple[dict[str, Visit], bool]:
     """The visits as deep as this job would find them, and whether that is certain."""
     if not any(
-        each.depth is not None or any(spec.kind == "max_depth" for spec in each.filters)
+        each.scope.depth is not None
+        or any(spec.kind is FilterKind.MAX_DEPTH for spec in each.filters)
         for each in job.site_jobs
     ):
         return visits, True

@@ -38,6 +38,6 @@ def is_stray(request: Request, job: Job, shelf: Shelf) -> bool:
     """
     if is_background(request):
         return True
-    if job.follow_actions or shelf.is_coming(request.url):
+    if job.scope.follow_actions or shelf.is_coming(request.url):
         return False
     return request_acts(request.method, request.url, "", has_login=job.has_login)

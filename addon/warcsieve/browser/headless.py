@@ -32,7 +32,7 @@ class Headless:
         self._job = job
         self._flags = [*flags, *_FLAGS]
         self._jar = jar
-        self._tabs = asyncio.Semaphore(job.tabs)
+        self._tabs = asyncio.Semaphore(job.browsing.tabs)
         self._starting = asyncio.Lock()
         self._sharing = asyncio.Lock()
         self._browser: Browser | None = None
@@ -71,7 +71,7 @@ class Headless:
 
     async def _launch(self) -> None:
         self._browser = await self._playwright.chromium.launch(
-            executable_path=find_chromium(self._job.chromium),
+            executable_path=find_chromium(self._job.browsing.chromium),
             args=self._flags,
             chromium_sandbox=can_sandbox(),
             handle_sigint=False,
@@ -79,7 +79,7 @@ class Headless:
             handle_sighup=False,
         )
         context = await self._browser.new_context(
-            user_agent=self._job.user_agent,
+            user_agent=self._job.requests.user_agent,
             viewport={"width": 1280, "height": 900},
             accept_downloads=False,
             # A service worker would answer from its own cache what the archive never saw.
@@ -96,7 +96,7 @@ class Headless:
             self._jar_had = held
 
     async def _take_cookies(self, context: BrowserContext) -> None:
-        if not self._job.cookie_jar:
+        if not self._job.requests.cookie_jar:
             return
         async with self._sharing:
             held = {_key(each): each for each in map(from_browser, await context.cookies())}
@@ -129,7 +129,7 @@ async def _set_cookies(context: BrowserContext, cookies: list[Cookie]) -> None:
 
 def _header_cookies(job: Job) -> Iterator[Cookie]:
     """A browser writes the Cookie header itself, so one from --header becomes its cookies."""
-    for origin in {urls.origin(seed) for seed in job.seeds} if job.header else ():
+    for origin in {urls.origin(seed) for seed in job.seeds} if job.requests.header else ():
         for name, value in private_headers(job, f"{origin}/"):
             for pair in value.split(";") if name.lower() == "cookie" else ():
                 key, _, text = pair.strip().partition("=")

@@ -170,7 +170,7 @@ class Interceptor:
     async def _reuse(self, event: dict[str, Any], url: str) -> bool:
         self.waiting += 1
         try:
-            async with asyncio.timeout(self._job.timeout):
+            async with asyncio.timeout(self._job.network.timeout):
                 capture = await self._shelf.take(url)
         except TimeoutError:
             return False

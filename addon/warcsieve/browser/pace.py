@@ -31,7 +31,7 @@ class Pace:
         """Waits, in the order of arrival, for room at the URL's host and for the delay to pass."""
         host = self._host(url)
         async with host.queue:
-            while host.active >= self._context.job.concurrency:
+            while host.active >= self._context.job.crawl.concurrency:
                 host.freed.clear()
                 await host.freed.wait()
             while (wait := host.next_start - time.monotonic()) > 0:
@@ -54,4 +54,4 @@ class Pace:
     def _gap(self, url: str) -> float:
         settings, robots = self._context.policy.robots, self._state.robots(urls.origin(url))
         asked = robots.crawl_delay(settings.agent) if settings and robots else None
-        return max(self._context.job.delay, min(asked or 0, LONGEST_WAIT))
+        return max(self._context.job.crawl.delay, min(asked or 0, LONGEST_WAIT))

@@ -37,7 +37,7 @@ class Tab:
         self._job = job
         self._requests: set[Request] = set()
         self._changes = 0
-        self._time_left = job.settle
+        self._time_left = job.browsing.settle
         self._routes: dict[str, None] = {}
         page.on("request", self._on_request)
         page.on("requestfinished", self._on_answer)
@@ -48,15 +48,15 @@ class Tab:
         await self._in_time(
             self._page.goto(source.url, wait_until="commit", referer=source.referer, timeout=0)
         )
-        settled = await self._look_around(source, self._job.settle)
+        settled = await self._look_around(source, self._job.browsing.settle)
         visited = 0
         while visited < min(len(self._routes), _ROUTES):
             route = list(self._routes)[visited]
             visited += 1
             if self._interceptor.may_enter(route):
                 await self._ask(self._page.main_frame, "enter", route)
-                seconds = self._job.settle if settled else _RESTLESS_ROUTE_SECONDS
-                settled &= await self._look_around(source, min(seconds, self._job.settle))
+                seconds = self._job.browsing.settle if settled else _RESTLESS_ROUTE_SECONDS
+                settled &= await self._look_around(source, min(seconds, self._job.browsing.settle))
 
     async def _look_around(self, source: Source, seconds: float) -> bool:
         """Whether the page came to rest in time. Even one that never does is scrolled once."""
@@ -125,7 +125,7 @@ class Tab:
 
     async def _in_time(self, work: Awaitable[object]) -> object:
         try:
-            return await asyncio.wait_for(work, max(self._job.settle, _LEAST_PATIENCE))
+            return await asyncio.wait_for(work, max(self._job.browsing.settle, _LEAST_PATIENCE))
         except TimeoutError:
             raise TabFailed("the page stopped responding") from None
 

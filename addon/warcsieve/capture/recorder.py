@@ -32,7 +32,9 @@ class Recorder:
         self._current_policy = policy
         self._observers: list[Observer] = []
         judge_ended_runs(writer)
-        self.stand_in_judge = StandInJudge(writer, writer.run_id, self.policy.job.accept_stand_ins)
+        self.stand_in_judge = StandInJudge(
+            writer, writer.run_id, self.policy.job.crawl.accept_stand_ins
+        )
         self.stand_in_judge.on_stand_in = _tell_of_stand_in
 
     @property

@@ -37,7 +37,7 @@ def run_mirror(source: JobSource, sources: list[JobSource] | None = None) -> Non
     report = None
     if usable and summaries[-1].stopped_by != "signal":
         report = export_mirror(usable[-1].job, target)
-        for line in () if usable[-1].job.json else report.lines():
+        for line in () if usable[-1].job.display.json else report.lines():
             output.say(line)
     _finish(summaries, {"export": report and report.as_json()})
 
@@ -52,14 +52,14 @@ def _crawl(sources: list[JobSource]) -> list[CrawlSummary]:
     with dashboard.watchers(sources[0].load()) as watchers:
         for summary in crawl_sites(sources, [*watchers, watch_crawl]):
             summaries.append(summary)
-            if not summary.job.json:
+            if not summary.job.display.json:
                 say_summary(summary)
     return summaries
 
 
 def _finish(summaries: list[CrawlSummary], facts: dict[str, object] | None = None) -> None:
     for summary in summaries:
-        if summary.job.json:
+        if summary.job.display.json:
             output.emit_json(summary.as_json() | (facts or {}))
     troubled = [each for each in summaries if each.problem or each.stopped_by == "signal"]
     for summary in troubled[:-1]:

@@ -19,8 +19,12 @@ _DAMAGE_SHOWN = 20
 
 def selector(job: Job) -> Selector | None:
     """Scan rules and size limits select. Scope and filters steer a crawl, and this one is over."""
-    chosen = Job(rules=job.rules, max_file_size=job.max_file_size, max_page_size=job.max_page_size)
-    if not job.rules and job.max_file_size is job.max_page_size is None:
+    chosen = Job().changed(
+        rules=job.rules,
+        max_file_size=job.scope.max_file_size,
+        max_page_size=job.scope.max_page_size,
+    )
+    if not job.rules and job.scope.max_file_size is job.scope.max_page_size is None:
         return None
     from warcsieve.policy import Candidate, Policy
 
@@ -42,7 +46,7 @@ def import_with_progress(job: Job, archive: Path, files: Sequence[Path]) -> Impo
     with output.progress_bar("Importing") as progress:
         select = selector(job)
         return import_files(
-            archive, files, select, keep_secrets=job.keep_secrets, progress=progress
+            archive, files, select, keep_secrets=job.requests.keep_secrets, progress=progress
         )
 
 

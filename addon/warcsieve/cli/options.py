@@ -10,11 +10,8 @@ from click.core import ParameterSource
 
 from warcsieve.cli import output
 from warcsieve.errors import UsageError
-from warcsieve.policy.job import Job
-from warcsieve.settings import JobSource
 from warcsieve.settings.files import presets
 from warcsieve.settings.table import SETTINGS, Setting
-from warcsieve.settings.values import SWITCH
 
 _BUNDLES = {
     "policy": ("rules",),
@@ -23,7 +20,6 @@ _BUNDLES = {
     "replay": ("date", "replay", "open", "chromium"),
     "export": ("output", "export", "date", "types"),
 }
-_DEFAULTS = Job()
 
 
 def job_command(
@@ -56,6 +52,8 @@ def job_command(
         )
 
         def run(config: Path | None, **values: Any) -> None:
+            from warcsieve.settings.source import JobSource  # Not for --help.
+
             context = click.get_current_context()
             given = {
                 key: value
@@ -66,7 +64,7 @@ def job_command(
             }
             source = JobSource(given, config)
             job = source.load()
-            output.set_up(quiet=job.quiet, verbose=job.verbose)
+            output.set_up(quiet=job.display.quiet, verbose=job.display.verbose)
             function(source=source, **{key: values[key] for key in values if key in own & taken})
 
         command.callback = run
@@ -131,21 +129,21 @@ _TITLES: dict[str | None, str] = {
 
 
 def _option(setting: Setting) -> click.Option:
-    default = getattr(_DEFAULTS, setting.key, None)
+    default = setting.default
     short = [setting.short] if setting.short else []
-    if setting.kind is SWITCH:
+    if setting.is_switch:
         # The negative form lets the command line undo a job file.
         flags = f"{setting.flag}/--no-{setting.flag[2:]}"
         help_text = f"{setting.help}  [default: on]" if default else setting.help
         option_type = click.Option if default else _PositiveSwitch
         return option_type([*short, flags, setting.key], help=help_text)
     has_default = isinstance(default, int | float | str | Path) and setting.key != "user_agent"
-    choices = list(presets()) if setting.key == "preset" else setting.kind.choices
+    choices = list(presets()) if setting.key == "preset" else setting.choices
     return click.Option(
         [*short, setting.flag, setting.key],
-        metavar=setting.kind.metavar,
+        metavar=setting.metavar,
         multiple=setting.many,
-        type=click.Path() if setting.kind.metavar in ("FILE", "DIR", "PATH") else str,
+        type=click.Path() if setting.metavar in ("FILE", "DIR", "PATH") else str,
         help=f"{setting.help}  [default: {default}]" if has_default else setting.help,
         shell_complete=_completer(choices) if choices else None,
     )

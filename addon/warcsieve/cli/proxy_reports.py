@@ -33,13 +33,13 @@ Press Ctrl-C to stop.
 
 
 def announce(job: Job, doing: str, proxy: RunningProxy, steps: bool = True) -> None:
-    if job.json:
+    if job.display.json:
         facts = {"host": proxy.host, "port": proxy.port, "spki": proxy.spki}
         output.emit_json({**facts, "ca_certificate": proxy.ca_certificate}, flush=True)
         return
     # With -p 0 the port is what was asked for, so --quiet does not hide it.
     line = f"Listening on {proxy.authority}, {doing} {job.archive}"
-    (output.show if job.port == 0 else output.say)(line)
+    (output.show if job.proxy.port == 0 else output.say)(line)
     if steps:
         text = _STEPS.format(
             host=proxy.reachable_host,
@@ -54,7 +54,7 @@ def announce(job: Job, doing: str, proxy: RunningProxy, steps: bool = True) -> N
 
 
 def report_recording(job: Job, tally: Tally) -> None:
-    if job.json:
+    if job.display.json:
         output.emit_json(tally.as_json())
         return
     unchanged = f", {tally.unchanged:,} unchanged" if tally.unchanged else ""
@@ -67,7 +67,7 @@ def report_recording(job: Job, tally: Tally) -> None:
 
 
 def report_replay(job: Job, tally: ReplayTally) -> None:
-    if job.json:
+    if job.display.json:
         output.emit_json(tally.as_json())
     elif tally.recorded:
         output.say(f"Replayed {counted(tally.replayed, 'request')}")

@@ -47,10 +47,10 @@ class Crawler:
     ) -> None:
         job = context.job
         # Transfers that are under way at the limit may finish, within reason.
-        ceiling = job.max_bytes and job.max_bytes + max(job.max_bytes, limits.MIB)
+        ceiling = job.crawl.max_bytes and job.crawl.max_bytes + max(job.crawl.max_bytes, limits.MIB)
         self._context = context
         self._frontier = frontier
-        self._meter = Meter(job.bandwidth, ceiling)
+        self._meter = Meter(job.crawl.bandwidth, ceiling)
         self._lanes = Lanes(context)
         self._intake = Intake(context, frontier, self._lanes)
         self._planner = Planner(
@@ -81,7 +81,7 @@ class Crawler:
         context.on_reload(self._reloaded)
         context.recorder.observe(self._count_errors)
         stopped = asyncio.create_task(self._stop_when_told())
-        seconds = context.job.max_time
+        seconds = context.job.crawl.max_time
         deadline = loop.call_later(seconds, self._stop, "max_time") if seconds else None
         try:
             self._start()
@@ -110,9 +110,9 @@ class Crawler:
     def _reloaded(self) -> None:
         """What is queued meets the new policy in its turn. What was refused is judged again now."""
         job = self._context.job
-        self._meter.bandwidth = job.bandwidth
+        self._meter.bandwidth = job.crawl.bandwidth
         texts = [rule.text for rule in job.rules]
-        rules = repr((texts, job.max_file_size, job.max_page_size, job.allow_private))
+        rules = repr((texts, job.scope.max_file_size, job.scope.max_page_size, job.allow_private))
         if (before := self._frontier.swap_rules(rules)) is not None:
             self._chores.append(self._intake.reconsider())
             if before != rules:
@@ -171,9 +171,9 @@ class Crawler:
 
     def _limit_reached(self, visit: Visit) -> str | None:
         job = self._context.job
-        if job.max_bytes and self._meter.total >= job.max_bytes:
+        if job.crawl.max_bytes and self._meter.total >= job.crawl.max_bytes:
             return "max_bytes"
-        if job.max_urls and self._downloads >= job.max_urls and not visit.attempts:
+        if job.crawl.max_urls and self._downloads >= job.crawl.max_urls and not visit.attempts:
             return "max_urls"
         return None
 

@@ -19,9 +19,9 @@ if TYPE_CHECKING:
 
 class DirectFetcher:
     def __init__(self, job: Job, recorder: Recorder, guard: AddressGuard) -> None:
-        proxy = HttpProxy.parse(job.upstream_proxy) if job.upstream_proxy else None
-        tls = TlsPolicy(job.insecure, job.trust_ca)
-        self._client = Client(Dialer(guard, tls, job.timeout), proxy)
+        proxy = HttpProxy.parse(job.network.upstream_proxy) if job.network.upstream_proxy else None
+        tls = TlsPolicy(job.network.insecure, job.network.trust_ca)
+        self._client = Client(Dialer(guard, tls, job.network.timeout), proxy)
         self._recorder = recorder
 
     async def fetch(self, order: Order) -> Outcome:

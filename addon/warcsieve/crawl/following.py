@@ -98,7 +98,7 @@ class Follower:
             elif link.url not in found.actions:
                 (found.assets if link.embedded else found.pages).append(link.url)
         self._offer(entry, found, pages=capture.status < 400)
-        if entry.seed and self._context.job.sitemaps:
+        if entry.seed and self._context.job.crawl.sitemaps:
             self._intake.offer([f"{urls.origin(entry.url)}/robots.txt"], Way("robots"))
         self._intake.settle(entry, state, note)
 

@@ -15,7 +15,7 @@ from warcsieve.archive.frontier import Entry
 from warcsieve.archive.redaction import TAGGED
 from warcsieve.crawl.claims import FLAG_BITS, FLAGS, Way, candidate_of, claim_of, improve
 from warcsieve.crawl.lanes import Lane, Lanes, Visit
-from warcsieve.policy import RobotsNeeded, Verdict
+from warcsieve.policy import FilterKind, RobotsNeeded, Verdict
 from warcsieve.policy.verdict import Stage
 
 if TYPE_CHECKING:
@@ -155,7 +155,7 @@ class Intake:
         return policy.repeats and way.via is not None and policy.admits_again(entry.url)
 
     def _depth_matters(self) -> bool:
-        return any(link.kind == "max_depth" for link in self._context.policy.filters)
+        return any(link.kind is FilterKind.MAX_DEPTH for link in self._context.policy.filters)
 
     def _refusal(self, entry: Entry) -> Verdict | None:
         """What can be refused at sight. The rest is judged again, and charged, in its turn."""

@@ -112,7 +112,7 @@ class Lanes:
 
     def next_ready(self) -> Lane | None:
         """A lane with work that may start now. The caller takes one piece, then calls `offer`."""
-        while self._ready and self.active < self._context.job.connections:
+        while self._ready and self.active < self._context.job.crawl.connections:
             lane = heapq.heappop(self._ready)[2]
             lane.scheduled = False
             if self._has_room(lane) and self._wait(lane) <= 0:
@@ -155,14 +155,14 @@ class Lanes:
 
     def _has_room(self, lane: Lane) -> bool:
         job = self._context.job
-        width = 1 if lane.cautious or lane.exclusive else job.concurrency
+        width = 1 if lane.cautious or lane.exclusive else job.crawl.concurrency
         if len(self._lanes) > 1:  # One slow host must not take every connection.
-            width = min(width, max(1, job.connections - 1))
+            width = min(width, max(1, job.crawl.connections - 1))
         return bool(lane.queued or lane.again) and lane.active < width
 
     def _wait(self, lane: Lane) -> float:
         job = self._context.job
-        gap = max(job.delay, lane.crawl_delay if job.robots else 0)
+        gap = max(job.crawl.delay, lane.crawl_delay if job.scope.robots else 0)
         return max(lane.last_start + gap, lane.paused_until) - time.monotonic()
 
     def _rank(self, lane: Lane) -> float:

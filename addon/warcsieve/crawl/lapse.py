@@ -9,7 +9,7 @@ from __future__ import annotations
 import asyncio
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import islice, takewhile
 from typing import TYPE_CHECKING
 
@@ -60,7 +60,7 @@ class LoginWatch:
         self._intake = intake
         self._fetcher = fetcher
         self._requests = requests
-        self._is_on = context.job.has_login and not context.job.accept_stand_ins
+        self._is_on = context.job.has_login and not context.job.crawl.accept_stand_ins
         self._appearance = context.recorder.stand_in_judge.appearance
         self._logins: defaultdict[str, _Login] = defaultdict(_Login)
         self._is_ending = False
@@ -175,7 +175,7 @@ class LoginWatch:
         return False
 
     async def _login_opens_any(self, pages: list[Capture]) -> bool:
-        stranger = Requests(replace(self._context.job, header=(), auth=()), CookieJar([]))
+        stranger = Requests(self._context.job.changed(header=(), auth=()), CookieJar([]))
         for capture in islice(self._askable(pages), 2 * _PAGES_ASKED):
             if await self._is_shut_now(capture, stranger):
                 return True
@@ -203,7 +203,7 @@ class LoginWatch:
     async def _end_of(self, url: str, requests: Requests, seed: bool = False) -> Appearance | None:
         """Follows redirects, since a site may renew a login on the way through its login page."""
         for _ in range(limits.REDIRECTS):
-            await asyncio.sleep(self._context.job.delay)
+            await asyncio.sleep(self._context.job.crawl.delay)
             now = await look_at(url, self._fetcher, requests)
             if not (now and now.location and may_ask(self._context, now.location, seed=seed)):
                 return now

@@ -29,9 +29,9 @@ class Prober:
 
     def is_due(self, visit: Visit, held: Capture | None) -> bool:
         job = self._context.job
-        type_is_known = held and job.cached_type_check
+        type_is_known = held and job.crawl.cached_type_check
         no_use = visit.probed or visit.lane.rejects_head
-        return job.type_check == 0 and not (type_is_known or no_use)
+        return job.crawl.type_check == 0 and not (type_is_known or no_use)
 
     async def probe(self, visit: Visit) -> None:
         """Only a clear answer can refuse. Anything else is left to the GET, which is judged too."""

@@ -27,7 +27,7 @@ class ProxiedFetcher:
 
     def __init__(self, job: Job, proxy: HttpProxy, ca_file: Path, tickets: Tickets) -> None:
         tls = TlsPolicy(instead_of_system=ca_file)
-        self._client = Client(Dialer(None, tls, job.timeout), proxy)
+        self._client = Client(Dialer(None, tls, job.network.timeout), proxy)
         self._tickets = tickets
 
     async def fetch(self, order: Order) -> Outcome:

@@ -27,7 +27,7 @@ _PUBLIC_HEADERS = frozenset({"accept", "accept-encoding", "accept-language", "fr
 
 def private_headers(job: Job, url: str) -> list[tuple[str, str]]:
     """The job's own headers and login, as far as they are due to this URL's host."""
-    if not job.header and not job.auth:
+    if not job.requests.header and not job.auth:
         return []
     authority = urls.authority(url)
     # What was given for https is never sent in the clear.
@@ -41,7 +41,9 @@ def private_headers(job: Job, url: str) -> list[tuple[str, str]]:
         for login in job.auth
         if trusted and login.authority == authority
     ]
-    return logins + [pair for pair in job.header if trusted or pair[0].lower() in _PUBLIC_HEADERS]
+    return logins + [
+        pair for pair in job.requests.header if trusted or pair[0].lower() in _PUBLIC_HEADERS
+    ]
 
 
 def needs_https(job: Job, url: str) -> bool:
@@ -100,7 +102,7 @@ class Requests:
             held = None
         fields = {
             "Host": urls.authority(url),
-            "User-Agent": self._job.user_agent,
+            "User-Agent": self._job.requests.user_agent,
             "Accept": _ACCEPT_PAGE if page else "*/*",
             "Accept-Encoding": _ACCEPT_ENCODING,
             "Referer": referer and referer_for(referer, url),
@@ -122,7 +124,7 @@ class Requests:
         return len(self._own_headers(url)) < len(self._own_headers(given_to))
 
     def learn(self, url: str, response: Response) -> None:
-        if not self._job.cookie_jar:
+        if not self._job.requests.cookie_jar:
             return
         is_private = self._job.has_login and url.startswith("https:")
         if is_private and urls.hostname(url).strip("[]") not in self._http_hosts:
@@ -136,7 +138,10 @@ class Requests:
 
     def _is_stored_as(self, url: str, held: Capture) -> bool:
         """A 304 can confirm only a copy that is spelt as this run spells it."""
-        return held.url in exact_spellings(url) and (held.url == url) == self._job.keep_secrets
+        return (
+            held.url in exact_spellings(url)
+            and (held.url == url) == self._job.requests.keep_secrets
+        )
 
     def _own_headers(self, url: str) -> list[tuple[str, str]]:
         if (origin := urls.origin(url)) not in self._private:

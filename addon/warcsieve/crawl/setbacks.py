@@ -47,7 +47,7 @@ class Setbacks:
         return bool(robots and robots.status)
 
     def may_retry(self, visit: Visit) -> bool:
-        return visit.attempts <= self._context.job.retries
+        return visit.attempts <= self._context.job.crawl.retries
 
     def error(
         self, visit: Visit, error: FetchError | AddressRefused, held: Capture | None

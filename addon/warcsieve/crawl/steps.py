@@ -110,7 +110,7 @@ class Planner:
     def _needs_no_fetch(self, entry: Entry, held: Capture) -> bool:
         # A page is stored before its scripts run, so a stored one may not have been rendered yet.
         unrendered = not (entry.visits or entry.embedded) and is_page(held.mime or "")
-        again = entry.refetch or (self._context.job.browser and unrendered)
+        again = entry.refetch or (self._context.job.browsing.browser and unrendered)
         again |= REDACTED in (held.location or "")  # Such a redirect cannot be followed.
         return held.run_id == self._context.writer.run_id and not again
 
@@ -154,7 +154,7 @@ class Planner:
 
     def _robots_step(self, visit: Visit) -> Step:
         async def fetch_and_come_back() -> None:
-            retries = 0 if self.setbacks.is_guess(visit.entry) else self._context.job.retries
+            retries = 0 if self.setbacks.is_guess(visit.entry) else self._context.job.crawl.retries
             await self._robots.fetch(urls.origin(visit.entry.url), visit.lane, retries)
             self._lanes.put_back(visit)
 

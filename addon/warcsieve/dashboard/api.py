@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_type_hints
 
 from aiohttp import web
+from msgspec import Struct
 
 from warcsieve import dates
 from warcsieve.archive import overview
@@ -14,9 +15,21 @@ from warcsieve.archive.redaction import redact_values
 from warcsieve.dashboard import charts, history, proposals
 from warcsieve.dashboard.editor import Editor
 from warcsieve.dashboard.exporter import Exporter, usual_output
-from warcsieve.dashboard.fields import Fields
 from warcsieve.dashboard.lanes import Lane
 from warcsieve.dashboard.preview import Previewer
+from warcsieve.dashboard.requests import (
+    CaptureQuery,
+    ChangesQuery,
+    ExportOrder,
+    FileEdit,
+    NoQuery,
+    RowAction,
+    RunQuery,
+    SearchQuery,
+    TrafficQuery,
+    UrlQuery,
+    read_request,
+)
 from warcsieve.export_formats import EXPORT_FORMATS
 from warcsieve.search import search
 
@@ -55,7 +68,7 @@ class Api:
         return self._lanes[-1]
 
     def routes(self) -> list[web.RouteDef]:
-        reading = {
+        reading: dict[str, Callable[[Any], Awaitable[Json]]] = {
             "status": self.status,
             "traffic": self.traffic,
             "charts": self.charts,
@@ -65,7 +78,7 @@ class Api:
             "changes": self.changes,
             "rules": self.rules,
         }
-        acting = {
+        acting: dict[str, Callable[[Any], Awaitable[Json]]] = {
             "login": self.login,
             "rules/check": self.check,
             "rules/preview": self.preview,
@@ -75,7 +88,10 @@ class Api:
         }
         return [
             # The user's own files come back as they are, since they are saved from there.
-            route(f"/api/{name}", partial(_respond, answer, redacted=name not in _WITH_FILES))
+            route(
+                f"/api/{name}",
+                partial(_respond, answer, _model_of(answer), redacted=name not in _WITH_FILES),
+            )
             for route, answers in ((web.get, reading), (web.post, acting))
             for name, answer in answers.items()
         ]
@@ -85,10 +101,10 @@ class Api:
             lane.close()
         await self.exporter.ended()
 
-    async def login(self, _fields: Fields) -> Json:
+    async def login(self, _asked: NoQuery) -> Json:
         return {"token": self._token}
 
-    async def status(self, _fields: Fields) -> Json:
+    async def status(self, _asked: NoQuery) -> Json:
         session = self._session
         return await self._quick.read(self._stored_status) | {
             "archive": str(self._archive),
@@ -111,84 +127,98 @@ class Api:
             "output": str(usual_output(self._editor.job_in_use())),
         }
 
-    async def traffic(self, fields: Fields) -> Json:
+    async def traffic(self, asked: TrafficQuery) -> Json:
         wanted = overview.Wanted(
-            fields.optional_number("run"),
-            fields.optional("outcome", overview.OUTCOMES),
-            *map(fields.optional, ("text", "host", "mime", "stage", "rule")),
+            asked.run,
+            asked.outcome,
+            asked.text,
+            asked.host,
+            asked.mime,
+            asked.stage,
+            asked.rule,
         )
-        before = fields.optional_number("before")
+        before = asked.before
         rows = await self._quick.read(lambda held: overview.rows(held, wanted, _ROWS + 1, before))
         return {
             "rows": [row._asdict() | {"cause": charts.cause_of(row)} for row in rows[:_ROWS]],
             "older": rows[_ROWS - 1].key if len(rows) > _ROWS else None,
         }
 
-    async def charts(self, fields: Fields) -> Json:
-        run = fields.optional_number("run")
+    async def charts(self, asked: RunQuery) -> Json:
+        run = asked.run
         return await self._charts.read(lambda held: charts.summary(overview.shares(held, run)))
 
-    async def url(self, fields: Fields) -> Json:
-        url, job = fields.text("url"), self._editor.job_in_use
+    async def url(self, asked: UrlQuery) -> Json:
+        url, job = asked.url, self._editor.job_in_use
         return await self._quick.read(lambda held: history.of_url(held, job(), url))
 
-    async def capture(self, fields: Fields) -> Json:
-        number = fields.number("id")
+    async def capture(self, asked: CaptureQuery) -> Json:
+        number = asked.id
         return await self._quick.read(lambda held: history.of_capture(held, number))
 
-    async def search(self, fields: Fields) -> Json:
-        words, lane = fields.text("words"), self._searches
+    async def search(self, asked: SearchQuery) -> Json:
+        words, lane = asked.words, self._searches
         hits = await lane.read(lambda held: search(held, words, _HITS + 1, lane.report))
         return {"hits": [hit.as_json() for hit in hits[:_HITS]], "more": len(hits) > _HITS}
 
-    async def changes(self, fields: Fields) -> Json:
-        old, new, skip = map(fields.optional_number, ("old", "new", "skip"))
-        kind = fields.optional("kind", history.CHANGE_KINDS)
+    async def changes(self, asked: ChangesQuery) -> Json:
+        old, new, skip = asked.old, asked.new, asked.skip
+        kind = asked.kind
         return await self._comparisons.read(
-            lambda held: self._changes.page(held, old, new, kind, max(skip or 0, 0), _ROWS)
+            lambda held: self._changes.page(held, old, new, kind, max(skip, 0), _ROWS)
         )
 
-    async def rules(self, _fields: Fields) -> Json:
+    async def rules(self, _asked: NoQuery) -> Json:
         return await self._files.run(self._editor.describe)
 
-    async def check(self, fields: Fields) -> Json:
-        path, text = fields.text("path"), fields.text("text")
+    async def check(self, asked: FileEdit) -> Json:
+        path, text = asked.path, asked.text
         return {"problems": await self._files.run(partial(self._editor.problems, path, text))}
 
-    async def preview(self, fields: Fields) -> Json:
-        editor, path, text = self._editor, fields.text("path"), fields.text("text")
+    async def preview(self, asked: FileEdit) -> Json:
+        editor, path, text = self._editor, asked.path, asked.text
         return await self._previews.read(
             lambda held: self._previewer.compare(
                 held, editor.job_in_use(), editor.job_with(path, text)
             )
         )
 
-    async def propose(self, fields: Fields) -> Json:
-        action, url = fields.text("action", proposals.ACTIONS), fields.text("url")
+    async def propose(self, asked: RowAction) -> Json:
+        action, url = asked.action, asked.url
         return await self._files.read(
             lambda held: proposals.propose(held, self._editor, action, url)
         )
 
-    async def save(self, fields: Fields) -> Json:
-        path, text, version = fields.text("path"), fields.text("text"), fields.optional("version")
+    async def save(self, asked: FileEdit) -> Json:
+        path, text, version = asked.path, asked.text, asked.version
         saved = await self._files.run(partial(self._editor.save, path, text, version))
         self._editor.take_up(saved)
         return {"file": saved.as_json(), "created": version is None, "live": bool(self._session)}
 
-    async def export(self, fields: Fields) -> Json:
+    async def export(self, asked: ExportOrder) -> Json:
         job = await self._files.run(self._editor.job_for_export)
         self.exporter.start(
             job,
-            fields.text("format", EXPORT_FORMATS),
-            fields.text("output"),
-            fields.optional_number("run"),
-            with_rules=fields.switch("with_rules"),
+            asked.format,
+            asked.output,
+            asked.run,
+            with_rules=asked.with_rules,
         )
         return {"export": self.exporter.as_json()}
 
 
+def _model_of(answer: Callable[..., object]) -> type[Struct]:
+    """That of a route's one parameter."""
+    model: type[Struct] = next(iter(get_type_hints(answer).values()))
+    return model
+
+
 async def _respond(
-    answer: Callable[[Fields], Awaitable[Json]], request: web.Request, *, redacted: bool
+    answer: Callable[[Any], Awaitable[Json]],
+    model: type[Struct],
+    request: web.Request,
+    *,
+    redacted: bool,
 ) -> web.Response:
-    found = await answer(await Fields.of(request))
+    found = await answer(await read_request(request, model))
     return web.json_response(redact_values(found) if redacted else found)

@@ -8,11 +8,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from warcsieve import export
+from warcsieve import export, values
 from warcsieve.errors import UsageError, WarcsieveError
 from warcsieve.export_formats import EXPORT_FORMATS
 from warcsieve.logs import NOTICE
-from warcsieve.settings import values
+from warcsieve.policy.topics import File
 
 if TYPE_CHECKING:
     from warcsieve.dashboard.lanes import Lane
@@ -36,7 +36,7 @@ class Exporter:
         if self._task and not self._task.done():
             raise UsageError("an export is already running")
         output = _output(typed, format_name, job.archive)
-        job = replace(job, format=format_name, run=run, url=None, at=None)
+        job = job.changed(format=format_name, run=run, url=None, at=None)
         if not with_rules:
             job = replace(job, rules=(), sites={})
         self._state = {"state": "running", "output": str(output)}
@@ -71,14 +71,14 @@ class Exporter:
 
 def usual_output(job: Job) -> Path:
     """A mirror keeps its archive inside its folder."""
-    if job.output and EXPORT_FORMATS[job.format].is_folder:
-        return job.output
+    if job.export.output and EXPORT_FORMATS[job.export.format].is_folder:
+        return job.export.output
     return job.archive.parent if job.archive.name == "_archive" else Path("site")
 
 
 def _output(typed: str, format_name: str, archive: Path) -> Path:
     try:
-        output: Path = values.FILE.parse(typed)
+        output: Path = values.read(typed, File)
         export.check_output(output, format_name, archive)
     except (ValueError, OSError):
         raise UsageError("expected the name of a folder or file to write") from None

@@ -32,13 +32,13 @@ def export_archive(
     *,
     mirroring: bool = False,
 ) -> ExportReport:
-    """Writes `job.format` to `output`. `progress` is told the files done and their total.
+    """Writes `job.export.format` to `output`. `progress` is told the files done and their total.
 
     Only with `mirroring` may a selection take files out of a mirror's folder.
     """
-    check_output(output, job.format, archive.path)
+    check_output(output, job.export.format, archive.path)
     selection = Selection.of(job, archive)
-    form = EXPORT_FORMATS[job.format]
+    form = EXPORT_FORMATS[job.export.format]
     with _leaving_no_empty_folders(output if form.is_folder else output.parent):
         try:
             if form.is_folder:
@@ -75,7 +75,7 @@ def check_output(output: Path, format_name: str, archive: Path | None) -> None:
 def _write_files(
     archive: Archive, selection: Selection, output: Path, job: Job, progress: ExportProgress | None
 ) -> ExportReport:
-    write: Callable[..., ExportReport] = EXPORT_FORMATS[job.format].writer()
+    write: Callable[..., ExportReport] = EXPORT_FORMATS[job.export.format].writer()
 
     def attempt(suspects: set[str]) -> ExportReport:
         with contextlib.closing(Site(archive, selection)) as site:
@@ -89,21 +89,25 @@ def _fill(site: Site, job: Job, suspects: Container[str] = ()) -> tuple[File | N
     picker = CapturePicker(site, job.assume, suspects=suspects)
     for _ in picker.choices():
         pass
-    start = narrow_to_page(site, job.url) if job.url else None
+    start = narrow_to_page(site, job.export.url) if job.export.url else None
     site.require_files()
     return start, Notes() if start else picker.notes
 
 
 def _write_captures(site: Site, output: Path, job: Job) -> ExportReport:
     captures = site.selection.captures(site.archive)
-    if job.url:
+    if job.export.url:
         _fill(site, job)
         captures = (c for c in captures if c.url in site.files or c.url in site.redirects)
     if (first := next(captures, None)) is None:
         raise site.nothing_to_export()
-    written = EXPORT_FORMATS[job.format].writer()(site.archive, output, chain([first], captures))
+    written = EXPORT_FORMATS[job.export.format].writer()(
+        site.archive, output, chain([first], captures)
+    )
     count = written.captures
-    return ExportReport(job.format, output, output, count, written.pages, written.size, count)
+    return ExportReport(
+        job.export.format, output, output, count, written.pages, written.size, count
+    )
 
 
 @contextlib.contextmanager

@@ -29,20 +29,24 @@ class Selection:
 
     @classmethod
     def of(cls, job: Job, archive: Archive) -> "Selection":
-        if job.run is not None and job.run not in (known := [run.id for run in archive.runs()]):
+        if job.export.run is not None and job.export.run not in (
+            known := [run.id for run in archive.runs()]
+        ):
             held = f"its last run is {max(known)}" if known else "it has none"
-            raise UsageError(f"--run {job.run}: {archive.path} has no such run; {held}")
+            raise UsageError(f"--run {job.export.run}: {archive.path} has no such run; {held}")
         try:
             at = dates.parse_date(job.at, end=True) if job.at else None
         except ValueError as error:
             raise UsageError(f"--at: {error}") from None
         jobs = job.site_jobs
-        if not any(each.rules or each.max_file_size or each.max_page_size for each in jobs):
-            return cls(job.run, at)
+        if not any(
+            each.rules or each.scope.max_file_size or each.scope.max_page_size for each in jobs
+        ):
+            return cls(job.export.run, at)
         # Rules that only some sites have do not describe the whole.
         rules = {tuple(rule.text for rule in each.rules) for each in jobs}
         refused, last = _Judge(job, archive, at).refusals()
-        return cls(job.run, at, rules.pop() if len(rules) == 1 else (), refused, last)
+        return cls(job.export.run, at, rules.pop() if len(rules) == 1 else (), refused, last)
 
     def __str__(self) -> str:
         parts = (
@@ -105,7 +109,7 @@ class _Judge:
         setting, ceiling = policy.ceiling(capture.mime)
         unpacks = (
             capture.content_encoding
-            and EXPORT_FORMATS[self._job.format].contents is not Contents.CAPTURES
+            and EXPORT_FORMATS[self._job.export.format].contents is not Contents.CAPTURES
         )
         if ceiling and unpacks and self._unpacked_size(capture, ceiling) > ceiling:
             return f"{setting}, once unpacked"
@@ -131,8 +135,10 @@ class _Judge:
         """Scope and filters steer a crawl, and what is in the archive has been through them."""
         job = site.job
         if id(job) not in self._policies:
-            rules = Job(
-                rules=job.rules, max_file_size=job.max_file_size, max_page_size=job.max_page_size
+            rules = Job().changed(
+                rules=job.rules,
+                max_file_size=job.scope.max_file_size,
+                max_page_size=job.scope.max_page_size,
             )
             # As in a crawl, URL rules spare the seeds and their redirects, under either scheme.
             seeds = (*job.seeds, *(site.seeds if site.own_rules else ()))

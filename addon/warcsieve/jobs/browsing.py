@@ -28,9 +28,9 @@ if TYPE_CHECKING:
 
 def check_browser(job: Job) -> None:
     """Raises UsageError for what is missing. Only a crawl needs Playwright."""
-    if job.browser and not importlib.util.find_spec("playwright"):
+    if job.browsing.browser and not importlib.util.find_spec("playwright"):
         raise UsageError("--browser needs Playwright: pip install 'warcsieve[browser]'")
-    find_chromium(job.chromium)
+    find_chromium(job.browsing.chromium)
 
 
 async def run_browse(
@@ -41,15 +41,15 @@ async def run_browse(
 ) -> Tally:
     """Records until the person closes the window, or a signal comes."""
     job = source.load()
-    find_chromium(job.chromium)
+    find_chromium(job.browsing.chromium)
 
     from warcsieve.http.tls import TlsPolicy
     from warcsieve.jobs.proxying import running_proxy
     from warcsieve.jobs.traffic_log import log_outcome
     from warcsieve.proxy import access
 
-    TlsPolicy(extra_ca=job.trust_ca).check_files()
-    port = job.port if "port" in source.given else 0
+    TlsPolicy(extra_ca=job.network.trust_ca).check_files()
+    port = job.proxy.port if "port" in source.given else 0
     access.require_free_port(access.LOOPBACK, port)
     async with open_session(source, "browse", crawling=False, watchers=watchers) as session:
         session.recorder.observe(log_outcome)
@@ -103,7 +103,7 @@ async def browser_fetcher(session: Session, cookies: CookieJar) -> AsyncIterator
 
 
 def _window(job: Job, proxy: RunningProxy, profile: Profile) -> Window:
-    return Window(find_chromium(job.chromium), _flags(proxy), profile)
+    return Window(find_chromium(job.browsing.chromium), _flags(proxy), profile)
 
 
 def _flags(proxy: RunningProxy) -> list[str]:

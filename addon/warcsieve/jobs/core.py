@@ -7,7 +7,6 @@ import os
 import signal
 import threading
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator, Sequence
-from dataclasses import replace
 
 from warcsieve.archive import ArchiveWriter
 from warcsieve.capture import Recorder
@@ -18,6 +17,7 @@ from warcsieve.jobs.watch import FileWatch
 from warcsieve.logs import NOTICE
 from warcsieve.policy import Policy, warnings
 from warcsieve.policy.job import Job
+from warcsieve.policy.topics import ScopeSettings
 from warcsieve.settings import JobSource
 from warcsieve.settings.table import SETTINGS
 
@@ -26,9 +26,8 @@ log = logging.getLogger(__name__)
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 # The settings that a saved file changes at once. The others hold for the whole run.
 _LIVE_KEYS = (
-    *("rules", "filters", "labels", "assume", "max_file_size", "max_page_size"),
-    *("depth", "robots", "requisites", "follow_logout", "follow_actions"),
-    *("delay", "concurrency", "bandwidth"),
+    *("rules", "filters", "labels", "assume", "delay", "concurrency", "bandwidth"),
+    *ScopeSettings.__struct_fields__,
 )
 
 
@@ -60,8 +59,8 @@ class Session:
         """Reads the job's files again. A broken edit keeps the old policy."""
         try:
             saved = self.source.load()
-            live = {key: getattr(saved, key) for key in _LIVE_KEYS}
-            job = replace(self.job, **live)
+            live = {key: saved.setting(key) for key in _LIVE_KEYS}
+            job = self.job.changed(**live)
             policy = self.policy.replacing(job)
         except UsageError as error:
             self.reload_error = str(error)
@@ -86,7 +85,7 @@ class Session:
 def _changed_keys(old: Job, new: Job) -> list[str]:
     """Of those that a running session cannot change."""
     fixed = (key for key in SETTINGS if key not in _LIVE_KEYS)
-    return [key for key in fixed if getattr(old, key, None) != getattr(new, key, None)]
+    return [key for key in fixed if old.setting(key) != new.setting(key)]
 
 
 # Whoever shows a run, such as a progress line or the dashboard. It is entered while the run lasts.
@@ -116,7 +115,7 @@ async def open_session(
                 job.archive,
                 kind,
                 seeds=job.seeds,
-                keep_secrets=job.keep_secrets,
+                keep_secrets=job.requests.keep_secrets,
                 resume=resume,
                 secret_headers=job.secret_headers,
                 job=remember(source, job, crawling=crawling),

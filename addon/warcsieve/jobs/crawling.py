@@ -62,18 +62,18 @@ def prepare_crawl(source: JobSource) -> CookieJar:
     if not job.seeds:
         raise UsageError("nothing to crawl: give a URL, --seeds-file, or seeds in the job file")
     sites.require_login(source, job)
-    TlsPolicy(extra_ca=job.trust_ca).check_files()
-    if job.browser:
+    TlsPolicy(extra_ca=job.network.trust_ca).check_files()
+    if job.browsing.browser:
         from warcsieve.jobs.browsing import check_browser
 
         check_browser(job)
     cookies: list[Cookie] = []
-    if job.profile:
+    if job.requests.profile:
         from warcsieve.browser import profile
 
         cookies += profile.cookies(job.archive)
-    if job.cookies:
-        cookies += parse_cookie_file(read_text(job.cookies), str(job.cookies))
+    if job.requests.cookies:
+        cookies += parse_cookie_file(read_text(job.requests.cookies), str(job.requests.cookies))
     return CookieJar(kept_off_http(job, cookies))
 
 
@@ -90,7 +90,7 @@ async def crawl_with(
         session.progress, session.outcome = crawler.progress, "interrupted"
         summary = await crawler.run()
     session.outcome = summary.state
-    if not summary.stopped_by and not session.job.keep_secrets:
+    if not summary.stopped_by and not session.job.requests.keep_secrets:
         frontier.forget_secrets()
     return summary
 
@@ -98,7 +98,7 @@ async def crawl_with(
 def _fetcher_for(
     session: Session, cookies: CookieJar
 ) -> contextlib.AbstractAsyncContextManager[Fetcher]:
-    if not session.job.browser:
+    if not session.job.browsing.browser:
         return direct_fetcher(session)
     from warcsieve.jobs.browsing import browser_fetcher
 

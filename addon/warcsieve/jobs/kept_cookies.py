@@ -24,11 +24,13 @@ async def kept_cookies(session: Session, jar: CookieJar) -> AsyncIterator[None]:
     run = next(run for run in session.writer.runs() if run.id == session.writer.run_id)
     path = private.data_folder(_FOLDER, _digest(run.started_at, sorted(run.seeds)))
     login = _digest(
-        [(c.domain, c.name, c.value) for c in jar], job.header, [astuple(each) for each in job.auth]
+        [(c.domain, c.name, c.value) for c in jar],
+        job.requests.header,
+        [astuple(each) for each in job.auth],
     )
     with contextlib.suppress(OSError, ValueError):
         earlier_login, _, text = path.read_text(encoding="utf-8").partition("\n")
-        if earlier_login == login and job.cookie_jar:
+        if earlier_login == login and job.requests.cookie_jar:
             for cookie in CookieJar.from_text(text):
                 jar.add(cookie)
     saved = jar.revision

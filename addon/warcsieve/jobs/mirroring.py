@@ -2,7 +2,6 @@
 
 import contextlib
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 
 from warcsieve import export
@@ -20,12 +19,12 @@ _EXPORT_DUE = "export-due"
 def prepare_mirror(source: JobSource) -> Path:
     """Gives the output, and puts the archive in it. Checks it now, as the crawl may take hours."""
     job = source.load()
-    if (target := job.output) is None:
+    if (target := job.export.output) is None:
         raise UsageError("say where the mirror goes, as in: warcsieve mirror URL -o site")
     archive = job.archive
-    if EXPORT_FORMATS[job.format].is_folder and "archive" not in source.given:
+    if EXPORT_FORMATS[job.export.format].is_folder and "archive" not in source.given:
         archive = source.overrides["archive"] = target / "_archive"
-    export.check_output(target, job.format, archive)
+    export.check_output(target, job.export.format, archive)
     return target
 
 
@@ -36,7 +35,7 @@ def run_awaiting_export(sources: list[JobSource]) -> int | None:
         due = (jobs[0].archive / _EXPORT_DUE).read_text(errors="replace")
     except OSError:
         return None
-    if jobs[0].accept_stand_ins:
+    if jobs[0].crawl.accept_stand_ins:
         return None
     if any(not s.memory.id or sites.changes_of(s, j) for s, j in zip(sources, jobs, strict=True)):
         return None
@@ -50,7 +49,7 @@ def export_mirror(
 ) -> export.ExportReport:
     """Exports the latest copy of everything, each site by its own job."""
     remembered = sites.judging(JobSource({"archive": job.archive}, default_job_file=False)).load()
-    whole = replace(job, run=None, at=None, url=None, sites=remembered.sites)
+    whole = job.changed(run=None, at=None, url=None, sites=remembered.sites)
     due = job.archive / _EXPORT_DUE
     with Archive.open(job.archive) as archive:
         with contextlib.suppress(OSError):

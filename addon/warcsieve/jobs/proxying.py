@@ -26,7 +26,10 @@ def recording_sieve(
 ) -> Sieve:
     job = session.job
     recording = RecordingSide(
-        session.recorder, crawling=crawling, passes_refused=job.refused == "pass", robots=robots
+        session.recorder,
+        crawling=crawling,
+        passes_refused=job.proxy.refused == "pass",
+        robots=robots,
     )
     origins = Origins(job, AddressGuard(job) if crawling else None)
 
@@ -52,25 +55,25 @@ def running_proxy(
     """
     sieve = recording_sieve(session, crawling=crawling, robots=robots)
     sieve.ignored = ignore
-    return serving(sieve, session.job, access.LOOPBACK, port, session.job.ca_dir)
+    return serving(sieve, session.job, access.LOOPBACK, port, session.job.proxy.ca_dir)
 
 
 def check_address(job: Job) -> None:
     """Refuses what would keep the job's proxy from starting, before anything is written."""
-    protected = bool(job.proxy_auth or job.open_proxy)
+    protected = bool(job.proxy.proxy_auth or job.proxy.open_proxy)
     remedy = "add --proxy-auth USER:PASSWORD, or --open-proxy to let anyone use it"
-    access.require_safe_address(job.listen_host, protected, remedy)
-    access.require_free_port(job.listen_host, job.port)
-    TlsPolicy(extra_ca=job.trust_ca).check_files()
+    access.require_safe_address(job.proxy.listen_host, protected, remedy)
+    access.require_free_port(job.proxy.listen_host, job.proxy.port)
+    TlsPolicy(extra_ca=job.network.trust_ca).check_files()
     certificates.authority_in(_ca_dir(job))
 
 
 @contextlib.asynccontextmanager
 async def at_job_address(sieve: Sieve, job: Job) -> AsyncIterator[RunningProxy]:
     """Serves where the job says, with a CA that lasts, since people install it."""
-    if job.proxy_auth:
-        sieve.login = access.Login(job.proxy_auth)
-    async with serving(sieve, job, job.listen_host, job.port, _ca_dir(job)) as proxy:
+    if job.proxy.proxy_auth:
+        sieve.login = access.Login(job.proxy.proxy_auth)
+    async with serving(sieve, job, job.proxy.listen_host, job.proxy.port, _ca_dir(job)) as proxy:
         yield proxy
 
 
@@ -88,4 +91,4 @@ async def run_proxy(
 
 
 def _ca_dir(job: Job) -> Path:
-    return job.ca_dir or certificates.default_folder()
+    return job.proxy.ca_dir or certificates.default_folder()

@@ -56,7 +56,7 @@ async def open_replay(
 ) -> AsyncIterator[Replay]:
     """Only with `record_missing` does it take the writer's lock, or reach any origin."""
     job, tally = source.load(), ReplayTally()
-    if job.record_missing:
+    if job.proxy.record_missing:
         async with open_session(
             source, "replay", crawling=False, signals=signals, watchers=watchers
         ) as session:
@@ -84,7 +84,7 @@ async def run_replay(
 ) -> ReplayTally:
     """Replays until a signal comes, or until the window that `open` shows `pages` in is closed."""
     job = source.load()
-    if job.open:
+    if job.display.open:
         from warcsieve.browser.background import is_background
         from warcsieve.jobs.browsing import check_browser, open_window
 
@@ -95,7 +95,7 @@ async def run_replay(
         at_job_address(replay.sieve, job) as proxy,
     ):
         announce(proxy)
-        if job.open:
+        if job.display.open:
             replay.sieve.ignored = is_background
             await open_window(job, proxy, pages or _first_pages(replay.archive), replay.stop)
         else:

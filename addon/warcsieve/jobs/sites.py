@@ -80,11 +80,15 @@ def remember(source: JobSource, job: Job, *, crawling: bool) -> str:
 
 def require_login(source: JobSource, job: Job) -> None:
     """Without it, a site would show its login page in place of what the archive holds."""
-    gone = "cookies" not in source.given and job.cookies and not job.cookies.is_file()
+    gone = (
+        "cookies" not in source.given
+        and job.requests.cookies
+        and not job.requests.cookies.is_file()
+    )
     if hidden := [seed for seed in job.seeds if "seeds" in job.foreign and REDACTED in seed]:
         raise JobFailed(f"{hidden[0]} needs a login that archives do not keep; give the whole URL")
     if gone or (source.memory.login and not job.has_login):
-        lack = f"{job.cookies} is gone" if gone else "this run has none"
+        lack = f"{job.requests.cookies} is gone" if gone else "this run has none"
         raise JobFailed(
             f"{job.seeds[0]} was crawled with a login, and {lack}; give --cookies, --profile, "
             "--auth or --header, or start from the defaults with --forget"
@@ -125,7 +129,7 @@ def memory_of(run: Run) -> Memory:
 
 
 def _stored(seed: str, job: Job) -> str:
-    return seed if job.keep_secrets else redact_url(seed)
+    return seed if job.requests.keep_secrets else redact_url(seed)
 
 
 def _place(seed: str) -> str:

@@ -4,12 +4,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from warcsieve.policy.filters import FILTERS_SCHEMA as FILTERS_SCHEMA
-    from warcsieve.policy.filters import FilterSpec as FilterSpec
     from warcsieve.policy.filters import parse_filter as parse_filter
+    from warcsieve.policy.filters.base import FilterKind as FilterKind
     from warcsieve.policy.gates import has_content as has_content
     from warcsieve.policy.judge import Policy as Policy
-    from warcsieve.policy.labelling import LABEL_RULES_SCHEMA as LABEL_RULES_SCHEMA
     from warcsieve.policy.labelling import LabelRule as LabelRule
     from warcsieve.policy.labelling import parse_label_rule as parse_label_rule
     from warcsieve.policy.mistakes import warnings as warnings
@@ -21,20 +19,22 @@ if TYPE_CHECKING:
     from warcsieve.policy.state import RobotsNeeded as RobotsNeeded
     from warcsieve.policy.verdict import Candidate as Candidate
     from warcsieve.policy.verdict import Explanation as Explanation
+    from warcsieve.policy.verdict import Stage as Stage
     from warcsieve.policy.verdict import Step as Step
     from warcsieve.policy.verdict import Verdict as Verdict
 else:
-    # Loaded on first use, so that `--help` can read `job` without paying for the matchers.
+    # Loaded on first use, so that `--help` can read `topics` without paying for the matchers.
     _EXPORTS = {
-        "filters": ("FILTERS_SCHEMA", "FilterSpec", "parse_filter"),
+        "filters": ("parse_filter",),
+        "filters.base": ("FilterKind",),
         "gates": ("has_content",),
         "judge": ("Policy",),
-        "labelling": ("LABEL_RULES_SCHEMA", "LabelRule", "parse_label_rule"),
+        "labelling": ("LabelRule", "parse_label_rule"),
         "mistakes": ("warnings",),
         "robots": ("Robots",),
         "rules": ("Rule", "Source", "parse_rules"),
         "state": ("PolicyState", "RobotsNeeded"),
-        "verdict": ("Candidate", "Explanation", "Step", "Verdict"),
+        "verdict": ("Candidate", "Explanation", "Stage", "Step", "Verdict"),
     }
 
     def __getattr__(name):

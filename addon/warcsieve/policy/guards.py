@@ -59,8 +59,8 @@ class ActionGuard:
     def __init__(self, job: Job, gates: Gates) -> None:
         self._gates = gates
         self._has_login = job.has_login
-        self._is_lifted = job.follow_actions and "follow_actions" not in job.foreign
-        self._follows_logout = job.follow_logout and "follow_logout" not in job.foreign
+        self._is_lifted = job.scope.follow_actions and "follow_actions" not in job.foreign
+        self._follows_logout = job.scope.follow_logout and "follow_logout" not in job.foreign
         self._trusts_rules = "rules" not in job.foreign
         self._trusts_seeds = "seeds" not in job.foreign
         self._seeds = frozenset(job.seeds if self._trusts_seeds else ())

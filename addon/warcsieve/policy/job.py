@@ -1,22 +1,33 @@
-"""The job: every setting of a run. Each field is a job file key and a command-line flag."""
+"""The job: every setting of a run. Each is a job file key, and most are flags too."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
+
+from msgspec import structs
 
 from warcsieve import urls
 from warcsieve.http.messages import HARMLESS_HEADERS
 from warcsieve.media import Assumptions
-from warcsieve.version import VERSION
-
-if TYPE_CHECKING:
-    from warcsieve.policy import FilterSpec, LabelRule, Rule
-
-USER_AGENT = f"warcsieve/{VERSION} (web archiver)"
+from warcsieve.policy.filters.base import FilterSpec
+from warcsieve.policy.labelling import LabelRule
+from warcsieve.policy.rules import Rule
+from warcsieve.policy.topics import (
+    TOPIC_OF,
+    BrowserSettings,
+    CrawlSettings,
+    DisplaySettings,
+    ExportSettings,
+    Inputs,
+    NetworkSettings,
+    ProxySettings,
+    RequestSettings,
+    ScopeSettings,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,98 +41,57 @@ class Credentials:
 
 @dataclass(frozen=True, slots=True)
 class Job:
-    """Checked and merged settings. `config.settings` says how each is written and what it does."""
+    """Checked and merged settings. `topics` says how each is written and what it does."""
 
-    archive: Path = Path("archive")
-
-    # What is kept. `rules` and `filters` hold those of presets and files too, in their order.
+    archive: Path = Inputs().archive
     seeds: tuple[str, ...] = ()
     bare_seeds: frozenset[str] = frozenset()  # Typed without a scheme, so either may be meant.
+    sitemap: tuple[str, ...] = ()
+    allow_private: bool = False
+    auth: tuple[Credentials, ...] = ()
+    # These hold the rules and filters of presets and files too, in their order.
     rules: tuple[Rule, ...] = ()
     filters: tuple[FilterSpec, ...] = ()
     labels: tuple[LabelRule, ...] = ()
     assume: Assumptions = field(default_factory=Assumptions)
-    max_file_size: int | None = None
-    max_page_size: int | None = None
-    depth: int | None = None
-    robots: bool = True
-    requisites: bool = True
-    follow_logout: bool = False
-    follow_actions: bool = False
-    accept_stand_ins: bool = False
-    keep_secrets: bool = False
-
-    # How a crawl behaves. Durations are seconds and sizes are bytes.
-    concurrency: int = 4
-    connections: int = 32
-    delay: float = 0.1
-    bandwidth: int | None = None
-    max_time: float | None = None
-    max_bytes: int | None = None
-    max_urls: int | None = None
-    timeout: float = 30
-    retries: int = 2
-    sitemaps: bool = False
-    sitemap: tuple[str, ...] = ()
-    type_check: int = 2
-    cached_type_check: int = 1
-    allow_private: bool = False
-
-    # What a crawl sends. `header` and `auth` go only to the seeds' hosts.
-    header: tuple[tuple[str, str], ...] = ()
-    user_agent: str = USER_AGENT
-    cookies: Path | None = None
-    cookie_jar: bool = True
-    auth: tuple[Credentials, ...] = ()
-    profile: bool = False
-    upstream_proxy: str | None = None
-    insecure: bool = False
-    trust_ca: Path | None = None
-
-    browser: bool = False
-    chromium: str | None = None
-    tabs: int = 2
-    settle: float = 10
-
-    port: int = 8080
-    listen_host: str = "127.0.0.1"
-    proxy_auth: str | None = field(default=None, repr=False)
-    open_proxy: bool = False
-    ca_dir: Path | None = None
-    refused: str = "block"
-    http2: bool = True
-
-    # `at` is a date as typed, since export and replay read a coarse one differently.
-    at: str | None = None
-    record_missing: bool = False
-    open: bool = False
-
-    output: Path | None = None
-    format: str = "folder"
-    url: str | None = None
-    run: int | None = None
-    runtime: bool = True
-
-    ui: bool = False
-    ui_port: int = 0
-
-    json: bool = False
-    quiet: bool = False
-    verbose: bool = False
-
+    at: str | None = None  # As typed, since export and replay read a coarse date differently.
     forget: bool = False
+
+    scope: ScopeSettings = field(default_factory=ScopeSettings)
+    crawl: CrawlSettings = field(default_factory=CrawlSettings)
+    requests: RequestSettings = field(default_factory=RequestSettings, repr=False)
+    network: NetworkSettings = field(default_factory=NetworkSettings, repr=False)
+    browsing: BrowserSettings = field(default_factory=BrowserSettings)
+    proxy: ProxySettings = field(default_factory=ProxySettings, repr=False)
+    export: ExportSettings = field(default_factory=ExportSettings)
+    display: DisplaySettings = field(default_factory=DisplaySettings)
+
     # The keys whose values come from someone else's archive. These lift no guard.
     foreign: frozenset[str] = frozenset()
     # For a command that reads an archive: by run, the sites that it captured.
     sites: Mapping[int, tuple[SiteJob, ...]] = field(default_factory=dict, hash=False)
 
+    def setting(self, key: str) -> Any:
+        """By its job key. None for one that is folded into another, as `preset` is."""
+        return getattr(getattr(self, TOPIC_OF[key]) if key in TOPIC_OF else self, key, None)
+
+    def changed(self, **settings: Any) -> Job:
+        """With other values for these job keys, whatever their topics."""
+        own = {key: value for key, value in settings.items() if key not in TOPIC_OF}
+        for key in settings.keys() - own.keys():
+            topic = own.get(TOPIC_OF[key]) or getattr(self, TOPIC_OF[key])
+            own[TOPIC_OF[key]] = structs.replace(topic, **{key: settings[key]})
+        return replace(self, **own)
+
     @property
     def secret_headers(self) -> list[str]:
-        return [name for name, _ in self.header if name.lower() not in HARMLESS_HEADERS]
+        return [name for name, _ in self.requests.header if name.lower() not in HARMLESS_HEADERS]
 
     @property
     def has_login(self) -> bool:
-        return bool(self.cookies or self.profile or self.auth or self.secret_headers)
+        return bool(
+            self.requests.cookies or self.requests.profile or self.auth or self.secret_headers
+        )
 
     @property
     def site_jobs(self) -> list[Job]:

@@ -5,12 +5,14 @@ from __future__ import annotations
 from warcsieve import urls
 from warcsieve.media import is_page
 from warcsieve.policy import guards
-from warcsieve.policy.filters import build_chain
+from warcsieve.policy.filters import build_filter
 from warcsieve.policy.filters.base import Filter
-from warcsieve.policy.filters.crawling import Budget, Interleave, Recrawl, RobotsTxt
+from warcsieve.policy.filters.crawling import Budget, Interleave, MaxDepth, Recrawl, RobotsTxt
 from warcsieve.policy.gates import UNKNOWN_TYPE, Gates, has_content
 from warcsieve.policy.job import Job
 from warcsieve.policy.labelling import Label, Labeller
+from warcsieve.policy.robots import product_token
+from warcsieve.policy.rules import Source
 from warcsieve.policy.scope import Scope
 from warcsieve.policy.state import BlankState, PolicyState, RobotsNeeded
 from warcsieve.policy.verdict import GATES, Candidate, Explanation, Stage, Step, Verdict
@@ -26,9 +28,9 @@ class Policy:
         self.crawling = crawling
         self._state: PolicyState = BlankState() if state is None else state
         self._scope = Scope(job.seeds)
-        self.gates = Gates(job.rules, self._scope, job.requisites)
+        self.gates = Gates(job.rules, self._scope, job.scope.requisites)
         self._labeller = Labeller(job.labels)
-        self.filters = build_chain(job, crawling=crawling)
+        self.filters = _build_chain(job, crawling=crawling)
         self._filters_once_admitted = [
             link for link in self.filters if not isinstance(link, Budget | Recrawl)
         ]
@@ -166,8 +168,8 @@ class Policy:
     def ceiling(self, mime: str | None) -> tuple[str, int | None]:
         """The setting that caps the size of this type, and its value."""
         if is_page(_media_type(mime)):
-            return "max_page_size", self.job.max_page_size
-        return "max_file_size", self.job.max_file_size
+            return "max_page_size", self.job.scope.max_page_size
+        return "max_file_size", self.job.scope.max_file_size
 
     def _judge_ceiling(self, size: int, mime: str | None) -> Verdict | None:
         setting, ceiling = self.ceiling(mime)
@@ -181,3 +183,21 @@ class Policy:
 
 def _media_type(content_type: str | None) -> str:
     return (content_type or "").partition(";")[0].strip().lower() or UNKNOWN_TYPE
+
+
+def _build_chain(job: Job, *, crawling: bool) -> list[Filter]:
+    """The job's filters, after the one for `--depth` and before the default robots.txt."""
+    chain = [build_filter(spec) for spec in job.filters]
+    if not crawling:
+        return [link for link in chain if link.governs_browsing]
+    if job.scope.depth is not None:
+        chain.insert(0, MaxDepth(Source("--depth"), job.scope.depth))
+    if not job.scope.robots:
+        return [link for link in chain if not isinstance(link, RobotsTxt)]
+    if not any(isinstance(link, RobotsTxt) for link in chain):
+        # Last, so that no host is asked for its robots.txt on behalf of a refused URL.
+        chain.append(RobotsTxt(None))
+    for link in chain:
+        if isinstance(link, RobotsTxt):
+            link.agent = product_token(job.requests.user_agent)
+    return chain

@@ -1,23 +1,23 @@
 """The job's `labels`: rules that label a URL or its host when a capture matches."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Annotated, Any, Literal
 
-from warcsieve import urls
-from warcsieve.policy import params
+from msgspec import structs
+
+from warcsieve import urls, values
 from warcsieve.policy.matching import PatternIndex, forms_of
-from warcsieve.policy.params import Param
 from warcsieve.policy.patterns import BadPattern, Pattern, parse_pattern
-from warcsieve.policy.rules import Source
+from warcsieve.policy.rules import Locator, Source, usage_error
+from warcsieve.values import Labels, Model, written
 
 Label = tuple[str, str, str, str]  # Scope, subject, key and value.
 
 
 def _read_pattern(value: object) -> Pattern:
-    text = params.read_text(value)
+    text = values.as_typed(value)
     if not text or text.startswith(("+", "-", "mime:")):
         raise BadPattern(f"expected a pattern without a sign, such as '*/old/*', not '{text}'")
     pattern = parse_pattern(text)
@@ -27,26 +27,25 @@ def _read_pattern(value: object) -> Pattern:
 
 
 def _read_status(value: object) -> range:
-    text = params.read_text(value).lower()
+    text = values.as_typed(value).lower()
     if not re.fullmatch(r"[1-9](?:[0-9][0-9x]|xx)", text):
-        raise ValueError(f"expected a status such as 404 or 5xx, not {params.shown(value)}")
+        raise ValueError(f"expected a status such as 404 or 5xx, not {values.shown(value)}")
     return range(int(text.replace("x", "0")), int(text.replace("x", "9")) + 1)
 
 
-_PATTERNS = params.list_of(Param(_read_pattern, {"type": "string"}))
-_MATCH = {
-    "url": _PATTERNS,
-    "mime": _PATTERNS,
-    "status": params.list_of(Param(_read_status, {"type": ["integer", "string"]})),
-}
-_KEYS = {
-    "match": Param(
-        lambda value: params.read_mapping(value, _MATCH, "key"), params.mapping_schema(_MATCH)
-    ),
-    "set": params.required(params.LABELS),
-    "scope": params.choice("url", "host"),
-}
-LABEL_RULES_SCHEMA = {"type": "array", "items": params.mapping_schema(_KEYS)}
+_Patterns = tuple[Annotated[Any, written(_read_pattern, type="string")], ...]
+
+
+class _Match(Model, frozen=True):
+    url: _Patterns = ()
+    mime: _Patterns = ()
+    status: tuple[Annotated[Any, written(_read_status, type=["integer", "string"])], ...] = ()
+
+
+class LabelParams(Model, frozen=True):
+    set: Labels
+    match: _Match = _Match()
+    scope: Literal["url", "host"] = "url"
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,14 +60,12 @@ class LabelRule:
     status: tuple[range, ...] = ()
 
 
-def parse_label_rule(
-    data: object, source: Source, locate: params.Locator | None = None
-) -> LabelRule:
+def parse_label_rule(data: object, source: Source, locate: Locator | None = None) -> LabelRule:
     try:
-        given = params.read_mapping(data, _KEYS, "key")
+        given = values.read(data, LabelParams)
     except ValueError as error:
-        raise params.usage_error(error, "label rule", source, locate) from None
-    return LabelRule(source, given["set"], given.get("scope", "url"), **given.get("match", {}))
+        raise usage_error(error, "label rule", source, locate) from None
+    return LabelRule(source, given.set, given.scope, *structs.astuple(given.match))
 
 
 class Labeller:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from warcsieve import media
 from warcsieve.policy.filters import build_filter
+from warcsieve.policy.filters.base import FilterKind
 from warcsieve.policy.gates import Gates
 from warcsieve.policy.overriding import overridden_rules, sample_of
 from warcsieve.policy.patterns import ANYTHING
@@ -36,9 +37,9 @@ def warnings(job: Job) -> list[str]:
     lines = [f"{rule.source}: '{rule.text}' {problem}" for rule, problem in _rule_findings(job)]
     for spec in job.filters:
         problems = list(build_filter(spec).mistakes())
-        limit = spec.params.get("max_depth")
-        if limit is not None and job.depth is not None and job.depth > limit:
-            problems.append(f"it stops the crawl at {limit}, although depth is {job.depth}")
+        limit = spec.params.max_depth if spec.kind is FilterKind.MAX_DEPTH else None
+        if limit is not None and job.scope.depth is not None and job.scope.depth > limit:
+            problems.append(f"it stops the crawl at {limit}, although depth is {job.scope.depth}")
         lines += [f"{spec.source}: {spec.kind} filter: {problem}" for problem in problems]
     return [printable(line) for line in lines]
 

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from warcsieve.errors import UsageError
 from warcsieve.policy.patterns import BadPattern, Pattern, parse_pattern
 from warcsieve.text import printable
+from warcsieve.values import BadValue, Place
 
 MIME_PREFIX = "mime:"
 _TYPOGRAPHIC_DASHES = "\u2010\u2011\u2012\u2013\u2014\u2212"
@@ -27,6 +29,16 @@ class Source:
     @property
     def is_preset(self) -> bool:
         return self.name.startswith("preset ")
+
+
+# Gives the file and line that some keys and list positions lead to, inside a value.
+type Locator = Callable[[Place], Source]
+
+
+def usage_error(error: ValueError, what: str, source: Source, locate: Locator | None) -> UsageError:
+    if locate and isinstance(error, BadValue):
+        source = locate(error.place)
+    return UsageError(printable(f"{source}: {what}: {error}"))
 
 
 @dataclass(frozen=True, slots=True)

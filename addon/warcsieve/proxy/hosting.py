@@ -114,30 +114,32 @@ class Host:
 
     def check_address(self, job: Job, *, crawling: bool = False) -> None:
         """Refuses what would keep the proxy from doing its job, before anything is written."""
-        own_login = bool(job.proxy_auth) and not _mitmproxy_asks_for_login()
+        own_login = bool(job.proxy.proxy_auth) and not _mitmproxy_asks_for_login()
         refuse_unfit_options(job, crawling=crawling, own_login=own_login)
         tls_policy(job).check_files()
         self._open_to_network = bool(
-            job.proxy_auth or job.open_proxy or _mitmproxy_asks_for_login()
+            job.proxy.proxy_auth or job.proxy.open_proxy or _mitmproxy_asks_for_login()
         )
-        for host in _hosts(job.listen_host):
+        for host in _hosts(job.proxy.listen_host):
             access.require_safe_address(host, self._open_to_network, _REMEDY)
         if not internals.listening_at() and ctx.options.mode == ["regular"]:
             port = ctx.options.listen_port
-            access.require_free_port(_hosts(job.listen_host)[0], job.port if port is None else port)
+            access.require_free_port(
+                _hosts(job.proxy.listen_host)[0], job.proxy.port if port is None else port
+            )
 
     @contextlib.asynccontextmanager
     async def serving(self, sieve: Sieve, job: Job) -> AsyncIterator[RunningProxy]:
         """mitmdump's own options win over the job's where both say something."""
         internals.install()
-        if not job.verbose and not ctx.options.has_changed("termlog_verbosity"):
+        if not job.display.verbose and not ctx.options.has_changed("termlog_verbosity"):
             logging.getLogger("mitmproxy.proxy.server").setLevel(logging.WARNING)  # Each connect.
-        if job.proxy_auth and not _mitmproxy_asks_for_login():
-            sieve.login = access.Login(job.proxy_auth)
-        wanted: dict[str, object] = {"http2": job.http2, "flow_detail": 0}
-        if job.ca_dir:
-            authority_in(job.ca_dir)
-            wanted["confdir"] = str(job.ca_dir)
+        if job.proxy.proxy_auth and not _mitmproxy_asks_for_login():
+            sieve.login = access.Login(job.proxy.proxy_auth)
+        wanted: dict[str, object] = {"http2": job.proxy.http2, "flow_detail": 0}
+        if job.proxy.ca_dir:
+            authority_in(job.proxy.ca_dir)
+            wanted["confdir"] = str(job.proxy.ca_dir)
         ctx.options.update(**_unless_set(wanted), **REQUIRED_OPTIONS)
         ca = authority_in(Path(ctx.options.confdir).expanduser())
         self.addons = [sieve]
@@ -169,9 +171,9 @@ def _unless_set(wanted: dict[str, object]) -> dict[str, object]:
 
 
 async def _listen_as_the_job_says(job: Job) -> None:
-    wanted: dict[str, object] = {"listen_host": job.listen_host}
-    if job.port != Job().port:
-        wanted["listen_port"] = job.port
+    wanted: dict[str, object] = {"listen_host": job.proxy.listen_host}
+    if job.proxy.port != Job().proxy.port:
+        wanted["listen_port"] = job.proxy.port
     if upstream := upstream_mode(job):
         wanted["mode"] = [upstream]
     if changes := _unless_set(wanted):

@@ -56,7 +56,7 @@ def refuse_unfit_options(job: Job, *, crawling: bool, own_login: bool) -> None:
             raise UsageError(f"{spelling} does not work with warcsieve: {reason}")
     if ctx.options.client_certs and Path(ctx.options.client_certs).expanduser().is_dir():
         raise UsageError("client_certs must be one file with warcsieve, and not a folder")
-    if job.upstream_proxy and ctx.options.has_changed("mode"):
+    if job.network.upstream_proxy and ctx.options.has_changed("mode"):
         raise UsageError("upstream_proxy and mitmdump's --mode exclude each other")
     if not ctx.options.server:
         raise UsageError("warcsieve needs mitmdump to listen; leave out server=false")

@@ -23,9 +23,9 @@ from warcsieve.proxy.transfer import report_fault
 
 def upstream_mode(job: Job) -> str | None:
     """mitmproxy's name for the job's upstream proxy, without its login."""
-    if not job.upstream_proxy:
+    if not job.network.upstream_proxy:
         return None
-    proxy = HttpProxy.parse(job.upstream_proxy)
+    proxy = HttpProxy.parse(job.network.upstream_proxy)
     host = f"[{proxy.host}]" if ":" in proxy.host else proxy.host
     return f"upstream:{'https' if proxy.secure else 'http'}://{host}:{proxy.port}"
 
@@ -35,8 +35,8 @@ def tls_policy(job: Job) -> TlsPolicy:
     options = ctx.options
     authorities, own = options.ssl_verify_upstream_trusted_ca, options.client_certs
     return TlsPolicy(
-        job.insecure or options.ssl_insecure,
-        job.trust_ca,
+        job.network.insecure or options.ssl_insecure,
+        job.network.trust_ca,
         Path(authorities).expanduser() if authorities else None,
         Path(own).expanduser() if own else None,
     )
@@ -51,7 +51,7 @@ class Origins:
         self._dialers: dict[bool, Dialer] = {}
         self._refusals: WeakKeyDictionary[connection.Client, dict[str, Verdict]]
         self._refusals = WeakKeyDictionary()
-        upstream = job.upstream_proxy
+        upstream = job.network.upstream_proxy
         self._upstream_login = HttpProxy.parse(upstream).authorization if upstream else None
 
     def prepare(self, flow: http.HTTPFlow) -> Verdict | None:
@@ -72,7 +72,7 @@ class Origins:
 
     def connecting(self, data: ServerConnectionHookData, *, guarded: bool = True) -> None:
         wire = wire_of(data.server)
-        wire.timeout = (guarded and self._job.timeout) or None
+        wire.timeout = (guarded and self._job.network.timeout) or None
         wire.dial = partial(self._dial, data, guarded)
 
     def refusal_of(self, flow: http.HTTPFlow) -> Verdict | None:
@@ -85,7 +85,9 @@ class Origins:
         try:
             if guarded not in self._dialers:
                 guard = self._guard if guarded else None
-                self._dialers[guarded] = Dialer(guard, tls_policy(self._job), self._job.timeout)
+                self._dialers[guarded] = Dialer(
+                    guard, tls_policy(self._job), self._job.network.timeout
+                )
             return await self._dialers[guarded].dial(self._route(data))
         except AddressRefused as refused:
             self._refusals.setdefault(data.client, {})[host] = _verdict_of(refused)

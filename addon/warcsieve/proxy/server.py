@@ -69,7 +69,7 @@ async def serving(
             )
             settings.update(
                 mode=[upstream_mode(job) or "regular"],
-                http2=job.http2,
+                http2=job.proxy.http2,
                 **REQUIRED_OPTIONS,
             )
             await mitm.running()

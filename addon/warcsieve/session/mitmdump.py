@@ -5,7 +5,7 @@ import contextlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from warcsieve import dashboard
+from warcsieve import dashboard, values
 from warcsieve.cli import output
 from warcsieve.cli.main import INTERRUPTED
 from warcsieve.cli.proxy_reports import announce, report_recording, report_replay
@@ -19,7 +19,6 @@ from warcsieve.policy.job import Job
 from warcsieve.proxy.hosting import Host, Option, Script
 from warcsieve.settings import JobSource
 from warcsieve.settings.table import SETTINGS
-from warcsieve.settings.values import SWITCH
 
 _GROUPS_OF_OTHER_COMMANDS = ("output", "export", "open", "chromium")
 _KEYS_OF_OTHER_COMMANDS = ("filters", "labels", "browser", "tabs", "settle")
@@ -48,7 +47,7 @@ async def _main(host: Host) -> int:
         job_file = given.pop("job", None)
         source = JobSource(given, Path(str(job_file)).expanduser() if job_file else None)
         job = source.load()
-        output.set_up(job.quiet, job.verbose)
+        output.set_up(job.display.quiet, job.display.verbose)
         host.check_address(job, crawling=bool(job.seeds) and not replaying)
         work = _replay if replaying else _crawl if job.seeds else _record
         with dashboard.watchers(job) as watchers:
@@ -93,7 +92,7 @@ async def _crawl(host: Host, source: JobSource, job: Job, watchers: list[Watcher
     from warcsieve.cli.summary import say_summary
     from warcsieve.jobs.crawling import crawl_with, prepare_crawl, proxied_fetcher
 
-    if job.browser:
+    if job.browsing.browser:
         raise UsageError("browser does not work under mitmdump; use `warcsieve crawl --browser`")
     source.overrides["browser"] = False  # Whatever is remembered.
     problems = []
@@ -112,12 +111,12 @@ async def _crawl(host: Host, source: JobSource, job: Job, watchers: list[Watcher
                 proxy.port,
                 proxy.ca_certificate,
                 proxy.tickets,
-                job.proxy_auth,
+                job.proxy.proxy_auth,
             ) as fetcher,
         ):
             with _stopping_with(host, session.stop):
                 summary = await crawl_with(session, fetcher, cookies)
-        if job.json:
+        if job.display.json:
             output.emit_json(summary.as_json())
         else:
             say_summary(summary)
@@ -141,6 +140,6 @@ def _stopping_with(host: Host, stop: asyncio.Event) -> Iterator[None]:
 
 def _is_on(name: str, value: object) -> bool:
     try:
-        return bool(SWITCH.parse(value))
+        return bool(values.read(value, bool))
     except ValueError as error:
         raise UsageError(f"{name}: {error}") from None

@@ -7,10 +7,9 @@ from typing import Any
 
 from warcsieve.errors import UsageError
 from warcsieve.policy import Source
-from warcsieve.policy.params import Locator
-from warcsieve.settings.files import STANDARD_INPUT
+from warcsieve.policy.rules import Locator
+from warcsieve.settings.files import STANDARD_INPUT, preset_path
 from warcsieve.settings.table import SETTINGS, Setting
-from warcsieve.settings.values import SWITCH
 from warcsieve.text import suggestion
 
 
@@ -33,7 +32,9 @@ class Assignment:
 
     def parsed(self) -> Any:
         try:
-            value = self.setting.kind.parse(self.value)
+            value = self.setting.parse(self.value)
+            if self.key == "preset":
+                return preset_path(value)
         except ValueError as error:
             raise self.error(str(error)) from None
         if isinstance(value, Path) and value != STANDARD_INPUT:
@@ -50,7 +51,7 @@ def setting_for(key: str, source: Source | None = None) -> tuple[Setting, bool]:
     name = key.replace("-", "_")
     if name in SETTINGS:
         return SETTINGS[name], False
-    if (switch := SETTINGS.get(name.removeprefix("no_"))) and switch.kind is SWITCH:
+    if (switch := SETTINGS.get(name.removeprefix("no_"))) and switch.is_switch:
         return switch, True
     where = f"{source}: " if source else ""
     raise UsageError(f"{where}unknown key {key!r}{suggestion(name, SETTINGS)}")

@@ -116,7 +116,7 @@ class JobSource:
             values,
             login=job.has_login,
             seeds=tuple(self.seeds),
-            accept_stand_ins=job.accept_stand_ins,
+            accept_stand_ins=job.crawl.accept_stand_ins,
         )
 
     def _merged(
@@ -227,7 +227,7 @@ def _build(merged: list[Assignment], seeds: Sequence[Seed]) -> Job:
     fields["sitemap"] = tuple(each.parsed() for each in _only("sitemap", merged))
     foreign = {each.key.removesuffix("_file") for each in merged if each.foreign}
     fields["foreign"] = frozenset(foreign | {"seeds" for seed in seeds if seed.foreign})
-    job = Job(**fields)
+    job = Job().changed(**fields)
     # Credentials go over http only where that was typed.
     secure = {
         url: "https" + url.removeprefix("http")

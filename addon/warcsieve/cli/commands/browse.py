@@ -45,7 +45,7 @@ def command(source: JobSource, pages: tuple[str, ...]) -> None:
 
     def announce(proxy: RunningProxy, profile: Profile) -> None:
         proxy_reports.announce(job, "recording to", proxy, steps=False)
-        if not job.json:
+        if not job.display.json:
             output.say(f"Logins stay in {profile.folder}. Close the window to finish.")
 
     with dashboard.watchers(job) as watchers:

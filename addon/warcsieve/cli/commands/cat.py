@@ -50,8 +50,8 @@ def command(
             if capture.location:
                 capture = _find(archive, [capture.location.partition("#")[0]], "GET", until)
         _tell_of_stand_in(archive, capture, until)
-        if job.json or headers:
-            _show_head(archive, capture, job.json)
+        if job.display.json or headers:
+            _show_head(archive, capture, job.display.json)
             return
         if capture.location:
             hint = "" if follow else "; --follow goes there"

@@ -35,11 +35,11 @@ def command(source: JobSource, old: int | None, new: int | None) -> None:
         stood_in = sum(1 for _ in stand_ins.standing(archive.db, later.id))
         for change in compare(archive, earlier, later):
             counts[change.kind] += 1
-            if job.json:
+            if job.display.json:
                 output.emit_json(change.as_json())
             else:
                 output.show(f"{change.kind:<7}  {change.url}{_detail(change)}")
-    if job.json:
+    if job.display.json:
         return
     runs = f"From run {earlier.id} to run {later.id}" if earlier else f"Run {later.id} is the first"
     found = ", ".join(f"{count:,} {kind}" for kind, count in sorted(counts.items()))

@@ -45,19 +45,19 @@ def command(source: JobSource, files: tuple[Path, ...]) -> None:
     from warcsieve.jobs.sites import judging
 
     job = source.load()
-    target = job.output
+    target = job.export.output
     if target is None:
         raise UsageError("expected -o PATH: the folder or file to write")
     if "format" not in source.given and not target.is_dir():
-        job = replace(job, format=format_for_suffix(target.suffix) or job.format)
+        job = job.changed(format=format_for_suffix(target.suffix) or job.export.format)
     path = job.archive
     if "archive" not in source.given and not path.exists():
         path = next(filter(Path.is_dir, (target / "_archive", Path("_archive"))), path)
     if not files:
         source.overrides["archive"] = path
-        job = replace(judging(source).load(), format=job.format)
-    check_output(target, job.format, None if files else path)
-    if files and (form := EXPORT_FORMATS[job.format]).points_into_archive:
+        job = judging(source).load().changed(format=job.export.format)
+    check_output(target, job.export.format, None if files else path)
+    if files and (form := EXPORT_FORMATS[job.export.format]).points_into_archive:
         advice = "`warcsieve import` the files first"
         raise UsageError(f"a {form.label} index points into an archive: {advice}")
     imported = None
@@ -71,7 +71,7 @@ def command(source: JobSource, files: tuple[Path, ...]) -> None:
         archive = stack.enter_context(Archive.open(path))
         progress = stack.enter_context(output.progress_bar("Exporting"))
         report = export_archive(archive, target, job, progress)
-    if job.json:
+    if job.display.json:
         output.emit_json(report.as_json() | ({"import": imported.as_json()} if imported else {}))
     else:
         for line in report.lines():

@@ -1,6 +1,5 @@
 """warcsieve httrack"""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -72,7 +71,7 @@ def command(words: tuple[str, ...]) -> None:
     if memory is not None:
         source = source.recalling(memory, seeds)
     job = source.load()
-    output.set_up(quiet=job.quiet, verbose=job.verbose)
+    output.set_up(quiet=job.display.quiet, verbose=job.display.verbose)
     if translation.print_job:
         print(project.as_job_file(_printable(source, job) | settings), end="")
         return
@@ -83,7 +82,7 @@ def command(words: tuple[str, ...]) -> None:
     else:
         run_mirror(source, [source])
     if translation.mime_html or (reuses and single_file.exists()):
-        output.say(f"Wrote {export_mirror(replace(job, format='mhtml'), single_file).output}")
+        output.say(f"Wrote {export_mirror(job.changed(format='mhtml'), single_file).output}")
 
 
 def _last_site(translation: Translation) -> tuple[Memory, list[Seed]]:

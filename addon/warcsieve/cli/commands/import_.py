@@ -32,13 +32,13 @@ def command(source: JobSource, files: tuple[Path, ...]) -> None:
     """
     job = source.load()
     report = import_with_progress(job, job.archive, files)
-    if job.json:
+    if job.display.json:
         output.emit_json(report.as_json())
     else:
         for line in describe(report):
             output.say(line)
-        for line in describe_damage(report, in_full=job.verbose):
+        for line in describe_damage(report, in_full=job.display.verbose):
             _log.warning("%s", line)
     if report.damaged:
-        first = f"; the first is {report.damage[0]}" if job.quiet else ""
+        first = f"; the first is {report.damage[0]}" if job.display.quiet else ""
         raise JobFailed(f"found {counted(report.damaged, 'damaged place')} in the input{first}")

@@ -95,7 +95,7 @@ def _list(job: Job, scope: str | None, subject: str | None, keys: list[str], rem
 
 
 def _report(job: Job, label: "Label", deed: str | None) -> None:
-    if job.json:
+    if job.display.json:
         output.emit_json(label._asdict())
     elif deed:
         output.say(f"{deed} {label.key}={label.value} for {label.subject}")

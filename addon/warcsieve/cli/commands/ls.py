@@ -70,10 +70,10 @@ def command(
     )
     with Archive.open(job.archive) as archive:
         if runs:
-            _list_runs(archive, job.json)
+            _list_runs(archive, job.display.json)
             return
         for capture in find_captures(archive, wanted, limit):
-            if job.json:
+            if job.display.json:
                 output.emit_json(capture.as_json())
             else:
                 output.show(_line(capture))

@@ -17,7 +17,7 @@ def command(source: JobSource) -> None:
 
     job = source.load()
     report = reindex(job.archive)
-    if job.json:
+    if job.display.json:
         output.emit_json(report.as_json())
     else:
         for problem in report.problems:

@@ -29,15 +29,15 @@ def command(source: JobSource, urls: tuple[str, ...]) -> None:
     from warcsieve.settings import load_job
 
     job = source.load()
-    if urls and not job.open:
+    if urls and not job.display.open:
         raise UsageError("a URL says where the browser starts, so it needs --open")
-    if job.open and "port" not in source.given:
+    if job.display.open and "port" not in source.given:
         source.overrides["port"] = 0  # Only our own browser needs to know it.
     pages = load_job({"seeds": urls}).seeds
 
     from warcsieve.jobs.replaying import run_replay  # Slow to import, so after bad input.
 
-    started = partial(announce, job, "replaying", steps=not job.open)
+    started = partial(announce, job, "replaying", steps=not job.display.open)
     with dashboard.watchers(job) as watchers:
         tally = loop.run(run_replay(source, pages, started, watchers))
     report_replay(job, tally)

@@ -40,7 +40,7 @@ def command(source: JobSource, words: tuple[str, ...], limit: int, history: bool
     with Archive.open(job.archive) as archive, output.progress_bar("Indexing") as progress:
         hits = search(archive, typed, limit + 1, progress, history=history)
     for hit in hits[:limit]:
-        if job.json:
+        if job.display.json:
             output.emit_json(hit.as_json())
             continue
         output.show(hit.title or hit.url)
@@ -49,5 +49,5 @@ def command(source: JobSource, words: tuple[str, ...], limit: int, history: bool
         output.show()
     if len(hits) > limit:
         _log.log(NOTICE, "More pages match; --limit shows more than %d.", limit)
-    elif not hits and not job.json:
+    elif not hits and not job.display.json:
         _log.log(NOTICE, "No page has all of these words.")

@@ -37,9 +37,9 @@ async def _serve(source: JobSource, open_it: bool) -> None:
     from warcsieve.jobs.own_ports import listen
 
     job, stop = source.load(), asyncio.Event()
-    with stopped_by_signals(stop), listen(job.ui_port) as listener:
+    with stopped_by_signals(stop), listen(job.display.ui_port) as listener:
         async with serving(listener, source) as access:
-            if job.json:
+            if job.display.json:
                 output.emit_json({"url": access.url}, flush=True)
             if open_it:
                 # Some browsers do not return until their window is closed.

@@ -16,7 +16,7 @@ def command(source: JobSource) -> None:
     job = source.load()
     with Archive.open(job.archive) as archive, output.progress_bar("Verifying") as progress:
         report = verify(archive, progress)
-    if job.json:
+    if job.display.json:
         output.emit_json(report.as_json())
     else:
         for problem in report.problems:
@@ -26,6 +26,6 @@ def command(source: JobSource) -> None:
             f"found {counted(len(report.problems), 'problem')} in {job.archive}; restore the files "
             "from a copy, or run `warcsieve reindex` to go on with what is sound"
         )
-    if not job.json:
+    if not job.display.json:
         captures, records = counted(report.captures, "capture"), counted(report.records, "record")
         output.say(f"No damage: {captures} in {records}, {counted(report.files, 'WARC file')}.")

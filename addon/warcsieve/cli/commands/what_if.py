@@ -61,8 +61,8 @@ def command(source: JobSource, everything: bool, thorough: bool) -> None:
         log.warning("%s", warning)
     job = judging(source).load()
     with Archive.open(job.archive) as archive:
-        report = what_if(archive, job, job.run, thorough)
-    if job.json:
+        report = what_if(archive, job, job.export.run, thorough)
+    if job.display.json:
         output.emit_json(report.as_json())
         return
     for line in _lines(report, None if everything else _LISTED):

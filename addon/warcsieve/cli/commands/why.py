@@ -83,7 +83,7 @@ def command(
             embedded=embedded,
             crawling=not browsing,
         )
-    if job.json:
+    if job.display.json:
         output.emit_json(answer.as_json())
         return
     output.show(f"{answer.candidate.url}: {answer.verdict.describe()}")

@@ -32,8 +32,8 @@ _KEPT = 0
 class Namer:
     def __init__(self, site: Site, job: Job, earlier: Callable[[str], LedgerLine | None]) -> None:
         self._site = site
-        self._trusts_extensions = job.type_check == 1
-        self._keeps_types = job.cached_type_check == 1
+        self._trusts_extensions = job.crawl.type_check == 1
+        self._keeps_types = job.crawl.cached_type_check == 1
         self._earlier = earlier
         self._requests: dict[int, list[File]] = {}
 

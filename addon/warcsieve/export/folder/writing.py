@@ -67,7 +67,7 @@ class _Attempt:
         self._ledger = output.ledger
         self._job = job
         self._suspects = suspects
-        self._renderer = Renderer(site, output.scratch, job.runtime)
+        self._renderer = Renderer(site, output.scratch, job.export.runtime)
         self._spares_mirror = spares_mirror
         self._originals = FileSources(site.archive)
         self._earlier = {entry.url: entry for entry in self._ledger.entries.values() if entry.url}
@@ -90,11 +90,13 @@ class _Attempt:
             if choice.file.url in site.files:
                 namer.request(choice)
         self._notes, self._period = picker.notes, picker.period
-        self._start = narrow_to_page(site, job.url) if job.url else None
+        self._start = narrow_to_page(site, job.export.url) if job.export.url else None
         site.require_files()
-        if self._spares_mirror and (str(site.selection) or site.selection.refused or job.url):
+        if self._spares_mirror and (
+            str(site.selection) or site.selection.refused or job.export.url
+        ):
             undone = filter(self._is_undone, self._ledger.entries.values())
-            refuse_to_undo(self._output.root, site, undone, job.url)
+            refuse_to_undo(self._output.root, site, undone, job.export.url)
         self._prefer_only_copies()
         self._remove_stale()
         layout = Layout(self._output.root, self._is_planned, _RESERVED)
@@ -130,7 +132,7 @@ class _Attempt:
         if file:
             is_older = site.capture(file).captured_at < (entry.captured or last.captured_at)
             return is_older and not selection.is_in_period(last)
-        is_left_out = self._job.url or not selection.admits(last)
+        is_left_out = self._job.export.url or not selection.admits(last)
         return bool(is_left_out) and self._ledger.is_intact(entry)
 
     def _prefer_only_copies(self) -> None:
@@ -181,7 +183,7 @@ class _Attempt:
         others_key = others if others[0][0] else None
         return key_of(
             (VERSION, _REWRITING),
-            self._job.runtime,
+            self._job.export.runtime,
             site.every_page_is_utf8,
             others_key,
             digest.digest(),

@@ -1,31 +1,42 @@
 """What every kind of filter has in common."""
 
-from __future__ import annotations
-
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import Any, ClassVar
 
-from warcsieve.policy.params import Param
 from warcsieve.policy.rules import Source
 from warcsieve.policy.state import PolicyState
 from warcsieve.policy.verdict import Candidate, Verdict
+from warcsieve.values import Model
+
+
+class FilterKind(StrEnum):
+    REGEX_PATTERNS = "regex_patterns"
+    URL_PATTERNS = "url_patterns"
+    MAX_DEPTH = "max_depth"
+    RECRAWL = "recrawl"
+    ROBOTS_TXT = "robots_txt"
+    BUDGET = "budget"
+    URL_LABELS = "url_labels"
+    HOST_LABELS = "host_labels"
+    INTERLEAVE = "interleave"
 
 
 @dataclass(frozen=True, slots=True)
 class FilterSpec:
-    """A filter as the job lists it. `params` holds those that were given, checked."""
+    """A filter as the job lists it. `params` is its kind's `Params`."""
 
-    kind: str
-    params: Mapping[str, Any] = field(hash=False)
+    kind: FilterKind
+    params: Any = field(hash=False)
     source: Source
 
 
 class Filter:
-    """A subclass takes its source, and then its `params` as keyword arguments."""
+    """A subclass takes its source, and then the fields of its `Params` as keyword arguments."""
 
-    kind: ClassVar[str]
-    params: ClassVar[Mapping[str, Param]]
+    kind: ClassVar[FilterKind]
+    Params: ClassVar[type[Model]]
     governs_browsing: ClassVar[bool] = False
 
     def __init__(self, source: Source | None) -> None:

@@ -3,20 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import ClassVar
+from typing import Literal
 
 from warcsieve import dates, urls
-from warcsieve.policy.filters.base import Filter
-from warcsieve.policy.params import COUNT, DURATION, FLAG, choice, required
+from warcsieve.policy.filters.base import Filter, FilterKind
 from warcsieve.policy.rules import Source
 from warcsieve.policy.state import PolicyState, RobotsNeeded
 from warcsieve.policy.verdict import Candidate, Verdict
 from warcsieve.text import counted
+from warcsieve.values import Count, Model, Pause
+
+
+class MaxDepthParams(Model, frozen=True):
+    max_depth: Count
 
 
 class MaxDepth(Filter):
-    kind = "max_depth"
-    params: ClassVar = {"max_depth": required(COUNT)}
+    kind = FilterKind.MAX_DEPTH
+    Params = MaxDepthParams
 
     def __init__(self, source: Source, max_depth: int) -> None:
         super().__init__(source)
@@ -32,26 +36,28 @@ class MaxDepth(Filter):
         return self.verdict(False, self._rule, reason)
 
 
+class RecrawlParams(Model, frozen=True):
+    allow: bool = False
+    scope: Literal["local", "global"] = "local"
+    minimum_delay: Pause = 0
+    exclude_roots: bool = False
+    exclude_path_depth: Count = 0
+
+
 class Recrawl(Filter):
     """`judge` looks at earlier runs. Within a run, the frontier asks `admits_again`."""
 
-    kind = "recrawl"
-    params: ClassVar = {
-        "allow": FLAG,
-        "scope": choice("local", "global"),
-        "minimum_delay": DURATION,
-        "exclude_roots": FLAG,
-        "exclude_path_depth": COUNT,
-    }
+    kind = FilterKind.RECRAWL
+    Params = RecrawlParams
 
     def __init__(
         self,
         source: Source,
-        allow: bool = False,
-        scope: str = "local",
-        minimum_delay: float = 0,
-        exclude_roots: bool = False,
-        exclude_path_depth: int = 0,
+        allow: bool,
+        scope: str,
+        minimum_delay: float,
+        exclude_roots: bool,
+        exclude_path_depth: int,
     ) -> None:
         super().__init__(source)
         self.allow = allow
@@ -94,9 +100,13 @@ class Recrawl(Filter):
         return sum(map(bool, urls.path(url).split("/"))) < self._exempt_below
 
 
+class RobotsTxtParams(Model, frozen=True):
+    cache_ttl: Pause | None = None
+
+
 class RobotsTxt(Filter):
-    kind = "robots_txt"
-    params: ClassVar = {"cache_ttl": DURATION}
+    kind = FilterKind.ROBOTS_TXT
+    Params = RobotsTxtParams
 
     def __init__(self, source: Source | None, cache_ttl: float | None = None) -> None:
         super().__init__(source)
@@ -120,11 +130,16 @@ class RobotsTxt(Filter):
         return self.verdict(False, "unreachable", reason)
 
 
+class BudgetParams(Model, frozen=True):
+    by: Literal["host"]
+    limit: Count
+
+
 class Budget(Filter):
     """Only checks. The policy charges, once every filter has passed."""
 
-    kind = "budget"
-    params: ClassVar = {"by": required(choice("host")), "limit": required(COUNT)}
+    kind = FilterKind.BUDGET
+    Params = BudgetParams
     governs_browsing = True
 
     def __init__(self, source: Source, by: str, limit: int) -> None:
@@ -141,13 +156,17 @@ class Budget(Filter):
         return self.verdict(False, self._rule, reason)
 
 
+class InterleaveParams(Model, frozen=True):
+    shuffle: bool = False
+
+
 class Interleave(Filter):
     """Refuses nothing: the frontier reads it to order the hosts."""
 
-    kind = "interleave"
-    params: ClassVar = {"shuffle": FLAG}
+    kind = FilterKind.INTERLEAVE
+    Params = InterleaveParams
 
-    def __init__(self, source: Source, shuffle: bool = False) -> None:
+    def __init__(self, source: Source, shuffle: bool) -> None:
         super().__init__(source)
         self.shuffle = shuffle
         self._passed = self.verdict(True, None, "it only orders the hosts")

@@ -5,30 +5,37 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import ClassVar
 
+from msgspec import field
+
 from warcsieve import urls
-from warcsieve.policy.filters.base import Filter
-from warcsieve.policy.params import LABELS
+from warcsieve.policy.filters.base import Filter, FilterKind
 from warcsieve.policy.rules import Source
 from warcsieve.policy.state import PolicyState
 from warcsieve.policy.verdict import Candidate, Verdict
+from warcsieve.values import Labels, Model
+
+
+class LabelFilterParams(Model, frozen=True):
+    allow: Labels = field(default_factory=dict)
+    deny: Labels = field(default_factory=dict)
 
 
 class _LabelFilter(Filter):
     """The subject must carry all of `allow` and none of `deny`."""
 
-    params: ClassVar = {"allow": LABELS, "deny": LABELS}
+    Params = LabelFilterParams
     governs_browsing = True
     subject: ClassVar[str]
 
     def __init__(
         self,
         source: Source,
-        allow: Mapping[str, str] | None = None,
-        deny: Mapping[str, str] | None = None,
+        allow: Mapping[str, str],
+        deny: Mapping[str, str],
     ) -> None:
         super().__init__(source)
-        self._allow = allow or {}
-        self._deny = deny or {}
+        self._allow = allow
+        self._deny = deny
         self._passed = self.verdict(True, None, f"the {self.subject}'s labels are as required")
 
     def judge(self, candidate: Candidate, state: PolicyState) -> Verdict:
@@ -52,7 +59,7 @@ class _LabelFilter(Filter):
 
 
 class UrlLabels(_LabelFilter):
-    kind = "url_labels"
+    kind = FilterKind.URL_LABELS
     subject = "URL"
 
     def _labels(self, url: str, state: PolicyState) -> Mapping[str, str]:
@@ -60,7 +67,7 @@ class UrlLabels(_LabelFilter):
 
 
 class HostLabels(_LabelFilter):
-    kind = "host_labels"
+    kind = FilterKind.HOST_LABELS
     subject = "host"
 
     def _labels(self, url: str, state: PolicyState) -> Mapping[str, str]:

@@ -5,26 +5,36 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Protocol
+from typing import Annotated, Any, Protocol
 
-from warcsieve.policy import params
-from warcsieve.policy.filters.base import Filter
-from warcsieve.policy.params import Param
+import msgspec
+
+from warcsieve import values
+from warcsieve.policy.filters.base import Filter, FilterKind
 from warcsieve.policy.regexes import Matcher, whole_matcher
 from warcsieve.policy.rules import Source
 from warcsieve.policy.state import PolicyState
 from warcsieve.policy.verdict import Candidate, Verdict
+from warcsieve.values import Model, Scalar, written
 
 _LOOK_AROUND = re.compile(r"\(\?<?[=!]")
 _BACK_REFERENCE = re.compile(r"\\[1-9]|\(\?P=")
 _LEADING_EXCLUSION = re.compile(r"\^?\(\?!((?:[^()]|\([^()]*\))+)\)(.+)")
-_COMPONENTS = dict.fromkeys(
-    ("protocol", "username", "password", "hostname", "port", "pathname", "search", "hash"),
-    params.TEXT,
-) | {"base_url": params.TEXT}
 
 
-class Entry(Protocol):
+class UrlParts(Model, frozen=True):
+    protocol: Scalar | None = None
+    username: Scalar | None = None
+    password: Scalar | None = None
+    hostname: Scalar | None = None
+    port: Scalar | None = None
+    pathname: Scalar | None = None
+    search: Scalar | None = None
+    hash: Scalar | None = None
+    base_url: Scalar | None = None
+
+
+class ListedPattern(Protocol):
     @property
     def text(self) -> str: ...
 
@@ -40,12 +50,12 @@ class Regex:
 
     @classmethod
     def read(cls, value: object) -> Regex:
-        text = params.read_text(value)
+        text = values.as_typed(value)
         try:
             return cls(text, whole_matcher([text]))
         except ValueError as error:
             problem = _regex_advice(text) or error
-            raise ValueError(f"bad regex {params.shown(text)}: {problem}") from None
+            raise ValueError(f"bad regex {values.shown(text)}: {problem}") from None
 
     def matches(self, url: str) -> bool:
         return bool(self.matcher(url.encode()))
@@ -84,14 +94,16 @@ class UrlPattern:
     compiled: Any = field(compare=False, repr=False)
 
     @classmethod
-    def read(cls, value: object) -> UrlPattern:
+    def read(cls, value: Any) -> UrlPattern:
         from urlpattern import URLPattern
 
         init: Any
         if isinstance(value, str):
             text, components, init = value, {}, value
         else:
-            components = params.read_mapping(value, _COMPONENTS, "key")
+            parts = values.read(value, UrlParts)
+            given = (key for key in value if value[key] is not None)
+            components = {key: getattr(parts, key) for key in given}
             text = "{" + ", ".join(f"{key}: {part}" for key, part in components.items()) + "}"
             init = {key.replace("base_url", "baseURL"): part for key, part in components.items()}
         try:
@@ -119,9 +131,23 @@ class UrlPattern:
         return None
 
 
-def _list_params(entry: Param) -> dict[str, Param]:
-    entries = params.list_of(entry)
-    return {"allow": entries, "deny": entries, "default_allow": params.FLAG}
+_Regexes = tuple[Annotated[Any, written(Regex.read, type="string")], ...]
+_URL_PARTS = msgspec.json.schema_components([UrlParts])[1]["UrlParts"]
+_UrlPatterns = tuple[
+    Annotated[Any, written(UrlPattern.read, anyOf=[_URL_PARTS, {"type": "string"}])], ...
+]
+
+
+class RegexPatternsParams(Model, frozen=True):
+    allow: _Regexes = ()
+    deny: _Regexes = ()
+    default_allow: bool = False
+
+
+class UrlPatternsParams(Model, frozen=True):
+    allow: _UrlPatterns = ()
+    deny: _UrlPatterns = ()
+    default_allow: bool = False
 
 
 class _PatternLists(Filter):
@@ -132,9 +158,9 @@ class _PatternLists(Filter):
     def __init__(
         self,
         source: Source,
-        allow: Sequence[Entry] = (),
-        deny: Sequence[Entry] = (),
-        default_allow: bool = False,
+        allow: Sequence[ListedPattern],
+        deny: Sequence[ListedPattern],
+        default_allow: bool,
     ) -> None:
         super().__init__(source)
         self._entries = [
@@ -142,7 +168,7 @@ class _PatternLists(Filter):
             for name, accepted, entries in (("deny", False, deny), ("allow", True, allow))
             for entry in entries
         ]
-        rule = f"default_allow: {params.read_text(default_allow)}"
+        rule = f"default_allow: {values.as_typed(default_allow)}"
         self._default = self.verdict(default_allow, rule, "it matches no entry of allow or deny")
         self._refuses_everything = not allow and not default_allow
 
@@ -163,15 +189,13 @@ class _PatternLists(Filter):
 
 
 class RegexPatterns(_PatternLists):
-    kind = "regex_patterns"
-    params: ClassVar = _list_params(Param(Regex.read, {"type": "string"}))
+    kind = FilterKind.REGEX_PATTERNS
+    Params = RegexPatternsParams
 
 
 class UrlPatterns(_PatternLists):
-    kind = "url_patterns"
-    params: ClassVar = _list_params(
-        Param(UrlPattern.read, {"anyOf": [params.mapping_schema(_COMPONENTS), {"type": "string"}]})
-    )
+    kind = FilterKind.URL_PATTERNS
+    Params = UrlPatternsParams
 
     def _subject(self, candidate: Candidate) -> str:
         # Only the written URL still has a user name and a fragment.
