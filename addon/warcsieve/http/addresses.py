@@ -12,6 +12,7 @@ import threading
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
+from functools import lru_cache
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from typing import Protocol
 
@@ -57,12 +58,17 @@ def zone_of(address: str) -> str:
 
 def known_addresses(host: str) -> list[str]:
     """The addresses of a host that needs no look-up: an IP literal, or localhost (RFC 6761)."""
+    return list(_known_addresses(host))
+
+
+@lru_cache(256)
+def _known_addresses(host: str) -> tuple[str, ...]:
     if f".{host}".removesuffix(".").endswith(".localhost"):
-        return ["127.0.0.1", "::1"]
+        return "127.0.0.1", "::1"
     try:
-        return [str(ip_address(host.strip("[]")))]
+        return (str(ip_address(host.strip("[]"))),)
     except ValueError:
-        return []
+        return ()
 
 
 async def system_resolver(host: str) -> Sequence[str]:

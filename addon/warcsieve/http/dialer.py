@@ -12,7 +12,6 @@ from collections import deque
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from itertools import chain, zip_longest
-from pathlib import Path
 from typing import cast
 from urllib.parse import unquote, urlsplit
 
@@ -282,7 +281,3 @@ def _alternating_families(addresses: list[str]) -> list[str]:
     first = [address for address in addresses if (":" in address) == (":" in addresses[0])]
     second = [address for address in addresses if address not in first]
     return [address for address in chain(*zip_longest(first, second)) if address]
-
-
-def tls_context(*, extra_ca: Path) -> None:
-    TlsPolicy(extra_ca=extra_ca).check_files()

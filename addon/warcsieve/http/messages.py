@@ -70,7 +70,8 @@ class Headers:
 
     def members(self, name: str) -> list[str]:
         """The members of a field that holds a list, over all its lines, in lower case."""
-        return [part.strip().lower() for value in self.get_all(name) for part in value.split(",")]
+        values = self.get_all(name)
+        return values and [part.strip().lower() for part in ",".join(values).split(",")]
 
     @property
     def content_type(self) -> str | None:

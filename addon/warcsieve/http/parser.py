@@ -54,12 +54,18 @@ def parse_response(head: bytes) -> Response:
     return Response(int(status), reason.rstrip() if digits else b"", parse_fields(fields), protocol)
 
 
-def parse_request(head: bytes, url: str, body: bytes = b"") -> Request:
+def split_request(head: bytes) -> tuple[list[bytes], Headers]:
+    """The words of the request line, which are at least a method and a target, and the fields."""
     request_line, fields = _first_line(head.lstrip())
     words = request_line.split()
     if len(words) < 2 or not words[0].isascii() or words[0].endswith(b":"):
         raise BadMessage("the request is not HTTP")
-    return Request(words[0].decode(), url, parse_fields(fields), body)
+    return words, parse_fields(fields)
+
+
+def parse_request(head: bytes, url: str, body: bytes = b"") -> Request:
+    words, headers = split_request(head)
+    return Request(words[0].decode(), url, headers, body)
 
 
 def _first_line(head: bytes) -> tuple[bytes, bytes]:

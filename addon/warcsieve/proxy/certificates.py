@@ -12,7 +12,6 @@ from mitmproxy import certs, options
 
 from warcsieve import locking, private
 from warcsieve.errors import UsageError
-from warcsieve.http.tls import TlsPolicy
 
 _NAME = options.CONF_BASENAME
 _KEY_BITS = 2048
@@ -56,7 +55,3 @@ def authority_in(folder: Path) -> Authority:
         raise UsageError(f"{key_file}: expected a CA's key and certificate in PEM") from None
     key = ca.public_key().public_bytes(Encoding.DER, PublicFormat.SubjectPublicKeyInfo)
     return Authority(certificate.resolve(), base64.b64encode(hashlib.sha256(key).digest()).decode())
-
-
-def trusted_certificates(extra: Path | None) -> None:
-    TlsPolicy(extra_ca=extra).check_files()

@@ -112,7 +112,7 @@ class Host:
             given["proxy_auth"] = ctx.options.proxyauth  # A crawl must log in like any client.
         return {name: value for name, value in given.items() if value not in (None, [])}
 
-    def check_address(self, job: Job, *, crawling: bool = False) -> None:
+    def check_address(self, job: Job, *, crawling: bool) -> None:
         """Refuses what would keep the proxy from doing its job, before anything is written."""
         own_login = bool(job.proxy.proxy_auth) and not _mitmproxy_asks_for_login()
         refuse_unfit_options(job, crawling=crawling, own_login=own_login)

@@ -6,7 +6,7 @@ from http import HTTPStatus
 from mitmproxy import http
 
 from warcsieve.proxy.internals import controls_of
-from warcsieve.proxy.translation import request_of, to_mitmproxy
+from warcsieve.proxy.translation import request_of, response_from
 from warcsieve.replay import Answer, Miss, Replayer
 
 type AnswerObserver = Callable[[str, Answer], None]
@@ -25,7 +25,7 @@ class ReplayingSide:
         if isinstance(answer, Miss) and not self._answers_misses:
             return
         self._observer(url, answer)
-        response = flow.response = to_mitmproxy(answer.response)
+        response = flow.response = response_from(answer.response)
         response.http_version, response.raw_content = "HTTP/1.1", b""
         if not response.reason and response.status_code in HTTPStatus:
             response.reason = HTTPStatus(response.status_code).phrase

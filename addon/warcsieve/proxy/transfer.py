@@ -53,9 +53,8 @@ class PendingStores:
         self._urls[url] += 1
         self._weight += pending.weight
         if len(self._queue) == 1:
-            # Eager, since most stores finish without ever waiting.
-            loop = asyncio.get_running_loop()
-            self._worker = asyncio.Task(self._work(), loop=loop, eager_start=True)
+            # It starts in the next turn of the loop, so replies go first and stores run in a row.
+            self._worker = asyncio.create_task(self._work())
 
     @property
     def behind(self) -> bool:

@@ -1,10 +1,12 @@
 """Between mitmproxy's messages and our own."""
 
-import copy
 import re
 import time
+from functools import lru_cache
+from typing import Any
 
 from mitmproxy import http
+from mitmproxy.net.http import url as their_urls
 
 from warcsieve import urls
 from warcsieve.http import parser
@@ -14,10 +16,21 @@ from warcsieve.http.messages import Field, Headers, Request, Response, has_body
 _HIGH_BYTE = re.compile(rb"[\x80-\xff]")
 _IP_ADDRESS = re.compile(r"[\d.]+|.*:.*")
 _BODY_FRAMING = (b"content-length", b"transfer-encoding")
+_TARGET = re.compile(rb"(?:(https?)://([^/?#]+))?(.*)", re.I)
+_VERSION = re.compile(rb"HTTP/\d\.\d")
+_BLANK_REQUEST = http.Request("", 0, b"", b"", b"", b"", b"", (), None, None, 0, None)
+_BLANK_RESPONSE = http.Response(b"", 0, b"", (), None, None, 0, None)
 
 
-def escape_high_bytes(target: bytes) -> bytes:
-    return _HIGH_BYTE.sub(lambda byte: b"%%%02X" % byte[0][0], target)
+class _ParsedHeaders(http.Headers):
+    """Fields from our parser. mitmproxy asks each message for a dozen that it mostly lacks."""
+
+    def get(self, key: str | bytes, default: Any = None) -> Any:
+        return super().get(key) if key in self else default
+
+    def __contains__(self, key: Any) -> bool:
+        wanted = (key.encode(errors="surrogateescape") if isinstance(key, str) else key).lower()
+        return wanted in [name.lower() for name, _ in self.fields]
 
 
 def url_of(flow: http.HTTPFlow) -> str:
@@ -26,7 +39,7 @@ def url_of(flow: http.HTTPFlow) -> str:
     host = request.host
     if flow.client_conn.proxy_mode.type_name == "socks5" and _IP_ADDRESS.fullmatch(host):
         host = request.pretty_host  # The client has looked the name up by itself.
-    target = escape_high_bytes(request.data.path).decode()
+    target = _HIGH_BYTE.sub(lambda byte: b"%%%02X" % byte[0][0], request.data.path).decode()
     if not target.startswith("/"):
         raise urls.BadUrl(f"{target!r} is not a path")
     host = f"[{host}]" if ":" in host else host
@@ -55,13 +68,58 @@ def response_of(response: http.Response) -> Response:
     return Response(response.status_code, response.data.reason, headers, response.http_version)
 
 
-def to_mitmproxy(response: Response) -> http.Response:
+def response_from(response: Response) -> http.Response:
     """The head alone, with its fields untouched."""
-    version = b"HTTP/1.0" if response.protocol == "HTTP/1.0" else b"HTTP/1.1"
-    headers = http.Headers(response.headers.fields)
-    return http.Response(
-        version, response.status, response.reason, headers, None, None, time.time(), None
+    return _like(
+        _BLANK_RESPONSE,
+        http_version=b"HTTP/1.0" if response.protocol == "HTTP/1.0" else b"HTTP/1.1",
+        status_code=response.status,
+        reason=response.reason,
+        headers=_ParsedHeaders(response.headers.fields),
+        timestamp_start=time.time(),
     )
+
+
+def request_from(request_line: list[bytes], headers: Headers) -> http.Request:
+    """The head that a client sent. Raises ValueError for a line that leads nowhere."""
+    method, target, version = request_line
+    parts = _TARGET.match(target)
+    assert parts
+    scheme, authority, path = (b"", target, b"") if method == b"CONNECT" else parts.groups(b"")
+    scheme = scheme.lower()
+    host, port = _address(scheme, authority) if authority else ("", 0)
+    if scheme and not path.startswith(b"/"):
+        path = b"/" + path
+    if not _VERSION.fullmatch(version) or not (authority or path.startswith(b"/") or path == b"*"):
+        raise ValueError("not a request line")
+    return _like(
+        _BLANK_REQUEST,
+        host=host,
+        port=port,
+        method=method,
+        scheme=scheme,
+        authority=authority,
+        path=path,
+        http_version=version,
+        headers=_ParsedHeaders(headers.fields),
+        timestamp_start=time.time(),
+    )
+
+
+@lru_cache(256)
+def _address(scheme: bytes, authority: bytes) -> tuple[str, int]:
+    host, port = their_urls.parse_authority(authority, check=True)
+    if not (port := port or their_urls.default_port(scheme)):
+        raise ValueError("no port")
+    return host, port
+
+
+def _like[M: (http.Request, http.Response)](model: M, **changes: object) -> M:
+    """The constructors check each field's type, which would be a twentieth of a request's cost."""
+    message, data = object.__new__(type(model)), object.__new__(type(model.data))
+    vars(data).update(vars(model.data), **changes)
+    vars(message).update(vars(model), data=data)
+    return message
 
 
 def origin_ip(flow: http.HTTPFlow) -> str | None:
@@ -99,10 +157,9 @@ def with_one_framing(response: http.Response, method: str, may_chunk: bool) -> h
     needs_http11 = response.is_http10 and length is None and framing
     if declared == framing and not needs_http11:
         return response
-    framed = copy.copy(response)
-    framed.data = copy.copy(response.data)
     kept = [field for field in fields if field[0].lower() not in _BODY_FRAMING]
-    framed.headers = http.Headers([*kept, *((name.title(), value) for name, value in framing)])
+    added = [(name.title(), value) for name, value in framing]
+    framed = _like(response, headers=_ParsedHeaders([*kept, *added]))
     if needs_http11:
         framed.http_version = "HTTP/1.1"
     return framed

@@ -1,4 +1,4 @@
-"""HTTP/1 through our own parser: what origins send, and the chunks that either side sends."""
+"""HTTP/1 through our own parser: the heads and the chunks that either side sends."""
 
 from __future__ import annotations
 
@@ -9,6 +9,8 @@ from typing import cast, override
 import h11
 from h11._readers import ChunkedReader
 from h11._receivebuffer import ReceiveBuffer
+from mitmproxy import http
+from mitmproxy.net.http.http1 import expected_http_body_size
 from mitmproxy.proxy import commands, events
 from mitmproxy.proxy.layer import CommandGenerator
 from mitmproxy.proxy.layers.http._base import HttpEvent, ReceiveHttp
@@ -26,10 +28,9 @@ from warcsieve.http import parser
 from warcsieve.http.errors import BadMessage
 from warcsieve.http.messages import has_body
 from warcsieve.proxy.internals.controls import Pause
-from warcsieve.proxy.translation import escape_high_bytes, to_mitmproxy, with_one_framing
+from warcsieve.proxy.translation import request_from, response_from, with_one_framing
 
 _BLANK_LINES = re.compile(rb"[\r\n]+")
-_ABSOLUTE_FORM_BEYOND_ASCII = re.compile(rb"[A-Z]+ https?://[^\x80-\xff\n]*[\x80-\xff].*")
 
 
 class _ChunkReader:
@@ -71,20 +72,29 @@ class _Lenient(Http1Connection):
 
 
 class Http1FromClient(Http1Server, _Lenient):
-    """mitmproxy reads a client's heads, strictly, since they are passed on to an origin."""
-
     @override
     def read_headers(self, event: events.ConnectionEvent) -> CommandGenerator[None]:
-        data = self.buf._data
-        if blank := _BLANK_LINES.match(data):
+        if blank := _BLANK_LINES.match(self.buf._data):
             self.buf.maybe_extract_at_most(blank.end())
-        if parser.END_OF_HEAD.search(data, 0, limits.HEADER_BYTES):
-            # mitmproxy takes such bytes only inside a tunnel.
-            if line := _ABSOLUTE_FORM_BEYOND_ASCII.match(data):
-                data[: line.end()] = escape_high_bytes(line[0])
-        elif len(data) > limits.HEADER_BYTES:
-            return self._give_up("the request's headers are too long")
-        return super().read_headers(event)
+        end = parser.END_OF_HEAD.search(self.buf._data, 0, limits.HEADER_BYTES)
+        if not end and len(self.buf) > limits.HEADER_BYTES:
+            yield from self._give_up("the request's headers are too long")
+        elif end and isinstance(event, events.DataReceived) and (found := self._peek(end.end())):
+            self.buf.maybe_extract_at_most(end.end())
+            self.request, length = found
+            self.body_reader, self.state = make_body_reader(length), self.read_body
+            yield ReceiveHttp(RequestHeaders(self.stream_id, self.request, length == 0))
+            yield from self.state(event)
+        else:
+            yield from super().read_headers(event)  # It waits, or it answers 400 with the reason.
+
+    def _peek(self, size: int) -> tuple[http.Request, int | None] | None:
+        """A request and its body's length. Its framing is read strictly, as it is passed on."""
+        try:
+            request = request_from(*parser.split_request(bytes(self.buf._data[:size])))
+            return request, expected_http_body_size(request)
+        except ValueError:
+            return None
 
     @override
     def mark_done(self, *, request: bool = False, response: bool = False) -> CommandGenerator[None]:
@@ -122,7 +132,7 @@ class Http1ToOrigin(Http1Client, _Lenient):
             return
         head, end = found
         self.buf.maybe_extract_at_most(end)
-        method, response = self.request.method, to_mitmproxy(head)
+        method, response = self.request.method, response_from(head)
         length = parser.body_length(method, head)
         chunked = head.is_chunked and has_body(method, head.status)
         # By this mitmproxy decides whether the connection can be used again.

@@ -6,7 +6,6 @@ from types import ModuleType
 
 from mitmproxy import version
 from mitmproxy.addons import next_layer
-from mitmproxy.net import check
 from mitmproxy.net.http import url
 from mitmproxy.proxy import layers, mode_servers
 from mitmproxy.proxy.layers import http
@@ -37,34 +36,17 @@ _INHERITED: dict[type, tuple[str, ...]] = {
     Http2ToOrigin: ("h2_conn", "h2_conf", "is_closed", "our_stream_id", "stream_queue"),
 }
 
-_their_is_valid_host = check.is_valid_host
 _their_parse_authority = url.parse_authority
 
 
-def _masked(host: str | bytes) -> str:
-    """Python's codec knows only IDNA 2003, and refuses `xn--fa-hia`, which is faß."""
-    text = host.decode("latin-1") if isinstance(host, bytes) else host
-    return text.lower().replace("xn--", "xn-_")
-
-
-def _is_valid_host[T: (str, bytes)](host: T) -> bool:
-    return _their_is_valid_host(host) or (host.isascii() and _their_is_valid_host(_masked(host)))
-
-
 def _parse_authority[T: (str, bytes)](authority: T, check: bool) -> tuple[str, int | None]:
+    """Python's codec knows only IDNA 2003, and refuses `xn--fa-hia`, which is faß."""
     try:
         return _their_parse_authority(authority, check)
     except ValueError:
-        if not authority.isascii():
-            raise
-        host, port = _their_parse_authority(_masked(authority), check)
+        text = authority.decode("ascii") if isinstance(authority, bytes) else authority
+        host, port = _their_parse_authority(text.lower().replace("xn--", "xn-_"), check)
         return host.replace("xn-_", "xn--"), port
-
-
-_WRAPPERS: tuple[tuple[ModuleType, str, Callable[..., object]], ...] = (
-    (check, "is_valid_host", _is_valid_host),
-    (url, "parse_authority", _parse_authority),
-)
 
 
 def install() -> None:
@@ -74,8 +56,9 @@ def install() -> None:
             f"mitmproxy {version.VERSION} does not fit ({problem}); "
             "upgrade warcsieve, or install an earlier mitmproxy"
         )
-    for module, name, replacement in (*_SUBCLASSES, *_WRAPPERS):
-        setattr(module, name, replacement)
+    for module, name, subclass in _SUBCLASSES:
+        setattr(module, name, subclass)
+    url.parse_authority = _parse_authority
 
 
 def _mismatches() -> Iterator[str]:
@@ -89,9 +72,8 @@ def _mismatches() -> Iterator[str]:
         for name in names:
             if name not in declared and not hasattr(subclass, name):
                 yield f"{_base_of(subclass).__name__}.{name} is gone"
-    for module, name, wrapper in _WRAPPERS:
-        if not _fits(wrapper, getattr(module, name, None)):
-            yield f"{module.__name__}.{name} has changed"
+    if not _fits(_parse_authority, url.parse_authority):
+        yield "parse_authority has changed"
 
 
 def _broken_overrides(ours: type) -> Iterator[str]:

@@ -43,9 +43,12 @@ class PacedLayer(HttpLayer):
     ) -> CommandGenerator[None]:
         """TLS and tunnels are the dialer's, so mitmproxy is asked to build a plain connection."""
         self._tidy_connections(event)
-        wanted = copy.copy(event)
-        event.connection_spec_matches = wanted.connection_spec_matches  # type: ignore[method-assign]
-        event.tls, event.via = False, None
+        if not (event.tls or event.via):
+            wanted = event
+        else:
+            wanted = copy.copy(event)
+            vars(event)["connection_spec_matches"] = wanted.connection_spec_matches
+            event.tls, event.via = False, None
         for command in super().get_connection(event, reuse=reuse):
             if isinstance(command, commands.OpenConnection) and event in (
                 self.waiting_for_establishment.get(command.connection, ())
@@ -80,6 +83,10 @@ class PacedLayer(HttpLayer):
 
     def _tidy_connections(self, wanted: GetHttpConnection) -> None:
         """mitmproxy keeps every one, and answers all later requests with a failed one's error."""
+        if len(self.connections) <= _IDLE_CONNECTIONS and not any(
+            wire_of(each).released for each in self.connections
+        ):
+            return
         busy: set[Connection] = {stream.context.server for stream in self.streams.values()}
         busy.update(self.waiting_for_establishment, [self.context.client])
         idle = []
