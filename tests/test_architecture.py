@@ -1,7 +1,9 @@
 """Holds the import directions that docs/architecture.md states in its table."""
 
 import ast
+import graphlib
 import re
+from collections import defaultdict
 
 from support.commands import REPOSITORY
 
@@ -27,13 +29,8 @@ def allowed_imports():
     table = text.partition("## Parts")[2].partition("\n## ")[0]
     rows = [line.split("|")[1:-1] for line in table.splitlines() if line.startswith("| `")]
     names = [[re.findall(r"`(\w+)", cell) for cell in row] for row in rows]
-    everything = {part for row in names for part in row[0]}
     basics = set(names[0][0])
-    return {
-        part: everything if "anything" in row[2] else basics | set(cells[2]) | {part}
-        for row, cells in zip(rows, names, strict=True)
-        for part in cells[0]
-    }
+    return {part: basics | set(cells[2]) | {part} for cells in names for part in cells[0]}
 
 
 def importers_of(*libraries):
@@ -59,6 +56,39 @@ def test_imports_point_the_documented_way():
     ]
 
     assert wrong == []
+
+
+def module_name(path):
+    return ".".join(("warcsieve", *path.with_suffix("").parts)).removesuffix(".__init__")
+
+
+def test_no_import_makes_a_cycle_wherever_it_stands():
+    known = set(map(module_name, MODULES))
+    graph = {
+        module_name(path): {
+            name if name in known else name.rpartition(".")[0] for name in imports_of(path)
+        }
+        & known
+        for path in MODULES
+    }
+
+    graphlib.TopologicalSorter(graph).prepare()
+    basics = set.intersection(*allowed_imports().values())
+    graphlib.TopologicalSorter(
+        {p: on - {p} - basics for p, on in allowed_imports().items()}
+    ).prepare()
+
+
+def test_one_name_means_one_thing():
+    """The public API keeps names of its own."""
+    places = defaultdict(list)
+    for path, source in MODULES.items():
+        for node in ast.parse(source).body if path.name != "api.py" else ():
+            if isinstance(node, ast.ClassDef | ast.TypeAlias):
+                name = node.name if isinstance(node, ast.ClassDef) else node.name.id
+                places[name].append(str(path))
+
+    assert {name: at for name, at in places.items() if len(at) > 1 and name[0] != "_"} == {}
 
 
 def test_only_the_proxy_imports_mitmproxy():

@@ -6,7 +6,7 @@ from support.archives import store
 from support.commands import warcsieve
 from support.origin import Raw
 from warcsieve.archive import Archive, ArchiveWriter
-from warcsieve.archive.changes import compare, pick_runs
+from warcsieve.archive.queries.changes import compare, pick_runs
 
 URL = "http://site.test/"
 # The home page links to a and b, a links to a1, and a1 to a2.

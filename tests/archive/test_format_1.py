@@ -13,10 +13,10 @@ from support.archives import store
 from support.commands import REPOSITORY
 from warcsieve import urls
 from warcsieve.archive import Archive, ArchiveWriter
-from warcsieve.archive.changes import compare, pick_runs
-from warcsieve.archive.redaction import request_digest
-from warcsieve.archive.reindexing import reindex
-from warcsieve.archive.verification import verify
+from warcsieve.archive.queries.changes import compare, pick_runs
+from warcsieve.archive.secrets.redaction import request_digest
+from warcsieve.archive.upkeep.reindexing import reindex
+from warcsieve.archive.upkeep.verification import verify
 from warcsieve.http.messages import Request
 
 HOME = b'<a href="old"></a><a href="news"></a><a href="copy"></a><a href="big.zip"></a>'

@@ -14,8 +14,8 @@ import pytest
 
 from support.archives import snapshot, store, warc_paths
 from warcsieve.archive import Archive, ArchiveWriter, index, schema, writer
-from warcsieve.archive.reindexing import reindex
-from warcsieve.archive.verification import verify
+from warcsieve.archive.upkeep.reindexing import reindex
+from warcsieve.archive.upkeep.verification import verify
 from warcsieve.errors import ArchiveError
 
 URL = "http://site.test/"

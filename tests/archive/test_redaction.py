@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from support.archives import exchange, snapshot, store
 from warcsieve.archive import Archive, ArchiveWriter
-from warcsieve.archive.redaction import TAGGED, redact_request, redact_url, request_digest
+from warcsieve.archive.secrets.redaction import TAGGED, redact_request, redact_url, request_digest
 from warcsieve.http.messages import Headers, Request
 
 URL = "http://site.test/"

@@ -10,8 +10,9 @@ import pytest
 from support.crawling import PNG
 from support.exporting import SITE, contents, export, record
 from support.origin import Reply, redirect
-from warcsieve.archive import Archive, stand_ins
-from warcsieve.archive.reindexing import reindex
+from warcsieve.archive import Archive
+from warcsieve.archive.stand_ins import table
+from warcsieve.archive.upkeep.reindexing import reindex
 from warcsieve.errors import ArchiveError
 from warcsieve.http.messages import Request
 from warcsieve.replay import Replayer
@@ -24,7 +25,7 @@ GOOD = {"/a": "Anchors", "/b": "Buoys", "/c": "Charts", "/d": "Depths"}
 
 def judged(run=2):
     with Archive.open("archive") as archive:
-        found = stand_ins.standing(archive.db, run)
+        found = table.standing(archive.db, run)
         return {capture.url.removeprefix(SITE): kind for capture, kind in found}
 
 

@@ -15,8 +15,8 @@ from support.commands import warcsieve
 from support.origin import Reply
 from warcsieve.archive import Archive, ArchiveWriter
 from warcsieve.archive.labels import list_labels, set_labels
-from warcsieve.archive.reindexing import reindex
-from warcsieve.archive.verification import verify
+from warcsieve.archive.upkeep.reindexing import reindex
+from warcsieve.archive.upkeep.verification import verify
 from warcsieve.errors import ArchiveError
 from warcsieve.warc import gzip_members
 

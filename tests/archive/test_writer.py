@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 from support.archives import assert_other_tools_accept, exchange, store, warc_paths, warc_records
 from warcsieve.archive import Archive, ArchiveWriter, appender
-from warcsieve.archive.reindexing import reindex
-from warcsieve.archive.verification import verify
+from warcsieve.archive.upkeep.reindexing import reindex
+from warcsieve.archive.upkeep.verification import verify
 from warcsieve.errors import ArchiveError
 from warcsieve.warc import files
 

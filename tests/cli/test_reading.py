@@ -12,7 +12,7 @@ import pytest
 from support.archives import store, warc_paths
 from support.commands import WARCSIEVE, json_lines, warcsieve
 from warcsieve.archive import Archive, ArchiveWriter
-from warcsieve.archive.listing import Filter, find_captures
+from warcsieve.archive.queries.listing import CaptureFilter, find_captures
 
 URL = "https://site.test/"
 PNG = b"\x89PNG\r\n\x1a\n\0"
@@ -44,15 +44,15 @@ def archive(original):
 @pytest.mark.parametrize(
     ("wanted", "ids"),
     [
-        (Filter(url="CAF*_1"), [2]),
-        (Filter(url="f_lm"), []),
-        (Filter(host="site.test", statuses=(range(400, 500),)), [8]),
-        (Filter(host="site.test.example"), [6]),
-        (Filter(method="POST"), [4]),
-        (Filter(run=2), [7, 8]),
-        (Filter(until="2021"), [1]),
-        (Filter(latest=True), [2, 4, 5, 6, 7, 8]),
-        (Filter(latest=True, run=1, mime="text/*"), [1, 4, 6]),
+        (CaptureFilter(url="CAF*_1"), [2]),
+        (CaptureFilter(url="f_lm"), []),
+        (CaptureFilter(host="site.test", statuses=(range(400, 500),)), [8]),
+        (CaptureFilter(host="site.test.example"), [6]),
+        (CaptureFilter(method="POST"), [4]),
+        (CaptureFilter(run=2), [7, 8]),
+        (CaptureFilter(until="2021"), [1]),
+        (CaptureFilter(latest=True), [2, 4, 5, 6, 7, 8]),
+        (CaptureFilter(latest=True, run=1, mime="text/*"), [1, 4, 6]),
     ],
 )
 def test_filters(original, wanted, ids):

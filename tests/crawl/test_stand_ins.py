@@ -11,7 +11,7 @@ from support.crawling import PNG, body_of, crawl, images, links
 from support.origin import Reply, redirect
 from support.proxy import start_proxy
 from warcsieve.archive import Archive
-from warcsieve.archive.changes import compare, pick_runs
+from warcsieve.archive.queries.changes import compare, pick_runs
 
 PDF = Reply(b"%PDF-1.4 tides", "application/pdf")
 FORM = "<h1>Please</h1><form><input type=password></form>"

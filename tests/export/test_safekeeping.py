@@ -7,7 +7,7 @@ import pytest
 from support.exporting import SITE, contents, export, file_behind, links_of, record
 from support.origin import Reply
 from warcsieve.archive import Archive
-from warcsieve.archive.reindexing import reindex
+from warcsieve.archive.upkeep.reindexing import reindex
 from warcsieve.errors import UsageError
 from warcsieve.export import export_archive
 from warcsieve.settings import load_job

@@ -24,7 +24,7 @@ from support.origin import Origin, Reply, redirect
 from support.proxy import start_proxy
 from warcsieve.archive import Archive, ArchiveWriter, opening
 from warcsieve.archive.locks import Lock
-from warcsieve.archive.verification import verify
+from warcsieve.archive.upkeep.verification import verify
 
 PAGES = 40
 KILLS_PER_ROUND = 8

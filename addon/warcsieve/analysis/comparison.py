@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
 
-class Change(NamedTuple):
+class Difference(NamedTuple):
     """A URL that is gained or lost. `undecided` says that a size or type rule may yet refuse it."""
 
     url: str
@@ -35,12 +35,12 @@ class Group:
     """The changes that have one cause, largest first."""
 
     cause: Cause
-    changes: list[Change]
+    changes: list[Difference]
     bytes: int
     unknown_sizes: int
 
     @classmethod
-    def of(cls, cause: Cause, changes: list[Change]) -> Group:
+    def of(cls, cause: Cause, changes: list[Difference]) -> Group:
         sizes = [change.size for change in changes if change.size is not None]
         ordered = sorted(changes, key=lambda change: -(change.size or 0))
         return cls(cause, ordered, sum(sizes), len(changes) - len(sizes))
@@ -62,8 +62,8 @@ class Side:
     groups: list[Group]
 
     @classmethod
-    def of(cls, changes: Iterable[tuple[Cause, Change]]) -> Side:
-        by_cause: dict[Cause, list[Change]] = {}
+    def of(cls, changes: Iterable[tuple[Cause, Difference]]) -> Side:
+        by_cause: dict[Cause, list[Difference]] = {}
         for cause, change in changes:
             by_cause.setdefault(cause, []).append(change)
         groups = [Group.of(cause, members) for cause, members in by_cause.items()]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from warcsieve import urls
 from warcsieve.analysis.past import RecordedState, follow_seed_redirects
-from warcsieve.archive import traffic
+from warcsieve.archive.queries import traffic
 from warcsieve.errors import UsageError
 from warcsieve.policy import Candidate, Policy, Step, Verdict, has_content
 from warcsieve.policy.guards import recorded_action

@@ -6,17 +6,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from warcsieve.analysis.comparison import Cause, Change, Side, WhatIf
-from warcsieve.analysis.depths import with_shortest_depths
-from warcsieve.analysis.rehearsal import Rehearsal
-from warcsieve.archive import traffic
+from warcsieve.analysis.comparison import Cause, Difference, Side, WhatIf
+from warcsieve.analysis.simulation import Simulation
+from warcsieve.archive.queries import traffic
 from warcsieve.errors import UsageError
 from warcsieve.policy import FilterKind, Verdict
+from warcsieve.policy.verdict import GATES, Stage
 
 if TYPE_CHECKING:
-    from warcsieve.analysis.knock_on import StoredLinks
+    from warcsieve.analysis.reachability import StoredLinks
     from warcsieve.archive import Archive
-    from warcsieve.archive.traffic import Visit
+    from warcsieve.archive.queries.traffic import UrlHistory
     from warcsieve.policy.job import Job
 
 # How many stored pages a search for depths or for other links may read, unless `thorough`.
@@ -28,10 +28,10 @@ def what_if(archive: Archive, job: Job, run: int | None = None, thorough: bool =
         raise UsageError(f"{archive.path} has no run {run}")
     pages = None if thorough else PAGES_SEARCHED
     visits, exact_depths = _at_their_depths(archive, job, traffic.visits(archive, run), pages)
-    rehearsal = Rehearsal(archive, job)
+    simulation = Simulation(archive, job)
     # What was admitted before goes first, so that the same budget buys the same URLs.
     in_turn = sorted(visits.values(), key=lambda v: v.verdict == "refuse" and v.status is None)
-    verdicts = {visit.url: rehearsal.judge(visit) for visit in in_turn}
+    verdicts = {visit.url: simulation.judge(visit) for visit in in_turn}
 
     kept = [visit for visit in in_turn if visit.verdict == "accept"]
     losses = {
@@ -40,23 +40,23 @@ def what_if(archive: Archive, job: Job, run: int | None = None, thorough: bool =
         if not (verdict := verdicts[visit.url]).accepted
     }
     wanted = {url: visit for url, visit in visits.items() if verdicts[url].accepted}
-    orphans, exact = _orphans(archive, job, rehearsal, wanted, losses, pages)
+    orphans, exact = _orphans(archive, job, simulation, wanted, losses, pages)
     losses |= {url: losses[page]._replace(kind="knock-on") for url, page in orphans.items()}
 
     lost = Side.of((losses[visit.url], _change(visit)) for visit in kept if visit.url in losses)
     gained = Side.of(
-        (_cause_of_gain(visit, verdicts[url]), _change(visit, rehearsal.is_undecided(visit)))
+        (_cause_of_gain(visit, verdicts[url]), _change(visit, simulation.is_undecided(visit)))
         for url, visit in wanted.items()
-        if visit.verdict == "refuse" and visit.stage != "recrawl" and url not in orphans
+        if visit.verdict == "refuse" and visit.stage != Stage.RECRAWL and url not in orphans
     )
     kept_bytes = sum(visit.size or 0 for visit in kept)
-    idle = rehearsal.idle_rules(in_turn)
+    idle = simulation.idle_rules(in_turn)
     return WhatIf(len(visits), len(kept), kept_bytes, gained, lost, idle, exact and exact_depths)
 
 
 def _at_their_depths(
-    archive: Archive, job: Job, visits: dict[str, Visit], pages: int | None
-) -> tuple[dict[str, Visit], bool]:
+    archive: Archive, job: Job, visits: dict[str, UrlHistory], pages: int | None
+) -> tuple[dict[str, UrlHistory], bool]:
     """The visits as deep as this job would find them, and whether that is certain."""
     if not any(
         each.scope.depth is not None
@@ -64,7 +64,9 @@ def _at_their_depths(
         for each in job.site_jobs
     ):
         return visits, True
-    scout = Rehearsal(archive, job, budgets=False)
+    from warcsieve.analysis.reachability import with_shortest_depths
+
+    scout = Simulation(archive, job, budgets=False)
     with _stored_links(archive, job) as stored:
         found = with_shortest_depths(
             visits, job.seeds, stored, lambda visit: scout.judge(visit).accepted, pages
@@ -75,40 +77,40 @@ def _at_their_depths(
 def _orphans(
     archive: Archive,
     job: Job,
-    rehearsal: Rehearsal,
-    wanted: dict[str, Visit],
+    simulation: Simulation,
+    wanted: dict[str, UrlHistory],
     losses: dict[str, Cause],
     pages: int | None,
 ) -> tuple[dict[str, str], bool]:
     """The URLs that are cut off, each with its lost page, and whether that is certain."""
     if not any(visit.via in losses for visit in wanted.values()):
         return {}, True
-    from warcsieve.analysis.knock_on import Orphans
+    from warcsieve.analysis.reachability import Orphans
 
-    orphans = Orphans(wanted, filter(rehearsal.is_found_by_links, wanted.values()), losses)
+    orphans = Orphans(wanted, filter(simulation.is_found_by_links, wanted.values()), losses)
     with _stored_links(archive, job) as stored:
-        exact = orphans.search_other_links(stored, rehearsal.admits_link, pages)
+        exact = orphans.search_other_links(stored, simulation.admits_link, pages)
     return orphans.lost_page_of, exact
 
 
 @contextmanager
 def _stored_links(archive: Archive, job: Job) -> Iterator[StoredLinks]:
-    from warcsieve.analysis.knock_on import StoredLinks
+    from warcsieve.analysis.reachability import StoredLinks
     from warcsieve.scanning import Scanner
 
     with Scanner(archive.path) as scanner:
         yield StoredLinks(archive, scanner, job.assume)
 
 
-def _change(visit: Visit, undecided: bool = False) -> Change:
-    return Change(visit.url, visit.size, visit.mime, visit.via, undecided)
+def _change(visit: UrlHistory, undecided: bool = False) -> Difference:
+    return Difference(visit.url, visit.size, visit.mime, visit.via, undecided)
 
 
 def _cause(kind: str, verdict: Verdict) -> Cause:
     return Cause(kind, verdict.cause, verdict.source, verdict.stage)
 
 
-def _cause_of_gain(visit: Visit, verdict: Verdict) -> Cause:
-    if verdict.rule and visit.stage in ("url", "size", "mime"):
+def _cause_of_gain(visit: UrlHistory, verdict: Verdict) -> Cause:
+    if verdict.rule and visit.stage in GATES:
         return _cause("accepted", verdict)
     return _cause("lifted", Verdict(False, visit.stage, visit.rule, visit.source))

@@ -4,10 +4,11 @@ import re
 from collections.abc import Callable, Container
 
 from warcsieve import dates
-from warcsieve.archive import catalog, runs, stand_ins
+from warcsieve.archive import catalog, runs
 from warcsieve.archive.model import Capture, Run
 from warcsieve.archive.reader import Archive
-from warcsieve.archive.redaction import request_digest
+from warcsieve.archive.secrets.redaction import request_digest
+from warcsieve.archive.stand_ins import table
 from warcsieve.http.messages import Request
 from warcsieve.warc import files
 from warcsieve.warc.record_reader import is_sound
@@ -74,7 +75,7 @@ class Appender:
             condition = " OR ".join(["? IN (etag, substr(etag, 3))"] * len(values))
         elif since := request.headers.get("if-modified-since"):
             condition, values = "coalesce(last_modified, ?) = ?", [since, since.strip()]
-        condition = f"({condition}) AND {stand_ins.GENUINE}"
+        condition = f"({condition}) AND {table.GENUINE}"
         held = catalog.held_copy(self._db, request.url, condition, *values)
         if held and held.record_type == "revisit":
             return catalog.original_of(self._db, held.digest)

@@ -11,8 +11,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields
 from operator import attrgetter
 
-from warcsieve.archive import private_key
-from warcsieve.archive.redaction import REDACTED, has_secret, redact_text
+from warcsieve.archive.secrets import private_key
+from warcsieve.archive.secrets.redaction import REDACTED, has_secret, redact_text
 
 # What the frontier raises when the index cannot be read or written.
 IndexFault = sqlite3.Error

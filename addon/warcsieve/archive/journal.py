@@ -8,9 +8,9 @@ from pathlib import Path
 from warcsieve import dates
 from warcsieve.archive import labels
 from warcsieve.archive.reader import Archive
-from warcsieve.archive.redaction import redact_text
-from warcsieve.archive.redactor import Redactor
-from warcsieve.archive.spellings import exact_spellings
+from warcsieve.archive.secrets.redaction import redact_text
+from warcsieve.archive.secrets.redactor import Redactor
+from warcsieve.archive.secrets.spellings import exact_spellings
 from warcsieve.text import printable
 
 _FOUND = "run_id, at, url, via, depth, embedded, seed"

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from warcsieve.archive import index
 from warcsieve.archive.reader import Archive
-from warcsieve.archive.spellings import spellings, stored_spelling
+from warcsieve.archive.secrets.spellings import spellings, stored_spelling
 
 
 class Label(NamedTuple):

@@ -7,8 +7,9 @@ import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
 
-from warcsieve.archive import index, locks, recovery, schema
+from warcsieve.archive import index, locks, schema
 from warcsieve.archive.locks import Lock
+from warcsieve.archive.upkeep import recovery
 from warcsieve.errors import ArchiveError
 from warcsieve.warc import files
 

@@ -10,10 +10,11 @@ from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
 
-from warcsieve.archive import catalog, index, opening, ranges, runs, stand_ins
+from warcsieve.archive import catalog, index, opening, ranges, runs
 from warcsieve.archive.locks import Lock
 from warcsieve.archive.model import CAPTURE_COLUMNS, Capture, RecordedVerdict, Run, StoredRobots
-from warcsieve.archive.spellings import spellings
+from warcsieve.archive.secrets.spellings import spellings
+from warcsieve.archive.stand_ins import table
 from warcsieve.errors import ArchiveError
 from warcsieve.http.messages import Request, Response
 from warcsieve.http.parser import parse_request, parse_response
@@ -38,18 +39,18 @@ class Archive:
         archive = Archive(Path(path), opening.for_reading(Path(path)))
         # Damage is for the command to meet and report.
         with suppress(sqlite3.DatabaseError):
-            if stand_ins.unjudged_runs(archive.db):
+            if table.unjudged_runs(archive.db):
                 archive._judge_stand_ins()
         return archive
 
     def _judge_stand_ins(self) -> None:
-        from warcsieve.archive.stand_in_judge import judge_ended_runs  # Slow to import.
+        from warcsieve.archive.stand_ins.judge import judge_ended_runs  # Slow to import.
 
         try:
             with self.writing():
                 judge_ended_runs(self)
         except ArchiveError:
-            stand_ins.keep_in_memory(self.db)
+            table.keep_in_memory(self.db)
             judge_ended_runs(self)
 
     def close(self) -> None:
@@ -109,7 +110,7 @@ class Archive:
 
     def latest(self, url: str, method: str = "GET", at: str | None = None) -> Capture | None:
         """A URL's last capture that is no stand-in, up to and including the timestamp `at`."""
-        return self._last(url, method, at, stand_ins.GENUINE)
+        return self._last(url, method, at, table.GENUINE)
 
     def last_answer(self, url: str, at: str | None = None) -> Capture | None:
         """What the server last said to a GET, stand-in or not."""
@@ -117,7 +118,7 @@ class Archive:
 
     def before(self, capture: Capture) -> Capture | None:
         """The good copy that a capture replaces, or would if it were no stand-in."""
-        condition = f"id != {capture.id:d} AND status < 400 AND {stand_ins.GENUINE}"
+        condition = f"id != {capture.id:d} AND status < 400 AND {table.GENUINE}"
         return self._last(capture.url, "GET", capture.captured_at, condition)
 
     def newest(self, run_id: int, count: int) -> list[Capture]:
@@ -129,7 +130,7 @@ class Archive:
         """The good copies of the pages of an origin that were captured last."""
         # The pluses keep SQLite on the order of ids, where it can stop early.
         where = f"""+url >= ? AND +url < ? AND method = 'GET' AND status = 200
-            AND mime LIKE '%html%' AND {stand_ins.GENUINE}"""
+            AND mime LIKE '%html%' AND {table.GENUINE}"""
         pages: dict[str, Capture] = {}
         for capture in self.select(where, (f"{origin}/", f"{origin}0"), f"id DESC LIMIT {count}"):
             pages.setdefault(capture.url, capture)

@@ -6,7 +6,7 @@ import sqlite3
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, get_args
 
-from warcsieve.archive import stand_ins
+from warcsieve.archive.stand_ins import table
 
 if TYPE_CHECKING:
     from sqlite_utils import Database
@@ -172,7 +172,7 @@ MIGRATIONS: dict[str, Callable[[Database], None]] = {
     "create_frontier": _create_frontier,
     "remember_jobs": _remember_jobs,
     "frontier_for_each_run": _divide_frontier_by_run,
-    "judge_stand_ins": lambda db: stand_ins.create_tables(db.conn),
+    "judge_stand_ins": lambda db: table.create_tables(db.conn),
 }
 
 

@@ -19,13 +19,14 @@ from pathlib import Path
 from types import TracebackType
 
 from warcsieve import dates
-from warcsieve.archive import index, opening, recovery, runs
+from warcsieve.archive import index, opening, runs
 from warcsieve.archive.appender import Appender
 from warcsieve.archive.journal import Journal
 from warcsieve.archive.locks import Lock
 from warcsieve.archive.model import Capture, Run
 from warcsieve.archive.reader import Archive
-from warcsieve.archive.redaction import redact_url
+from warcsieve.archive.secrets.redaction import redact_url
+from warcsieve.archive.upkeep import recovery
 from warcsieve.errors import ArchiveError
 from warcsieve.limits import MIB
 from warcsieve.warc import files

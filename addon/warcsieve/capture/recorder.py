@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from warcsieve import dates, limits
 from warcsieve.archive import Capture, Exchange
-from warcsieve.archive.stand_in_judge import StandInJudge, judge_ended_runs
+from warcsieve.archive.stand_ins.judge import StandInJudge, judge_ended_runs
 from warcsieve.capture.tally import Tally
 from warcsieve.policy import Verdict, has_content
 from warcsieve.text import human_size

@@ -15,10 +15,10 @@ from warcsieve.settings.table import SETTINGS, Setting
 
 _BUNDLES = {
     "policy": ("rules",),
-    "crawl": ("scope", "crawl", "types", "chromium", "network", "secrets"),
-    "proxy": ("proxy", "network", "secrets"),
+    "crawl": ("scope", "crawl", "types", "chromium", "network", "secrets", "about", "compare"),
+    "proxy": ("proxy", "network", "secrets", "about"),
     "replay": ("date", "replay", "open", "chromium"),
-    "export": ("output", "export", "date", "types"),
+    "export": ("output", "export", "date", "types", "about"),
 }
 
 
@@ -122,6 +122,8 @@ _TITLES: dict[str | None, str] = {
     "crawl": "Crawling",
     "proxy": "Proxy",
     "network": "Network",
+    "about": "The collection",
+    "compare": "The collection",
     "ui": "Dashboard",
     "report": "Messages",
     "help": "Messages",

@@ -33,7 +33,7 @@ def _redacted(text: str) -> str:
     """Output gets pasted into bug reports, and older archives hold tokens in clear."""
     if "=" not in text and "@" not in text:
         return text
-    from warcsieve.archive.redaction import redact_text
+    from warcsieve.archive.secrets.redaction import redact_text
 
     return redact_text(text)
 
@@ -78,7 +78,7 @@ def emit_json(value: object, flush: bool = False) -> None:
     """One line of JSON, in ASCII, so that it is safe on any terminal."""
     line = json.dumps(value, default=str)
     if "=" in line or "@" in line:
-        from warcsieve.archive.redaction import redact_values
+        from warcsieve.archive.secrets.redaction import redact_values
 
         line = json.dumps(redact_values(json.loads(line)))
     print(line, flush=flush)

@@ -8,7 +8,7 @@ import logging
 from collections.abc import AsyncIterator, Mapping
 from typing import TYPE_CHECKING, Any
 
-from warcsieve.archive.redaction import redact_text
+from warcsieve.archive.secrets.redaction import redact_text
 from warcsieve.cli import output
 from warcsieve.cli.summary import human_duration
 from warcsieve.logs import NOTICE

@@ -9,8 +9,9 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from warcsieve import limits
-from warcsieve.archive import Capture, stand_ins
+from warcsieve.archive import Capture
 from warcsieve.archive.frontier import IndexFault
+from warcsieve.archive.stand_ins import table
 from warcsieve.crawl.claims import Way
 from warcsieve.crawl.intake import Intake
 from warcsieve.crawl.lanes import Lanes, Visit
@@ -226,7 +227,7 @@ class Crawler:
                 f"the login for {login_watch.lapsed_at} has lapsed; "
                 "with a new login, the same command goes on"
             )
-        standing = stand_ins.standing(context.writer.db, context.writer.run_id)
+        standing = table.standing(context.writer.db, context.writer.run_id)
         return CrawlSummary(
             context.job,
             context.writer.run_id,

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from warcsieve import limits, urls
 from warcsieve.archive.frontier import Entry
-from warcsieve.archive.redaction import REDACTED
+from warcsieve.archive.secrets.redaction import REDACTED
 from warcsieve.crawl.claims import Way
 from warcsieve.crawl.discovery import Discovery, Found
 from warcsieve.crawl.fetcher import Link

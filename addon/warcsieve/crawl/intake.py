@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from warcsieve.archive.frontier import Entry
-from warcsieve.archive.redaction import TAGGED
+from warcsieve.archive.secrets.redaction import TAGGED
 from warcsieve.crawl.claims import FLAG_BITS, FLAGS, Way, candidate_of, claim_of, improve
 from warcsieve.crawl.lanes import Lane, Lanes, Visit
 from warcsieve.policy import FilterKind, RobotsNeeded, Verdict

@@ -14,8 +14,8 @@ from itertools import islice, takewhile
 from typing import TYPE_CHECKING
 
 from warcsieve import limits, urls
-from warcsieve.archive import stand_ins
-from warcsieve.archive.stand_ins import StandInKind
+from warcsieve.archive.stand_ins import table
+from warcsieve.archive.stand_ins.table import StandInKind
 from warcsieve.crawl.claims import Way
 from warcsieve.crawl.requests import Requests
 from warcsieve.crawl.stand_ins import look_at, may_ask
@@ -25,7 +25,7 @@ from warcsieve.links.fingerprint import Sign, is_login_url
 if TYPE_CHECKING:
     from warcsieve.archive import Capture
     from warcsieve.archive.frontier import Entry
-    from warcsieve.archive.stand_in_rules import Appearance
+    from warcsieve.archive.stand_ins.rules import Appearance
     from warcsieve.crawl.context import Context
     from warcsieve.crawl.fetcher import Fetcher
     from warcsieve.crawl.intake import Intake
@@ -103,7 +103,7 @@ class LoginWatch:
     def ask_again(self) -> None:
         """Queues anew what this run got in place of the real thing, or without its login."""
         writer = self._context.writer
-        again = [each.capture.url for each in stand_ins.standing(writer.db, writer.run_id)]
+        again = [each.capture.url for each in table.standing(writer.db, writer.run_id)]
         if self._is_on:
             recent = writer.newest(writer.run_id, _RECENT)
             seen = [(c, looks) for c in recent if (looks := self._appearance(c))]
@@ -190,7 +190,7 @@ class LoginWatch:
         writer = self._context.writer
         return [
             capture.url
-            for capture, kind in stand_ins.standing(writer.db, writer.run_id)
+            for capture, kind in table.standing(writer.db, writer.run_id)
             if urls.origin(capture.url) == origin
             and kind is not StandInKind.NOTICE
             and (kind in (StandInKind.LOGIN, StandInKind.SIGNED_OUT) or capture.status == 403)
@@ -211,7 +211,7 @@ class LoginWatch:
         return None
 
     def _is_stand_in(self, capture: Capture) -> bool:
-        return stand_ins.kind_of(self._context.writer.db, capture) is not None
+        return table.kind_of(self._context.writer.db, capture) is not None
 
 
 def _nearness(url: str, others: list[str]) -> int:

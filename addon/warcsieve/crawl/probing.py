@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from warcsieve.crawl.claims import candidate_of
 from warcsieve.http.addresses import AddressRefused
 from warcsieve.http.errors import FetchError
+from warcsieve.policy.verdict import Stage
 
 if TYPE_CHECKING:
     from warcsieve.archive import Capture
@@ -53,7 +54,7 @@ class Prober:
         mime = response.media_type
         candidate = candidate_of(entry)
         verdict = self._context.policy.judge_headers(candidate, 200, size, mime)
-        if verdict.accepted or (verdict.stage == "mime" and not mime):
+        if verdict.accepted or (verdict.stage == Stage.MIME and not mime):
             return False
         self._context.recorder.record_refusal(candidate, verdict, status=200, size=size, mime=mime)
         self._intake.settle(entry, "dropped", verdict.cause)

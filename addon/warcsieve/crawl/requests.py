@@ -7,8 +7,8 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from warcsieve import limits, urls
-from warcsieve.archive.redaction import has_secret
-from warcsieve.archive.spellings import exact_spellings
+from warcsieve.archive.secrets.redaction import has_secret
+from warcsieve.archive.secrets.spellings import exact_spellings
 from warcsieve.http.dialer import basic_authorization
 from warcsieve.http.messages import Headers, Request, Response
 from warcsieve.http.secret_names import query_holds_secret

@@ -11,8 +11,8 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from warcsieve import limits, urls
-from warcsieve.archive import stand_ins
-from warcsieve.archive.stand_in_rules import READ_BYTES, Appearance
+from warcsieve.archive.stand_ins import table
+from warcsieve.archive.stand_ins.rules import READ_BYTES, Appearance
 from warcsieve.crawl.claims import Way
 from warcsieve.crawl.following import target_of
 from warcsieve.errors import LimitExceeded
@@ -130,7 +130,7 @@ class Detours:
         self._intake.settle(entry, "done")
 
     def _is_stand_in(self, capture: Capture) -> bool:
-        return stand_ins.kind_of(self._context.writer.db, capture) is not None
+        return table.kind_of(self._context.writer.db, capture) is not None
 
     def _leads_back(self, entry: Entry, redirect: Capture) -> bool:
         """A site may renew a login on the way through its login page."""

@@ -7,7 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from warcsieve import urls
-from warcsieve.archive.redaction import REDACTED
+from warcsieve.archive.secrets.redaction import REDACTED
 from warcsieve.crawl.claims import candidate_of
 from warcsieve.crawl.consulting import Consultant
 from warcsieve.crawl.discovery import Discovery
@@ -22,6 +22,7 @@ from warcsieve.crawl.sitemaps import Sitemaps
 from warcsieve.crawl.stand_ins import WITNESS, Detours
 from warcsieve.media import is_page
 from warcsieve.policy import RobotsNeeded
+from warcsieve.policy.verdict import Stage
 
 if TYPE_CHECKING:
     from warcsieve.archive import Capture
@@ -139,11 +140,13 @@ class Planner:
 
     def _refuse(self, visit: Visit, verdict: Verdict, held: Capture | None) -> Step | None:
         entry, candidate = visit.entry, candidate_of(visit.entry)
-        if verdict.stage == "robots_txt" and (why := self._robots.obstacle(urls.origin(entry.url))):
+        if verdict.stage == Stage.ROBOTS_TXT and (
+            why := self._robots.obstacle(urls.origin(entry.url))
+        ):
             return self._local(self.setbacks.unreachable(visit, why, held))
         self._context.recorder.record_refusal(candidate, verdict)
         if (
-            verdict.stage == "recrawl"
+            verdict.stage == Stage.RECRAWL
             and held
             and self._context.policy.follows_stored_copy(candidate)
         ):

@@ -7,12 +7,13 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from warcsieve.archive.stand_ins import kind_of
+from warcsieve.archive.stand_ins.table import kind_of
 from warcsieve.http.messages import REDIRECT_STATUSES
+from warcsieve.policy.verdict import GATES
 
 if TYPE_CHECKING:
     from warcsieve.archive.frontier import Entry
-    from warcsieve.archive.stand_ins import StandInKind
+    from warcsieve.archive.stand_ins.table import StandInKind
     from warcsieve.capture import Tally
     from warcsieve.crawl.context import Context
     from warcsieve.crawl.frontier import Frontier
@@ -97,7 +98,7 @@ def _trouble(context: Context, seed: Entry) -> str:
     if seed.state not in ("refused", "dropped") or not verdicts:
         return seed.note or ""
     last = verdicts[-1]
-    if last.stage in ("url", "size", "mime"):
+    if last.stage in GATES:
         decider = f"the rule {last.rule}" if last.rule else "the scope"
     else:
         decider = f"the {last.stage} {'guard' if seed.state == 'dropped' else 'filter'}"

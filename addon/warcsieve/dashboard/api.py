@@ -10,12 +10,11 @@ from aiohttp import web
 from msgspec import Struct
 
 from warcsieve import dates
-from warcsieve.archive import overview
-from warcsieve.archive.redaction import redact_values
+from warcsieve.archive.queries import overview
+from warcsieve.archive.secrets.redaction import redact_values
 from warcsieve.dashboard import charts, history, proposals
 from warcsieve.dashboard.editor import Editor
 from warcsieve.dashboard.exporter import Exporter, usual_output
-from warcsieve.dashboard.lanes import Lane
 from warcsieve.dashboard.preview import Previewer
 from warcsieve.dashboard.requests import (
     CaptureQuery,
@@ -30,6 +29,7 @@ from warcsieve.dashboard.requests import (
     UrlQuery,
     read_request,
 )
+from warcsieve.dashboard.threads import WorkThread
 from warcsieve.export_formats import EXPORT_FORMATS
 from warcsieve.search import search
 
@@ -52,20 +52,20 @@ class Api:
         self._token = token
         self._editor = Editor(source, session)
         self._archive = self._editor.job_in_use().archive
-        self._lanes: list[Lane] = []
-        self._quick = self._new_lane()
-        self._files = self._new_lane()
-        self._charts = self._new_lane()
-        self._previews = self._new_lane()
-        self._searches = self._new_lane()
-        self._comparisons = self._new_lane()
-        self.exporter = Exporter(self._new_lane())
+        self._threads: list[WorkThread] = []
+        self._quick = self._new_thread()
+        self._files = self._new_thread()
+        self._charts = self._new_thread()
+        self._previews = self._new_thread()
+        self._searches = self._new_thread()
+        self._comparisons = self._new_thread()
+        self.exporter = Exporter(self._new_thread())
         self._previewer = Previewer()
         self._changes = history.Changes()
 
-    def _new_lane(self) -> Lane:
-        self._lanes.append(Lane(self._archive))
-        return self._lanes[-1]
+    def _new_thread(self) -> WorkThread:
+        self._threads.append(WorkThread(self._archive))
+        return self._threads[-1]
 
     def routes(self) -> list[web.RouteDef]:
         reading: dict[str, Callable[[Any], Awaitable[Json]]] = {
@@ -97,8 +97,8 @@ class Api:
         ]
 
     async def close(self) -> None:
-        for lane in self._lanes:
-            lane.close()
+        for thread in self._threads:
+            thread.close()
         await self.exporter.ended()
 
     async def login(self, _asked: NoQuery) -> Json:
@@ -157,8 +157,8 @@ class Api:
         return await self._quick.read(lambda held: history.of_capture(held, number))
 
     async def search(self, asked: SearchQuery) -> Json:
-        words, lane = asked.words, self._searches
-        hits = await lane.read(lambda held: search(held, words, _HITS + 1, lane.report))
+        words, thread = asked.words, self._searches
+        hits = await thread.read(lambda held: search(held, words, _HITS + 1, thread.report))
         return {"hits": [hit.as_json() for hit in hits[:_HITS]], "more": len(hits) > _HITS}
 
     async def changes(self, asked: ChangesQuery) -> Json:

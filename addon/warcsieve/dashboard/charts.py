@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from warcsieve.archive.overview import Row, Share
+from warcsieve.archive.queries.overview import Row, Share
 from warcsieve.policy import Verdict
 
 _BARS = 5

@@ -15,20 +15,20 @@ from warcsieve.logs import NOTICE
 from warcsieve.policy.topics import File
 
 if TYPE_CHECKING:
-    from warcsieve.dashboard.lanes import Lane
+    from warcsieve.dashboard.threads import WorkThread
     from warcsieve.policy.job import Job
 
 log = logging.getLogger(__name__)
 
 
 class Exporter:
-    def __init__(self, lane: Lane) -> None:
-        self._lane = lane
+    def __init__(self, thread: WorkThread) -> None:
+        self._thread = thread
         self._task: asyncio.Task[None] | None = None
         self._state: dict[str, Any] | None = None
 
     def as_json(self) -> dict[str, Any] | None:
-        return self._state and self._state | {"progress": self._lane.progress}
+        return self._state and self._state | {"progress": self._thread.progress}
 
     def start(
         self, job: Job, format_name: str, typed: str, run: int | None, *, with_rules: bool
@@ -57,8 +57,8 @@ class Exporter:
 
     async def _export(self, job: Job, output: Path) -> None:
         try:
-            report = await self._lane.read(
-                lambda archive: export.export_archive(archive, output, job, self._lane.report)
+            report = await self._thread.read(
+                lambda archive: export.export_archive(archive, output, job, self._thread.report)
             )
         except Exception as error:
             if not isinstance(error, WarcsieveError):

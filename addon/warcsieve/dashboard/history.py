@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from warcsieve import limits, media
 from warcsieve.analysis import Why, why
-from warcsieve.archive import changes, overview
+from warcsieve.archive.queries import changes, overview
 from warcsieve.errors import UsageError
 from warcsieve.http.messages import header_text
 

@@ -11,10 +11,10 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from warcsieve.analysis import Side, WhatIf, what_if
-from warcsieve.archive import overview
+from warcsieve.archive.queries import overview
 
 if TYPE_CHECKING:
-    from warcsieve.analysis.comparison import Cause, Change
+    from warcsieve.analysis.comparison import Cause, Difference
     from warcsieve.archive import Archive
     from warcsieve.policy.job import Job
 
@@ -51,13 +51,13 @@ class Previewer:
         return self._baseline[2]
 
 
-def _beyond(side: Side, other: Side) -> Iterator[tuple[Cause, Change]]:
+def _beyond(side: Side, other: Side) -> Iterator[tuple[Cause, Difference]]:
     known = {change.url for group in other.groups for change in group.changes}
     for group in side.groups:
         yield from ((group.cause, change) for change in group.changes if change.url not in known)
 
 
-def _undone(before: Side, after: Side) -> Iterator[tuple[Cause, Change]]:
+def _undone(before: Side, after: Side) -> Iterator[tuple[Cause, Difference]]:
     """What the saved job would change and the edited one leaves as it is on record."""
     for cause, change in _beyond(before, after):
         yield cause._replace(kind=f"undone {cause.kind}", source=None), change

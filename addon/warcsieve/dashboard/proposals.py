@@ -7,13 +7,14 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from warcsieve import urls
-from warcsieve.archive.redaction import REDACTED, TAGGED
+from warcsieve.archive.secrets.redaction import REDACTED, TAGGED
 from warcsieve.dashboard import insertion
 from warcsieve.dashboard.history import explain
 from warcsieve.errors import UsageError
 from warcsieve.policy import Candidate, Verdict
 from warcsieve.policy.gates import Gates
 from warcsieve.policy.scope import Scope
+from warcsieve.policy.verdict import GATES, Stage
 
 if TYPE_CHECKING:
     from warcsieve.analysis import Why
@@ -111,24 +112,24 @@ def _accept(archive: Archive, draft: _Draft, found: Why) -> None:
     url = found.candidate.url
     if found.verdict.accepted:
         raise _Futile("The rules as they are now accept this URL. The next visit will fetch it.")
-    if found.verdict.stage != "mime":
+    if found.verdict.stage != Stage.MIME:
         # The archive holds no passwords, so any will do.
         draft.add(f"+{TAGGED.sub('*', literal(url)).replace(f'={REDACTED}', '=*')}*[]")
         found = explain(archive, draft.job, url)
-    if found.verdict.stage == "mime" and found.mime:
+    if found.verdict.stage == Stage.MIME and found.mime:
         draft.add(f"+mime:{literal(found.mime)}")
         draft.notes.append(f"A type rule cannot name a URL, so this lets in all of {found.mime}.")
         found = explain(archive, draft.job, url)
     if not found.verdict.accepted:
         raise _Futile(_overruled(found.verdict))
-    if found.history and found.history[-1].stage in ("address", "limit"):
+    if found.history and found.history[-1].stage in (Stage.ADDRESS, Stage.LIMIT):
         raise _Futile(f"No scan rule can change this: {found.history[-1].reason}.")
     if found.mime is None and any(rule.is_mime for rule in draft.job.rules):
         draft.notes.append("Its type is not known yet, and a mime: rule may still refuse it.")
 
 
 def _overruled(verdict: Verdict) -> str:
-    if verdict.stage in (None, "url", "size", "mime") and verdict.rule and verdict.source:
+    if verdict.stage in (None, *GATES) and verdict.rule and verdict.source:
         return (
             f"{verdict.rule} from {verdict.source} comes after every rule in the files, and the "
             "last match wins. Start warcsieve without it, or move it into a file."

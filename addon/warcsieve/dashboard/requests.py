@@ -7,7 +7,7 @@ from aiohttp import web
 from msgspec import Meta, Struct
 
 from warcsieve import values
-from warcsieve.archive.overview import OUTCOMES
+from warcsieve.archive.queries.overview import OUTCOMES
 from warcsieve.dashboard.history import CHANGE_KINDS
 from warcsieve.dashboard.proposals import ACTIONS
 from warcsieve.errors import UsageError

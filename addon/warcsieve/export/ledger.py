@@ -13,7 +13,7 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from warcsieve.archive.redaction import has_secret, redact_url
+from warcsieve.archive.secrets.redaction import has_secret, redact_url
 
 if TYPE_CHECKING:
     from warcsieve.archive import Capture

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from warcsieve import urls
-from warcsieve.archive import exporting, stand_ins
+from warcsieve.archive.queries import exporting
+from warcsieve.archive.stand_ins import table
 from warcsieve.export.disposition import Disposition
 from warcsieve.export.ledger import LedgerLine, source_of
 from warcsieve.export.report import NoteKind, Notes
@@ -87,7 +88,7 @@ class CapturePicker:
         self._assume = assume
         self._earlier = earlier
         self._suspects = suspects
-        self._stand_ins = stand_ins.kinds(site.archive.db)
+        self._stand_ins = table.kinds(site.archive.db)
 
     def choices(self) -> Iterable[ChosenCapture]:
         site = self._site
@@ -117,7 +118,7 @@ class CapturePicker:
 
     def _without_stand_ins(
         self, history: list[Capture]
-    ) -> tuple[list[Capture], stand_ins.StandInKind | None]:
+    ) -> tuple[list[Capture], table.StandInKind | None]:
         """Also the kind of the last answer, if that was one. A run alone shows what it got."""
         if not self._stand_ins:
             return history, None

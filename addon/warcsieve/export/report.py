@@ -6,7 +6,7 @@ from enum import Enum
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from warcsieve.archive.redaction import redact_text
+from warcsieve.archive.secrets.redaction import redact_text
 from warcsieve.export_formats import EXPORT_FORMATS, Contents
 from warcsieve.text import counted, human_size
 

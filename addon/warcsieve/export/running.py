@@ -9,7 +9,7 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from warcsieve.archive import exporting
+from warcsieve.archive.queries import exporting
 from warcsieve.errors import JobFailed, UsageError
 from warcsieve.export.picking import CapturePicker
 from warcsieve.export.report import ExportProgress, ExportReport, Notes

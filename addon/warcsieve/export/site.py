@@ -11,11 +11,12 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 from warcsieve import limits, urls
-from warcsieve.archive.redaction import REDACTED, has_secret
-from warcsieve.archive.spellings import spellings
+from warcsieve.archive.secrets.redaction import REDACTED, has_secret
+from warcsieve.archive.secrets.spellings import spellings
 from warcsieve.errors import ArchiveError, JobFailed, LimitExceeded
 from warcsieve.export.ledger import Naming
 from warcsieve.export.selection import Selection
+from warcsieve.links import Role
 from warcsieve.media import DecodeError, declared_encoding, decode_chunks, first_bytes, is_page
 from warcsieve.media.charsets import HEAD_BYTES
 from warcsieve.text import human_size
@@ -164,7 +165,11 @@ class Site:
         with contextlib.suppress(*UNREADABLE):
             scan = self._scan(page, page.charset)
             base = urls.resolve(page.url, scan.base or "") or page.url
-            roles = ("style", "frame") if urls.origin(via) == urls.origin(file.url) else ("style",)
+            roles = (
+                (Role.STYLE, Role.FRAME)
+                if urls.origin(via) == urls.origin(file.url)
+                else (Role.STYLE,)
+            )
             loaded = (target.text for target in scan.targets if target.role in roles)
             resolved = (urls.resolve(base, text, scan.encoding) for text in loaded)
             if any(url and self._as_held(url) == file.url for url in resolved):

@@ -50,7 +50,7 @@ _NUMBER = re.compile(r"[0-9,.]+")
 
 
 @dataclass(frozen=True, slots=True)
-class Option:
+class HttrackOption:
     """`name` is the short name, `typed` the spelling for messages, and `value` may be empty."""
 
     name: str
@@ -58,7 +58,7 @@ class Option:
     typed: str
 
 
-def split_arguments(words: Sequence[str]) -> Iterator[Option | str]:
+def split_arguments(words: Sequence[str]) -> Iterator[HttrackOption | str]:
     """Options, and as plain text the rules and URLs, in their order."""
     remaining = list(reversed(words))
     while remaining:
@@ -79,7 +79,7 @@ def _is_option(word: str) -> bool:
     return "." not in re.sub(r"%c[0-9.]+", "", word)
 
 
-def _long_option(word: str, remaining: list[str]) -> Option:
+def _long_option(word: str, remaining: list[str]) -> HttrackOption:
     typed, equals, value = word.partition("=")
     long_name = typed[2:]
     if long_name not in LONG_NAMES and (off := re.sub("^no-?", "", long_name)) in LONG_NAMES:
@@ -88,7 +88,7 @@ def _long_option(word: str, remaining: list[str]) -> Option:
         raise _unsupported(typed, suggestion(typed, [f"--{name}" for name in LONG_NAMES]))
     name = LONG_NAMES[long_name]
     if name in _TAKES_A_WORD:
-        return Option(name, value, typed) if equals else _option(name, "", typed, remaining)
+        return HttrackOption(name, value, typed) if equals else _option(name, "", typed, remaining)
     if (
         not value
         and remaining
@@ -99,7 +99,7 @@ def _long_option(word: str, remaining: list[str]) -> Option:
     return _option(name, {"on": "1", "off": "0"}.get(value, value), typed, remaining)
 
 
-def _option(name: str, value: str, typed: str, remaining: list[str]) -> Option:
+def _option(name: str, value: str, typed: str, remaining: list[str]) -> HttrackOption:
     if name not in LONG_NAMES.values():
         raise _unsupported(typed + value)
     if name in _TAKES_A_WORD:
@@ -107,10 +107,10 @@ def _option(name: str, value: str, typed: str, remaining: list[str]) -> Option:
             raise _unsupported(typed + value)
         if not remaining:
             raise UsageError(f"{typed} needs a value after it")
-        return Option(name, remaining.pop(), typed)
+        return HttrackOption(name, remaining.pop(), typed)
     if name in _NEEDS_A_NUMBER and not value:
         raise UsageError(f"{typed} needs a number, as in -{name}4")
-    return Option(name, value, typed)
+    return HttrackOption(name, value, typed)
 
 
 def _unsupported(typed: str, hint: str = "") -> UsageError:

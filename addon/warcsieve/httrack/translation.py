@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from warcsieve.errors import UsageError
-from warcsieve.httrack.arguments import Option, split_arguments
+from warcsieve.httrack.arguments import HttrackOption, split_arguments
 from warcsieve.policy import parse_rules
 from warcsieve.settings import read_text
 
@@ -49,7 +49,7 @@ class Translation:
 def translate(words: Sequence[str]) -> Translation:
     translation = Translation()
     for argument in split_arguments(words):
-        if isinstance(argument, Option):
+        if isinstance(argument, HttrackOption):
             _apply(translation, argument)
         else:
             for word in argument.split() if argument[:1] in "+-" else [argument]:
@@ -70,7 +70,7 @@ def _add_rule_or_seed(into: Translation, word: str, place: str, line: int | None
         into.add("seeds", word)
 
 
-def _apply(into: Translation, option: Option) -> None:
+def _apply(into: Translation, option: HttrackOption) -> None:
     settings = into.settings
     match option.name:
         case name if name in _LIMITS:
@@ -95,7 +95,7 @@ def _apply(into: Translation, option: Option) -> None:
         case "m":
             files, _, pages = option.value.partition(",")
             for key, size in (("max_file_size", files), ("max_page_size", pages)):
-                settings[key] = _number(Option("m", size, option.typed), default=0) or None
+                settings[key] = _number(HttrackOption("m", size, option.typed), default=0) or None
         case "T":
             settings["timeout"] = _number(option) or _FOREVER_SECONDS
         case "R":
@@ -127,7 +127,7 @@ def _apply(into: Translation, option: Option) -> None:
             _apply_action(into, option)
 
 
-def _apply_action(into: Translation, option: Option) -> None:
+def _apply_action(into: Translation, option: HttrackOption) -> None:
     match option.name:
         case "%Y":
             into.why = option.value
@@ -154,11 +154,13 @@ def _add_rules_file(into: Translation, path: Path) -> None:
             _add_rule_or_seed(into, word, str(path), number)
 
 
-def _is_on(option: Option) -> bool:
+def _is_on(option: HttrackOption) -> bool:
     return _number(option, most=1, default=1) == 1
 
 
-def _number(option: Option, least: int = 0, most: int | None = None, default: int = 0) -> int:
+def _number(
+    option: HttrackOption, least: int = 0, most: int | None = None, default: int = 0
+) -> int:
     if not option.value:
         return default
     if re.fullmatch(r"[0-9]{1,18}", option.value):
@@ -169,5 +171,5 @@ def _number(option: Option, least: int = 0, most: int | None = None, default: in
     raise _bad_number(option, "no number" if least == most else f"a whole number {bounds}")
 
 
-def _bad_number(option: Option, expected: str) -> UsageError:
+def _bad_number(option: HttrackOption, expected: str) -> UsageError:
     return UsageError(f"{option.typed}: expected {expected}, not {option.value!r}")

@@ -12,10 +12,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from warcsieve.archive import ArchiveWriter
-from warcsieve.archive.import_history import Clues, ImportHistory, Provenance, Revisit
-from warcsieve.archive.import_scratch import Content, ImportScratch
 from warcsieve.archive.index import FAULTS
-from warcsieve.archive.redaction import redact_response
+from warcsieve.archive.queries.import_history import Clues, ImportHistory, Provenance, Revisit
+from warcsieve.archive.secrets.redaction import redact_response
+from warcsieve.archive.side_files.import_scratch import Content, ImportScratch
 from warcsieve.errors import ArchiveError, LimitExceeded, UsageError
 from warcsieve.importing import mending
 from warcsieve.importing.originals import Originals

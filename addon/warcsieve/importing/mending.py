@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from warcsieve.archive.import_scratch import Content
+from warcsieve.archive.side_files.import_scratch import Content
 from warcsieve.http.messages import REDIRECT_STATUSES, Headers, Response, has_body
 from warcsieve.media import DecodeError, decode_chunks, media_type
 from warcsieve.warc.http_blocks import Payload, response_in

@@ -9,8 +9,8 @@ from functools import partial
 from itertools import islice
 
 from warcsieve.archive import Archive, Capture
-from warcsieve.archive.import_history import ImportHistory, Revisit
-from warcsieve.archive.import_scratch import Content, ImportScratch
+from warcsieve.archive.queries.import_history import ImportHistory, Revisit
+from warcsieve.archive.side_files.import_scratch import Content, ImportScratch
 from warcsieve.http.messages import Headers, Response, has_body
 from warcsieve.importing.mending import is_short_of_its_length
 

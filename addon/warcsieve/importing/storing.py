@@ -7,8 +7,8 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Protocol
 
 from warcsieve.archive import ArchiveWriter
-from warcsieve.archive.import_history import ImportHistory, Provenance
-from warcsieve.archive.import_scratch import Content
+from warcsieve.archive.queries.import_history import ImportHistory, Provenance
+from warcsieve.archive.side_files.import_scratch import Content
 from warcsieve.http.messages import Response, has_body
 from warcsieve.importing.mending import with_true_length
 from warcsieve.warc.records import Damage, Exchange

@@ -69,7 +69,9 @@ async def open_window(
 
 
 @contextlib.asynccontextmanager
-async def browser_fetcher(session: Session, cookies: CookieJar) -> AsyncIterator[Fetcher]:
+async def browser_fetcher(
+    session: Session, plain: Fetcher, cookies: CookieJar
+) -> AsyncIterator[Fetcher]:
     from playwright.async_api import async_playwright
 
     from warcsieve.browser.fetcher import BrowserFetcher
@@ -78,13 +80,11 @@ async def browser_fetcher(session: Session, cookies: CookieJar) -> AsyncIterator
     from warcsieve.browser.robots import RobotsReader
     from warcsieve.browser.shelf import Shelf
     from warcsieve.crawl.requests import Requests
-    from warcsieve.jobs.crawling import direct_fetcher
     from warcsieve.jobs.proxying import running_proxy
 
     shelf, requests = Shelf(session.writer), Requests(session.job, cookies)
     session.on_reload(shelf.forget_refusals)
     async with contextlib.AsyncExitStack() as stack:
-        plain = await stack.enter_async_context(direct_fetcher(session))
         robots = RobotsReader(plain, requests, session.state)
         proxy = await stack.enter_async_context(
             running_proxy(

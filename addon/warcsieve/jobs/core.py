@@ -13,12 +13,12 @@ from warcsieve.capture import Recorder
 from warcsieve.errors import UsageError
 from warcsieve.jobs.sites import remember
 from warcsieve.jobs.state import RunState
-from warcsieve.jobs.watch import FileWatch
 from warcsieve.logs import NOTICE
 from warcsieve.policy import Policy, warnings
 from warcsieve.policy.job import Job
 from warcsieve.policy.topics import ScopeSettings
 from warcsieve.settings import JobSource
+from warcsieve.settings.files import stamp_of
 from warcsieve.settings.table import SETTINGS
 
 log = logging.getLogger(__name__)
@@ -29,6 +29,28 @@ _LIVE_KEYS = (
     *("rules", "filters", "labels", "assume", "delay", "concurrency", "bandwidth"),
     *ScopeSettings.__struct_fields__,
 )
+_POLL_SECONDS = 0.2
+
+
+class FileWatch:
+    """Notices a saved file. Make it, and call `note_loaded`, right after loading the job."""
+
+    def __init__(self, source: JobSource) -> None:
+        self._source = source
+        self.note_loaded()
+
+    def note_loaded(self) -> None:
+        self._loaded = dict(self._source.stamps)
+
+    async def run(self, reload: Callable[[], None]) -> None:
+        previous = self._loaded
+        while True:
+            await asyncio.sleep(_POLL_SECONDS)
+            current = {path: stamp_of(path) for path in self._loaded}
+            # Editors empty or rename a file before they write it, so wait until it is at rest.
+            if current == previous and current != self._loaded:
+                reload()
+            previous = current
 
 
 class Session:

@@ -95,14 +95,16 @@ async def crawl_with(
     return summary
 
 
-def _fetcher_for(
-    session: Session, cookies: CookieJar
-) -> contextlib.AbstractAsyncContextManager[Fetcher]:
-    if not session.job.browsing.browser:
-        return direct_fetcher(session)
-    from warcsieve.jobs.browsing import browser_fetcher
+@contextlib.asynccontextmanager
+async def _fetcher_for(session: Session, cookies: CookieJar) -> AsyncIterator[Fetcher]:
+    async with direct_fetcher(session) as plain:
+        if not session.job.browsing.browser:
+            yield plain
+            return
+        from warcsieve.jobs.browsing import browser_fetcher
 
-    return browser_fetcher(session, cookies)
+        async with browser_fetcher(session, plain, cookies) as fetcher:
+            yield fetcher
 
 
 @contextlib.asynccontextmanager

@@ -4,8 +4,9 @@ import logging
 from collections.abc import Iterable, Sequence
 from functools import cache
 
-from warcsieve.archive import Archive, Run, opening, traffic
-from warcsieve.archive.redaction import REDACTED, redact_text, redact_url, untagged
+from warcsieve.archive import Archive, Run, opening
+from warcsieve.archive.queries import traffic
+from warcsieve.archive.secrets.redaction import REDACTED, redact_text, redact_url, untagged
 from warcsieve.errors import JobFailed, UsageError
 from warcsieve.logs import NOTICE
 from warcsieve.policy.job import Job

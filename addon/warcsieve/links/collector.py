@@ -9,7 +9,7 @@ from operator import gt
 from warcsieve import limits
 from warcsieve.errors import LimitExceeded
 from warcsieve.links.model import Mark, MarkKind, Role, Scan, Target
-from warcsieve.links.source import Source
+from warcsieve.links.source import SourceText
 
 _C0_AND_SPACE = bytes(range(0x21))
 _OTHER_SCHEME = re.compile(rb"(?!https?:)[a-z][a-z0-9+.-]*+:", re.I)
@@ -29,7 +29,7 @@ class Collector:
         self.keys: list[TargetKey] = []
         self._ids: dict[TargetKey, int] = {}
 
-    def link(self, source: Source, role: Role, start: int = 0, end: int | None = None) -> int:
+    def link(self, source: SourceText, role: Role, start: int = 0, end: int | None = None) -> int:
         """Record the URL that fills a stretch of the source, and return its target's index."""
         written = source.text[start:end].rstrip(_C0_AND_SPACE)
         stop = start + len(written)
@@ -83,7 +83,7 @@ class Collector:
 
     def mark(
         self,
-        source: Source,
+        source: SourceText,
         kind: MarkKind,
         span: tuple[int, int],
         value: str = "",

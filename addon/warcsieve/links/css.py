@@ -5,7 +5,7 @@ import re
 from warcsieve.links.collector import Collector
 from warcsieve.links.escaping import CSS_STRING, CSS_URL
 from warcsieve.links.model import MarkKind, Role
-from warcsieve.links.source import Escapes, Source, as_text, character
+from warcsieve.links.source import Escapes, SourceText, as_text, character
 
 _ESCAPE = rb"\\(?:[0-9a-fA-F]{1,6}+(?:\r\n|[ \t\n\r\f])?+|[^\n\r\f]|\Z)"
 _NAME = rb"(?:[-\w\x80-\xff\0]++|%s)++" % _ESCAPE
@@ -54,13 +54,13 @@ _ESCAPES = Escapes(
 )
 
 
-def scan_sheet(found: Collector, source: Source) -> None:
+def scan_sheet(found: Collector, source: SourceText) -> None:
     if rule := _CHARSET.match(source.text):
         found.mark(source, MarkKind.CHARSET, rule.span(), as_text(rule[1]))
     scan_css(found, source)
 
 
-def scan_css(found: Collector, source: Source, subject: bytes | None = None) -> None:
+def scan_css(found: Collector, source: SourceText, subject: bytes | None = None) -> None:
     """`subject` is the property, when the source is only its value."""
     text = source.text
     position = 3 if text.startswith(b"\xef\xbb\xbf") else 0
@@ -70,7 +70,9 @@ def scan_css(found: Collector, source: Source, subject: bytes | None = None) -> 
         position = _scan_statement(found, source, plain.end(), subject)
 
 
-def _scan_statement(found: Collector, source: Source, position: int, subject: bytes | None) -> int:
+def _scan_statement(
+    found: Collector, source: SourceText, position: int, subject: bytes | None
+) -> int:
     """Read up to the next `;`, `{` or `}`. The first word, the subject, sets the URLs' role."""
     text = source.text
     functions: list[bytes] = []

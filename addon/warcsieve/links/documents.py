@@ -12,12 +12,12 @@ from warcsieve.links.html import scan_html
 from warcsieve.links.json_documents import scan_manifest
 from warcsieve.links.model import Scan
 from warcsieve.links.scripts import scan_script
-from warcsieve.links.source import Source, as_text
+from warcsieve.links.source import SourceText, as_text
 from warcsieve.links.xml import scan_xml
 from warcsieve.media import canonical_type, charset_of, is_xml, media_type, page_encoding
 from warcsieve.text import human_size
 
-_SCANNERS: dict[str, Callable[[Collector, Source], None]] = {
+_SCANNERS: dict[str, Callable[[Collector, SourceText], None]] = {
     "text/html": scan_html,
     "text/css": scan_sheet,
     "text/javascript": scan_script,
@@ -46,7 +46,7 @@ def _collect(body: bytes, kind: str, charset: str | None) -> Collector:
     kind = canonical_type(kind)
     found = Collector(page_encoding(body, charset, kind))
     if can_scan(kind):
-        _SCANNERS.get(kind, scan_xml)(found, Source.of_document(body, found.scan.encoding))
+        _SCANNERS.get(kind, scan_xml)(found, SourceText.of_document(body, found.scan.encoding))
     return found
 
 

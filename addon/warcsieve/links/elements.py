@@ -10,7 +10,7 @@ from warcsieve.links.escaping import LIST_ITEM, REFRESH
 from warcsieve.links.json_documents import scan_import_map
 from warcsieve.links.model import MarkKind, Role
 from warcsieve.links.scripts import scan_script
-from warcsieve.links.source import Source, as_text
+from warcsieve.links.source import SourceText, as_text
 from warcsieve.links.tags import Tag
 from warcsieve.media import canonical_type, charset_of, extension_of, is_page, type_for_extension
 
@@ -84,13 +84,13 @@ def scan_svg_tag(found: Collector, tag: Tag) -> int:
     return main
 
 
-def scan_style_content(found: Collector, tag: Tag, content: Source) -> None:
+def scan_style_content(found: Collector, tag: Tag, content: SourceText) -> None:
     if tag.keyword(b"type") in ("", "text/css"):
         scan_css(found, content)
 
 
 def scan_script_element(
-    found: Collector, tag: Tag, target: int, content: Source, inner: tuple[int, int], end: int
+    found: Collector, tag: Tag, target: int, content: SourceText, inner: tuple[int, int], end: int
 ) -> None:
     kind = script_kind(tag)
     if kind is None:

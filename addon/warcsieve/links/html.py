@@ -16,7 +16,7 @@ from warcsieve.links.entities import REFERENCES, unescape_text
 from warcsieve.links.escaping import QUOTED
 from warcsieve.links.foreign import ForeignContent
 from warcsieve.links.model import MarkKind, Role
-from warcsieve.links.source import Source
+from warcsieve.links.source import SourceText
 from warcsieve.links.tags import Tag, next_tag, pattern
 from warcsieve.links.xml import scan_embedded_code
 
@@ -100,7 +100,7 @@ _MAX_TAG_BYTES = 512
 _known_tags: dict[bytes, tuple[bool, list[tuple[int, int, int, TargetKey]]]] = {}
 
 
-def scan_html(found: Collector, source: Source) -> None:
+def scan_html(found: Collector, source: SourceText) -> None:
     opening = _BEFORE_HEAD_CONTENT.match(source.text)
     assert opening
     found.mark(source, MarkKind.HEAD, (opening.end(), opening.end()))
@@ -108,7 +108,7 @@ def scan_html(found: Collector, source: Source) -> None:
 
 
 class _Walk:
-    def __init__(self, found: Collector, source: Source, in_fallback: bool = False) -> None:
+    def __init__(self, found: Collector, source: SourceText, in_fallback: bool = False) -> None:
         self._found = found
         self._source = source
         self._in_fallback = in_fallback
@@ -215,7 +215,7 @@ class _Walk:
         elif found.scan.base is None:
             found.set_base(href)
 
-    def _scan_srcdoc(self, document: Source) -> None:
+    def _scan_srcdoc(self, document: SourceText) -> None:
         self._found.nested_bytes += len(document.text)
         if document.depth <= limits.NESTING and self._found.nested_bytes <= limits.PARSED_BYTES:
             outer_base = self._found.inner_base
@@ -241,7 +241,7 @@ class _Walk:
         return element_end
 
 
-def _scan_repeatable_tag(found: Collector, source: Source, written: re.Match[bytes]) -> None:
+def _scan_repeatable_tag(found: Collector, source: SourceText, written: re.Match[bytes]) -> None:
     """Remembers a tag's links, since the pages of a site repeat their head and menus.
 
     The source must be the document itself, and have no <base>.

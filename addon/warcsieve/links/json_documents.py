@@ -8,7 +8,7 @@ from warcsieve.links.collector import Collector
 from warcsieve.links.escaping import JSON_STRING, SPECIFIER, is_url_like
 from warcsieve.links.js_lexer import STRING_ESCAPES
 from warcsieve.links.model import Role
-from warcsieve.links.source import Source, as_text
+from warcsieve.links.source import SourceText, as_text
 
 _TOKEN = re.compile(rb'"((?:[^"\\]++|\\.)*+)(?:("\s*+:)|")?|[{}\[\]]', re.S)
 _MANIFEST_ROLES: dict[tuple[bytes, ...], Role] = {
@@ -22,13 +22,13 @@ _MANIFEST_ROLES: dict[tuple[bytes, ...], Role] = {
 }
 
 
-def scan_manifest(found: Collector, source: Source) -> None:
+def scan_manifest(found: Collector, source: SourceText) -> None:
     for keys, start, end in _strings(source.text):
         if role := _MANIFEST_ROLES.get(keys):
             found.link(source.part(start, end, JSON_STRING, STRING_ESCAPES), role)
 
 
-def scan_import_map(found: Collector, source: Source) -> None:
+def scan_import_map(found: Collector, source: SourceText) -> None:
     for keys, start, end in _strings(source.text):
         if (keys[:1], len(keys)) in (((b"imports",), 2), ((b"scopes",), 3)):
             address = source.part(start, end, JSON_STRING + SPECIFIER, STRING_ESCAPES)

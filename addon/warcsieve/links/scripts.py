@@ -7,7 +7,7 @@ from warcsieve.links.collector import Collector
 from warcsieve.links.escaping import JS_STRING, SPECIFIER, is_url_like
 from warcsieve.links.js_lexer import STRING_ESCAPES, Token, string_value, tokens
 from warcsieve.links.model import Role
-from warcsieve.links.source import Source, as_text
+from warcsieve.links.source import SourceText, as_text
 
 # Most scripts have none of these, and are never tokenised. Each pattern starts with a literal,
 # which `re` finds far faster than an alternation.
@@ -22,7 +22,7 @@ _MODULE_URL = [b",", b"import", b".", b"meta", b".", b"url"]
 _NOTHING = Token("punct", b";", 0, 0, False)
 
 
-def scan_script(found: Collector, source: Source) -> None:
+def scan_script(found: Collector, source: SourceText) -> None:
     text = source.text
     last_hint = max((hint.end() for each in _HINTS for hint in each.finditer(text)), default=0)
     if not last_hint:
@@ -63,13 +63,13 @@ def _is_literal(token: Token) -> bool:
     return token.kind in ("string", "template") and len(text) > 2 and text[0] == text[-1]
 
 
-def _add_specifier(found: Collector, source: Source, token: Token) -> None:
+def _add_specifier(found: Collector, source: SourceText, token: Token) -> None:
     if _is_literal(token):
         value = source.part(token.start + 1, token.end - 1, JS_STRING + SPECIFIER, STRING_ESCAPES)
         found.link(value, Role.MODULE if is_url_like(as_text(value.text)) else Role.BARE)
 
 
-def _add_worker(found: Collector, source: Source, token: Token) -> None:
+def _add_worker(found: Collector, source: SourceText, token: Token) -> None:
     """Its URL is relative to the page, not to the script, so it is fetched but never rewritten."""
     reference = string_value(token)
     is_inline = source.depth > 0
@@ -77,7 +77,7 @@ def _add_worker(found: Collector, source: Source, token: Token) -> None:
         found.target(reference.partition("#")[0].strip().encode(), Role.SCRIPT, source.context)
 
 
-def _add_asset(found: Collector, source: Source, token: Token) -> None:
+def _add_asset(found: Collector, source: SourceText, token: Token) -> None:
     if _is_literal(token):
         value = source.part(token.start + 1, token.end - 1, JS_STRING, STRING_ESCAPES)
         is_folder = value.text.endswith((b"/", b"."))

@@ -24,11 +24,11 @@ class Escapes(NamedTuple):
         return self.pattern.sub(self.meaning, text) if self.lead in text else text
 
 
-class Source:
+class SourceText:
     __slots__ = ("_inner", "_outer", "_parent", "_shift", "_width", "context", "depth", "text")
 
     def __init__(
-        self, text: bytes, context: str = "", parent: "Source | None" = None, shift: int = 0
+        self, text: bytes, context: str = "", parent: "SourceText | None" = None, shift: int = 0
     ) -> None:
         self.text = text
         self.context = context
@@ -41,7 +41,7 @@ class Source:
         self._outer: array[int] | None = None
 
     @classmethod
-    def of_document(cls, body: bytes, encoding: str) -> "Source":
+    def of_document(cls, body: bytes, encoding: str) -> "SourceText":
         source = cls(body)
         wide = encoding.startswith("utf-16")
         if encoding == "utf-8" or (not wide and body.isascii() and b"\x1b" not in body):
@@ -63,9 +63,9 @@ class Source:
 
     def part(
         self, start: int, end: int, syntax: str = "", escapes: Escapes | None = None
-    ) -> "Source":
+    ) -> "SourceText":
         """A stretch of this text, as the syntax that it is written in reads it."""
-        part = Source(self.text[start:end], self.context + syntax, self, start)
+        part = SourceText(self.text[start:end], self.context + syntax, self, start)
         if escapes and escapes.lead in part.text:
             part._rewrite(escapes.pattern, escapes.meaning)
         return part

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from warcsieve.links.entities import REFERENCES
 from warcsieve.links.escaping import APOSTROPHED, QUOTED, UNQUOTED
-from warcsieve.links.source import Source, as_text
+from warcsieve.links.source import SourceText, as_text
 
 
 def pattern(template: bytes, **parts: bytes) -> bytes:
@@ -42,7 +42,7 @@ _ESCAPED_SCRIPT_EVENT = re.compile(pattern(rb"-->|</?script[~/>]"), re.I)
 
 
 class Tag(NamedTuple):
-    source: Source
+    source: SourceText
     name: bytes
     start: int
     end: int
@@ -50,7 +50,7 @@ class Tag(NamedTuple):
     self_closing: bool
 
     @classmethod
-    def read(cls, source: Source, tag: re.Match[bytes]) -> "Tag":
+    def read(cls, source: SourceText, tag: re.Match[bytes]) -> "Tag":
         attributes: dict[bytes, re.Match[bytes]] = {}
         last_end = 0
         for attribute in _ATTRIBUTE.finditer(source.text, *tag.span(3)):
@@ -69,7 +69,7 @@ class Tag(NamedTuple):
         group = attribute.lastindex or 1
         return attribute.span(group) if group > 1 else (attribute.end(), attribute.end())
 
-    def value(self, name: bytes, syntax: str = "") -> Source:
+    def value(self, name: bytes, syntax: str = "") -> SourceText:
         quoting = _SYNTAX_OF_GROUP[self.attributes[name].lastindex or 1]
         return self.source.part(*self.value_span(name), quoting + syntax, REFERENCES)
 

@@ -8,7 +8,7 @@ from warcsieve.links.collector import Collector
 from warcsieve.links.entities import REFERENCES
 from warcsieve.links.escaping import QUOTED
 from warcsieve.links.model import MarkKind, Role
-from warcsieve.links.source import Source, as_text
+from warcsieve.links.source import SourceText, as_text
 from warcsieve.links.tags import Tag
 
 _SVG = "http://www.w3.org/2000/svg"
@@ -30,7 +30,7 @@ _CDATA_OPENER = b"<![CDATA["
 type _Namespaces = dict[bytes, str]
 
 
-def scan_xml(found: Collector, source: Source) -> None:
+def scan_xml(found: Collector, source: SourceText) -> None:
     text, position = source.text, 0
     # The prefixes in force, for each open element that declares some, with its depth.
     scopes: list[tuple[int, _Namespaces]] = [(0, {})]
@@ -118,7 +118,7 @@ def scan_embedded_code(found: Collector, tag: Tag, target: int) -> None:
         elements.scan_script_element(found, tag, target, content, (tag.end, end), element_end)
 
 
-def _content(tag: Tag) -> tuple[Source, int]:
+def _content(tag: Tag) -> tuple[SourceText, int]:
     """An element's text up to its first child, and where that ends."""
     data = _CHARACTER_DATA.match(tag.source.text, tag.end)
     end = data.end() if data and not tag.self_closing else tag.end

@@ -112,14 +112,16 @@ _READING_METHODS = _words("GET HEAD OPTIONS")
 _GRAPHQL_MUTATION = re.compile(r"(?:^|\})\s*+mutation\b", re.M)
 
 
-class Sign(NamedTuple):
+class ActionSign(NamedTuple):
     """`word` is as the URL spells it."""
 
     word: str
     is_token: bool = False
 
 
-def sign_in_url(url: str, *, has_login: bool, embedded: bool, trusted: int = 0) -> Sign | None:
+def sign_in_url(
+    url: str, *, has_login: bool, embedded: bool, trusted: int = 0
+) -> ActionSign | None:
     """The first `trusted` segments of the path are known to be no action."""
     path, query = urls.path(url), urls.query(url) or ""
     is_file = _FILE.search(path) is not None
@@ -128,7 +130,7 @@ def sign_in_url(url: str, *, has_login: bool, embedded: bool, trusted: int = 0) 
     parameters = _parameters(query)
     if is_file:  # A wiki's page about a file has the file's name.
         word = next(_commands(parameters, _VERBS | _MEMBER_VERBS), None)
-        return Sign(word) if word else None
+        return ActionSign(word) if word else None
     names = {_squeezed(name): name for name, value in parameters if value}
     token = next((names[name] for name in names if _FORGERY_TOKEN.fullmatch(name)), None)
     pairs = (name for name, value in parameters if _TOKEN_BY_SHAPE.fullmatch(f"{name}={value}"))
@@ -140,12 +142,12 @@ def sign_in_url(url: str, *, has_login: bool, embedded: bool, trusted: int = 0) 
         _verb_in_parameters(parameters, is_strict, is_signed)
         or _Route(path, parameters, is_strict, embedded, urls.hostname(url)).verb(trusted)
     ):
-        return Sign(word)
+        return ActionSign(word)
     if token and not _serves_content(path.rstrip("/").rpartition("/")[2], parameters):
-        return Sign(token, is_token=True)
+        return ActionSign(token, is_token=True)
     may_be_forgery_token = has_login and not embedded and _SIGNATURES.isdisjoint(names)
     if vague_token and may_be_forgery_token and not _serves_content(path, parameters):
-        return Sign(vague_token, is_token=True)
+        return ActionSign(vague_token, is_token=True)
     return None
 
 

@@ -7,7 +7,7 @@ from functools import partial
 from urllib.parse import unquote
 
 from warcsieve import limits, urls
-from warcsieve.policy.actions import SCRIPT_EXTENSION, Sign, sign_in_url
+from warcsieve.policy.actions import SCRIPT_EXTENSION, ActionSign, sign_in_url
 from warcsieve.policy.gates import Gates
 from warcsieve.policy.job import Job
 from warcsieve.policy.scope import directory_of
@@ -111,7 +111,7 @@ class ActionGuard:
                 is_host = host.strip("*").lower() in urls.authority(candidate.url)
                 yield (slash + rest or "*") if is_host else rule.text
 
-    def _sign(self, candidate: Candidate) -> Sign | None:
+    def _sign(self, candidate: Candidate) -> ActionSign | None:
         """A seed `/vote/` vouches for that word in its folder, and where the seed redirects."""
         url = candidate.url
         find = partial(sign_in_url, url, has_login=self._has_login, embedded=candidate.embedded)

@@ -19,6 +19,7 @@ from warcsieve.policy.rules import Rule
 from warcsieve.policy.topics import (
     TOPIC_OF,
     BrowserSettings,
+    CollectionSettings,
     CrawlSettings,
     DisplaySettings,
     ExportSettings,
@@ -64,6 +65,7 @@ class Job:
     browsing: BrowserSettings = field(default_factory=BrowserSettings)
     proxy: ProxySettings = field(default_factory=ProxySettings, repr=False)
     export: ExportSettings = field(default_factory=ExportSettings)
+    collection: CollectionSettings = field(default_factory=CollectionSettings)
     display: DisplaySettings = field(default_factory=DisplaySettings)
 
     # The keys whose values come from someone else's archive. These lift no guard.

@@ -11,7 +11,7 @@ from msgspec import Meta
 
 from warcsieve import dates, urls
 from warcsieve.export_formats import EXPORT_FORMATS
-from warcsieve.values import Count, Duration, Model, Pause, Size, as_typed, shown, written
+from warcsieve.values import Count, Duration, Model, Pause, Scalar, Size, as_typed, shown, written
 from warcsieve.version import VERSION
 
 USER_AGENT = f"warcsieve/{VERSION} (web archiver)"
@@ -142,6 +142,8 @@ class ScopeSettings(Model, frozen=True):
     follow_logout: Annotated[bool, flag("scope", "Follow links that log out.")] = False
     follow_actions: Annotated[bool, flag(
         "scope", "Follow links that act: delete, vote, log out.")] = False
+    exhaustive: Annotated[bool, flag(
+        "scope", "Fetch every URL in scope, without learning what is a trap.")] = False
 
 
 class CrawlSettings(Model, frozen=True):
@@ -219,9 +221,24 @@ class ExportSettings(Model, frozen=True):
     output: Annotated[File | None, flag("output", "Where the export goes.", "PATH", "-o")] = None
     runtime: Annotated[bool, flag(
         "output", "Add the script that makes scripted pages work offline.")] = True
+    check: Annotated[bool, flag(
+        "check", "Look at the copy in Chromium, and fetch what it lacks.")] = True
     format: Annotated[_Format, flag("export", "What to write.")] = "folder"
     url: Annotated[Url | None, flag("export", "Export this one page, with what it embeds.")] = None
     run: Annotated[Positive | None, flag("export", "Export what this run captured.")] = None
+
+
+class CollectionSettings(Model, frozen=True):
+    """How the archive is described, and what does not count as a change in it."""
+
+    title: Annotated[Line | None, flag("about", "The collection's title.")] = None
+    description: Annotated[Scalar | None, flag("about", "What the collection is.", "TEXT")] = None
+    operator: Annotated[Line | None, flag("about", "Who captured it.")] = None
+    rights: Annotated[Scalar | None, flag("about", "The terms of its use.", "TEXT")] = None
+    ignore_selector: Annotated[tuple[Line, ...], flag(
+        "compare", "A part of pages that is no change, as a CSS selector.", "SELECTOR")] = ()
+    ignore_pattern: Annotated[tuple[Line, ...], flag(
+        "compare", "Text or URLs in pages that are no change, as a regex.", "REGEX")] = ()
 
 
 class DisplaySettings(Model, frozen=True):
@@ -245,6 +262,7 @@ TOPICS: dict[str, type[Model]] = {
     "browsing": BrowserSettings,
     "proxy": ProxySettings,
     "export": ExportSettings,
+    "collection": CollectionSettings,
     "display": DisplaySettings,
 }
 TOPIC_OF = {key: name for name, topic in TOPICS.items() for key in topic.__struct_fields__}

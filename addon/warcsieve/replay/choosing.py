@@ -8,9 +8,9 @@ from itertools import groupby
 from typing import TYPE_CHECKING
 
 from warcsieve import dates, limits
-from warcsieve.archive.login_forms import LoginForms
-from warcsieve.archive.lookalikes import Lookalikes
-from warcsieve.archive.redaction import redact_request, redact_url, request_digest, untagged
+from warcsieve.archive.queries.lookalikes import Lookalikes
+from warcsieve.archive.secrets.login_forms import LoginForms
+from warcsieve.archive.secrets.redaction import redact_request, redact_url, request_digest, untagged
 from warcsieve.errors import UsageError
 from warcsieve.http.messages import REDIRECT_STATUSES, Request
 from warcsieve.replay import matching

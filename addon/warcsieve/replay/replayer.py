@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from warcsieve.archive.spellings import stored_spelling
+from warcsieve.archive.secrets.spellings import stored_spelling
 from warcsieve.http.messages import Request
 from warcsieve.replay.answers import Answer, miss, preflight_approval, preflight_method
 from warcsieve.replay.choosing import Chooser

@@ -9,7 +9,7 @@ from email.utils import format_datetime
 from typing import TYPE_CHECKING
 
 from warcsieve import dates, limits
-from warcsieve.archive.redaction import REDACTED
+from warcsieve.archive.secrets.redaction import REDACTED
 from warcsieve.errors import LimitExceeded
 from warcsieve.http.messages import Headers, Request, Response, set_aside_name
 from warcsieve.media import DecodeError, decode_chunks

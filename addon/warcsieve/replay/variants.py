@@ -8,7 +8,7 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from warcsieve import dates
-from warcsieve.archive.redaction import REDACTED
+from warcsieve.archive.secrets.redaction import REDACTED
 from warcsieve.http.messages import Request
 
 if TYPE_CHECKING:

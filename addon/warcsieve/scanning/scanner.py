@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Self
 
 from warcsieve import limits, links
-from warcsieve.archive.scan_cache import ScanCache
+from warcsieve.archive.side_files.scan_cache import ScanCache
 from warcsieve.links.documents import check_size
 from warcsieve.links.leads import leads_of, scan_for_leads
 from warcsieve.version import VERSION

@@ -8,8 +8,8 @@ from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
 from warcsieve import limits
-from warcsieve.archive import stand_ins
-from warcsieve.archive.search_index import SearchIndex, with_search_index
+from warcsieve.archive.side_files.search_index import SearchIndex, with_search_index
+from warcsieve.archive.stand_ins import table
 from warcsieve.errors import ArchiveError
 from warcsieve.search import words
 from warcsieve.search.pages import may_be_page, read_page
@@ -56,7 +56,7 @@ def search(
         return page and (words.indexable(page.title), words.indexable(page.text))
 
     def is_wanted(capture: Capture) -> bool:
-        return may_be_page(capture) and not stand_ins.kind_of(archive.db, capture)
+        return may_be_page(capture) and not table.kind_of(archive.db, capture)
 
     def ask(index: SearchIndex) -> list[Hit]:
         index.catch_up(is_wanted, text_of, progress)

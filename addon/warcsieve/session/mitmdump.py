@@ -20,7 +20,7 @@ from warcsieve.proxy.hosting import Host, Option, Script
 from warcsieve.settings import JobSource
 from warcsieve.settings.table import SETTINGS
 
-_GROUPS_OF_OTHER_COMMANDS = ("output", "export", "open", "chromium")
+_GROUPS_OF_OTHER_COMMANDS = ("output", "export", "open", "chromium", "check")
 _KEYS_OF_OTHER_COMMANDS = ("filters", "labels", "browser", "tabs", "settle")
 
 

@@ -27,7 +27,8 @@ log = logging.getLogger(__name__)
 _SHAPING_KEYS = """
     preset rules rules_file assume max_file_size max_page_size filters labels depth requisites
     concurrency connections delay bandwidth timeout retries sitemaps sitemap type_check
-    cached_type_check user_agent cookie_jar tabs settle runtime
+    cached_type_check user_agent cookie_jar tabs settle runtime check exhaustive title description
+    operator rights ignore_selector ignore_pattern
 """
 # These hold a secret or a path, start a program, use a proxy or lift a guard.
 _PRIVATE_KEYS = """

@@ -224,7 +224,8 @@ def _build(merged: list[Assignment], seeds: Sequence[Seed]) -> Job:
     for key, parse in (("filters", parse_filter), ("labels", parse_label_rule)):
         fields[key] = tuple(parse(e.value, e.source, e.locate) for e in _only(key, merged))
     fields["header"] = tuple(pair for each in _only("header", merged) for pair in _headers(each))
-    fields["sitemap"] = tuple(each.parsed() for each in _only("sitemap", merged))
+    for key in ("sitemap", "ignore_selector", "ignore_pattern"):
+        fields[key] = tuple(each.parsed() for each in _only(key, merged))
     foreign = {each.key.removesuffix("_file") for each in merged if each.foreign}
     fields["foreign"] = frozenset(foreign | {"seeds" for seed in seeds if seed.foreign})
     job = Job().changed(**fields)

@@ -70,7 +70,7 @@ def _find(archive: "Archive", guesses: list[str], method: str, until: str | None
 
 
 def _tell_of_stand_in(archive: "Archive", shown: "Capture", until: str | None) -> None:
-    from warcsieve.archive.stand_ins import kind_of
+    from warcsieve.archive.stand_ins.table import kind_of
 
     last = archive.last_answer(shown.url, until) if shown.method == "GET" else None
     if last and (kind := kind_of(archive.db, last)):

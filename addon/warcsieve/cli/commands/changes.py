@@ -11,7 +11,7 @@ from warcsieve.settings import JobSource
 from warcsieve.text import counted, human_size
 
 if TYPE_CHECKING:
-    from warcsieve.archive.changes import Change
+    from warcsieve.archive.queries.changes import Change
 
 _EXAMPLES = ["warcsieve changes", "warcsieve changes 1 3 --json"]
 
@@ -25,14 +25,15 @@ def command(source: JobSource, old: int | None, new: int | None) -> None:
     OLD and NEW are numbers from `warcsieve ls --runs`. They default to the last run and the
     run of the same site before it.
     """
-    from warcsieve.archive import Archive, stand_ins
-    from warcsieve.archive.changes import compare, pick_runs
+    from warcsieve.archive import Archive
+    from warcsieve.archive.queries.changes import compare, pick_runs
+    from warcsieve.archive.stand_ins import table
 
     job = source.load()
     counts: Counter[str] = Counter()
     with Archive.open(job.archive) as archive:
         earlier, later = pick_runs(archive, old, new)
-        stood_in = sum(1 for _ in stand_ins.standing(archive.db, later.id))
+        stood_in = sum(1 for _ in table.standing(archive.db, later.id))
         for change in compare(archive, earlier, later):
             counts[change.kind] += 1
             if job.display.json:

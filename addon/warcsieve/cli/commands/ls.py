@@ -54,10 +54,10 @@ def command(
 ) -> None:
     """List the captures, or those whose URL contains TEXT (* stands for anything)."""
     from warcsieve.archive import Archive
-    from warcsieve.archive.listing import Filter, find_captures
+    from warcsieve.archive.queries.listing import CaptureFilter, find_captures
 
     job = source.load()
-    wanted = Filter(
+    wanted = CaptureFilter(
         url=text and _as_in_urls(text_argument(text)),
         host=host and host_argument(host),
         statuses=_statuses(status) if status else (),
@@ -110,7 +110,7 @@ def _short(timestamp: str) -> str:
 
 
 def _list_runs(archive: "Archive", as_json: bool) -> None:
-    from warcsieve.archive.listing import run_totals
+    from warcsieve.archive.queries.listing import run_totals
 
     totals = run_totals(archive)
     for run in archive.runs():

@@ -8,7 +8,7 @@ from warcsieve.settings import JobSource
 
 @job_command(
     "mirror",
-    groups=("policy", "crawl", "output", "format", "ui"),
+    groups=("policy", "crawl", "output", "format", "check", "ui"),
     examples=[
         "warcsieve mirror https://www.example.com/docs/ -o site",
         "warcsieve mirror www.example.com -o site --preset no-video --rules '-*.zip'",

@@ -13,7 +13,7 @@ def command(source: JobSource) -> None:
 
     Labels and verdicts are kept as far as the old index can be read.
     """
-    from warcsieve.archive.reindexing import DAMAGED_INDEX, reindex
+    from warcsieve.archive.upkeep.reindexing import DAMAGED_INDEX, reindex
 
     job = source.load()
     report = reindex(job.archive)

@@ -11,7 +11,7 @@ from warcsieve.text import counted
 def command(source: JobSource) -> None:
     """Check every digest, offset and revisit, and name what is damaged."""
     from warcsieve.archive import Archive
-    from warcsieve.archive.verification import verify
+    from warcsieve.archive.upkeep.verification import verify
 
     job = source.load()
     with Archive.open(job.archive) as archive, output.progress_bar("Verifying") as progress:

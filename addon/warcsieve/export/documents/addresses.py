@@ -3,8 +3,8 @@
 from typing import Protocol
 
 from warcsieve import urls
-from warcsieve.archive.redaction import redact_url
-from warcsieve.archive.spellings import exact_spellings
+from warcsieve.archive.secrets.redaction import redact_url
+from warcsieve.archive.secrets.spellings import exact_spellings
 from warcsieve.export.site import File, Site, relative
 
 _REMEMBERED = 20_000

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from warcsieve.export.site import File
-from warcsieve.links import Edit, Mark, Scan
+from warcsieve.links import Edit, Mark, MarkKind, Scan
 
 
 @dataclass(slots=True)
@@ -27,6 +27,6 @@ class Document:
         """The markup comes before any script of the page."""
         self.head.append(markup)
 
-    def marks(self, kind: str) -> list[Mark]:
+    def marks(self, kind: MarkKind) -> list[Mark]:
         """Those of the document itself, not of its `srcdoc` frames."""
         return [mark for mark in self.scan.marks if mark.kind == kind and not mark.context]

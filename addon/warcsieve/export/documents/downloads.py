@@ -11,6 +11,7 @@ from warcsieve import limits, urls
 from warcsieve.export.disposition import Disposition
 from warcsieve.export.documents.document import Document
 from warcsieve.export.site import SUPPORT, UNREADABLE, File, Site, relative
+from warcsieve.links import Role
 from warcsieve.media import is_compressed
 
 WANT = "download:"
@@ -24,8 +25,8 @@ def offer_downloads(page: Document, site: Site) -> list[str]:
     """Adds the script to a page that needs it, and returns the page's wants."""
     offers = {}
     for target, url in zip(page.scan.targets, page.urls, strict=True):
-        is_marked = target.role == "download"
-        if not (is_marked or (site.has_attachments and target.role == "page")):
+        is_marked = target.role == Role.DOWNLOAD
+        if not (is_marked or (site.has_attachments and target.role == Role.PAGE)):
             continue
         file = found[0] if url and (found := site.find(url)) else None
         if not file or file.is_error or file.size > _FILE_BYTES:

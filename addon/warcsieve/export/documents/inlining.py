@@ -7,18 +7,19 @@ from warcsieve import limits, links, urls
 from warcsieve.export.documents.addresses import Addresses
 from warcsieve.export.documents.document import Document
 from warcsieve.export.site import UNREADABLE, File, Site
+from warcsieve.links import Role
 from warcsieve.media import encoding_named
 
 # The largest file inlined, by the role of its link. A CSS variable may feed a mask, and a relative
 # link in one would start from whichever style sheet uses it.
 _FILE_BYTES = {
-    "mask": 4 * limits.MIB,
-    "track": 4 * limits.MIB,
-    "transform": 4 * limits.MIB,
-    "variable": 1_500_000,  # Chromium drops a variable of more than 2 MiB.
+    Role.MASK: 4 * limits.MIB,
+    Role.TRACK: 4 * limits.MIB,
+    Role.TRANSFORM: 4 * limits.MIB,
+    Role.VARIABLE: 1_500_000,  # Chromium drops a variable of more than 2 MiB.
 }
 _DOCUMENT_BYTES = 16 * limits.MIB
-_TYPES = {"track": "text/vtt", "transform": "text/xsl"}
+_TYPES = {Role.TRACK: "text/vtt", Role.TRANSFORM: "text/xsl"}
 _NESTED_TRANSFORMS = 4
 
 
@@ -46,11 +47,11 @@ class Inliner:
         found = self._site.find(url) if url else None
         return found[0] if found and not found[0].is_error else None
 
-    def _data_url(self, file: File, role: str, copies: int = 1, depth: int = 0) -> str | None:
+    def _data_url(self, file: File, role: Role, copies: int = 1, depth: int = 0) -> str | None:
         try:
             body = self._site.read(file, min(_FILE_BYTES[role], self._room // max(copies, 1)))
             self._room -= len(body) * copies
-            if role == "transform":
+            if role == Role.TRANSFORM:
                 body = self._relinked_transform(file, body, depth)
         except UNREADABLE:
             return None
@@ -64,11 +65,11 @@ class Inliner:
         scan, user = self._site.scan(file, body), self._document.file
         replacements: list[str | None] = []
         for target in scan.targets:
-            if target.role == "transform":
+            if target.role == Role.TRANSFORM:
                 included = self._file_at(urls.resolve(file.url, target.text))
                 link = None
                 if included and depth < _NESTED_TRANSFORMS:
-                    link = self._data_url(included, "transform", depth=depth + 1)
+                    link = self._data_url(included, Role.TRANSFORM, depth=depth + 1)
             else:
                 # Braces mark an attribute that the transform fills in.
                 url = None if "{" in target.text else urls.resolve(user.url, target.text)

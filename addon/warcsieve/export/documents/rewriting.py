@@ -10,9 +10,10 @@ from warcsieve.export.documents.addresses import Addresses
 from warcsieve.export.documents.document import Document
 from warcsieve.export.documents.inlining import Inliner
 from warcsieve.export.site import File, Site
+from warcsieve.links import MarkKind, Role
 from warcsieve.media import SNIFF_BYTES, extension_of, first_bytes, is_page
 
-_CHECKED_ROLES = ("script", "module", "style")
+_CHECKED_ROLES = (Role.SCRIPT, Role.MODULE, Role.STYLE)
 _OWN_ORIGIN = "allow-same-origin"
 _MANIFEST = "application/manifest+json"
 _MANIFEST_KEYS = re.compile(rb'"(start_url|short_name|icons|theme_color|display)"\s*:')
@@ -91,15 +92,15 @@ class Rewriter:
     def _drop_obstacles(self, document: Document) -> None:
         uses = []
         for mark in document.scan.marks:
-            if mark.kind in ("base", "csp"):
+            if mark.kind in (MarkKind.BASE, MarkKind.CSP):
                 document.edits.append(mark.replace(""))
-            elif mark.kind in ("integrity", "crossorigin"):
+            elif mark.kind in (MarkKind.INTEGRITY, MarkKind.CROSSORIGIN):
                 if not self._guards_live_code(document, mark):
                     document.edits.append(mark.replace(""))
-            elif mark.kind == "sandbox":
+            elif mark.kind == MarkKind.SANDBOX:
                 if not self._is_live(document, mark):
                     document.edits += _opened_sandbox(mark)
-            elif mark.kind == "use":
+            elif mark.kind == MarkKind.USE:
                 uses.append(mark)
         if uses:
             from warcsieve.export.documents.sprites import inline_sprites
@@ -138,11 +139,11 @@ def _opened_sandbox(mark: links.Mark) -> list[links.Edit]:
 
 
 def _place_head(document: Document) -> None:
-    if not document.head or not (heads := document.marks("head")):
+    if not document.head or not (heads := document.marks(MarkKind.HEAD)):
         return
     place = heads[0].end
     # A browser looks for the encoding only near the start, so its tag stays in front if it can.
-    charsets, scripts = document.marks("charset"), document.marks("script")
+    charsets, scripts = document.marks(MarkKind.CHARSET), document.marks(MarkKind.SCRIPT)
     if charsets and not (scripts and scripts[0].start < charsets[0].start):
         place = max(place, charsets[0].end)
     document.edits.insert(0, links.Edit(place, place, "".join(document.head)))

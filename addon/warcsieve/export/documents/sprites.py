@@ -16,7 +16,7 @@ from warcsieve import urls
 from warcsieve.export.documents.addresses import Addresses
 from warcsieve.export.documents.document import Document
 from warcsieve.export.site import UNREADABLE, File, Site
-from warcsieve.links import Edit, Mark
+from warcsieve.links import Edit, Mark, MarkKind
 from warcsieve.links.escaping import escape
 from warcsieve.media import decode_text, to_bytes
 
@@ -96,7 +96,9 @@ def _place_in_frame(document: Document, use: Mark) -> tuple[int, str]:
     starts = [
         mark
         for mark in document.scan.marks
-        if mark.kind in ("head", "body") and mark.context == use.context and mark.end <= use.start
+        if mark.kind in (MarkKind.HEAD, MarkKind.BODY)
+        and mark.context == use.context
+        and mark.end <= use.start
     ]
     return starts[-1].end, use.context
 

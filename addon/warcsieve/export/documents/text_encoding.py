@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from warcsieve.export.documents.document import Document
 from warcsieve.export.site import File, Site
-from warcsieve.links import Edit
+from warcsieve.links import Edit, MarkKind
 from warcsieve.media import (
     SNIFF_BYTES,
     declared_encoding,
@@ -70,12 +70,12 @@ def restate(document: Document, lost: str | None) -> str | None:
     """
     if lost is None:
         return None
-    for mark in document.marks("charset"):
+    for mark in document.marks(MarkKind.CHARSET):
         is_declaration = is_xml(document.file.type) and mark.start == 0
         document.edits.append(mark.replace('<?xml version="1.0"?>' if is_declaration else ""))
     if not _takes_a_tag(document.file, document.body) or lost.startswith("utf-16"):
         return lost
-    place = document.marks("head")[0].end
+    place = document.marks(MarkKind.HEAD)[0].end
     document.edits.insert(0, Edit(place, place, f'<meta charset="{lost}">'))
     return None
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from warcsieve import urls
-from warcsieve.archive import exporting
-from warcsieve.archive.redaction import REDACTED, redact_text, redact_url
+from warcsieve.archive.queries import exporting
+from warcsieve.archive.secrets.redaction import REDACTED, redact_text, redact_url
 from warcsieve.export.report import Example, ExportReport, NoteGroup, NoteKind, Notes
 from warcsieve.export.site import File, Site, relative
 from warcsieve.export.start_pages import prominence, start_files, title_of

@@ -10,7 +10,7 @@ from typing import Any, cast
 from weakref import WeakValueDictionary
 
 from warcsieve.archive import Archive
-from warcsieve.archive.scratch_map import ScratchMap, save_map
+from warcsieve.archive.side_files.scratch_map import ScratchMap, save_map
 from warcsieve.export.site import File, Site
 
 _REMEMBERED = 5000

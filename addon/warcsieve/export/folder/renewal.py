@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from warcsieve import urls
-from warcsieve.archive.redaction import REDACTED, TAGGED, has_secret, redact_url, untagged
+from warcsieve.archive.secrets.redaction import REDACTED, TAGGED, has_secret, redact_url, untagged
 from warcsieve.export.site import UNREADABLE
 from warcsieve.http.secret_names import Secret, secret_in
 from warcsieve.media import is_page

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from warcsieve.archive import exporting
+from warcsieve.archive.queries import exporting
 from warcsieve.errors import UsageError
 from warcsieve.export.ledger import source_of
 from warcsieve.export.site import UNREADABLE

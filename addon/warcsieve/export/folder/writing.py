@@ -7,8 +7,8 @@ import hashlib
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from warcsieve.archive import exporting
-from warcsieve.archive.redaction import has_secret, redact_url
+from warcsieve.archive.queries import exporting
+from warcsieve.archive.secrets.redaction import has_secret, redact_url
 from warcsieve.export.documents.rewriting import may_change
 from warcsieve.export.folder.front_page import front_page, note_missing_urls
 from warcsieve.export.folder.layout import Layout

@@ -19,7 +19,7 @@ from collections.abc import Iterator
 from urllib.parse import unquote
 
 from warcsieve import urls
-from warcsieve.archive.redaction import REDACTED, redact_url, redact_values
+from warcsieve.archive.secrets.redaction import REDACTED, redact_url, redact_values
 
 type Holding = dict[str, object]
 

@@ -9,13 +9,14 @@ from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from warcsieve import limits, urls
-from warcsieve.archive.redaction import redact_url
+from warcsieve.archive.secrets.redaction import redact_url
 from warcsieve.export.runtime import support, traffic
 from warcsieve.export.runtime.inlining import ModuleInliner
 from warcsieve.export.runtime.needs import Needs, needs_of
 from warcsieve.export.runtime.scripts import JAVASCRIPT, PageScript, js_literal
 from warcsieve.export.runtime.tags import script_tag, source_of, start_tag
 from warcsieve.export.site import UNREADABLE, File, Site, relative
+from warcsieve.links import MarkKind
 from warcsieve.media import to_text
 
 if TYPE_CHECKING:
@@ -44,9 +45,9 @@ class Runtime:
 
     def page(self, page: Document) -> Iterable[str]:
         """Edits a page that has scripts, and returns what it wants of `files`."""
-        scripts = page.marks("script")
+        scripts = page.marks(MarkKind.SCRIPT)
         has_modules = any(mark.value == "module" for mark in scripts)
-        for mark in page.marks("preload"):
+        for mark in page.marks(MarkKind.PRELOAD):
             if mark.value == "modulepreload":
                 page.replace(mark.start, mark.end, "")
         if not self._enabled:

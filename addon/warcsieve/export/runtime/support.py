@@ -8,7 +8,7 @@ from importlib import resources
 
 from warcsieve import limits, urls
 from warcsieve.archive import Capture
-from warcsieve.archive.redaction import redact_request, redact_response
+from warcsieve.archive.secrets.redaction import redact_request, redact_response
 from warcsieve.export.runtime import traffic
 from warcsieve.export.runtime.catalog import Holding, RuntimeCatalog, data_name
 from warcsieve.export.runtime.needs import Needs, needs_of

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from warcsieve.archive import Capture, stand_ins
+from warcsieve.archive import Capture
+from warcsieve.archive.stand_ins import table
 from warcsieve.export.site import UNREADABLE, Site
 from warcsieve.http.messages import Request
 
@@ -39,7 +40,7 @@ def is_read_by_script(request: Request, capture: Capture) -> bool:
 
 def script_requests(site: Site, *, with_gets: bool) -> Iterator[Asked]:
     """Oldest first. Reading every request is slow, so GETs are left out unless asked for."""
-    judged = stand_ins.kinds(site.archive.db)
+    judged = table.kinds(site.archive.db)
     for capture in site.selection.captures(site.archive):
         if capture.id in judged:
             continue

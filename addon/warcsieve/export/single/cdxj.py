@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import quote_from_bytes, unquote_plus, unquote_to_bytes, urlencode
 
 from warcsieve import limits, urls
-from warcsieve.archive.scratch_map import ScratchMap
+from warcsieve.archive.side_files.scratch_map import ScratchMap
 from warcsieve.export.single.drafts import replacing
 from warcsieve.http.messages import Request
 from warcsieve.media import media_type

@@ -15,8 +15,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from warcsieve import dates, limits
-from warcsieve.archive.redaction import request_digest
-from warcsieve.archive.scratch_map import ScratchMap
+from warcsieve.archive.secrets.redaction import request_digest
+from warcsieve.archive.side_files.scratch_map import ScratchMap
 from warcsieve.export.single.cdxj import ExportTotals, index_line, sorted_lines
 from warcsieve.export.single.drafts import replacing
 from warcsieve.search.pages import read_page

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from warcsieve import limits, media, urls
-from warcsieve.archive.redaction import REDACTED
-from warcsieve.archive.stand_ins import StandInKind
+from warcsieve.archive.secrets.redaction import REDACTED
+from warcsieve.archive.stand_ins.table import StandInKind
 from warcsieve.links.fingerprint import Fingerprint, Sign, fingerprint, is_login_url
 
 READ_BYTES = 2 * limits.MIB

@@ -14,11 +14,12 @@ from warcsieve.policy import Candidate, FilterKind, Policy, Robots, Verdict, has
 from warcsieve.policy.gates import UNKNOWN_TYPE, Gates
 from warcsieve.policy.guards import recorded_action
 from warcsieve.policy.scope import Scope
+from warcsieve.policy.verdict import Stage
 from warcsieve.text import counted
 
 if TYPE_CHECKING:
     from warcsieve.archive import Archive
-    from warcsieve.archive.traffic import Visit
+    from warcsieve.archive.queries.traffic import UrlHistory
     from warcsieve.policy.job import Job
 
 _NO_ROBOTS = Robots()
@@ -30,7 +31,7 @@ class _State(RecordedState):
         return super().robots(origin) or _NO_ROBOTS
 
 
-class Rehearsal:
+class Simulation:
     """Each URL is judged by the job of its site. One without seeds borrows those of the run."""
 
     def __init__(self, archive: Archive, job: Job, *, budgets: bool = True) -> None:
@@ -42,7 +43,7 @@ class Rehearsal:
         self._by_run: dict[tuple[int, int], Policy] = {}
         self._alike: dict[tuple[Job, bool], Policy] = {}
 
-    def _policy(self, visit: Visit) -> Policy:
+    def _policy(self, visit: UrlHistory) -> Policy:
         job, run = self._job.sites_of(visit.run_id, visit.url)[0].job, self._runs[visit.run_id]
         if (key := (run.id, id(job))) not in self._by_run:
             filters = tuple(
@@ -56,19 +57,21 @@ class Rehearsal:
             self._by_run[key] = self._alike[setting]
         return self._by_run[key]
 
-    def judge(self, visit: Visit) -> Verdict:
+    def judge(self, visit: UrlHistory) -> Verdict:
         """Goes as far as the recorded facts allow. Ask once for a URL, as it uses up budget."""
         policy, candidate = self._policy(visit), self._candidate(visit)
         verdict = policy.judge_url(candidate)
         self._deciders.add((verdict.rule, verdict.source))
         if not verdict.accepted:
-            if verdict.stage != "url":  # A + rule may have brought it as far as a filter.
+            if verdict.stage != Stage.URL:  # A + rule may have brought it as far as a filter.
                 by_rules = policy.gates.judge_url(candidate)
                 self._deciders.add((by_rules.rule, by_rules.source))
             return verdict
         if policy.has_budget:
             policy.charge(candidate)
-        if visit.stage == "limit" or (visit.stage == "address" and not policy.job.allow_private):
+        if visit.stage == Stage.LIMIT or (
+            visit.stage == Stage.ADDRESS and not policy.job.allow_private
+        ):
             return Verdict(False, visit.stage, visit.rule, visit.source)
         if visit.status is None or not has_content(visit.status):
             return verdict
@@ -78,23 +81,23 @@ class Rehearsal:
         if verdict.accepted and _has_mime_rules(policy):
             by_type = policy.gates.judge_mime(visit.mime or UNKNOWN_TYPE)
             self._deciders.add((by_type.rule, by_type.source))
-            if not by_type.accepted or visit.stage == "mime":
+            if not by_type.accepted or visit.stage == Stage.MIME:
                 return by_type
         return verdict
 
-    def is_found_by_links(self, visit: Visit) -> bool:
+    def is_found_by_links(self, visit: UrlHistory) -> bool:
         """Whether it depends on the page that led to it. Where a person goes does not."""
         policy = self._policy(visit)
         if policy.gates.is_seed(self._candidate(visit)):
             return False
         return policy.crawling or visit.embedded
 
-    def admits_link(self, visit: Visit, embedded: bool) -> bool:
+    def admits_link(self, visit: UrlHistory, embedded: bool) -> bool:
         """Whether the rules admit the URL if another page links to it in this way."""
         candidate = Candidate(visit.url, embedded=embedded)
         return self._policy(visit).gates.judge_url(candidate).accepted
 
-    def is_undecided(self, visit: Visit) -> bool:
+    def is_undecided(self, visit: UrlHistory) -> bool:
         """Whether facts that are not on record could still get it refused."""
         policy = self._policy(visit)
         if visit.status is None and _has_mime_rules(policy):
@@ -104,7 +107,7 @@ class Rehearsal:
             _has_ceiling(policy) or any(rule.pattern.sizes for rule in matching)
         )
 
-    def idle_rules(self, visits: Collection[Visit]) -> list[IdleRule]:
+    def idle_rules(self, visits: Collection[UrlHistory]) -> list[IdleRule]:
         """The rules that decided none of the URLs judged so far."""
         rules = dict.fromkeys(rule for job in self._job.site_jobs for rule in job.rules)
         idle = [r for r in rules if (r.text, str(r.source)) not in self._deciders]
@@ -128,7 +131,7 @@ class Rehearsal:
             for rule in idle
         ]
 
-    def _candidate(self, visit: Visit) -> Candidate:
+    def _candidate(self, visit: UrlHistory) -> Candidate:
         seed, action = visit.seed and not self._job.seeds, recorded_action(visit.stage, visit.rule)
         return Candidate(visit.url, visit.depth, visit.embedded, seed, action=action)
 

@@ -7,7 +7,7 @@ import weakref
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from warcsieve.archive.stand_ins import GENUINE
+from warcsieve.archive.stand_ins.table import GENUINE
 
 if TYPE_CHECKING:
     from warcsieve.archive import Archive, Capture

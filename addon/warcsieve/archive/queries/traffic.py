@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from warcsieve.archive.reader import Archive
 
 
-class Visit(NamedTuple):
+class UrlHistory(NamedTuple):
     """A URL's last verdict. Its status, size and type are the last that were known."""
 
     url: str
@@ -41,11 +41,11 @@ _JUDGED = """
 _EVERY_RUN = 2**63 - 1
 
 
-def visits(archive: Archive, run: int | None = None) -> dict[str, Visit]:
+def visits(archive: Archive, run: int | None = None) -> dict[str, UrlHistory]:
     """By URL, in the order in which they were first met: of all runs, or of one."""
-    found: dict[str, Visit] = {}
+    found: dict[str, UrlHistory] = {}
     for query in (_UNJUDGED, _JUDGED):
-        for visit in map(Visit._make, archive.db.execute(query, {"run": run or _EVERY_RUN})):
+        for visit in map(UrlHistory._make, archive.db.execute(query, {"run": run or _EVERY_RUN})):
             earlier = found.get(visit.url)
             found[visit.url] = _merged(earlier, visit) if earlier else visit
     if run is None:
@@ -69,7 +69,7 @@ def budget_used(archive: Archive, host: str) -> int:
     return int(row[0]) if row else 0
 
 
-def _merged(earlier: Visit, later: Visit) -> Visit:
+def _merged(earlier: UrlHistory, later: UrlHistory) -> UrlHistory:
     if earlier.verdict == "accept" and (later.stage == "recrawl" or later.verdict == "fail"):
         # The copy is still held, and still wanted.
         return earlier._replace(

@@ -12,7 +12,7 @@ from functools import lru_cache
 from typing import Any
 from urllib.parse import quote_from_bytes, unquote_to_bytes
 
-from warcsieve.archive import private_key
+from warcsieve.archive.secrets import private_key
 from warcsieve.http.messages import Field, Headers, Request, Response
 from warcsieve.http.secret_names import (
     MAY_HOLD_SECRET,

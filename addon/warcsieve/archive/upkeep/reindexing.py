@@ -9,9 +9,10 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from warcsieve.archive import index, opening, recovery, schema
+from warcsieve.archive import index, opening, schema
 from warcsieve.archive.locks import Lock
 from warcsieve.archive.model import Problem
+from warcsieve.archive.upkeep import recovery
 from warcsieve.warc import files
 
 DAMAGED_INDEX = f"{index.FILE}.damaged"

@@ -11,7 +11,7 @@ from typing import Any
 
 from warcsieve.archive.model import Capture, Run
 from warcsieve.archive.reader import Archive
-from warcsieve.archive.stand_ins import GENUINE
+from warcsieve.archive.stand_ins.table import GENUINE
 from warcsieve.errors import UsageError, WarcsieveError
 from warcsieve.http.messages import ByteRange
 from warcsieve.warc.digests import digest_of

@@ -15,7 +15,7 @@ _NEWEST_OF_ITS_URL = """id = (
 
 
 @dataclass(frozen=True, slots=True)
-class Filter:
+class CaptureFilter:
     """A capture must meet all that is given. In `url` and `mime`, `*` stands for anything."""
 
     url: str | None = None  # any part of the URL
@@ -29,7 +29,9 @@ class Filter:
     latest: bool = False
 
 
-def find_captures(archive: Archive, wanted: Filter, limit: int | None = None) -> Iterator[Capture]:
+def find_captures(
+    archive: Archive, wanted: CaptureFilter, limit: int | None = None
+) -> Iterator[Capture]:
     """In the order of storing."""
     conditions: list[tuple[str, tuple[object, ...]]] = [
         (condition, (value,))

@@ -1,4 +1,4 @@
-"""Finds the URLs that nothing would lead to once some pages are lost.
+"""What links would still reach under another job, and how deep.
 
 The index names only one page that led to each URL. Whatever hangs from a lost page by those
 referrers is a suspect, and the stored pages that stay are then searched for other links to it.
@@ -14,11 +14,12 @@ from typing import TYPE_CHECKING
 from warcsieve import links, media, urls
 from warcsieve.analysis.past import redirect_target
 from warcsieve.errors import WarcsieveError
+from warcsieve.links import Role
 from warcsieve.scanning import Scanner, read_body
 
 if TYPE_CHECKING:
     from warcsieve.archive import Archive, Capture
-    from warcsieve.archive.traffic import Visit
+    from warcsieve.archive.queries.traffic import UrlHistory
 
 _VAGUE_TYPES = (None, "text/plain", "application/octet-stream")
 
@@ -27,7 +28,10 @@ class Orphans:
     """`lost_page_of` maps each URL that is cut off to the lost page that it hangs from."""
 
     def __init__(
-        self, wanted: Mapping[str, Visit], dependants: Iterable[Visit], lost: Iterable[str]
+        self,
+        wanted: Mapping[str, UrlHistory],
+        dependants: Iterable[UrlHistory],
+        lost: Iterable[str],
     ) -> None:
         self._wanted = wanted
         self._children: dict[str | None, list[str]] = {}
@@ -36,7 +40,10 @@ class Orphans:
         self.lost_page_of = {url: page for page in lost for url in self._below(page)}
 
     def search_other_links(
-        self, stored: StoredLinks, admits_link: Callable[[Visit, bool], bool], pages: int | None
+        self,
+        stored: StoredLinks,
+        admits_link: Callable[[UrlHistory, bool], bool],
+        pages: int | None,
     ) -> bool:
         """Clears the suspects that a page which stays links to. False if `pages` ran out first."""
         queue = deque(url for url in self._wanted if url not in self.lost_page_of)
@@ -78,7 +85,7 @@ class StoredLinks:
         self._assume = assume
         self._resolver = links.Resolver()
 
-    def may_exist(self, page: Visit) -> bool:
+    def may_exist(self, page: UrlHistory) -> bool:
         """Tells images and the like apart without reading them."""
         if page.status is None or page.status >= 400:
             return False
@@ -86,7 +93,7 @@ class StoredLinks:
             return True
         return links.can_scan(media.real_type(page.url, page.mime, b"", self._assume))
 
-    def of(self, page: Visit) -> Iterator[tuple[str | None, bool]]:
+    def of(self, page: UrlHistory) -> Iterator[tuple[str | None, bool]]:
         """Each link's target, and whether the page embeds it."""
         capture = self._archive.latest(page.url)
         if capture is None:
@@ -103,10 +110,10 @@ class StoredLinks:
         if not scan:
             return
         targets = list(zip(scan.targets, self._resolver.resolve(scan, page.url), strict=True))
-        linked = {url for link, url in targets if link.role == "page"}
+        linked = {url for link, url in targets if link.role == Role.PAGE}
         for link, url in targets:
             # As in a crawl, a prefetch of a linked page does not embed it.
-            if link.crawled and not (link.role == "asset" and url in linked):
+            if link.crawled and not (link.role == Role.ASSET and url in linked):
                 yield url, link.embedded
 
     def _scan(self, capture: Capture) -> links.Scan | None:
@@ -118,3 +125,36 @@ class StoredLinks:
         return self._scanner.scan_now(
             capture.digest, kind, capture.charset, lambda: read_body(body())
         )
+
+
+def with_shortest_depths(
+    visits: Mapping[str, UrlHistory],
+    seeds: Iterable[str],
+    stored: StoredLinks,
+    is_kept: Callable[[UrlHistory], bool],
+    pages: int | None,
+) -> dict[str, UrlHistory] | None:
+    """None if more than `pages` would have to be read. What no link reaches keeps its depth.
+
+    The recorded depths will not do: losing a page can lengthen a path, and a crawl without a depth
+    limit records the first path that it finds, which need not be the shortest.
+    """
+    # Seeds, what sitemaps list, and where a person went.
+    reached = {url: visit for url, visit in visits.items() if visit.seed or visit.via not in visits}
+    reached |= {url: visits[url]._replace(depth=0) for url in seeds if url in visits}
+    queue = deque(sorted(reached.values(), key=lambda visit: visit.depth))
+    read = 0
+    while queue:
+        page = queue.popleft()
+        if reached[page.url] is not page or not stored.may_exist(page) or not is_kept(page):
+            continue
+        if read == pages:
+            return None
+        read += 1
+        redirects = 300 <= (page.status or 0) < 400
+        for url, embedded in stored.of(page):
+            depth = page.depth + (not embedded and not redirects)
+            if url and url in visits and (url not in reached or depth < reached[url].depth):
+                reached[url] = visits[url]._replace(depth=depth)
+                (queue.appendleft if depth == page.depth else queue.append)(reached[url])
+    return {**visits, **reached}

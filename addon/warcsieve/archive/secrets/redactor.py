@@ -7,11 +7,16 @@ from urllib.parse import unquote_to_bytes
 
 from warcsieve import urls
 from warcsieve.archive import frontier
-from warcsieve.archive.login_forms import LoginForms, start_of
 from warcsieve.archive.model import Capture
 from warcsieve.archive.reader import Archive
-from warcsieve.archive.redaction import has_secret, redact_request, redact_response, redact_url
-from warcsieve.archive.spellings import is_held
+from warcsieve.archive.secrets.login_forms import LoginForms, start_of
+from warcsieve.archive.secrets.redaction import (
+    has_secret,
+    redact_request,
+    redact_response,
+    redact_url,
+)
+from warcsieve.archive.secrets.spellings import is_held
 from warcsieve.http.messages import HARMLESS_HEADERS, Headers, Request
 from warcsieve.warc.records import Exchange
 

@@ -9,7 +9,7 @@ from warcsieve.archive import Archive
 from warcsieve.errors import JobFailed
 
 
-class Lane:
+class WorkThread:
     """Does one thing at a time. Each kind of slow work has its own, and holds up no other."""
 
     def __init__(self, archive: Path) -> None:

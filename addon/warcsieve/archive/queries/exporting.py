@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from warcsieve.archive import locks
-from warcsieve.archive.spellings import clear_spellings
+from warcsieve.archive.secrets.spellings import clear_spellings
 from warcsieve.warc import files
 
 if TYPE_CHECKING:

@@ -9,10 +9,10 @@ from functools import lru_cache
 from typing import Any, Protocol
 
 from warcsieve import limits, urls
-from warcsieve.archive import stand_ins
 from warcsieve.archive.model import Capture, Run
-from warcsieve.archive.stand_in_rules import Appearance, Likeness, Suspicion, weigh
-from warcsieve.archive.stand_ins import GENUINE, StandInKind
+from warcsieve.archive.stand_ins import table
+from warcsieve.archive.stand_ins.rules import Appearance, Likeness, Suspicion, weigh
+from warcsieve.archive.stand_ins.table import GENUINE, StandInKind
 from warcsieve.errors import ArchiveError, LimitExceeded
 from warcsieve.http.messages import REDIRECT_STATUSES
 from warcsieve.media import DecodeError
@@ -84,21 +84,21 @@ class StandInJudge:
         self._runs_with_login = {run.id for run in archive.runs() if _job_says(run, "login")}
         self._suspects: dict[int, _Suspect] = {}
         self._crowds: dict[Likeness, _Crowd] = {}
-        self._known = stand_ins.likenesses_before(archive.db, run_id)
+        self._known = table.likenesses_before(archive.db, run_id)
         # By a URL that is not captured yet: the ids of the redirects that lead to it.
         self._awaited: defaultdict[str, list[int]] = defaultdict(list)
         self._needed: dict[str, int] = {}
-        stand_ins.unmark_run(archive.db, run_id)
+        table.unmark_run(archive.db, run_id)
         for capture in archive.select(_ASKED_BEFORE, (run_id,)):
             self._judge(capture)
-        stand_ins.note_judged(archive.db, run_id)
+        table.note_judged(archive.db, run_id)
 
     def see(self, capture: Capture) -> None:
         self._judge(capture)
         for capture_id in self._awaited.pop(capture.url, ()):
             if redirect := self._archive.capture(capture_id):
                 self._judge(redirect)
-        stand_ins.note_judged(self._archive.db, self._run_id)
+        table.note_judged(self._archive.db, self._run_id)
 
     def accept_earlier(self) -> None:
         """A crawl that accepts stand-ins also accepts those of its sites that it did not reach."""
@@ -107,7 +107,7 @@ class StandInJudge:
             sites = {run.id: set(map(urls.hostname, run.seeds)) for run in runs}
             own = sites[self._run_id]
             earlier = [n for n in sites if n < self._run_id and (own & sites[n] or not sites[n])]
-            stand_ins.accept(self._archive.db, earlier, self._run_id)
+            table.accept(self._archive.db, earlier, self._run_id)
 
     def suspects(self, capture: Capture) -> bool:
         """Whether it is a stand-in, or would be one if more URLs gave the same answer."""
@@ -201,13 +201,13 @@ class StandInJudge:
         was_marked = suspect.is_marked
         suspect.is_marked = bool(kind) and self._suspects.get(suspect.capture_id) is suspect
         if kind and suspect.is_marked:
-            stand_ins.mark(
+            table.mark(
                 self._archive.db, suspect.capture_id, kind, str(likeness) if likeness else None
             )
             if not was_marked and (capture := self._archive.capture(suspect.capture_id)):
                 self.on_stand_in(capture.url)
         elif was_marked:
-            stand_ins.unmark(self._archive.db, suspect.capture_id)
+            table.unmark(self._archive.db, suspect.capture_id)
 
     def _needed_on(self, origin: str) -> int:
         if origin not in self._needed:
@@ -221,7 +221,7 @@ class StandInJudge:
 
 def judge_ended_runs(archive: CaptureSource) -> None:
     """Catches up on the runs that nobody judged to their end."""
-    unjudged = stand_ins.unjudged_runs(archive.db)
+    unjudged = table.unjudged_runs(archive.db)
     for run in archive.runs() if unjudged else ():
         if run.id in unjudged:
             judge = StandInJudge(archive, run.id, _job_says(run, "accept_stand_ins"))

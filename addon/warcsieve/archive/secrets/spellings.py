@@ -2,7 +2,7 @@
 
 import sqlite3
 
-from warcsieve.archive.redaction import (
+from warcsieve.archive.secrets.redaction import (
     REDACTED,
     as_in_format_1,
     has_secret,

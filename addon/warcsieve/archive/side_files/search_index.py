@@ -7,9 +7,10 @@ from pathlib import Path
 
 from sqlite_utils import Database
 
-from warcsieve.archive import index, schema, stand_ins
+from warcsieve.archive import index, schema
 from warcsieve.archive.model import Capture
 from warcsieve.archive.reader import Archive
+from warcsieve.archive.stand_ins import table
 from warcsieve.errors import ArchiveError
 
 FILE = "search.sqlite"
@@ -105,7 +106,7 @@ class SearchIndex:
         return None
 
     def _identity(self, capture: Capture) -> str:
-        judged = stand_ins.checksum(self._archive.db, capture.id)
+        judged = table.checksum(self._archive.db, capture.id)
         return f"{capture.captured_at} {capture.digest} {capture.url} {judged}"
 
     def _add(self, capture: Capture, text_of: TextOf) -> None:

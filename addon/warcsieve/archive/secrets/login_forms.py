@@ -6,7 +6,7 @@ import re
 from warcsieve import urls
 from warcsieve.archive.model import Capture
 from warcsieve.archive.reader import Archive
-from warcsieve.archive.redaction import redact_request
+from warcsieve.archive.secrets.redaction import redact_request
 from warcsieve.errors import WarcsieveError
 from warcsieve.http.messages import Request
 from warcsieve.limits import MIB

@@ -20,8 +20,8 @@ from sqlite_utils import Database
 from warcsieve.archive import index, schema
 from warcsieve.archive.model import Capture
 from warcsieve.archive.reader import Archive
-from warcsieve.archive.redaction import redact_url, request_digest
-from warcsieve.archive.spellings import spellings
+from warcsieve.archive.secrets.redaction import redact_url, request_digest
+from warcsieve.archive.secrets.spellings import spellings
 from warcsieve.http.messages import Request, Response
 from warcsieve.http.parser import parse_fields
 from warcsieve.warc.digests import Digest

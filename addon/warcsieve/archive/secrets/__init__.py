@@ -1,0 +1,1 @@
+"""What keeps secrets out of the archive, and finds a URL again without them."""

@@ -1,0 +1,1 @@
+"""SQLite files besides the index: caches, the search index and scratch tables."""
