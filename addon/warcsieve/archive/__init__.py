@@ -21,11 +21,16 @@ __all__ = [
     "Whole",
 ]
 
-_MODULES = {"Archive": "reader", "ArchiveWriter": "writer", "Whole": "ranges"}
+_MODULES = {
+    "Archive": "archive.reader",
+    "ArchiveWriter": "archive.writer",
+    "Exchange": "warc.records",
+    "Whole": "archive.ranges",
+}
 
 
 def __getattr__(name: str) -> Any:
     """Imports on first use, so that a reader does not pay for the writer's asyncio."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_MODULES.get(name, 'model')}"), name)
+    return getattr(import_module(f"warcsieve.{_MODULES.get(name, 'archive.model')}"), name)

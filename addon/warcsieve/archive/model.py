@@ -5,8 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from warcsieve.warc.records import Exchange as Exchange
-
 
 class Capture(NamedTuple):
     """A row of `captures`. For a 304, every fact of the response is that of the copy held."""
