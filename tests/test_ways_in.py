@@ -78,7 +78,8 @@ REPLIES = {
     ),
     "no-chunks-in-1.0": (CHUNKED.replace(b"1.1", b"1.0") + b"hello", WHOLE),
     "sloppy-chunks": (CHUNKED + b"02 ;a=b\nhe\n3 \r\nllo\r\n000\n\n", WHOLE),
-    "trailers": (CHUNKED + b"5\r\nhello\r\n0\r\nX-Sum: 1\r\nno colon\r\n\r\n", WHOLE),
+    "trailers": (CHUNKED + b"5\r\nhello\r\n0\r\nX-Sum: 1\r\n\r\n", WHOLE),
+    "sloppy-trailers": (CHUNKED + b"5\r\nhello\r\n0\r\nno colon\r\n\r\n", WHOLE),
     "no-last-chunk": (CHUNKED + b"5\r\nhello\r\n", FAILS),
     "an-overlong-chunk": (CHUNKED + b"2\r\nhello\r\n0\r\n\r\n", FAILS),
     "a-redirect-cut-short": (MOVED + b"Content-Length: 50\r\n\r\nhello", FOLLOWED),
@@ -87,11 +88,14 @@ REPLIES = {
     "a-redirect-that-stalls": (MOVED + b"Content-Length: 50\r\n\r\nhe", FOLLOWED),
 }
 # A record has an end of its own, and the tools that write one often leave stale framing in it.
-# So import keeps what a live reply would lose. It applies no rules.
+# So import drops no bytes, and keeps what a live reply would lose. It applies no rules.
 IMPORTED = {
     "a-space-after-the-type": Reading(type="video/mp4"),
     "two-types-turned": Reading(type="video/mp4"),
     "a-null": WHOLE,
+    "no-content": Reading(204),
+    "reset-content": Reading(205),
+    "sloppy-trailers": Reading(body=b"5\r\nhello\r\n0\r\nno colon\r\n\r\n"),
     "two-lengths": WHOLE,
     "two-names": WHOLE,
     "two-locations": FOLLOWED,

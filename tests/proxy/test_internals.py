@@ -1,5 +1,8 @@
 """Our use of mitmproxy's private API: the start-up check."""
 
+import subprocess
+import sys
+
 import pytest
 from mitmproxy import version
 from mitmproxy.net.http import url
@@ -42,3 +45,18 @@ def test_a_new_release_that_still_fits_runs(monkeypatch):
     monkeypatch.setattr(http, "HttpStream", THEIR_STREAM)
     install()
     assert http.HttpStream is Stream
+
+
+def test_a_private_name_that_is_gone_gives_one_line():
+    program = (
+        "from mitmproxy.proxy.layers.http import _http1; del _http1.make_body_reader\n"
+        "from warcsieve.cli.main import main; main()"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", program, "proxy", "-p", "0"],
+        capture_output=True,
+        text=True,
+        timeout=120,
+    )
+    [line] = done.stderr.splitlines()
+    assert (done.returncode, "does not fit" in line) == (1, True)

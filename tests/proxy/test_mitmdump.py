@@ -14,7 +14,7 @@ import pytest
 
 from support.commands import BIN, wait_until, warcsieve
 from support.origin import Raw, Reply, redirect
-from support.proxy import PATIENCE, Proxy, mitmdump, mitmdump_command, start_mitmdump
+from support.proxy import PATIENCE, Proxy, mitmdump, mitmdump_command, start_mitmdump, start_proxy
 from warcsieve.archive import Archive
 
 RULES = "-*.zip -*.png*[>1] -mime:video/*"
@@ -258,3 +258,13 @@ def test_an_option_that_cannot_work_is_refused_with_the_reason(arguments, words)
     assert arguments[0] in line
     assert words in line
     assert not Path("archive").exists()
+
+
+def test_mitmdumps_own_upstream_proxy_and_its_login(serve, test_ca_file, tls):
+    origin = serve({"*": lambda seen: str(seen.headers["Proxy-Authorization"])}, tls=tls)
+    outer = {"archive": "outer", "ca_dir": "outer-ca"}
+    with start_proxy("--proxy-auth", "me:secret", "--trust-ca", test_ca_file, **outer) as upstream:
+        arguments = ["--mode", f"upstream:{upstream.url}", "--upstream-auth", "me:secret"]
+        with start_mitmdump(*arguments, trust_ca=upstream.ca_file) as proxy:
+            assert proxy.fetch(origin.url()).text == "None"
+    assert len(proxy.captures()) == len(upstream.captures()) == 1

@@ -18,11 +18,12 @@ from warcsieve.browser.pace import Pace
 from warcsieve.browser.shelf import Shelf
 from warcsieve.browser.tab import Tab, TabFailed
 from warcsieve.crawl.context import Context
-from warcsieve.crawl.fetcher import Fetcher, Link, Order, Outcome, Reply
+from warcsieve.crawl.fetcher import Fetcher, Link, Order, Outcome
 from warcsieve.crawl.requests import Requests
 from warcsieve.errors import LimitExceeded
-from warcsieve.http.messages import REDIRECT_STATUSES, Request
+from warcsieve.http.messages import Reply, Request
 from warcsieve.media import SNIFF_BYTES, DecodeError, is_page, real_type
+from warcsieve.policy import has_content
 from warcsieve.scanning import read_body
 
 log = logging.getLogger(__name__)
@@ -128,7 +129,7 @@ class BrowserFetcher:
         """The page for a tab. Without scripts there is nothing that the crawler cannot see."""
         writer = self._context.writer
         is_download = (capture.disposition or "").lower().startswith("attachment")
-        if capture.status in (204, *REDIRECT_STATUSES) or is_download:
+        if not has_content(capture.status) or is_download:
             return None
         try:
             head = b""

@@ -10,10 +10,10 @@ from warcsieve.policy.guards import may_act
 
 if TYPE_CHECKING:
     from warcsieve.archive.frontier import Entry
-    from warcsieve.crawl.fetcher import Fetcher, Reply
+    from warcsieve.crawl.fetcher import Fetcher
     from warcsieve.crawl.meter import Meter
     from warcsieve.crawl.requests import Requests
-    from warcsieve.http.messages import Response
+    from warcsieve.http.messages import Reply, Response
 
 
 class Consultant:

@@ -11,12 +11,10 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from warcsieve.crawl.meter import Meter
-from warcsieve.http.errors import FetchError as FetchError
-from warcsieve.http.messages import Reply as Reply
 
 if TYPE_CHECKING:
     from warcsieve.archive import Capture
-    from warcsieve.http.messages import Request, Response
+    from warcsieve.http.messages import Reply, Request, Response
     from warcsieve.policy import Candidate, Verdict
 
 

@@ -219,7 +219,7 @@ class Dialer:
         """Fetches the intermediates that an origin left out, from where its certificates say."""
         # An untrusted certificate names the URL, so there is a guard even for a person's browsing.
         guard = self._guard or AddressGuard.around(missing.ip or route.host)
-        dialer = Dialer(guard, self._tls, self.timeout)
+        dialer = Dialer(guard, self._tls, min(self.timeout or _ISSUER_SECONDS, _ISSUER_SECONDS))
         waiting = deque(url for each in reversed(missing.chain) for url in issuer_urls(each))
         fetched: list[bytes] = []
         for _ in range(_ISSUER_URLS):
@@ -248,7 +248,7 @@ class Dialer:
     async def _download_issuer(self, url: str, proxy: HttpProxy | None) -> list[bytes]:
         target = urls.resolve("http://invalid/", url)
         with suppress(FetchError, AddressRefused, TimeoutError):
-            async with asyncio.timeout(min(_ISSUER_SECONDS, self.timeout or _ISSUER_SECONDS)):
+            async with asyncio.timeout(self.timeout):
                 for _ in range(_ISSUER_REDIRECTS + 1):
                     if not target or not target.startswith("http:"):
                         break

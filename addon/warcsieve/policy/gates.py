@@ -6,14 +6,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
-from warcsieve.http.messages import REDIRECT_STATUSES
+from warcsieve.http.messages import REDIRECT_STATUSES, has_body
 from warcsieve.policy.matching import PatternIndex, forms_of
 from warcsieve.policy.rules import Rule
 from warcsieve.policy.scope import Scope
 from warcsieve.policy.verdict import Candidate, Stage, Verdict
 
 UNKNOWN_TYPE = "unknown/unknown"
-_WITHOUT_CONTENT = REDIRECT_STATUSES | {204, 205, 304}
 
 _SEED = Verdict(True, reason="it is a seed")
 _NO_SEEDS = Verdict(True, reason="no rule matches, and without seeds everything is in scope")
@@ -30,7 +29,7 @@ _NO_MIME_RULE = Verdict(True, reason="no mime: rule matches")
 
 def has_content(status: int) -> bool:
     """Whether the size and MIME gates judge a reply with this status."""
-    return status >= 200 and status not in _WITHOUT_CONTENT
+    return has_body("GET", status) and status not in REDIRECT_STATUSES
 
 
 class Gates:

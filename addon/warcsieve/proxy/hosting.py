@@ -31,7 +31,7 @@ type Main = Callable[[Host], Coroutine[object, object, int]]
 _REMEDY = "add --set proxy_auth=USER:PASSWORD, or --set open_proxy=true to let anyone use it"
 
 
-class Option(NamedTuple):
+class ScriptOption(NamedTuple):
     name: str
     help: str
     many: bool = False
@@ -40,7 +40,7 @@ class Option(NamedTuple):
 class Script:
     """What a script lists as its addon. A reload of the script leaves the running job alone."""
 
-    def __init__(self, options: Iterable[Option], main: Main) -> None:
+    def __init__(self, options: Iterable[ScriptOption], main: Main) -> None:
         self._options = tuple(options)
         self._main = main
 
@@ -58,11 +58,11 @@ class Host:
 
     name = "warcsieve_host"
 
-    def __init__(self, options: Sequence[Option], main: Main) -> None:
+    def __init__(self, options: Sequence[ScriptOption], main: Main) -> None:
         self.stopping = asyncio.Event()
         self.addons: list[Sieve] = []
         self._options = options
-        self._own: list[Option] = []
+        self._own: list[ScriptOption] = []
         self._main = main
         self._task: asyncio.Task[int] | None = None
         self._ready = asyncio.Event()

@@ -16,7 +16,7 @@ from warcsieve.jobs.proxying import recording_sieve
 from warcsieve.jobs.sites import sites_to_crawl
 from warcsieve.jobs.traffic_log import log_outcome
 from warcsieve.policy.job import Job
-from warcsieve.proxy.hosting import Host, Option, Script
+from warcsieve.proxy.hosting import Host, Script, ScriptOption
 from warcsieve.settings import JobSource
 from warcsieve.settings.table import SETTINGS
 
@@ -27,11 +27,11 @@ _KEYS_OF_OTHER_COMMANDS = ("filters", "labels", "browser", "tabs", "settle")
 class Warcsieve(Script):
     def __init__(self) -> None:
         options = [
-            Option("job", "warcsieve: the job file; warcsieve.yaml by default."),
-            Option("replay", "warcsieve: answer from the archive instead of recording."),
+            ScriptOption("job", "warcsieve: the job file; warcsieve.yaml by default."),
+            ScriptOption("replay", "warcsieve: answer from the archive instead of recording."),
         ]
         options += [
-            Option(setting.key, f"warcsieve: {setting.help}", setting.many)
+            ScriptOption(setting.key, f"warcsieve: {setting.help}", setting.many)
             for setting in SETTINGS.values()
             if setting.group not in _GROUPS_OF_OTHER_COMMANDS
             and setting.key not in _KEYS_OF_OTHER_COMMANDS

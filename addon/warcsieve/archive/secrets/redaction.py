@@ -13,7 +13,7 @@ from typing import Any
 from urllib.parse import quote_from_bytes, unquote_to_bytes
 
 from warcsieve.archive.secrets import private_key
-from warcsieve.http.messages import Field, Headers, Request, Response
+from warcsieve.http.messages import Field, Headers, Request, Response, set_aside_name
 from warcsieve.http.secret_names import (
     MAY_HOLD_SECRET,
     Secret,
@@ -39,7 +39,9 @@ _NO_NAMES: Names = frozenset()
 _URL_HEADERS = frozenset({b"referer", b"location", b"content-location", b"refresh"})
 # Other tools' files may hold cookies under names of their own.
 _COOKIE_HEADERS = frozenset({b"cookie", b"x-wabac-preset-cookie"})
-_SET_COOKIE_HEADERS = frozenset({b"set-cookie", b"set-cookie2", b"x-archive-orig-set-cookie"})
+_SET_COOKIE_HEADERS = frozenset(
+    {b"set-cookie", b"set-cookie2", set_aside_name(b"set-cookie").lower()}
+)
 # Tools that record inside a browser join a response's cookies into one field.
 _FURTHER_COOKIE = re.compile(rb"([,\n]\s*+[^\s;,=]++=)[^;]*+")
 _USER_AND_PASSWORD = re.compile(rb"(//[^/?#:\s]*+:)[^/?#\s]+@")
