@@ -209,6 +209,7 @@ def test_reverse_mode_records_under_the_rules(serve, test_ca_file, tls):
         assert ask_directly(proxy, "/b", secure=True)[0] == 200
         assert ask_directly(proxy, "/c.zip")[0] == 403
     assert origin.targets == ["/a", "/b"]
+    assert "To use it from a browser" not in proxy.output
     assert [capture.url for capture in proxy.captures()] == list(map(origin.url, origin.targets))
 
 

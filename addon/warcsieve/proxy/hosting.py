@@ -19,7 +19,7 @@ from warcsieve.errors import JobFailed, UsageError
 from warcsieve.policy.job import Job
 from warcsieve.proxy import access, internals, pages
 from warcsieve.proxy.certificates import authority_in
-from warcsieve.proxy.options import REQUIRED_OPTIONS, refuse_unfit_options
+from warcsieve.proxy.options import HTTP_PROXY_MODES, REQUIRED_OPTIONS, refuse_unfit_options
 from warcsieve.proxy.origins import tls_policy, upstream_mode
 from warcsieve.proxy.server import RunningProxy, shut_down
 from warcsieve.proxy.sieve import Sieve
@@ -99,6 +99,11 @@ class Host:
     def requestheaders(self, flow: http.HTTPFlow) -> None:
         if not self.addons:
             flow.response = pages.problem(flow.request, 503, "warcsieve is not running")
+
+    @property
+    def is_http_proxy(self) -> bool:
+        """Whether a browser is to be given its address as that of an HTTP proxy."""
+        return ProxyMode.parse(ctx.options.mode[0]).type_name in HTTP_PROXY_MODES
 
     def given(self) -> dict[str, str | list[str]]:
         """The options that were set. mitmdump would ignore a misspelt one, so that is refused."""

@@ -42,7 +42,7 @@ _UNFIT = {
 }
 # Each keeps a crawl's request from the URL that it was meant for.
 _UNFIT_FOR_CRAWLS = ("--map-remote", "--map-local", "--server-replay")
-_EXPLICIT_MODES = ("regular", "upstream")
+HTTP_PROXY_MODES = ("regular", "upstream")
 
 
 def refuse_unfit_options(job: Job, *, crawling: bool, own_login: bool) -> None:
@@ -66,7 +66,7 @@ def refuse_unfit_options(job: Job, *, crawling: bool, own_login: bool) -> None:
 
 
 def _problem_with(mode: ProxyMode, crawling: bool, own_login: bool) -> str | None:
-    if mode.type_name in _EXPLICIT_MODES:
+    if mode.type_name in HTTP_PROXY_MODES:
         return None
     reverses_http = isinstance(mode, ReverseMode) and mode.scheme in ("http", "https")
     if not reverses_http and mode.type_name != "socks5":

@@ -67,7 +67,7 @@ async def _record(host: Host, source: JobSource, job: Job, watchers: list[Watche
         session.recorder.observe(log_outcome)
         async with host.serving(recording_sieve(session), job) as proxy:
             with _stopping_with(host, session.stop):
-                announce(job, "recording to", proxy)
+                announce(job, "recording to", proxy, steps=host.is_http_proxy)
                 await session.stop.wait()
     report_recording(job, session.recorder.tally)
     return 0
@@ -81,7 +81,7 @@ async def _replay(host: Host, source: JobSource, job: Job, watchers: list[Watche
         host.serving(replay.sieve, job) as proxy,
     ):
         with _stopping_with(host, replay.stop):
-            announce(job, "replaying", proxy)
+            announce(job, "replaying", proxy, steps=host.is_http_proxy)
             await replay.stop.wait()
     report_replay(job, replay.tally)
     return 0
