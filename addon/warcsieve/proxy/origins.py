@@ -15,7 +15,7 @@ from warcsieve.http.connection import Connection
 from warcsieve.http.dialer import Dialer, HttpProxy, Route, basic_authorization
 from warcsieve.http.errors import FetchError
 from warcsieve.http.tls import TlsPolicy
-from warcsieve.policy import Verdict
+from warcsieve.policy import Stage, Verdict
 from warcsieve.policy.job import Job
 from warcsieve.proxy.internals import wire_of
 from warcsieve.proxy.transfer import report_fault
@@ -130,4 +130,4 @@ def go_direct(flow: http.HTTPFlow) -> None:
 
 
 def _verdict_of(refused: AddressRefused) -> Verdict:
-    return Verdict(False, "address", reason=str(refused))
+    return Verdict(False, Stage.ADDRESS, reason=str(refused))

@@ -6,7 +6,7 @@ from mitmproxy import connection, http
 
 from warcsieve.archive import Capture
 from warcsieve.capture import Recorder, Ticket, Tickets
-from warcsieve.policy import Candidate, RobotsNeeded, Verdict
+from warcsieve.policy import Candidate, RobotsNeeded, Stage, Verdict
 from warcsieve.proxy import pages
 from warcsieve.proxy.admission import Admission, RobotsFetcher
 from warcsieve.proxy.transfer import CLIENT_LEFT, PendingStores, Transfer
@@ -118,7 +118,7 @@ class RecordingSide:
         if not verdict.accepted:
             self.tickets.publish(candidate, verdict)
             # What an earlier run holds is not stored again, but the page still needs it.
-            if not self._passes_refused and verdict.stage != "recrawl":
+            if not self._passes_refused and verdict.stage != Stage.RECRAWL:
                 flow.response = pages.refusal(request, candidate.url, verdict)
             return
         if _is_revalidation(request):

@@ -15,7 +15,7 @@ from warcsieve.errors import ArchiveError
 from warcsieve.http.parser import body_length
 from warcsieve.http.replies import REDIRECT_BODY_BYTES
 from warcsieve.limits import KIB, MIB
-from warcsieve.policy import Candidate, Verdict
+from warcsieve.policy import Candidate, Stage, Verdict
 from warcsieve.proxy import pages
 from warcsieve.proxy.internals import controls_of
 from warcsieve.proxy.translation import origin_ip, request_of, response_of
@@ -191,7 +191,7 @@ class Transfer:
             if verdict is None:
                 return data
             self._end(verdict)
-            if self._passes_refused and verdict.stage != "archive":
+            if self._passes_refused and verdict.stage != Stage.ARCHIVE:
                 return data
         except Exception as error:
             self._report(error)
