@@ -8,6 +8,7 @@ from pathlib import Path
 from warcsieve import dates
 from warcsieve.archive import labels
 from warcsieve.archive.reader import Archive
+from warcsieve.archive.removals import Removals
 from warcsieve.archive.secrets.redaction import redact_text
 from warcsieve.archive.secrets.redactor import Redactor
 from warcsieve.archive.secrets.spellings import exact_spellings
@@ -32,6 +33,7 @@ class Journal(Archive):
         self.run_id = run_id
         self.keep_secrets = keep_secrets
         self.redactor = Redactor(self)
+        self.removals = Removals.of(path)
 
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
@@ -54,7 +56,14 @@ class Journal(Archive):
         size: int | None = None,
         mime: str | None = None,
     ) -> None:
-        """A verdict that repeats the URL's last one takes over its row, so updates stay small."""
+        """A verdict that repeats the URL's last one takes over its row, so updates stay small.
+
+        There is none for a URL that was removed, so that no report can name it.
+        """
+        if self.removals.covering(url):
+            return
+        if via and self.removals.covering(via):
+            via = None
         if not self.keep_secrets:
             url, via = self.redactor.url(url, via), via and self.redactor.url(via)
             reason, rule = reason and redact_text(reason), rule and redact_text(rule)

@@ -7,7 +7,7 @@ import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
 
-from warcsieve.archive import index, locks, schema
+from warcsieve.archive import index, locks, removals, schema
 from warcsieve.archive.locks import Lock
 from warcsieve.archive.upkeep import recovery
 from warcsieve.errors import ArchiveError
@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 # A killed process frees its lock a moment after its parent has seen it die.
 _PATIENCE_SECONDS = 0.5
 _DATABASES = (index.FILE, "cache.sqlite", "search.sqlite")
-_FILES = (*_DATABASES, "imports.sqlite", "profile-name")
+_FILES = (*_DATABASES, "imports.sqlite", "profile-name", removals.FILE)
 
 
 def exists(path: Path) -> bool:
