@@ -1,6 +1,6 @@
 import pytest
 
-from warcsieve.export.runtime.scripts import Script
+from warcsieve.export.runtime.scripts import PageScript
 
 
 @pytest.mark.parametrize(
@@ -19,4 +19,4 @@ def test_only_reads_of_location_are_adapted(code):
     """The guillemets mark what is to be wrapped."""
     plain = code.replace("«", "").replace("»", "")
     wrapped = code.replace("«", "warcsieve.location(").replace("»", ")")
-    assert (Script(plain).adapted() or plain) == wrapped
+    assert (PageScript(plain).adapted() or plain) == wrapped

@@ -27,9 +27,9 @@ WANT_RUNTIME, WANT_ADAPTED, WANT_CODE, WANT_TRAFFIC = "runtime", "adapted", "cod
 
 # They share one scope, and run in this order.
 _RUNTIME_PARTS = (
-    *("patching", "addresses", "silence", "store", "matching", "catalog", "requests", "styles"),
-    *("elements", "modules", "navigation", "location", "watching", "workers", "cookies"),
-    "exposing",
+    *("patching", "addresses", "silence", "store", "misses", "matching", "catalog", "requests"),
+    *("styles", "elements", "modules", "navigation", "location", "handlers", "watching"),
+    *("workers", "cookies", "rescue", "exposing"),
 )
 # Few but scripts have a use for these, so they are offered even if no script was seen to ask.
 _DATA_TYPE = re.compile(r".*[/+](json|yaml|csv|markdown|wasm)|application/xml")

@@ -75,12 +75,8 @@ function* find(urls, method = "GET", body = "") {
 
 function* bodyOf(reply) {
   const body = yield reply.body;
-  if (!body) return null;
-  if ("text" in body) return new Blob([body.text], { type: reply.type });
-  const binary = atob(body.base64);
-  const bytes = new Uint8Array(binary.length);
-  for (let at = 0; at < bytes.length; at++) bytes[at] = binary.charCodeAt(at);
-  return new Blob([bytes], { type: reply.type });
+  if (!body || body.gzip) return null;
+  return new Blob([body.text ?? body.blob ?? bytesOf(body.base64)], { type: reply.type });
 }
 
 // Where an element finds the file. What needs CORS cannot come from disk, so it becomes a blob.

@@ -43,6 +43,15 @@ function inTurn(promise, then) {
   return lastTurn;
 }
 
+function useOf(element) {
+  const tag = element.localName === "link" ? element.as || "style" : element.localName;
+  if (tag === "script" || tag === "style") return tag;
+  if (tag === "fetch") return "data";
+  if (/frame|embed|object|document/.test(tag)) return "frame";
+  const isPicture = element.parentNode?.localName === "picture";
+  return /audio|video|track|source/.test(tag) && !isPicture ? "media" : "image";
+}
+
 function* localSource(element, reference) {
   const urls = meanings(reference);
   if (!urls.length) return reference;
@@ -53,7 +62,8 @@ function* localSource(element, reference) {
   const readsPixels = tag !== "script" && tag !== "link" && element.hasAttribute("crossorigin");
   const source = yield* sourceOf(entry, readsPixels || tag === "track" || tag === "use");
   if (source) return source;
-  reportMissing(urls[0]);
+  const isAside = tag === "link" && !element.relList.contains("stylesheet");
+  if (!isAside || element.hasAttribute("as")) reportMissing(useOf(element), urls[0], { element, isAside });
   if (urls.some(disk.holds)) return reference;
   return tag.endsWith("frame") ? "about:blank" : `${disk.support}missing`;
 }

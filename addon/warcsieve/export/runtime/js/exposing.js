@@ -1,4 +1,4 @@
-// What data files and adapted scripts call.
+// What data files, adapted scripts and the check call.
 
 Object.defineProperty(globalThis, "warcsieve", {
   value: {
@@ -10,6 +10,9 @@ Object.defineProperty(globalThis, "warcsieve", {
     meta: importMeta,
     location: locationView,
     window: windowView,
+    document: documentView,
+    missingLinks,
+    address: () => currentUrl().href,
   },
 });
 runtimeTag.remove();

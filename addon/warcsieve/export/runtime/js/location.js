@@ -21,6 +21,14 @@ const replaceState = history.replaceState.bind(history);
 const rememberAddress = (url = null) =>
   replaceState({ warcsieveUrl: web.current.href, state: unwrapState(storedState()) }, "", url);
 
+// The file of a route that only a router knows opens the router's page, and names the route.
+const [, handedRoute] = /^#warcsieve-route=(.*)/.exec(location.hash) ?? [];
+const route = handedRoute && parseUrl(unescape(handedRoute));
+if (route?.origin === web.page.origin) {
+  web.current = route;
+  rememberAddress(disk.page.href.split(/[?#]/)[0] + route.search + route.hash);
+}
+
 followHistory();
 if (web.current.search && !location.search) rememberAddress(web.current.search + location.hash);
 addEventListener("popstate", followHistory);
@@ -35,6 +43,7 @@ for (const name of ["pushState", "replaceState"]) {
     original({ warcsieveUrl: url.href, state }, title, local);
     web.current = url;
     if (moves) leaveIfRenamed(given);
+    if (moves) eventually(pageAt([url])).then((entry) => entry || reportMissing("route", url));
   });
 }
 
@@ -72,10 +81,31 @@ for (const part of URL_PARTS) {
 
 // Adapted scripts pass whatever is named `location` through this.
 const locationView = (value) => (value === location ? webLocation : value);
-const windowView = (value) =>
-  value === window || value === document
-    ? new Proxy({}, { get: (_, name) => locationView(value[name]) })
-    : value;
+
+// Each file is an origin of its own, so little more than this is open in another window.
+const isWindow = (value) => Object(value) === value && value.window === value;
+const locationOf = (other) => ({
+  assign: (reference) => send(other.location, reference),
+  replace: (reference) => send(other.location, reference, true),
+  set href(reference) {
+    send(other.location, reference);
+  },
+});
+
+// And through this, whatever they take `location` from or assign it to.
+function windowView(value) {
+  const isOwn = value === window || value === document;
+  if (!isOwn && !isWindow(value)) return value;
+  const place = isOwn ? webLocation : locationOf(value);
+  return new Proxy(
+    {},
+    {
+      get: (_, name) => (name === "location" ? place : value[name]),
+      set: (_, name, reference) => Reflect.set(place, "href", reference),
+    },
+  );
+}
+const documentView = (owner) => windowView(isWindow(owner) ? owner : owner.document);
 
 // Scripts compare links with the location, so the two must be seen in the same world.
 function linkUrl(link) {

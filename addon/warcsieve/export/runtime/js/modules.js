@@ -51,7 +51,10 @@ async function readModule(href) {
   const parts = entry?.code && (await load(entry.code));
   if (parts) return { url: entry.redirected || entry.renamed ? entry.url : urls[0].href, parts };
   let blob = entry?.reply && (await eventually(bodyOf(entry.reply)));
-  if (!blob) throw new TypeError(`Failed to fetch dynamically imported module: ${urls[0]}`);
+  if (!blob) reportMissing("script", urls[0]);
+  if (!blob || entry.reply.status >= 400) {
+    throw new TypeError(`Failed to fetch dynamically imported module: ${urls[0]}`);
+  }
   if (blob.type.startsWith("text/css")) {
     blob = new Blob([await localCss(await blob.text())], { type: "text/css" });
   }
@@ -91,7 +94,7 @@ function link(module, cycles) {
 }
 
 function addScript(attributes, text = "") {
-  const script = document.createElementNS("http://www.w3.org/1999/xhtml", "script");
+  const script = document.createElementNS(XHTML, "script");
   for (const [name, value] of Object.entries(attributes)) setAttribute(script, name, value);
   script.text = text;
   script.async = "async" in attributes;

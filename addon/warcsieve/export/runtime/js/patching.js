@@ -39,7 +39,9 @@ const { Promise, URL, Blob, Response, Request, MutationObserver } = globalThis;
 const getAttribute = Function.call.bind(Element.prototype.getAttribute);
 const setAttribute = Function.call.bind(Element.prototype.setAttribute);
 const removeAttribute = Function.call.bind(Element.prototype.removeAttribute);
+const attachShadow = Function.call.bind(Element.prototype.attachShadow);
+const logLine = console.info.bind(console);
 const writeMarkup = document.write.bind(document);
 
+const XHTML = "http://www.w3.org/1999/xhtml";
 const blobUrl = (content, type) => URL.createObjectURL(new Blob([content], { type }));
-const reportMissing = (what) => console.info(`warcsieve: not in this copy: ${what}`);

@@ -43,12 +43,19 @@ function answerRequests(answer, answerNow) {
     });
   }
 
+  // Nobody waits for a prefetch, nor for a request whose reply cannot be read.
+  const isAside = (request, options) =>
+    request.keepalive ||
+    request.mode === "no-cors" ||
+    options?.priority === "low" ||
+    /prefetch/i.test([...request.headers].join());
+
   const nativeFetch = fetch.bind(globalThis);
   globalThis.fetch = async function fetch(input, options) {
     const url = input instanceof Request ? input.url : String(input);
     if (needsNoHelp(url)) return nativeFetch(input, options);
     const request = new Request(input instanceof Request ? input : ANYWHERE, options);
-    const reply = await answer(url, request.method, await bodyText(request));
+    const reply = await answer(url, request.method, await bodyText(request), isAside(request, options));
     request.signal.throwIfAborted();
     if (!reply) throw new TypeError("Failed to fetch");
     return toResponse(shaped(reply, request.method, request.headers.get("range")));
@@ -90,7 +97,7 @@ function answerRequests(answer, answerNow) {
     if (!call.async) return transfer(this, call, answerNow(call.url, call.method, `${body ?? ""}`));
     call.asked = true;
     bodyText(new Response(body))
-      .then((text) => answer(call.url, call.method, text))
+      .then((text) => answer(call.url, call.method, text, false))
       .then((reply) => transfer(this, call, reply));
   });
   wrapMethod(xhr, "abort", function (original) {
@@ -122,7 +129,7 @@ function forwardCallback(asked, recorded) {
   }
 }
 
-function* replyTo(reference, method, body, base) {
+function* replyTo(reference, method, body, isAside, base) {
   const urls = meanings(reference, base);
   let entry = yield* find(urls, method, body);
   if (!entry && method === "HEAD") entry = yield* find(urls);
@@ -132,8 +139,8 @@ function* replyTo(reference, method, body, base) {
     const url = entry.redirected || entry.renamed ? entry.url : withoutHash(urls[0]);
     return { ...entry.reply, blob, url, redirected: entry.redirected };
   }
-  if (entry?.file && method === "GET") openInsteadOfFetching(entry);
-  reportMissing(`${method} ${urls[0] ?? reference}`);
+  const use = method === "GET" || method === "HEAD" ? "data" : "sent";
+  reportMissing(use, entry?.url ?? urls[0], { isAside: isAside || method === "HEAD" });
   return null;
 }
 

@@ -1,16 +1,17 @@
 // Silence: nothing that a script does reaches the network.
 
-// The policy is the guarantee; the other parts only make things work. It lets through the
-// embedded files that the export itself left pointing at the web.
-{
+function addPolicy(content) {
   const policy = document.createElement("meta");
-  policy.httpEquiv = "Content-Security-Policy";
-  policy.content =
-    "default-src 'self' file: data: blob: 'unsafe-inline' 'unsafe-eval' " +
-    `${runtimeTag.dataset.live ?? ""}; connect-src data: blob:`;
-  document.head?.append(policy);
+  document.head?.append(Object.assign(policy, { httpEquiv: "Content-Security-Policy", content }));
   policy.remove(); // It stays in force.
 }
+
+// The policy is the guarantee; the other parts only make things work. It lets through the
+// embedded files that the export itself left pointing at the web.
+addPolicy(
+  "default-src 'self' file: data: blob: 'unsafe-inline' 'unsafe-eval' " +
+    `${runtimeTag.dataset.live ?? ""}; connect-src data: blob:`,
+);
 
 wrapMethod(Navigator.prototype, "sendBeacon", () => true);
 

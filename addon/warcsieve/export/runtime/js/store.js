@@ -4,8 +4,24 @@
 const delivered = new Map();
 const deliveries = new Map();
 
+// The nonce that lets data files run where the page's own scripts may not.
+const OWN_SCRIPT = "warcsieve";
+
 function deliver(name, value) {
   delivered.set(name, value);
+}
+
+function bytesOf(base64) {
+  const binary = atob(base64);
+  const bytes = new Uint8Array(binary.length);
+  for (let at = 0; at < bytes.length; at++) bytes[at] = binary.charCodeAt(at);
+  return bytes;
+}
+
+async function unpacked(value) {
+  if (!value?.gzip) return value;
+  const packed = new Blob([bytesOf(value.gzip)]).stream();
+  return { blob: await new Response(packed.pipeThrough(new DecompressionStream("gzip"))).blob() };
 }
 
 // Resolves to undefined if the file is gone. Bodies are not kept, since they may be large.
@@ -14,11 +30,12 @@ function load(name, keep = true) {
     const delivery = new Promise((resolve) => {
       const script = document.createElement("script");
       script.onload = script.onerror = () => {
-        resolve(delivered.get(name));
+        resolve(name.startsWith("body/") ? unpacked(delivered.get(name)) : delivered.get(name));
         if (keep) return;
         delivered.delete(name);
         deliveries.delete(name);
       };
+      script.nonce = OWN_SCRIPT;
       setAttribute(script, "src", `${disk.support}data/${name}.js`);
       document.documentElement.append(script);
       script.remove(); // It runs all the same, and the page never sees it.

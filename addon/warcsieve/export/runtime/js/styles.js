@@ -40,6 +40,7 @@ async function localCss(css) {
     if (cssSources.has(key)) return;
     const lookup = function* () {
       const source = yield* sourceOf(yield* find(meanings(reference)), needsCors);
+      if (!source) reportMissing("image", meanings(reference)[0], { isAside: true });
       const changes = source && source !== parseUrl(reference, disk.page)?.href;
       cssSources.set(key, changes ? source : null);
       if (changes) cssSources.set(cssKey(source, needsCors), null);

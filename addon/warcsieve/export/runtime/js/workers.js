@@ -40,11 +40,16 @@ function workerStart() {
     self.warcsieve = {
       location: (value) => value,
       window: (value) => value,
+      document: (value) => value.document,
       meta: (base) => ({ url: base, resolve: (specifier) => new URL(specifier, base).href }),
       importer: (base) => async (specifier, options) =>
         import(blobOf(await ask("import", String(specifier), base)), options),
     };
-    const local = (href) => (scripts.has(href) ? blobOf(scripts.get(href)) : href);
+    const local = (href) => {
+      if (scripts.has(href)) return blobOf(scripts.get(href));
+      ask("missing", href);
+      return href;
+    };
     wrapMethod(self, "importScripts", (original, ...references) =>
       original(...references.map((reference) => local(new URL(reference, url).href))),
     );
@@ -84,6 +89,7 @@ async function workerSetup(url, isModule) {
 
 function answerWorker(port, url) {
   port.onmessage = async ({ data: [number, kind, ...question] }) => {
+    if (kind === "missing") return reportMissing("script", question[0]);
     const answer =
       kind === "import" ? graphAt(...question) : eventually(replyTo(...question, url));
     port.postMessage([number, await answer.catch(() => null)]);
@@ -102,10 +108,7 @@ wrapConstructor("Worker", (create, reference, options) => {
       answerWorker(port1, url.href);
       post({ warcsieveStart: setup }, [port2]);
     },
-    () => {
-      reportMissing(url);
-      worker.dispatchEvent(new ErrorEvent("error"));
-    },
+    () => worker.dispatchEvent(new ErrorEvent("error")),
   );
   return worker;
 });
