@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from support.crawling import PNG, held, links
 from support.origin import Reply
-from warcsieve.crawl.fetcher import Link, Order
+from warcsieve.crawl.fetching.fetcher import Download, Link
 from warcsieve.http.cookies import CookieJar
 from warcsieve.jobs import loop
 from warcsieve.jobs.core import open_session
@@ -18,16 +18,16 @@ class Scripted:
 
     def __init__(self, plain, site, loads):
         self.plain, self.site, self.loads, self.ordered = plain, site, loads, []
-        self.consult = plain.consult
+        self.look_up = plain.look_up
 
-    async def fetch(self, order):
-        self.ordered.append(order.request.url.removeprefix(self.site.url("")))
-        outcome = await self.plain.fetch(order)
-        if not order.candidate.seed:
+    async def fetch(self, download):
+        self.ordered.append(download.request.url.removeprefix(self.site.url("")))
+        outcome = await self.plain.fetch(download)
+        if not download.candidate.seed:
             return outcome
         companions = []
         for url in map(self.site.url, self.loads):
-            load = Order(Candidate(url, embedded=True), replace(order.request, url=url))
+            load = Download(Candidate(url, embedded=True), replace(download.request, url=url))
             companions.append((await self.plain.fetch(load)).capture)
         live = [Link(self.site.url(target), False) for target in ("/prefetched", "/live")]
         return replace(outcome, links=tuple(live), companions=tuple(companions))

@@ -8,7 +8,7 @@ import pytest
 
 from support.crawling import crawl, filters, held, in_turn, links, verdict_on
 from support.origin import Reply
-from warcsieve.crawl.retries import busy_wait
+from warcsieve.crawl.fetching.politeness import busy_wait
 from warcsieve.http.messages import Headers, Response
 
 

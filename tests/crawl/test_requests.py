@@ -11,7 +11,7 @@ import pytest
 from support.commands import warcsieve
 from support.crawling import PNG, crawl, held, images, links
 from support.origin import Raw, Reply, _Handler, redirect
-from warcsieve.crawl.requests import private_headers, referer_for
+from warcsieve.crawl.fetching.requests import private_headers, referer_for
 from warcsieve.settings import load_job
 
 

@@ -9,7 +9,7 @@ from support.crawling import crawl, links
 from support.exporting import export, file_behind, links_of
 from support.origin import Reply
 from warcsieve.archive import Archive, ArchiveWriter
-from warcsieve.crawl.requests import Requests, kept_off_http
+from warcsieve.crawl.fetching.requests import Requests, kept_off_http
 from warcsieve.http.cookies import Cookie, CookieJar
 from warcsieve.http.messages import Headers, Response
 from warcsieve.settings import load_job

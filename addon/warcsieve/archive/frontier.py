@@ -9,6 +9,7 @@ from __future__ import annotations
 import sqlite3
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields
+from enum import StrEnum
 from operator import attrgetter
 
 from warcsieve.archive.secrets import private_key
@@ -21,12 +22,32 @@ _BATCH = 500
 _SEALED = "sealed:"
 
 
+class UrlKind(StrEnum):
+    """What a URL is asked for. Only a file is stored; the others steer the crawl."""
+
+    FILE = "file"
+    SITEMAP = "sitemap"
+    GUESSED_SITEMAP = "guessed sitemap"
+    ROBOTS = "robots"  # read for the sitemaps that it names
+    WITNESS = "witness"  # asked whether it gives the same stand-in as the page that linked to it
+    LOGIN_CHECK = "login check"
+
+
+class UrlState(StrEnum):
+    REFUSED = "refused"  # before any request
+    QUEUED = "queued"
+    ACTIVE = "active"
+    DONE = "done"
+    DROPPED = "dropped"  # refused on its answer
+    FAILED = "failed"
+    POSTPONED = "postponed"  # to be queued again when all else is done
+
+
 @dataclass(slots=True)
-class Entry:
+class FrontierEntry:
     url: str
     host: str
-    # Or "sitemap", "guessed sitemap", or "robots" for the sitemaps that a robots.txt names.
-    kind: str = "file"
+    kind: UrlKind = UrlKind.FILE
     depth: int = 0
     seed: bool = False
     embedded: bool = False
@@ -35,8 +56,7 @@ class Entry:
     referer: str | None = None
     redirects: int = 0  # in a row, on the way here
     nesting: int = 0  # files embedded in each other, on the way here
-    # Or queued, active, done, dropped (refused on its answer), failed, postponed (to be retried).
-    state: str = "refused"
+    state: UrlState = UrlState.REFUSED
     charged: bool = False
     visits: int = 0
     refetch: bool = False  # ask again although this run has an answer
@@ -46,7 +66,7 @@ class Entry:
     action: str | None = None  # the sign, in the markup of a link to it, that following it acts
 
 
-_NAMES = [field.name for field in fields(Entry)]
+_NAMES = [field.name for field in fields(FrontierEntry)]
 _COLUMNS = ", ".join(_NAMES)
 _values = attrgetter(*_NAMES)
 _LINKS = ("url", "via", "referer", "live_links")
@@ -79,23 +99,23 @@ class SqliteFrontier:
             db.execute("INSERT INTO frontier_run (run_id) VALUES (?)", (run_id,))
         self._take_over()
 
-    def get(self, url: str, kind: str = "file") -> Entry | None:
+    def get(self, url: str, kind: UrlKind = UrlKind.FILE) -> FrontierEntry | None:
         return self._one("url = ? AND kind = ?", _sealed(url), kind)
 
-    def put(self, entries: Iterable[Entry]) -> None:
+    def put(self, entries: Iterable[FrontierEntry]) -> None:
         self._db.executemany(self._put, map(_row, entries))
 
-    def first(self, host: str) -> Entry | None:
+    def first(self, host: str) -> FrontierEntry | None:
         return self._one("state = 'queued' AND host = ? ORDER BY depth, id LIMIT 1", host)
 
     def queue_lengths(self) -> dict[str, int]:
         sql = f"SELECT host, count(*) FROM frontier WHERE {self._own} AND state = 'queued'"
         return dict(self._db.execute(f"{sql} GROUP BY host ORDER BY min(id)"))
 
-    def in_state(self, state: str) -> Iterator[Entry]:
+    def in_state(self, state: UrlState) -> Iterator[FrontierEntry]:
         return self._all("state = ?", state)
 
-    def seeds(self) -> Iterator[Entry]:
+    def seeds(self) -> Iterator[FrontierEntry]:
         return self._all("seed")
 
     def unaccounted(self) -> list[str]:
@@ -134,12 +154,12 @@ class SqliteFrontier:
         update = f"UPDATE frontier SET ({', '.join(_LINKS)}) = (?, ?, ?, ?) WHERE id = ?"
         self._db.executemany(update, changes)
 
-    def _one(self, where: str, *values: object) -> Entry | None:
+    def _one(self, where: str, *values: object) -> FrontierEntry | None:
         sql = f"SELECT {_COLUMNS} FROM frontier WHERE {self._own} AND {where}"
         row = self._db.execute(sql, values).fetchone()
         return _entry(row) if row else None
 
-    def _all(self, where: str, *values: object) -> Iterator[Entry]:
+    def _all(self, where: str, *values: object) -> Iterator[FrontierEntry]:
         """Reads in batches, so that the caller may write meanwhile."""
         where = f"+{self._own} AND {where}"  # The plus keeps SQLite on the order of ids.
         sql = f"SELECT id, {_COLUMNS} FROM frontier WHERE id > ? AND {where} ORDER BY id LIMIT ?"
@@ -150,12 +170,13 @@ class SqliteFrontier:
                 yield _entry(row[1:])
 
 
-def _entry(row: sqlite3.Row) -> Entry:
+def _entry(row: sqlite3.Row) -> FrontierEntry:
     values = list(row)
     for place in _LINK_PLACES:
         values[place] = values[place] and _unsealed(values[place])
-    entry = Entry(*values)
+    entry = FrontierEntry(*values)
     entry.seed, entry.embedded = bool(entry.seed), bool(entry.embedded)
+    entry.kind, entry.state = UrlKind(entry.kind), UrlState(entry.state)
     return entry
 
 
@@ -167,7 +188,7 @@ def found_on(db: sqlite3.Connection, url: str) -> str | None:
     return _unsealed(row[0]) if row and row[0] else None
 
 
-def _row(entry: Entry) -> list[object]:
+def _row(entry: FrontierEntry) -> list[object]:
     values = list(_values(entry))
     for place in _LINK_PLACES:
         values[place] = values[place] and _sealed(values[place])

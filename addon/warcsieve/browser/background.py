@@ -7,7 +7,7 @@ and a person's login. What can is that a page's request always shows what caused
 import re
 
 from warcsieve import urls
-from warcsieve.browser.shelf import Shelf
+from warcsieve.browser.cache import RunCache
 from warcsieve.http.messages import Request
 from warcsieve.policy.actions import request_acts
 from warcsieve.policy.job import Job
@@ -32,12 +32,12 @@ def is_background(request: Request) -> bool:
     return is_vendor and not any(map(headers.get, _SIGNS_OF_A_PAGE))
 
 
-def is_stray(request: Request, job: Job, shelf: Shelf) -> bool:
+def is_stray(request: Request, job: Job, cache: RunCache) -> bool:
     """In a crawl, also what may act and no tab has let through: a closing page's last request, or
     that of a frame from another site. Its body is not here yet, and so cannot speak for it.
     """
     if is_background(request):
         return True
-    if job.scope.follow_actions or shelf.is_coming(request.url):
+    if job.scope.follow_actions or cache.is_coming(request.url):
         return False
     return request_acts(request.method, request.url, "", has_login=job.has_login)

@@ -11,7 +11,7 @@ _PROGRAMS = (
     "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
 )
 # These cut the browser's own traffic down. `background` recognises what is left.
-_QUIET = (
+QUIET_FLAGS = (
     "--disable-background-networking",
     "--disable-breakpad",
     "--disable-client-side-phishing-detection",
@@ -55,5 +55,5 @@ def proxy_flags(host: str, port: int, spki: str) -> list[str]:
         "--disable-quic",
         "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
         f"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE {host}",
-        *_QUIET,
+        *QUIET_FLAGS,
     ]

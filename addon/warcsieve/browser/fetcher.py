@@ -12,16 +12,16 @@ from playwright.async_api import Error
 
 from warcsieve import links
 from warcsieve.archive import Capture
+from warcsieve.browser.cache import RunCache
 from warcsieve.browser.headless import Headless
-from warcsieve.browser.interception import Interceptor, Source
-from warcsieve.browser.pace import Pace
-from warcsieve.browser.shelf import Shelf
+from warcsieve.browser.interception import Interceptor, StoredPage
 from warcsieve.browser.tab import Tab, TabFailed
 from warcsieve.crawl.context import Context
-from warcsieve.crawl.fetcher import Fetcher, Link, Order, Outcome
-from warcsieve.crawl.requests import Requests
+from warcsieve.crawl.fetching.fetcher import Download, FetchResult, Link
+from warcsieve.crawl.fetching.robots import RobotsKeeper
+from warcsieve.crawl.fetching.user_agent import UserAgent
 from warcsieve.errors import LimitExceeded
-from warcsieve.http.messages import Reply, Request
+from warcsieve.http.messages import Request
 from warcsieve.media import SNIFF_BYTES, DecodeError, is_page, real_type
 from warcsieve.policy import has_content
 from warcsieve.scanning import read_body
@@ -42,34 +42,33 @@ class BrowserFetcher:
     def __init__(
         self,
         context: Context,
-        plain: Fetcher,
-        requests: Requests,
+        agent: UserAgent,
+        robots: RobotsKeeper,
         browser: Headless,
-        shelf: Shelf,
-        pace: Pace,
+        cache: RunCache,
     ) -> None:
         self._context = context
-        self._plain = plain
-        self._requests = requests
+        self._agent = agent
+        self._robots = robots
+        self._requests = agent.requests
         self._browser = browser
-        self._shelf = shelf
-        self._pace = pace
+        self._cache = cache
 
-    async def consult(self, request: Request, limit: int) -> Reply:
-        async with self._pace.turn(request.url):
-            return await self._plain.consult(request, limit)
-
-    async def fetch(self, order: Order) -> Outcome:
-        url = order.request.url
-        wants_page = "text/html" in (order.request.headers.get("accept") or "")
-        if not wants_page and order.candidate.embedded:
-            held = await self._shelf.take(url)
-            return Outcome(capture=held) if held and held.status == 200 else await self._get(order)
-        order = replace(order, request=self._as_navigation(order.request))
+    async def fetch(self, download: Download) -> FetchResult:
+        url = download.request.url
+        wants_page = "text/html" in (download.request.headers.get("accept") or "")
+        if not wants_page and download.candidate.embedded:
+            held = await self._cache.take(url)
+            return (
+                FetchResult(capture=held)
+                if held and held.status == 200
+                else await self._get(download)
+            )
+        download = replace(download, request=self._as_navigation(download.request))
         found = _Found()
         for is_retry in (False, True):
-            outcome = await self._get(order)
-            if not (outcome.capture and (source := self._source_of(outcome.capture, order))):
+            outcome = await self._get(download)
+            if not (outcome.capture and (source := self._page_for_tab(outcome.capture, download))):
                 break
             outcome = self._learn_cookies(url, outcome)
             cookies = self._requests.cookies.header(url)
@@ -85,18 +84,17 @@ class BrowserFetcher:
                 else:
                     log.info("%s: trying a new tab: %s", url, reason)
             again = self._requests.build(url, page=True, referer=source.referer)
-            order = replace(order, request=self._as_navigation(again))
+            download = replace(download, request=self._as_navigation(again))
         return replace(outcome, links=tuple(found.links), companions=tuple(found.captures))
 
-    async def _get(self, order: Order) -> Outcome:
-        with self._shelf.expecting(order.request.url):
-            async with self._pace.turn(order.request.url):
-                return await self._plain.fetch(order)
+    async def _get(self, download: Download) -> FetchResult:
+        with self._cache.expecting(download.request.url):
+            return await self._agent.fetch(download)
 
-    async def _show(self, source: Source, found: _Found) -> bool:
+    async def _show(self, source: StoredPage, found: _Found) -> bool:
         """Adds to `found`, even if the tab fails. Returns whether the page asked for a reload."""
         job = self._context.job
-        interceptor = Interceptor(source, self._context, self._shelf, self._pace)
+        interceptor = Interceptor(source, self._context, self._cache, self._agent, self._robots)
         async with self._browser.tab() as page:
             tab = Tab(page, interceptor, job)
             await interceptor.attach(await page.context.new_cdp_session(page))
@@ -117,7 +115,7 @@ class BrowserFetcher:
             headers = headers.without("if-none-match", "if-modified-since")
         return replace(request, headers=headers)
 
-    def _learn_cookies(self, url: str, outcome: Outcome) -> Outcome:
+    def _learn_cookies(self, url: str, outcome: FetchResult) -> FetchResult:
         """The tab needs them now, and the crawler must not later undo what scripts make of them."""
         if not (response := outcome.response):
             return outcome
@@ -125,7 +123,7 @@ class BrowserFetcher:
         headers = response.headers.without("set-cookie")
         return replace(outcome, response=replace(response, headers=headers))
 
-    def _source_of(self, capture: Capture, order: Order) -> Source | None:
+    def _page_for_tab(self, capture: Capture, download: Download) -> StoredPage | None:
         """The page for a tab. Without scripts there is nothing that the crawler cannot see."""
         writer = self._context.writer
         is_download = (capture.disposition or "").lower().startswith("attachment")
@@ -147,7 +145,7 @@ class BrowserFetcher:
             return None
         headers = writer.response(capture).headers
         headers = headers.replacing("Content-Type", f"{kind}; charset={scan.encoding}")
-        referer = order.request.headers.get("referer")
-        url = order.request.url
+        referer = download.request.headers.get("referer")
+        url = download.request.url
         actions = links.actions_of(scan, links.Resolver().resolve(scan, url))
-        return Source(url, capture.status, headers, body, referer, actions)
+        return StoredPage(url, capture.status, headers, body, referer, actions)

@@ -13,7 +13,7 @@ from playwright.async_api import Browser, BrowserContext, Error, Page, Playwrigh
 from warcsieve import urls
 from warcsieve.browser.chromium import can_sandbox, find_chromium
 from warcsieve.browser.cookies import for_browser, from_browser
-from warcsieve.crawl.requests import private_headers
+from warcsieve.crawl.fetching.requests import private_headers
 from warcsieve.errors import JobFailed
 from warcsieve.http.cookies import Cookie, CookieJar
 from warcsieve.policy.job import Job

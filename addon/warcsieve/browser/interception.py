@@ -13,20 +13,21 @@ from playwright.async_api import CDPSession, Error
 
 from warcsieve import limits, urls
 from warcsieve.archive import Capture
-from warcsieve.browser.shelf import Shelf, is_settled
-from warcsieve.crawl import retries
-from warcsieve.crawl.fetcher import Link
-from warcsieve.crawl.requests import private_headers
+from warcsieve.browser.cache import RunCache, is_settled
+from warcsieve.crawl.fetching.fetcher import Link
+from warcsieve.crawl.fetching.politeness import BUSY_STATUSES
+from warcsieve.crawl.fetching.requests import private_headers
 from warcsieve.errors import ArchiveError, LimitExceeded
 from warcsieve.http.messages import Headers, header_text
 from warcsieve.media import DecodeError, is_page
-from warcsieve.policy import Candidate
+from warcsieve.policy import Candidate, RobotsNeeded
 from warcsieve.policy.actions import request_acts
 from warcsieve.scanning import read_body
 
 if TYPE_CHECKING:
-    from warcsieve.browser.pace import Pace
     from warcsieve.crawl.context import Context
+    from warcsieve.crawl.fetching.robots import RobotsKeeper
+    from warcsieve.crawl.fetching.user_agent import UserAgent
 
 # A script may get a new answer each time, so its requests always go out.
 _SCRIPTED = frozenset({"XHR", "Fetch"})
@@ -43,7 +44,7 @@ _EXCUSED_FILES, _EXCUSED_CALLS = 300, 30
 
 
 @dataclass(frozen=True, slots=True)
-class Source:
+class StoredPage:
     """A page that is downloaded already, as the tab is to get it."""
 
     url: str
@@ -57,7 +58,14 @@ class Source:
 class Interceptor:
     """`links` is what the crawler has to fetch for the page, and `captures` what it need not."""
 
-    def __init__(self, source: Source, context: Context, shelf: Shelf, pace: Pace) -> None:
+    def __init__(
+        self,
+        source: StoredPage,
+        context: Context,
+        cache: RunCache,
+        agent: UserAgent,
+        robots: RobotsKeeper,
+    ) -> None:
         self.links: dict[Link, None] = {}
         self.captures: list[Capture] = []
         self.wants_reload = False
@@ -66,8 +74,9 @@ class Interceptor:
         self._context = context
         self._job = context.job
         self._actions = dict(source.actions)
-        self._shelf = shelf
-        self._pace = pace
+        self._cache = cache
+        self._agent = agent
+        self._robots = robots
         self._closed = False
         self._main_frame: str | None = None
         self._excuses = {False: _EXCUSED_FILES, True: _EXCUSED_CALLS}
@@ -128,7 +137,7 @@ class Interceptor:
             elif (
                 url is None
                 or _is_needless(event)
-                or self._shelf.was_refused(url)
+                or self._cache.was_refused(url)
                 or self._refuses_as_action(request, url)
             ):
                 await self._fail(event)
@@ -150,7 +159,7 @@ class Interceptor:
         candidate = Candidate(url, embedded=True, via=self._source.url, action=sign)
         refusal = self._context.policy.action_guard.judge(candidate)
         # The verdict on a URL that is also read must stay that of its capture.
-        if refusal and not self._shelf.writer.latest(url):
+        if refusal and not self._cache.writer.latest(url):
             self._context.recorder.record_refusal(candidate, refusal)
         return refusal is not None
 
@@ -171,7 +180,7 @@ class Interceptor:
         self.waiting += 1
         try:
             async with asyncio.timeout(self._job.network.timeout):
-                capture = await self._shelf.take(url)
+                capture = await self._cache.take(url)
         except TimeoutError:
             return False
         finally:
@@ -179,8 +188,8 @@ class Interceptor:
         if not capture or capture.size > _REUSED_BYTES:
             return False
         try:
-            headers = self._shelf.writer.response(capture).headers
-            body = read_body(self._shelf.writer.body(capture))
+            headers = self._cache.writer.response(capture).headers
+            body = read_body(self._cache.writer.body(capture))
         except (ArchiveError, DecodeError, LimitExceeded):
             return False
         # Many servers grant CORS only when asked, and the crawler does not ask.
@@ -199,7 +208,7 @@ class Interceptor:
         link = Link(url, embedded=True)
         if request["method"] == "GET" and kind not in _SCRIPTED:
             self.links[link] = None  # Until it is captured.
-        with self._shelf.expecting(url) as coming:
+        with self._cache.expecting(url) as coming:
             async with contextlib.AsyncExitStack() as stack:
                 await self._wait_for_turn(stack, url, kind in _SCRIPTED)
                 await self._session.send("Fetch.continueRequest", self._continuation(event, url))
@@ -207,11 +216,11 @@ class Interceptor:
                 await asyncio.wait([coming], timeout=_TURN_SECONDS)
             outcome = await coming
         if not isinstance(outcome, Capture):
-            if self._shelf.was_refused(url):
+            if self._cache.was_refused(url):
                 self.links.pop(link, None)
             return
-        if outcome.status in retries.BUSY_STATUSES:
-            self._pace.pause(url, retries.busy_wait(self._shelf.writer.response(outcome), 1))
+        if outcome.status in BUSY_STATUSES:
+            self._agent.host_of(url).heed(self._cache.writer.response(outcome), 1)
         if outcome.method == "GET" and not is_settled(outcome):
             self.links[link] = None
         # A page that a script only fetched must still be open to a visit of its own.
@@ -227,9 +236,17 @@ class Interceptor:
         excused = self._excuses[scripted] >= 0
         self.waiting += excused
         try:
-            await stack.enter_async_context(self._pace.turn(url))
+            await self._read_robots(url)
+            await stack.enter_async_context(self._agent.host_of(url).turn())
         finally:
             self.waiting -= excused
+
+    async def _read_robots(self, url: str) -> None:
+        """Before the request takes a turn, since robots.txt needs one too and may set the delay."""
+        try:
+            self._context.policy.judge_url(Candidate(url, embedded=True))
+        except RobotsNeeded as needed:
+            await self._robots.require(needed.origin)
 
     def _continuation(self, event: dict[str, Any], url: str) -> dict[str, Any]:
         """Each hop of a redirect pauses again, so a credential never rides to another host."""

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass, replace
 
 from warcsieve import limits, links, urls
-from warcsieve.crawl.fetcher import Link
+from warcsieve.crawl.fetching.fetcher import Link
 from warcsieve.errors import LimitExceeded
 
 

@@ -7,9 +7,9 @@ from collections.abc import Awaitable
 
 from playwright.async_api import Error, Frame, Page, Request
 
-from warcsieve.browser.interception import Interceptor, Source
+from warcsieve.browser.interception import Interceptor, StoredPage
 from warcsieve.browser.live_dom import parse_reading
-from warcsieve.crawl.fetcher import Link
+from warcsieve.crawl.fetching.fetcher import Link
 from warcsieve.policy.job import Job
 
 log = logging.getLogger(__name__)
@@ -43,7 +43,7 @@ class Tab:
         page.on("requestfinished", self._on_answer)
         page.on("requestfailed", self._on_end)
 
-    async def explore(self, source: Source) -> None:
+    async def explore(self, source: StoredPage) -> None:
         """Raises TabFailed, or Playwright's Error if the tab or the browser is gone."""
         await self._in_time(
             self._page.goto(source.url, wait_until="commit", referer=source.referer, timeout=0)
@@ -58,7 +58,7 @@ class Tab:
                 seconds = self._job.browsing.settle if settled else _RESTLESS_ROUTE_SECONDS
                 settled &= await self._look_around(source, min(seconds, self._job.browsing.settle))
 
-    async def _look_around(self, source: Source, seconds: float) -> bool:
+    async def _look_around(self, source: StoredPage, seconds: float) -> bool:
         """Whether the page came to rest in time. Even one that never does is scrolled once."""
         self._time_left = seconds
         settled = await self._settle(reserve=seconds / 3)
@@ -74,7 +74,7 @@ class Tab:
                 return True
             settled = await self._settle(reserve=0)
 
-    async def _hover(self, source: Source) -> None:
+    async def _hover(self, source: StoredPage) -> None:
         if any(await self._ask_frames("hover")):
             await self._settle(reserve=0)
             await self._read(source)
@@ -95,7 +95,7 @@ class Tab:
                 self._time_left -= time.monotonic() - started
         return True
 
-    async def _read(self, source: Source) -> None:
+    async def _read(self, source: StoredPage) -> None:
         for number, text in enumerate(await self._ask_frames("read")):
             reading = await asyncio.to_thread(parse_reading, text, source.url)
             self.links.update(dict.fromkeys(reading.links))

@@ -1,12 +1,14 @@
-"""What the crawler needs of the session that it runs in."""
+"""What the crawler needs of the session that it runs in, and of the place where its URLs wait."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING, Protocol
 
+from warcsieve.archive.frontier import FrontierEntry, UrlKind, UrlState
+
 if TYPE_CHECKING:
     import asyncio
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterable, Iterator
 
     from warcsieve.archive import ArchiveWriter
     from warcsieve.capture import Recorder
@@ -35,3 +37,29 @@ class Context(Protocol):
     def state(self) -> RobotsStore: ...
 
     def on_reload(self, callback: Callable[[], None]) -> None: ...
+
+
+class Frontier(Protocol):
+    """The URLs of one run. An entry is known by its URL and kind."""
+
+    def get(self, url: str, kind: UrlKind = UrlKind.FILE) -> FrontierEntry | None: ...
+
+    def put(self, entries: Iterable[FrontierEntry]) -> None:
+        """Adds entries, or replaces them. One that is replaced keeps its turn."""
+
+    def first(self, host: str) -> FrontierEntry | None:
+        """The host's queued entry that is nearest to a seed, and of those the oldest."""
+
+    def queue_lengths(self) -> dict[str, int]:
+        """By host, in the order in which the hosts were met."""
+
+    def in_state(self, state: UrlState) -> Iterator[FrontierEntry]: ...
+
+    def seeds(self) -> Iterator[FrontierEntry]:
+        """The seeds, and the URLs that they redirect to."""
+
+    def unaccounted(self) -> list[str]:
+        """URLs that the run has captured but not charged: recovery finds such after a crash."""
+
+    def swap_rules(self, rules: str) -> str | None:
+        """Notes the rules in force, and gives those that were noted before."""

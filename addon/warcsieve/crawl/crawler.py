@@ -8,24 +8,22 @@ import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from warcsieve import limits
 from warcsieve.archive import Capture
-from warcsieve.archive.frontier import IndexFault
+from warcsieve.archive.frontier import IndexFault, UrlKind, UrlState
 from warcsieve.archive.stand_ins import table
-from warcsieve.crawl.claims import Way
-from warcsieve.crawl.intake import Intake
-from warcsieve.crawl.lanes import Lanes, Visit
-from warcsieve.crawl.meter import CeilingReached, Meter
-from warcsieve.crawl.starting import mend
-from warcsieve.crawl.steps import Planner, Step, Work
+from warcsieve.crawl.fetching.fetcher import CeilingReached
+from warcsieve.crawl.intake import Intake, Referral
+from warcsieve.crawl.planner import Need, Operation, Planner
+from warcsieve.crawl.resuming import mend
+from warcsieve.crawl.scheduler import Lease, Scheduler, Work
 from warcsieve.crawl.summary import CrawlSummary, seed_problem
 from warcsieve.errors import ArchiveError
 
 if TYPE_CHECKING:
-    from warcsieve.crawl.context import Context
-    from warcsieve.crawl.fetcher import Fetcher
-    from warcsieve.crawl.frontier import Frontier
-    from warcsieve.http.cookies import CookieJar
+    from warcsieve.crawl.context import Context, Frontier
+    from warcsieve.crawl.fetching.fetcher import Fetcher
+    from warcsieve.crawl.fetching.robots import RobotsKeeper
+    from warcsieve.crawl.fetching.user_agent import UserAgent
     from warcsieve.policy import Candidate
     from warcsieve.scanning import Scanner
 
@@ -42,20 +40,20 @@ class Crawler:
         self,
         context: Context,
         frontier: Frontier,
+        agent: UserAgent,
+        robots: RobotsKeeper,
         fetcher: Fetcher,
         scanner: Scanner,
-        cookies: CookieJar,
     ) -> None:
-        job = context.job
-        # Transfers that are under way at the limit may finish, within reason.
-        ceiling = job.crawl.max_bytes and job.crawl.max_bytes + max(job.crawl.max_bytes, limits.MIB)
+        """`fetcher` is the agent itself, or a browser that works through it."""
         self._context = context
         self._frontier = frontier
-        self._meter = Meter(job.crawl.bandwidth, ceiling)
-        self._lanes = Lanes(context)
-        self._intake = Intake(context, frontier, self._lanes)
+        self._meter = agent.meter
+        self._robots = robots
+        self._scheduler = Scheduler(context, agent.host)
+        self._intake = Intake(context, frontier, self._scheduler)
         self._planner = Planner(
-            context, self._lanes, self._intake, fetcher, scanner, cookies, self._meter
+            context, self._scheduler, self._intake, agent, robots, fetcher, scanner
         )
         self._tasks: set[asyncio.Task[None]] = set()
         self._chores: list[Iterator[None]] = []
@@ -71,8 +69,8 @@ class Crawler:
             "kept": tally.kept,
             "refused": tally.refused,
             "failed": tally.failed,
-            "queued": self._lanes.waiting,
-            "active": self._lanes.active,
+            "queued": self._scheduler.waiting,
+            "active": self._scheduler.active,
             "bytes": self._meter.total,
             "seconds": time.monotonic() - self._started,
         }
@@ -93,6 +91,7 @@ class Crawler:
             for task in (stopped, *self._tasks):
                 task.cancel()
             await asyncio.wait([stopped, *self._tasks])
+            await self._robots.close()
         if context.writer.failure:
             raise context.writer.failure
         return self._summary()
@@ -101,12 +100,12 @@ class Crawler:
         if self._context.writer.resumed:
             mend(self._context, self._frontier)
         for host, count in self._frontier.queue_lengths().items():
-            self._lanes.add(host, count)
+            self._scheduler.add(host, count)
         if self._context.writer.resumed:
             self._planner.login_watch.ask_again()
         self._reloaded()
-        self._intake.offer(self._context.job.seeds, Way(seed=True))
-        self._intake.offer(self._context.job.sitemap, Way("sitemap"))
+        self._intake.offer(self._context.job.seeds, Referral(seed=True))
+        self._intake.offer(self._context.job.sitemap, Referral(UrlKind.SITEMAP))
 
     def _reloaded(self) -> None:
         """What is queued meets the new policy in its turn. What was refused is judged again now."""
@@ -117,21 +116,21 @@ class Crawler:
         if (before := self._frontier.swap_rules(rules)) is not None:
             self._chores.append(self._intake.reconsider())
             if before != rules:
-                self._chores.append(self._intake.requeue_all("dropped"))
-        self._lanes.changed.set()
+                self._chores.append(self._intake.requeue_all(UrlState.DROPPED))
+        self._scheduler.changed.set()
 
     async def _dispatch(self) -> None:
-        lanes, follower = self._lanes, self._planner.follower
+        scheduler, follower = self._scheduler, self._planner.follower
         last_chores = [
             self._planner.login_watch.last_checks(),
-            self._intake.requeue_all("postponed"),
+            self._intake.requeue_all(UrlState.POSTPONED),
         ]
         while not self._stop_at_once:
-            lanes.changed.clear()
+            scheduler.changed.clear()
             if self._work_a_stretch():
                 await asyncio.sleep(0)
-            elif self._tasks or (lanes.waiting and not self._stopped_by):
-                await lanes.changed.wait()
+            elif self._tasks or (scheduler.waiting and not self._stopped_by):
+                await scheduler.changed.wait()
             elif self._stopped_by or not (last_chores or follower.scope_moved):
                 return
             elif follower.scope_moved:
@@ -149,42 +148,47 @@ class Crawler:
                 if next(self._chores[0], "end") == "end":
                     self._chores.pop(0)
                 continue
-            has_room = len(self._tasks) - self._lanes.active < _UNSCANNED
-            if not (lane := has_room and self._lanes.next_ready()):
+            has_room = len(self._tasks) - self._scheduler.active < _UNSCANNED
+            if not (queue := has_room and self._scheduler.next_ready()):
                 return False
-            visit = self._intake.take(lane)
-            if step := self._planner.plan(visit):
-                self._begin(visit, step)
-            self._lanes.offer(lane)
+            lease = self._intake.take(queue)
+            if operation := self._planner.plan(lease):
+                self._begin(lease, operation)
+            self._scheduler.offer(queue)
         return True
 
-    def _begin(self, visit: Visit, step: Step) -> None:
-        if step.kind != "local":
-            if limit := self._limit_reached(visit):
+    def _begin(self, lease: Lease, operation: Operation) -> None:
+        if operation.need is not Need.NONE:
+            if limit := self._limit_reached(lease):
                 self._stopped_by = limit
-                self._lanes.put_back(visit)
+                self._scheduler.put_back(lease)
                 return
-            self._downloads += step.kind == "download" and not visit.attempts
-            self._lanes.begin_request(visit.lane, exclusive=step.kind == "exclusive")
-        task = asyncio.create_task(self._perform(visit, step))
+            self._downloads += operation.need is Need.DOWNLOAD and not lease.attempts
+            self._scheduler.begin_request(lease.queue, exclusive=operation.need is Need.EXCLUSIVE)
+        # A request takes its host's turn at once, so that the scheduler sees the delay begin.
+        task = asyncio.Task(
+            self._perform(lease, operation),
+            loop=asyncio.get_running_loop(),
+            eager_start=operation.need is not Need.NONE,
+        )
         self._tasks.add(task)
         task.add_done_callback(self._finished)
 
-    def _limit_reached(self, visit: Visit) -> str | None:
+    def _limit_reached(self, lease: Lease) -> str | None:
         job = self._context.job
         if job.crawl.max_bytes and self._meter.total >= job.crawl.max_bytes:
             return "max_bytes"
-        if job.crawl.max_urls and self._downloads >= job.crawl.max_urls and not visit.attempts:
+        if job.crawl.max_urls and self._downloads >= job.crawl.max_urls and not lease.attempts:
             return "max_urls"
         return None
 
-    async def _perform(self, visit: Visit, step: Step) -> None:
+    async def _perform(self, lease: Lease, operation: Operation) -> None:
         try:
             try:
-                rest: Work | None = await step.work()
+                rest: Work | None = await operation.work()
             finally:
-                if step.kind != "local":
-                    self._lanes.end_request(visit.lane)
+                if operation.need is not Need.NONE:
+                    self._scheduler.end_request(lease.queue)
             while rest:
                 rest = await rest()
         except CeilingReached:
@@ -193,11 +197,11 @@ class Crawler:
             raise
         except Exception as error:
             log.info("%s", error, exc_info=True)
-            self._planner.setbacks.fail(visit, f"internal error: {error!r}", None)
+            self._planner.failures.fail(lease, f"internal error: {error!r}", None)
 
     def _finished(self, task: asyncio.Task[None]) -> None:
         self._tasks.discard(task)
-        self._lanes.changed.set()
+        self._scheduler.changed.set()
         if self._planner.login_watch.lapsed_at and not self._stop_at_once:
             self._stopped_by = "login"
         if not task.cancelled() and (error := task.exception()):
@@ -210,7 +214,7 @@ class Crawler:
 
     def _stop(self, cause: str) -> None:
         self._stopped_by, self._stop_at_once = cause, True
-        self._lanes.changed.set()
+        self._scheduler.changed.set()
 
     def _count_errors(self, _: Candidate, outcome: object) -> None:
         self._errors += isinstance(outcome, Capture) and outcome.status >= 400

@@ -23,7 +23,7 @@ from warcsieve.scanning import read_body
 
 if TYPE_CHECKING:
     from warcsieve.archive import Capture
-    from warcsieve.archive.frontier import Entry
+    from warcsieve.archive.frontier import FrontierEntry
     from warcsieve.crawl.context import Context
     from warcsieve.http.messages import Response
     from warcsieve.scanning import Scanner
@@ -65,7 +65,9 @@ class Discovery:
         # By URL: the legacy encoding of the page that loads a style sheet or a frame.
         self._inherited_encodings: dict[str, str] = {}
 
-    async def links_of(self, entry: Entry, capture: Capture, response: Response | None) -> Found:
+    async def links_of(
+        self, entry: FrontierEntry, capture: Capture, response: Response | None
+    ) -> Found:
         """`response` saves reading the stored head. A body that cannot be read has no links."""
         found = Found()
         try:
@@ -75,7 +77,7 @@ class Discovery:
         return found
 
     async def _scan(
-        self, entry: Entry, capture: Capture, response: Response | None, found: Found
+        self, entry: FrontierEntry, capture: Capture, response: Response | None, found: Found
     ) -> None:
         archive, url = self._context.writer, entry.url
         if entry.document and capture.refresh and (target := links.parse_refresh(capture.refresh)):
@@ -112,7 +114,7 @@ class Discovery:
         head = first_bytes(self._context.writer.body(capture), HEAD_BYTES)
         return declared_encoding(head, kind) is not None
 
-    def _take(self, leads: links.Leads, entry: Entry, found: Found) -> None:
+    def _take(self, leads: links.Leads, entry: FrontierEntry, found: Found) -> None:
         found.pages += leads.pages
         found.actions |= leads.actions
         found.frames += leads.frames
@@ -122,7 +124,7 @@ class Discovery:
             found.assets += filter(None, modules)
         self._inherited_encodings.update(dict.fromkeys(leads.heirs, leads.encoding))
 
-    def _import_map(self, leads: links.Leads, entry: Entry) -> links.ImportMap | None:
+    def _import_map(self, leads: links.Leads, entry: FrontierEntry) -> links.ImportMap | None:
         imports = None if entry.document else self._import_maps.get(entry.referer or "")
         for text in leads.import_maps:
             imports = imports or links.ImportMap()

@@ -1,4 +1,4 @@
-"""One attempt to download a URL, and what is to follow it."""
+"""One attempt to download a URL, the HEAD that may come first, and what is to follow."""
 
 from __future__ import annotations
 
@@ -6,27 +6,28 @@ import logging
 from functools import partial
 from typing import TYPE_CHECKING
 
-from warcsieve.crawl.claims import candidate_of
-from warcsieve.crawl.fetcher import Order, Outcome
-from warcsieve.crawl.reporting import status_text, warn_of
-from warcsieve.crawl.retries import RETRY_STATUSES
+from warcsieve.archive.frontier import UrlState
+from warcsieve.crawl.failures import status_text
+from warcsieve.crawl.fetching.fetcher import Download, FetchResult
+from warcsieve.crawl.fetching.politeness import RETRY_STATUSES
+from warcsieve.crawl.following import warn_of
+from warcsieve.crawl.intake import candidate_of
 from warcsieve.http.addresses import AddressRefused
 from warcsieve.http.errors import FetchError
+from warcsieve.policy.verdict import Stage
 
 if TYPE_CHECKING:
     from warcsieve.archive import Capture
-    from warcsieve.archive.frontier import Entry
+    from warcsieve.archive.frontier import FrontierEntry
     from warcsieve.crawl.context import Context
-    from warcsieve.crawl.fetcher import Fetcher
+    from warcsieve.crawl.failures import FailureHandler
+    from warcsieve.crawl.fetching.fetcher import Fetcher
+    from warcsieve.crawl.fetching.user_agent import UserAgent
     from warcsieve.crawl.following import Follower
     from warcsieve.crawl.intake import Intake
-    from warcsieve.crawl.lanes import Visit
-    from warcsieve.crawl.lapse import LoginWatch
-    from warcsieve.crawl.meter import Meter
-    from warcsieve.crawl.requests import Requests
-    from warcsieve.crawl.setbacks import Setbacks
-    from warcsieve.crawl.stand_ins import Detours
-    from warcsieve.crawl.steps import Work
+    from warcsieve.crawl.login_watch import LoginWatch
+    from warcsieve.crawl.scheduler import Lease, Scheduler, Work
+    from warcsieve.crawl.stand_ins import StandInFollower
     from warcsieve.http.messages import Response
 
 log = logging.getLogger(__name__)
@@ -35,49 +36,82 @@ log = logging.getLogger(__name__)
 _WRONG_SCHEME = frozenset({400, 403, 404, 421, 426, 497})
 
 
-class Downloads:
+class Downloader:
     """Throughout, `held` is the copy that the archive has of the URL, if any."""
 
     def __init__(
         self,
         context: Context,
         fetcher: Fetcher,
-        requests: Requests,
-        meter: Meter,
+        agent: UserAgent,
+        scheduler: Scheduler,
         intake: Intake,
         follower: Follower,
-        setbacks: Setbacks,
-        detours: Detours,
+        failures: FailureHandler,
+        stand_ins: StandInFollower,
         login_watch: LoginWatch,
     ) -> None:
         self._context = context
         self._fetcher = fetcher
-        self._requests = requests
-        self._meter = meter
+        self._agent = agent
+        self._requests = agent.requests
+        self._scheduler = scheduler
         self._intake = intake
         self._follower = follower
-        self._setbacks = setbacks
-        self._detours = detours
+        self._failures = failures
+        self._stand_ins = stand_ins
         self._login_watch = login_watch
 
-    async def download(self, visit: Visit, held: Capture | None) -> Work | None:
-        entry = visit.entry
-        visit.attempts += 1
-        if entry.seed and entry.via and visit.attempts == 1:
+    def wants_probe(self, lease: Lease, held: Capture | None) -> bool:
+        job = self._context.job
+        type_is_known = held and job.crawl.cached_type_check
+        no_use = lease.probed or lease.queue.rejects_head
+        return job.crawl.type_check == 0 and not (type_is_known or no_use)
+
+    async def probe(self, lease: Lease) -> None:
+        """Only a clear answer can refuse. Anything else is left to the GET, which is judged too."""
+        lease.probed = True
+        try:
+            response = await self._agent.head(lease.entry)
+        except (FetchError, AddressRefused):
+            lease.queue.rejects_head = True
+        else:
+            lease.queue.host.heed(response, 1)
+            lease.queue.rejects_head |= response.status in (405, 501)
+            if response.status == 200 and self._refuses_on_head(lease.entry, response):
+                return
+        self._scheduler.put_back(lease)
+
+    def _refuses_on_head(self, entry: FrontierEntry, response: Response) -> bool:
+        # Scripts often answer HEAD with a length of 0, or without a type, whatever they would send.
+        size = response.content_length or None
+        mime = response.media_type
+        candidate = candidate_of(entry)
+        verdict = self._context.policy.judge_headers(candidate, 200, size, mime)
+        if verdict.accepted or (verdict.stage == Stage.MIME and not mime):
+            return False
+        self._context.recorder.record_refusal(candidate, verdict, status=200, size=size, mime=mime)
+        self._intake.settle(entry, UrlState.DROPPED, verdict.cause)
+        return True
+
+    async def download(self, lease: Lease, held: Capture | None) -> Work | None:
+        entry = lease.entry
+        lease.attempts += 1
+        if entry.seed and entry.via and lease.attempts == 1:
             self._warn_of_lost_login(entry.via, entry.url)
         try:
-            outcome = await self._fetcher.fetch(self._order(visit, held))
+            outcome = await self._fetcher.fetch(self._order(lease, held))
         except (FetchError, AddressRefused) as error:
-            return self._setbacks.error(visit, error, held)
+            return self._failures.error(lease, error, held)
         if outcome.response:
             self._requests.learn(entry.url, outcome.response)
         if outcome.capture:
-            return await self._captured(visit, outcome, outcome.capture)
+            return await self._captured(lease, outcome, outcome.capture)
         if outcome.refusal:
-            self._intake.settle(entry, "dropped", outcome.refusal.cause)
+            self._intake.settle(entry, UrlState.DROPPED, outcome.refusal.cause)
             return None
         assert outcome.response, "an unwanted reply has a head"
-        return self._not_recorded(visit, outcome.response, held)
+        return self._not_recorded(lease, outcome.response, held)
 
     def _warn_of_lost_login(self, seed: str, target: str) -> None:
         """Or else the site would silently be kept as a stranger sees it."""
@@ -85,19 +119,23 @@ class Downloads:
             advice = "to send them there, give that address as the seed"
             log.warning("%s leads to %s, which gets no login or headers; %s", seed, target, advice)
 
-    def _order(self, visit: Visit, held: Capture | None) -> Order:
-        entry = visit.entry
+    def _order(self, lease: Lease, held: Capture | None) -> Download:
+        entry = lease.entry
         request = self._requests.build(
             entry.url,
             page=entry.document,
             referer=entry.referer,
             held=held if self._may_confirm(entry, held) else None,
         )
-        return Order(
-            candidate_of(entry), request, self._unwanted(visit, held), visit.verdict, self._meter
+        return Download(
+            candidate_of(entry),
+            request,
+            self._unwanted(lease, held),
+            lease.verdict,
+            self._agent.meter,
         )
 
-    def _may_confirm(self, entry: Entry, held: Capture | None) -> bool:
+    def _may_confirm(self, entry: FrontierEntry, held: Capture | None) -> bool:
         """A 304 passes the size and MIME rules unseen, so the copy has to pass them first."""
         if not held or held.status != 200:
             return False
@@ -111,29 +149,29 @@ class Downloads:
         policy = self._context.policy
         return policy.judge_headers(candidate_of(entry), 200, held.size, held.mime).accepted
 
-    def _unwanted(self, visit: Visit, held: Capture | None) -> frozenset[int]:
+    def _unwanted(self, lease: Lease, held: Capture | None) -> frozenset[int]:
         # A passing fault is stored only at the last attempt, and never on top of a good copy.
-        spare = self._setbacks.may_retry(visit) or (held and held.status < 400)
+        spare = self._failures.may_retry(lease) or (held and held.status < 400)
         unwanted = RETRY_STATUSES if spare else frozenset()
-        return unwanted | _WRONG_SCHEME if self._setbacks.is_guess(visit.entry) else unwanted
+        return unwanted | _WRONG_SCHEME if self._failures.is_guess(lease.entry) else unwanted
 
-    async def _captured(self, visit: Visit, outcome: Outcome, capture: Capture) -> Work:
-        entry, response, note = visit.entry, outcome.response, None
+    async def _captured(self, lease: Lease, outcome: FetchResult, capture: Capture) -> Work:
+        entry, response, note = lease.entry, outcome.response, None
         entry.visits += 1
         log.info("%s %s", 304 if capture.not_modified else capture.status, entry.url)
         if response:
-            visit.lane.heed(response, visit.attempts)
+            lease.queue.host.heed(response, lease.attempts)
         if capture.status >= 400:
             note = status_text(response) if response else f"HTTP {capture.status}"
             warn_of(self._context, entry, note)
         self._follower.take_extras(entry, outcome)
         if outcome.companions:
-            await self._meter.count(sum(companion.size for companion in outcome.companions))
+            await self._agent.meter.count(sum(companion.size for companion in outcome.companions))
         self._login_watch.note(entry, capture)
-        return partial(self._detours.follow, entry, capture, response, note)
+        return partial(self._stand_ins.follow, entry, capture, response, note)
 
-    def _not_recorded(self, visit: Visit, response: Response, held: Capture | None) -> Work | None:
+    def _not_recorded(self, lease: Lease, response: Response, held: Capture | None) -> Work | None:
         if response.status not in _WRONG_SCHEME:
-            return self._setbacks.bad_status(visit, response, held)
-        self._setbacks.try_other_scheme(visit.entry, status_text(response))
+            return self._failures.bad_status(lease, response, held)
+        self._failures.try_other_scheme(lease.entry, status_text(response))
         return None

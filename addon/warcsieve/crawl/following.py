@@ -7,26 +7,28 @@ together, and a crash cannot leave a page done whose links are lost.
 from __future__ import annotations
 
 import json
+import logging
 from itertools import starmap
 from typing import TYPE_CHECKING
 
 from warcsieve import limits, urls
-from warcsieve.archive.frontier import Entry
+from warcsieve.archive.frontier import FrontierEntry, UrlKind, UrlState
 from warcsieve.archive.secrets.redaction import REDACTED
-from warcsieve.crawl.claims import Way
 from warcsieve.crawl.discovery import Discovery, Found
-from warcsieve.crawl.fetcher import Link
-from warcsieve.crawl.reporting import report_failure
+from warcsieve.crawl.fetching.fetcher import Link
+from warcsieve.crawl.intake import Referral, candidate_of
 from warcsieve.http.messages import REDIRECT_STATUSES
 from warcsieve.media import is_page
 
 if TYPE_CHECKING:
     from warcsieve.archive import Capture
     from warcsieve.crawl.context import Context
-    from warcsieve.crawl.fetcher import Outcome
+    from warcsieve.crawl.fetching.fetcher import FetchResult
     from warcsieve.crawl.intake import Intake
     from warcsieve.http.cookies import CookieJar
     from warcsieve.http.messages import Response
+
+log = logging.getLogger(__name__)
 
 # A site may send a visitor back to the same URL once it has set a cookie.
 _VISITS_IN_A_LOOP = 3
@@ -40,6 +42,23 @@ def target_of(url: str, capture: Capture, response: Response | None = None) -> s
     if location and REDACTED in location and response:
         location = response.headers.get("location")
     return urls.resolve(url, location) if location else None
+
+
+def is_only_seed(context: Context, entry: FrontierEntry) -> bool:
+    return entry.seed and len(context.job.seeds) == 1
+
+
+def warn_of(context: Context, entry: FrontierEntry, reason: str) -> None:
+    # The job fails with its only seed, and then says why in its last line.
+    if not is_only_seed(context, entry):
+        log.warning("%s: %s%s", entry.url, reason, f" (from {entry.via})" if entry.via else "")
+
+
+def report_failure(
+    context: Context, entry: FrontierEntry, reason: str, status: int | None = None
+) -> None:
+    warn_of(context, entry, reason)
+    context.recorder.record_failure(candidate_of(entry), reason, status=status)
 
 
 class Follower:
@@ -58,7 +77,7 @@ class Follower:
         self._discovery = discovery
         self._cookies = cookies
 
-    def take_extras(self, entry: Entry, outcome: Outcome) -> None:
+    def take_extras(self, entry: FrontierEntry, outcome: FetchResult) -> None:
         """Notes what a browser saw and captured, which the stored page cannot tell again."""
         if outcome.links:
             entry.live_links = json.dumps(outcome.links)
@@ -69,14 +88,14 @@ class Follower:
             prefetched = document and Link(capture.url, embedded=False) in outcome.links
             is_live = capture.url != entry.url and REDACTED not in capture.url
             if capture.method == "GET" and is_live and not prefetched:
-                self._intake.adopt(capture.url, Way.embedded_in(entry, document=document))
+                self._intake.adopt(capture.url, Referral.embedded_in(entry, document=document))
 
     async def follow(
         self,
-        entry: Entry,
+        entry: FrontierEntry,
         capture: Capture,
         response: Response | None = None,
-        state: str = "done",
+        state: UrlState = UrlState.DONE,
         note: str | None = None,
     ) -> None:
         """Queues what the capture leads to, and settles the entry in `state`."""
@@ -99,30 +118,30 @@ class Follower:
                 (found.assets if link.embedded else found.pages).append(link.url)
         self._offer(entry, found, pages=capture.status < 400)
         if entry.seed and self._context.job.crawl.sitemaps:
-            self._intake.offer([f"{urls.origin(entry.url)}/robots.txt"], Way("robots"))
+            self._intake.offer([f"{urls.origin(entry.url)}/robots.txt"], Referral(UrlKind.ROBOTS))
         self._intake.settle(entry, state, note)
 
-    def _offer(self, entry: Entry, found: Found, pages: bool) -> None:
+    def _offer(self, entry: FrontierEntry, found: Found, pages: bool) -> None:
         if found.assets and entry.nesting < _NESTED_ASSETS:
-            self._intake.offer(found.assets, Way.embedded_in(entry, document=False))
+            self._intake.offer(found.assets, Referral.embedded_in(entry, document=False))
         if entry.nesting >= limits.NESTING:
             found.pages += found.frames
         elif found.frames and pages:
-            self._intake.offer(found.frames, Way.embedded_in(entry, document=True))
+            self._intake.offer(found.frames, Referral.embedded_in(entry, document=True))
         if found.pages and pages:
-            self._intake.offer(found.pages, Way.linked_from(entry))
+            self._intake.offer(found.pages, Referral.linked_from(entry))
         for url, sign in found.actions.items() if pages else ():
-            self._intake.offer([url], Way.linked_from(entry, sign))
+            self._intake.offer([url], Referral.linked_from(entry, sign))
 
-    def _redirect(self, entry: Entry, target: str | None) -> None:
+    def _redirect(self, entry: FrontierEntry, target: str | None) -> None:
         if not target:
             self._dead_end(entry, "it redirects to no http or https URL")
         elif entry.redirects >= limits.REDIRECTS:
             self._dead_end(entry, f"more than {limits.REDIRECTS} redirects in a row")
         elif not (start := self._loop_start(entry, target)):
             self._move_scope(entry, target)
-            self._intake.offer([target], Way.redirected_from(entry))
-        elif start.state != "done" or start.status not in REDIRECT_STATUSES:
+            self._intake.offer([target], Referral.redirected_from(entry))
+        elif start.state is not UrlState.DONE or start.status not in REDIRECT_STATUSES:
             self._move_scope(entry, target)
         elif start.visits < _VISITS_IN_A_LOOP and self._cookies.header(target):
             self._move_scope(entry, target)
@@ -130,21 +149,21 @@ class Follower:
         else:
             self._dead_end(entry, "a redirect loop")
 
-    def _loop_start(self, entry: Entry, target: str) -> Entry | None:
+    def _loop_start(self, entry: FrontierEntry, target: str) -> FrontierEntry | None:
         """The target's entry, if the redirects that led here began there or passed through it."""
-        step: Entry | None = entry
+        step: FrontierEntry | None = entry
         for _ in range(limits.REDIRECTS + 1):
             if not step or step.url == target:
                 return step
             step = self._intake.get(step.via) if step.redirects and step.via else None
         return None
 
-    def _move_scope(self, entry: Entry, target: str) -> None:
+    def _move_scope(self, entry: FrontierEntry, target: str) -> None:
         if entry.seed:
             self._context.policy.seed_redirected(entry.url, target)
             self.scope_moved = len(self._context.job.seeds) > 1
 
-    def _dead_end(self, entry: Entry, reason: str) -> None:
-        if entry.state == "done":
+    def _dead_end(self, entry: FrontierEntry, reason: str) -> None:
+        if entry.state is UrlState.DONE:
             report_failure(self._context, entry, reason)
-            self._intake.settle(entry, "done", reason)
+            self._intake.settle(entry, UrlState.DONE, reason)

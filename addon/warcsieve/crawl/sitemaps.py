@@ -8,7 +8,8 @@ from itertools import batched
 from typing import TYPE_CHECKING
 
 from warcsieve import limits, urls
-from warcsieve.crawl.claims import Way
+from warcsieve.archive.frontier import UrlKind, UrlState
+from warcsieve.crawl.intake import Referral
 from warcsieve.crawl.sitemap_format import Location, locations, sitemap_text
 from warcsieve.errors import LimitExceeded
 from warcsieve.http.addresses import AddressRefused
@@ -19,12 +20,12 @@ from warcsieve.policy import Candidate
 from warcsieve.text import human_size
 
 if TYPE_CHECKING:
-    from warcsieve.archive.frontier import Entry
-    from warcsieve.crawl.consulting import Consultant
+    from warcsieve.archive.frontier import FrontierEntry
     from warcsieve.crawl.context import Context
+    from warcsieve.crawl.failures import FailureHandler
+    from warcsieve.crawl.fetching.user_agent import UserAgent
     from warcsieve.crawl.intake import Intake
-    from warcsieve.crawl.lanes import Visit
-    from warcsieve.crawl.setbacks import Setbacks
+    from warcsieve.crawl.scheduler import Lease
     from warcsieve.policy import Robots
 
 # The protocol allows no index in an index, but sites have them.
@@ -34,38 +35,38 @@ _BATCH = 500
 
 class Sitemaps:
     def __init__(
-        self, context: Context, intake: Intake, consultant: Consultant, setbacks: Setbacks
+        self, context: Context, intake: Intake, agent: UserAgent, failures: FailureHandler
     ) -> None:
         self._context = context
         self._intake = intake
-        self._consultant = consultant
-        self._setbacks = setbacks
+        self._agent = agent
+        self._failures = failures
 
-    def take_from_robots(self, entry: Entry, robots: Robots) -> None:
+    def take_from_robots(self, entry: FrontierEntry, robots: Robots) -> None:
         """Queues the sitemaps that a robots.txt names, and the usual one."""
         listed = (urls.resolve(entry.url, reference) for reference in robots.sitemaps)
         self._offer_sitemaps(filter(None, listed), entry)
         usual = f"{urls.origin(entry.url)}/sitemap.xml"
         obeying = self._context.policy.robots
         forbidden = obeying and not robots.allows(obeying.agent, usual)
-        if not (forbidden or self._intake.get(usual, "sitemap")):
-            self._intake.offer([usual], Way("guessed sitemap"))
-        self._intake.settle(entry, "done")
+        if not (forbidden or self._intake.get(usual, UrlKind.SITEMAP)):
+            self._intake.offer([usual], Referral(UrlKind.GUESSED_SITEMAP))
+        self._intake.settle(entry, UrlState.DONE)
 
-    async def visit(self, visit: Visit) -> None:
-        visit.attempts += 1
+    async def fetch(self, lease: Lease) -> None:
+        lease.attempts += 1
         try:
-            reply = await self._consultant.read(visit.entry.url, limits.SITEMAP_BYTES)
+            reply = await self._agent.read(lease.entry.url, limits.SITEMAP_BYTES)
             if reply.response.status >= 300:
-                self._setbacks.bad_status(visit, reply.response, None)
+                self._failures.bad_status(lease, reply.response, None)
             else:
-                await self._read(visit.entry, reply)
+                await self._read(lease.entry, reply)
         except (FetchError, AddressRefused) as error:
-            self._setbacks.error(visit, error, None)
+            self._failures.error(lease, error, None)
         except (DecodeError, LimitExceeded) as error:
-            self._setbacks.fail(visit, f"bad sitemap: {error}", None)
+            self._failures.fail(lease, f"bad sitemap: {error}", None)
 
-    async def _read(self, entry: Entry, reply: Reply) -> None:
+    async def _read(self, entry: FrontierEntry, reply: Reply) -> None:
         if reply.cut:
             raise LimitExceeded(f"larger than {human_size(limits.SITEMAP_BYTES)}")
         headers, count = reply.response.headers, 0
@@ -76,19 +77,21 @@ class Sitemaps:
             await asyncio.sleep(0)
         if not count and reply.response.media_type == "text/html":
             raise FetchError("this is a page, not a sitemap", transient=False)
-        self._intake.settle(entry, "done")
+        self._intake.settle(entry, UrlState.DONE)
 
-    def _take(self, entry: Entry, batch: Iterable[Location]) -> None:
+    def _take(self, entry: FrontierEntry, batch: Iterable[Location]) -> None:
         pages: list[str] = []
         sitemaps: list[str] = []
         for reference, is_sitemap in batch:
             if url := urls.resolve(entry.url, reference):
                 (sitemaps if is_sitemap else pages).append(url)
-        self._intake.offer(pages, Way(depth=1, via=entry.url))
+        self._intake.offer(pages, Referral(depth=1, via=entry.url))
         if entry.nesting < _NESTED_INDEXES:
             self._offer_sitemaps(sitemaps, entry, entry.nesting + 1)
 
-    def _offer_sitemaps(self, sitemaps: Iterable[str], source: Entry, nesting: int = 0) -> None:
+    def _offer_sitemaps(
+        self, sitemaps: Iterable[str], source: FrontierEntry, nesting: int = 0
+    ) -> None:
         """A sitemap needs no place in the scope, but a rule can keep the crawl off its host."""
         allowed = []
         for url in sitemaps:
@@ -100,4 +103,4 @@ class Sitemaps:
                 allowed.append(url)
             else:
                 self._context.recorder.record_refusal(candidate, verdict)
-        self._intake.offer(allowed, Way("sitemap", via=source.url, nesting=nesting))
+        self._intake.offer(allowed, Referral(UrlKind.SITEMAP, via=source.url, nesting=nesting))

@@ -7,16 +7,16 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import TYPE_CHECKING
 
+from warcsieve.archive.frontier import UrlState
 from warcsieve.archive.stand_ins.table import kind_of
 from warcsieve.http.messages import REDIRECT_STATUSES
 from warcsieve.policy.verdict import GATES
 
 if TYPE_CHECKING:
-    from warcsieve.archive.frontier import Entry
+    from warcsieve.archive.frontier import FrontierEntry
     from warcsieve.archive.stand_ins.table import StandInKind
     from warcsieve.capture import Tally
-    from warcsieve.crawl.context import Context
-    from warcsieve.crawl.frontier import Frontier
+    from warcsieve.crawl.context import Context, Frontier
     from warcsieve.policy.job import Job
 
 _SEEDS_NAMED = 3
@@ -74,11 +74,13 @@ def seed_problem(context: Context, frontier: Frontier) -> str | None:
     troubled = []
     for seed in frontier.seeds():
         # A seed that the recrawl filter spares does its job if it leads to something new.
-        spared = seed.state == "refused" and context.recorder.tally.kept
+        spared = seed.state is UrlState.REFUSED and context.recorder.tally.kept
         # The good copy of a seed that redirects to a stand-in has led on as usual.
         if seed.status in REDIRECT_STATUSES and _is_stand_in(context, seed.url):
             return None
-        if 200 <= (seed.status or 0) < 300 and (spared or seed.state not in ("refused", "failed")):
+        if 200 <= (seed.status or 0) < 300 and (
+            spared or seed.state not in (UrlState.REFUSED, UrlState.FAILED)
+        ):
             return None
         if seed.note:
             troubled.append(seed)
@@ -93,14 +95,14 @@ def _is_stand_in(context: Context, url: str) -> bool:
     return bool(last and kind_of(context.writer.db, last))
 
 
-def _trouble(context: Context, seed: Entry) -> str:
+def _trouble(context: Context, seed: FrontierEntry) -> str:
     verdicts = list(context.writer.verdicts(seed.url))
-    if seed.state not in ("refused", "dropped") or not verdicts:
+    if seed.state not in (UrlState.REFUSED, UrlState.DROPPED) or not verdicts:
         return seed.note or ""
     last = verdicts[-1]
     if last.stage in GATES:
         decider = f"the rule {last.rule}" if last.rule else "the scope"
     else:
-        decider = f"the {last.stage} {'guard' if seed.state == 'dropped' else 'filter'}"
+        decider = f"the {last.stage} {'guard' if seed.state is UrlState.DROPPED else 'filter'}"
         decider += f" ({last.rule})" if last.rule else ""
     return f"refused by {decider}{f' at {last.source}' if last.source else ''}: {last.reason}"

@@ -19,8 +19,9 @@ from warcsieve.jobs.core import Session, Watcher, open_session
 
 if TYPE_CHECKING:
     from warcsieve.capture import Tally
-    from warcsieve.crawl.fetcher import Fetcher
-    from warcsieve.http.cookies import CookieJar
+    from warcsieve.crawl.fetching.fetcher import Fetcher
+    from warcsieve.crawl.fetching.robots import RobotsKeeper
+    from warcsieve.crawl.fetching.user_agent import UserAgent
     from warcsieve.policy.job import Job
     from warcsieve.proxy.server import RunningProxy
     from warcsieve.settings import JobSource
@@ -70,36 +71,32 @@ async def open_window(
 
 @contextlib.asynccontextmanager
 async def browser_fetcher(
-    session: Session, plain: Fetcher, cookies: CookieJar
+    session: Session, agent: UserAgent, robots: RobotsKeeper
 ) -> AsyncIterator[Fetcher]:
     from playwright.async_api import async_playwright
 
+    from warcsieve.browser.cache import RunCache
     from warcsieve.browser.fetcher import BrowserFetcher
     from warcsieve.browser.headless import Headless
-    from warcsieve.browser.pace import Pace
-    from warcsieve.browser.robots import RobotsReader
-    from warcsieve.browser.shelf import Shelf
-    from warcsieve.crawl.requests import Requests
     from warcsieve.jobs.proxying import running_proxy
 
-    shelf, requests = Shelf(session.writer), Requests(session.job, cookies)
-    session.on_reload(shelf.forget_refusals)
+    cache = RunCache(session.writer)
+    session.on_reload(cache.forget_refusals)
     async with contextlib.AsyncExitStack() as stack:
-        robots = RobotsReader(plain, requests, session.state)
         proxy = await stack.enter_async_context(
             running_proxy(
                 session,
                 crawling=True,
-                ignore=lambda request: is_stray(request, session.job, shelf),
-                robots=robots.read,
+                ignore=lambda request: is_stray(request, session.job, cache),
+                robots=robots.require,
             )
         )
-        stack.enter_context(proxy.tickets.subscribe(shelf.note))
+        stack.enter_context(proxy.tickets.subscribe(cache.note))
         playwright = await stack.enter_async_context(async_playwright())
-        browser = Headless(playwright, session.job, _flags(proxy), cookies)
+        browser = Headless(playwright, session.job, _flags(proxy), agent.requests.cookies)
         stack.push_async_callback(browser.close)
         await browser.start()
-        yield BrowserFetcher(session, plain, requests, browser, shelf, Pace(session, session.state))
+        yield BrowserFetcher(session, agent, robots, browser, cache)
 
 
 def _window(job: Job, proxy: RunningProxy, profile: Profile) -> Window:

@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING
 
 from warcsieve.archive.frontier import SqliteFrontier
 from warcsieve.crawl.crawler import Crawler
-from warcsieve.crawl.direct import DirectFetcher
-from warcsieve.crawl.requests import kept_off_http
+from warcsieve.crawl.fetching.direct import DirectFetcher
+from warcsieve.crawl.fetching.requests import kept_off_http
+from warcsieve.crawl.fetching.robots import RobotsKeeper
+from warcsieve.crawl.fetching.user_agent import UserAgent
 from warcsieve.errors import UsageError
 from warcsieve.http.addresses import AddressGuard
 from warcsieve.http.cookie_file import parse_cookie_file
@@ -26,7 +28,7 @@ if TYPE_CHECKING:
     from pathlib import Path
 
     from warcsieve.capture import Tickets
-    from warcsieve.crawl.fetcher import Fetcher
+    from warcsieve.crawl.fetching.fetcher import Fetcher, PlainFetcher
     from warcsieve.crawl.summary import CrawlSummary
     from warcsieve.settings import JobSource
 
@@ -49,9 +51,9 @@ async def run_crawl(source: JobSource, watchers: Sequence[Watcher] = ()) -> Craw
     async with (
         open_session(source, "crawl", crawling=True, resume=True, watchers=watchers) as session,
         kept_cookies(session, cookies),
-        _fetcher_for(session, cookies) as fetcher,
+        direct_fetcher(session) as fetcher,
     ):
-        return await crawl_with(session, fetcher, cookies)
+        return await crawl_with(session, fetcher, cookies, browser=session.job.browsing.browser)
 
 
 def prepare_crawl(source: JobSource) -> CookieJar:
@@ -78,15 +80,27 @@ def prepare_crawl(source: JobSource) -> CookieJar:
 
 
 async def crawl_with(
-    session: Session, fetcher: Fetcher, cookies: CookieJar | None = None
+    session: Session,
+    plain: PlainFetcher,
+    cookies: CookieJar | None = None,
+    *,
+    browser: bool = False,
 ) -> CrawlSummary:
     """A job that fails does not raise: the summary's `problem` says why."""
     sites.report_reuse(session.source, session.job)
     frontier = SqliteFrontier(session.writer.db, session.writer.run_id)
     if cookies is None:
         cookies = prepare_crawl(session.source)
-    with Scanner(session.job.archive) as scanner:
-        crawler = Crawler(session, frontier, fetcher, scanner, cookies)
+    agent = UserAgent(session, plain, cookies)
+    robots = RobotsKeeper(session, agent)
+    async with contextlib.AsyncExitStack() as stack:
+        fetcher: Fetcher = agent
+        if browser:
+            from warcsieve.jobs.browsing import browser_fetcher
+
+            fetcher = await stack.enter_async_context(browser_fetcher(session, agent, robots))
+        scanner = stack.enter_context(Scanner(session.job.archive))
+        crawler = Crawler(session, frontier, agent, robots, fetcher, scanner)
         session.progress, session.outcome = crawler.progress, "interrupted"
         summary = await crawler.run()
     session.outcome = summary.state
@@ -96,19 +110,7 @@ async def crawl_with(
 
 
 @contextlib.asynccontextmanager
-async def _fetcher_for(session: Session, cookies: CookieJar) -> AsyncIterator[Fetcher]:
-    async with direct_fetcher(session) as plain:
-        if not session.job.browsing.browser:
-            yield plain
-            return
-        from warcsieve.jobs.browsing import browser_fetcher
-
-        async with browser_fetcher(session, plain, cookies) as fetcher:
-            yield fetcher
-
-
-@contextlib.asynccontextmanager
-async def direct_fetcher(session: Session) -> AsyncIterator[Fetcher]:
+async def direct_fetcher(session: Session) -> AsyncIterator[PlainFetcher]:
     guard = AddressGuard(session.job)
     with contextlib.closing(DirectFetcher(session.job, session.recorder, guard)) as fetcher:
         yield fetcher
@@ -122,9 +124,9 @@ async def proxied_fetcher(
     ca_file: Path,
     tickets: Tickets,
     login: str | None = None,
-) -> AsyncIterator[Fetcher]:
+) -> AsyncIterator[PlainFetcher]:
     """Fetches through the recording proxy at `host:port`, which runs on this event loop."""
-    from warcsieve.crawl.proxied import ProxiedFetcher
+    from warcsieve.crawl.fetching.proxied import ProxiedFetcher
 
     authorization = basic_authorization(*login.split(":", 1)) if login else None
     proxy = HttpProxy(host, port, authorization=authorization)

@@ -6,7 +6,6 @@ The doubt is settled by asking again, without recording, for pages that the logi
 
 from __future__ import annotations
 
-import asyncio
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -14,28 +13,28 @@ from itertools import islice, takewhile
 from typing import TYPE_CHECKING
 
 from warcsieve import limits, urls
+from warcsieve.archive.frontier import UrlKind, UrlState
 from warcsieve.archive.stand_ins import table
 from warcsieve.archive.stand_ins.table import StandInKind
-from warcsieve.crawl.claims import Way
-from warcsieve.crawl.requests import Requests
+from warcsieve.crawl.fetching.requests import Requests
+from warcsieve.crawl.intake import Referral
 from warcsieve.crawl.stand_ins import look_at, may_ask
 from warcsieve.http.cookies import CookieJar
 from warcsieve.links.fingerprint import Sign, is_login_url
 
 if TYPE_CHECKING:
     from warcsieve.archive import Capture
-    from warcsieve.archive.frontier import Entry
+    from warcsieve.archive.frontier import FrontierEntry
     from warcsieve.archive.stand_ins.rules import Appearance
     from warcsieve.crawl.context import Context
-    from warcsieve.crawl.fetcher import Fetcher
+    from warcsieve.crawl.fetching.user_agent import UserAgent
     from warcsieve.crawl.intake import Intake
 
-LOGIN_CHECK = "login check"
 _PAGES_ASKED = 3
 _MOST_DOUBTS = 64
 # More than can come in between a lapse and its check.
 _RECENT = 200
-_ASKED_STATES = ("done", "queued", "failed", "postponed")
+_ASKED_STATES = (UrlState.DONE, UrlState.QUEUED, UrlState.FAILED, UrlState.POSTPONED)
 
 
 @dataclass(slots=True)
@@ -52,14 +51,12 @@ class _Login:
 class LoginWatch:
     """`lapsed_at` is the origin whose login has lapsed. Without a login, this does nothing."""
 
-    def __init__(
-        self, context: Context, intake: Intake, fetcher: Fetcher, requests: Requests
-    ) -> None:
+    def __init__(self, context: Context, intake: Intake, agent: UserAgent) -> None:
         self.lapsed_at: str | None = None
         self._context = context
         self._intake = intake
-        self._fetcher = fetcher
-        self._requests = requests
+        self._agent = agent
+        self._requests = agent.requests
         self._is_on = context.job.has_login and not context.job.crawl.accept_stand_ins
         self._appearance = context.recorder.stand_in_judge.appearance
         self._logins: defaultdict[str, _Login] = defaultdict(_Login)
@@ -67,7 +64,7 @@ class LoginWatch:
         # The id of the last capture that is known to have been made with a working login.
         self._good_until = 0
 
-    def note(self, entry: Entry, capture: Capture) -> None:
+    def note(self, entry: FrontierEntry, capture: Capture) -> None:
         if not self._is_on or not (seen := self._appearance(capture)):
             return
         login = self._logins[origin := urls.origin(entry.url)]
@@ -92,13 +89,13 @@ class LoginWatch:
                 self._queue_check(origin)
             yield
 
-    async def check(self, entry: Entry) -> None:
+    async def check(self, entry: FrontierEntry) -> None:
         login = self._logins[origin := urls.origin(entry.url)]
         doubts, login.doubts = login.doubts, []
         login.patience = min(2 * login.patience, _MOST_DOUBTS)
         if self._is_on and await self._has_lapsed(origin, doubts):
             self.lapsed_at = origin
-        self._intake.settle(entry, "done")
+        self._intake.settle(entry, UrlState.DONE)
 
     def ask_again(self) -> None:
         """Queues anew what this run got in place of the real thing, or without its login."""
@@ -120,9 +117,9 @@ class LoginWatch:
                 self._intake.requeue(entry, refetch=True)
 
     def _queue_check(self, origin: str) -> None:
-        if not (entry := self._intake.get(f"{origin}/", LOGIN_CHECK)):
-            self._intake.offer([f"{origin}/"], Way(LOGIN_CHECK, depth=-1))
-        elif entry.state == "done":
+        if not (entry := self._intake.get(f"{origin}/", UrlKind.LOGIN_CHECK)):
+            self._intake.offer([f"{origin}/"], Referral(UrlKind.LOGIN_CHECK, depth=-1))
+        elif entry.state is UrlState.DONE:
             self._intake.requeue(entry)
 
     async def _has_lapsed(self, origin: str, doubts: list[str]) -> bool:
@@ -203,8 +200,7 @@ class LoginWatch:
     async def _end_of(self, url: str, requests: Requests, seed: bool = False) -> Appearance | None:
         """Follows redirects, since a site may renew a login on the way through its login page."""
         for _ in range(limits.REDIRECTS):
-            await asyncio.sleep(self._context.job.crawl.delay)
-            now = await look_at(url, self._fetcher, requests)
+            now = await look_at(url, self._agent, requests)
             if not (now and now.location and may_ask(self._context, now.location, seed=seed)):
                 return now
             url = now.location

@@ -7,15 +7,43 @@ knows whether there will be another attempt.
 
 from __future__ import annotations
 
+import asyncio
+import time
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple, Protocol
-
-from warcsieve.crawl.meter import Meter
 
 if TYPE_CHECKING:
     from warcsieve.archive import Capture
     from warcsieve.http.messages import Reply, Request, Response
     from warcsieve.policy import Candidate, Verdict
+
+
+# Time left unused is not saved up beyond this, so that a pause is not followed by a burst.
+_BURST_SECONDS = 0.1
+
+
+class CeilingReached(Exception):
+    """The transfer must be given up, and left for the next run."""
+
+
+class Meter:
+    """Counts the bytes that a crawl receives, and holds them to a bandwidth and a ceiling."""
+
+    def __init__(self, bandwidth: int | None = None, ceiling: int | None = None) -> None:
+        self.bandwidth = bandwidth
+        self.total = 0
+        self._ceiling = ceiling
+        self._paid_until = time.monotonic()
+
+    async def count(self, size: int) -> None:
+        """Returns once `size` more bytes fit the bandwidth, which all transfers share."""
+        self.total += size
+        if self._ceiling is not None and self.total > self._ceiling:
+            raise CeilingReached
+        if self.bandwidth:
+            now = time.monotonic()
+            self._paid_until = max(self._paid_until, now - _BURST_SECONDS) + size / self.bandwidth
+            await asyncio.sleep(self._paid_until - now)
 
 
 class Link(NamedTuple):
@@ -25,7 +53,7 @@ class Link(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Order:
+class Download:
     """An admitted URL and the complete request for it.
 
     A reply whose status is in `unwanted` is not recorded: the crawler will deal with it, mostly by
@@ -40,8 +68,8 @@ class Order:
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
-    """What became of an order. It has a `capture`, a `refusal`, or neither if it was unwanted."""
+class FetchResult:
+    """What became of a download. It has a `capture`, a `refusal`, or neither if it was unwanted."""
 
     # The head as the origin sent it, secrets included. None if the origin was never asked.
     response: Response | None = None
@@ -54,8 +82,12 @@ class Outcome:
 
 
 class Fetcher(Protocol):
-    async def fetch(self, order: Order) -> Outcome:
+    async def fetch(self, download: Download) -> FetchResult:
         """Fetches and records. Raises FetchError, or AddressRefused from the address guard."""
 
-    async def consult(self, request: Request, limit: int) -> Reply:
+
+class PlainFetcher(Fetcher, Protocol):
+    """One that makes a single request for each call."""
+
+    async def look_up(self, request: Request, limit: int) -> Reply:
         """Fetches without judging or recording: robots.txt, a sitemap, a HEAD. Raises the same."""

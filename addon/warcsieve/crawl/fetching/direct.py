@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from warcsieve.crawl.fetcher import Order, Outcome
+from warcsieve.crawl.fetching.fetcher import Download, FetchResult
 from warcsieve.http.client import Client
 from warcsieve.http.dialer import Dialer, HttpProxy
 from warcsieve.http.tls import TlsPolicy
@@ -24,29 +24,29 @@ class DirectFetcher:
         self._client = Client(Dialer(guard, tls, job.network.timeout), proxy)
         self._recorder = recorder
 
-    async def fetch(self, order: Order) -> Outcome:
+    async def fetch(self, download: Download) -> FetchResult:
         recording = self._recorder.begin(
-            order.candidate, order.request, admitted_by=order.admitted_by
+            download.candidate, download.request, admitted_by=download.admitted_by
         )
         try:
-            async with self._client.open(order.request) as reply:
+            async with self._client.open(download.request) as reply:
                 response = reply.response
-                if response.status in order.unwanted:
-                    return Outcome(response)
+                if response.status in download.unwanted:
+                    return FetchResult(response)
                 if not (verdict := recording.headers(response, reply.connection.ip)).accepted:
-                    return Outcome(response, refusal=verdict)
+                    return FetchResult(response, refusal=verdict)
                 async for piece in reply.body():
                     if refusal := recording.chunk(piece):
-                        return Outcome(response, refusal=refusal)
-                    await order.meter.count(len(piece))
+                        return FetchResult(response, refusal=refusal)
+                    await download.meter.count(len(piece))
             result = await recording.finish()
         finally:
             recording.discard()
         if isinstance(result, Verdict):
-            return Outcome(response, refusal=result)
-        return Outcome(response, capture=result)
+            return FetchResult(response, refusal=result)
+        return FetchResult(response, capture=result)
 
-    async def consult(self, request: Request, limit: int) -> Reply:
+    async def look_up(self, request: Request, limit: int) -> Reply:
         return await self._client.read(request, limit)
 
     def close(self) -> None:

@@ -1,18 +1,17 @@
-"""Fills the frontier at the start of a run, or mends it after a stop or a crash."""
+"""Mends the frontier and the scope of a run that is taken up again."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
 from warcsieve import limits, urls
-from warcsieve.archive.frontier import Entry
-from warcsieve.crawl.claims import candidate_of
+from warcsieve.archive.frontier import FrontierEntry, UrlState
 from warcsieve.crawl.following import target_of
+from warcsieve.crawl.intake import candidate_of
 from warcsieve.http.messages import REDIRECT_STATUSES
 
 if TYPE_CHECKING:
-    from warcsieve.crawl.context import Context
-    from warcsieve.crawl.frontier import Frontier
+    from warcsieve.crawl.context import Context, Frontier
 
 # The depth of a URL whose way from a seed is not known yet.
 _UNCLAIMED = 1 << 40
@@ -20,15 +19,23 @@ _UNCLAIMED = 1 << 40
 
 def mend(context: Context, frontier: Frontier) -> None:
     """Makes the frontier of an interrupted run fit to go on with."""
-    for before, after in (("active", "queued"), ("failed", "postponed")):
+    for before, after in (
+        (UrlState.ACTIVE, UrlState.QUEUED),
+        (UrlState.FAILED, UrlState.POSTPONED),
+    ):
         for entry in frontier.in_state(before):
             entry.state = after
             frontier.put([entry])
     # Records reach the disk before their rows, so a crash can leave captures that were never
     # charged. They wait, charged, for the link that leads to them to be found again.
     for url in frontier.unaccounted():
-        entry = frontier.get(url) or Entry(
-            url, urls.authority(url), state="done", depth=_UNCLAIMED, document=False, status=0
+        entry = frontier.get(url) or FrontierEntry(
+            url,
+            urls.authority(url),
+            state=UrlState.DONE,
+            depth=_UNCLAIMED,
+            document=False,
+            status=0,
         )
         entry.charged = True
         context.policy.charge(candidate_of(entry))
@@ -39,8 +46,8 @@ def mend(context: Context, frontier: Frontier) -> None:
         _replay_redirects(context, frontier, seed)
 
 
-def _replay_redirects(context: Context, frontier: Frontier, seed: Entry) -> None:
-    entry: Entry | None = seed
+def _replay_redirects(context: Context, frontier: Frontier, seed: FrontierEntry) -> None:
+    entry: FrontierEntry | None = seed
     for _ in range(limits.REDIRECTS):
         if not entry or entry.status not in REDIRECT_STATUSES:
             return

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from warcsieve.capture import TICKET_HEADER, Ticket
-from warcsieve.crawl.fetcher import Order, Outcome
+from warcsieve.crawl.fetching.fetcher import Download, FetchResult
 from warcsieve.http.addresses import AddressRefused
 from warcsieve.http.client import Client
 from warcsieve.http.dialer import Dialer, HttpProxy
@@ -30,28 +30,28 @@ class ProxiedFetcher:
         self._client = Client(Dialer(None, tls, job.network.timeout), proxy)
         self._tickets = tickets
 
-    async def fetch(self, order: Order) -> Outcome:
-        with self._tickets.issue(order.candidate, unwanted=order.unwanted) as ticket:
+    async def fetch(self, download: Download) -> FetchResult:
+        with self._tickets.issue(download.candidate, unwanted=download.unwanted) as ticket:
             try:
-                async with self._client.open(_with_ticket(order.request, ticket)) as reply:
+                async with self._client.open(_with_ticket(download.request, ticket)) as reply:
                     if not ticket.claimed:
                         reason = f"the proxy answered HTTP {reply.response.status} by itself"
                         raise FetchError(reason, transient=False)
-                    if ticket.response and ticket.response.status in order.unwanted:
-                        return Outcome(ticket.response)
+                    if ticket.response and ticket.response.status in download.unwanted:
+                        return FetchResult(ticket.response)
                     async for piece in reply.body():
-                        await order.meter.count(len(piece))
+                        await download.meter.count(len(piece))
             except FetchError:
                 if not ticket.outcome.done():
                     raise
             result = await ticket.outcome
         if isinstance(result, Verdict):
-            return Outcome(ticket.response, refusal=result)
+            return FetchResult(ticket.response, refusal=result)
         if isinstance(result, str) or result is None:
             raise _failure(result or "the proxy recorded nothing")
-        return Outcome(ticket.response, capture=result)
+        return FetchResult(ticket.response, capture=result)
 
-    async def consult(self, request: Request, limit: int) -> Reply:
+    async def look_up(self, request: Request, limit: int) -> Reply:
         with self._tickets.issue(Candidate(request.url), record=False) as ticket:
             try:
                 reply = await self._client.read(_with_ticket(request, ticket), limit)

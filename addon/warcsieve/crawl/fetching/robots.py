@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import asyncio
 import time
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from warcsieve import dates, limits
-from warcsieve.crawl import retries
+from warcsieve.crawl.fetching.politeness import LONGEST_WAIT, backoff
 from warcsieve.errors import LimitExceeded
 from warcsieve.http.addresses import AddressRefused
 from warcsieve.http.errors import FetchError
@@ -15,9 +16,8 @@ from warcsieve.http.messages import Reply
 from warcsieve.media import DecodeError, decode_chunks
 
 if TYPE_CHECKING:
-    from warcsieve.crawl.consulting import Consultant
     from warcsieve.crawl.context import Context
-    from warcsieve.crawl.lanes import Lane
+    from warcsieve.crawl.fetching.user_agent import UserAgent
     from warcsieve.policy import Robots
 
 _DAY = 86400
@@ -35,15 +35,16 @@ class _Copy:
 
 
 class RobotsKeeper:
-    def __init__(self, context: Context, consultant: Consultant) -> None:
+    def __init__(self, context: Context, agent: UserAgent) -> None:
         self._context = context
-        self._consultant = consultant
+        self._agent = agent
         self._copies: dict[str, _Copy] = {}
         self._attempts: dict[str, int] = {}
+        self._fetching: dict[str, asyncio.Task[None]] = {}
 
-    def current(self, origin: str, lane: Lane) -> Robots | None:
+    def current(self, origin: str) -> Robots | None:
         """The copy that may be used now. If there is none, the policy has none either."""
-        copy = self._copies.get(origin) or self._from_earlier_run(origin, lane)
+        copy = self._copies.get(origin) or self._from_earlier_run(origin)
         if not copy:
             return None
         # However short its life, a copy serves the URL that it was fetched for.
@@ -56,31 +57,50 @@ class RobotsKeeper:
     def obstacle(self, origin: str) -> FetchError | AddressRefused | None:
         return self._copies[origin].obstacle if origin in self._copies else None
 
-    async def fetch(self, origin: str, lane: Lane, retries_allowed: int) -> None:
-        """One attempt. If it is worth another, the lane is paused and the origin stays unknown."""
+    async def require(self, origin: str) -> None:
+        """For a browser's tab, which may reach an origin before the crawler does."""
+        while not self.current(origin):
+            await self.fetch(origin, self._context.job.crawl.retries)
+
+    async def fetch(self, origin: str, retries_allowed: int) -> None:
+        """One attempt, shared by all who ask meanwhile.
+
+        If it is worth another, the host is paused and the origin stays unknown.
+        """
+        if not (task := self._fetching.get(origin)) or task.done():
+            task = asyncio.create_task(self._attempt(origin, retries_allowed))
+            self._fetching[origin] = task
+        await asyncio.shield(task)
+
+    async def close(self) -> None:
+        for task in self._fetching.values():
+            task.cancel()
+        await asyncio.gather(*self._fetching.values(), return_exceptions=True)
+
+    async def _attempt(self, origin: str, retries_allowed: int) -> None:
+        host = self._agent.host_of(f"{origin}/")
         attempts = self._attempts[origin] = self._attempts.get(origin, 0) + 1
         may_retry = attempts <= retries_allowed
         status, body, obstacle = None, b"", None
         try:
-            reply = await self._consultant.read(f"{origin}/robots.txt", limits.ROBOTS_BYTES)
+            reply = await self._agent.read(f"{origin}/robots.txt", limits.ROBOTS_BYTES)
         except (FetchError, AddressRefused) as error:
             if may_retry and isinstance(error, FetchError) and error.transient:
-                lane.pause(retries.backoff(attempts))
+                host.pause(backoff(attempts))
                 return
             obstacle = error
         else:
-            status, body = reply.response.status, robots_text(reply)
-            wait = lane.heed(reply.response, attempts)
+            status, body = reply.response.status, _robots_text(reply)
+            wait = host.heed(reply.response, attempts)
             if may_retry and wait is not None:
-                lane.pause(wait)
+                host.pause(wait)
                 return
         del self._attempts[origin]
-        self._keep(origin, lane, status, body, obstacle)
+        self._keep(origin, status, body, obstacle)
 
     def _keep(
         self,
         origin: str,
-        lane: Lane,
         status: int | None,
         body: bytes,
         obstacle: FetchError | AddressRefused | None,
@@ -96,9 +116,9 @@ class RobotsKeeper:
             # A passing fault must not refuse the rest of a site that has told us its rules.
             status, body, obstacle = stored.status, stored.body, None
         robots = self._context.state.set_robots(origin, status, body)
-        self._use(origin, lane, _Copy(robots, time.monotonic(), obstacle))
+        self._use(origin, _Copy(robots, time.monotonic(), obstacle))
 
-    def _from_earlier_run(self, origin: str, lane: Lane) -> _Copy | None:
+    def _from_earlier_run(self, origin: str) -> _Copy | None:
         settings = self._context.policy.robots
         if not (settings and settings.cache_ttl):
             return None
@@ -108,13 +128,13 @@ class RobotsKeeper:
         if (age := dates.seconds_since(stored.fetched_at)) >= settings.cache_ttl:
             return None
         robots = self._context.state.use_robots(origin, stored.status, stored.body)
-        return self._use(origin, lane, _Copy(robots, time.monotonic() - age))
+        return self._use(origin, _Copy(robots, time.monotonic() - age))
 
-    def _use(self, origin: str, lane: Lane, copy: _Copy) -> _Copy:
+    def _use(self, origin: str, copy: _Copy) -> _Copy:
         self._copies[origin] = copy
         if settings := self._context.policy.robots:
             delay = copy.robots.crawl_delay(settings.agent) or 0
-            lane.crawl_delay = min(delay, retries.LONGEST_WAIT)
+            self._agent.host_of(f"{origin}/").crawl_delay = min(delay, LONGEST_WAIT)
         return copy
 
     def _lifetime(self, copy: _Copy) -> float:
@@ -123,7 +143,7 @@ class RobotsKeeper:
         return min(ttl, _UNREACHABLE_SECONDS) if copy.robots.unreachable else ttl
 
 
-def robots_text(reply: Reply) -> bytes:
+def _robots_text(reply: Reply) -> bytes:
     """As much of the file as can be decoded, up to the limit, without a line that was cut."""
     if not 200 <= reply.response.status < 300:
         return b""

@@ -6,14 +6,14 @@ from collections.abc import Iterator
 
 from warcsieve.archive import ArchiveWriter, Capture
 from warcsieve.capture import Outcome
-from warcsieve.crawl.retries import RETRY_STATUSES
+from warcsieve.crawl.fetching.politeness import RETRY_STATUSES
 from warcsieve.policy import Candidate, Verdict
 from warcsieve.policy.verdict import Stage
 
 _REFUSALS_REMEMBERED = 10_000
 
 
-class Shelf:
+class RunCache:
     def __init__(self, writer: ArchiveWriter) -> None:
         self.writer = writer
         self._coming: dict[str, set[asyncio.Future[Outcome | None]]] = {}

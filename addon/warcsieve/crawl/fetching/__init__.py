@@ -1,0 +1,1 @@
+"""How a crawl talks to hosts: its requests, their politeness, robots.txt and the fetchers."""
