@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from warcsieve.archive import locks
-from warcsieve.archive.secrets.spellings import clear_spellings
+from warcsieve.archive.secrets.spellings import clear_spellings, exact_spellings
 from warcsieve.warc import files
 
 if TYPE_CHECKING:
@@ -40,15 +40,25 @@ def is_part_of(archive: Path, path: Path) -> bool:
 
 
 def histories(archive: Archive) -> Iterator[list[Capture]]:
-    """The GET captures of each URL in turn, oldest first."""
+    """The GET captures of each URL in turn, oldest first, be it stored in clear or redacted."""
     captures = archive.select("method = 'GET'", (), order="url, captured_at, id")
-    return (list(history) for _, history in groupby(captures, attrgetter("url")))
+    for url, history in groupby(captures, attrgetter("url")):
+        if any(any(_gets_of(archive, form)) for form in exact_spellings(url)[1:]):
+            continue  # It comes with its redacted form.
+        if clear_spellings(archive.db, url):
+            yield [capture for capture in archive.captures(url) if capture.method == "GET"]
+        else:
+            yield list(history)
 
 
 def captures_behind(archive: Archive, redacted_url: str) -> Iterator[Capture]:
     """The GET captures of a URL, also where they hold it in clear. Each form's newest first."""
     for url in (redacted_url, *clear_spellings(archive.db, redacted_url)):
-        yield from list(archive.select("url = ? AND method = 'GET'", (url,), "id DESC"))
+        yield from list(_gets_of(archive, url))
+
+
+def _gets_of(archive: Archive, url: str) -> Iterator[Capture]:
+    return archive.select("url = ? AND method = 'GET'", (url,), "id DESC")
 
 
 def other_methods(archive: Archive) -> tuple[int, str | None]:

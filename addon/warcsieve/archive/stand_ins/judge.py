@@ -10,6 +10,7 @@ from typing import Any, Protocol
 
 from warcsieve import limits, urls
 from warcsieve.archive.model import Capture, Run
+from warcsieve.archive.secrets.spellings import spellings
 from warcsieve.archive.stand_ins import table
 from warcsieve.archive.stand_ins.rules import Appearance, Likeness, Suspicion, weigh
 from warcsieve.archive.stand_ins.table import GENUINE, StandInKind
@@ -22,13 +23,14 @@ _MANY = 3
 _APPEARANCES_KEPT = 256
 _NEWEST = "captured_at DESC, id DESC LIMIT 1"
 _GOOD_COPY = f"""
-    url = ? AND captured_at <= ? AND (captured_at < ? OR id < ?) AND method = 'GET'
+    url IN ({{}}) AND captured_at <= ? AND (captured_at < ? OR id < ?) AND method = 'GET'
     AND (status IN (200, 203) AND truncated IS NULL OR status = 206 OR location IS NOT NULL)
     AND {GENUINE}
 """
-_ASKED_BEFORE = """run_id = ? AND EXISTS (
+# A URL with a query may hold a secret, and so be stored in another spelling.
+_ASKED_BEFORE = """run_id = ? AND (url GLOB '*[?;]*' OR EXISTS (
     SELECT 1 FROM captures AS other WHERE other.url = captures.url AND other.id != captures.id
-)"""
+))"""
 
 
 class CaptureSource(Protocol):
@@ -147,8 +149,10 @@ class StandInJudge:
             self._enrol(suspect, capture.url, +1)
 
     def _good_copy(self, capture: Capture) -> Capture | None:
-        values = (capture.url, capture.captured_at, capture.captured_at, capture.id)
-        good = next(self._archive.select(_GOOD_COPY, values, _NEWEST), None)
+        forms = spellings(self._archive.db, capture.url)
+        where = _GOOD_COPY.format(", ".join("?" * len(forms)))
+        values = (*forms, capture.captured_at, capture.captured_at, capture.id)
+        good = next(self._archive.select(where, values, _NEWEST), None)
         # An answer that repeats a suspect shares its fate.
         if good and (suspect := self._suspects.get(good.id)):
             first, second = self.appearance(good), self.appearance(capture)
