@@ -11,6 +11,7 @@ import pytest
 
 from support.commands import WARCSIEVE, json_lines, wait_until, warcsieve
 from support.crawling import links
+from support.exporting import record
 from support.origin import Reply
 from support.stored import everything_in
 from warcsieve import api
@@ -289,3 +290,48 @@ def test_the_file_size_limit_bounds_what_a_compressed_body_becomes(serve):
     shutil.rmtree("site")
     warcsieve("export", "-o", "site")
     assert files_of(origin) == {"index.html", "fits.txt"}
+
+
+def test_a_mirrors_folder_does_not_pass_for_an_empty_archive(origin):
+    api.crawl(origin.url(), archive="site/_archive", delay=0, depth=0)
+
+    for command in (["crawl"], ["crawl", origin.url()], ["what-if"]):
+        assert "did you mean site/_archive?" in warcsieve(*command, "-a", "site", status=1).stderr
+    assert [path.name for path in Path("site").iterdir()] == ["_archive"]
+
+
+def test_the_job_file_from_init_drops_no_remembered_rule(origin):
+    warcsieve("init")
+    left_out(origin, origin.url(), config="warcsieve.yaml", rules="-*.zip")
+
+    assert left_out(origin, config="warcsieve.yaml") == {"/big.zip"}
+
+
+def test_a_private_setting_at_its_default_is_not_missed(origin, as_stranger, caplog):
+    left_out(origin, origin.url(), browser=False, robots=True, insecure=True)
+    as_stranger()
+    left_out(origin)
+
+    assert "the last run also set insecure, which" in caplog.text
+
+
+def test_a_login_goes_to_no_http_seed_that_only_the_archive_names(serve):
+    proxy = serve({"*": "page"})
+    record({"http://h.test/": "page"}, seeds=["http://h.test/"])
+    settings = {"auth": "ann:secret", "upstream_proxy": proxy.url(), "delay": 0}
+
+    with pytest.raises(UsageError, match="would get your login unencrypted"):
+        api.crawl(**settings)
+    assert proxy.requests == []
+
+
+@pytest.mark.parametrize("in_clear", [(True, False, False), (False, True, False)])
+def test_a_url_keeps_its_good_copy_whether_its_token_is_stored_in_clear_or_not(serve, in_clear):
+    target = "/report.pdf?sig=abcdef0123456789abcd"
+    origin = serve({"/": links(target), target: Reply(b"%PDF-1.4", "application/pdf")})
+
+    for keep_secrets in in_clear:
+        api.crawl(origin.url(), delay=0, keep_secrets=keep_secrets)
+        api.export("site")
+        assert [path.read_bytes() for path in Path("site").glob("*/report*")] == [b"%PDF-1.4"]
+        origin.routes[target] = "<html><h1>Down for maintenance</h1>"

@@ -3,11 +3,15 @@
 import logging
 from collections.abc import Iterable, Sequence
 from functools import cache
+from ipaddress import ip_address
+from pathlib import Path
 
+from warcsieve import urls
 from warcsieve.archive import Archive, Run, opening
 from warcsieve.archive.queries import traffic
 from warcsieve.archive.secrets.redaction import REDACTED, redact_text, redact_url, untagged
 from warcsieve.errors import JobFailed, UsageError
+from warcsieve.http.addresses import known_addresses
 from warcsieve.logs import NOTICE
 from warcsieve.policy.job import Job
 from warcsieve.settings import JobSource
@@ -24,7 +28,7 @@ _SECRET_KEYS = ("auth", "header", "upstream_proxy")
 def sites_to_crawl(source: JobSource) -> list[JobSource]:
     """The given seeds, or else all in the archive: one source for each job that they need."""
     job = source.load()
-    if not opening.exists(job.archive):
+    if not _exists(job.archive):
         return [source]
     with Archive.open(job.archive) as archive:
         crawls = [run for run in archive.runs() if run.kind == "crawl"]
@@ -42,7 +46,7 @@ def sites_to_crawl(source: JobSource) -> list[JobSource]:
 def judging(source: JobSource) -> JobSource:
     """The source for a command that reads an archive: each site keeps its remembered job."""
     job = source.load()
-    if job.forget or not opening.exists(job.archive):
+    if not _exists(job.archive) or job.forget:
         return source
     with Archive.open(job.archive) as archive:
         runs = archive.runs()
@@ -94,6 +98,7 @@ def require_login(source: JobSource, job: Job) -> None:
             f"{job.seeds[0]} was crawled with a login, and {lack}; give --cookies, --profile, "
             "--auth or --header, or start from the defaults with --forget"
         )
+    _require_typed_http(job)
 
 
 def changes_of(source: JobSource, job: Job) -> list[str]:
@@ -127,6 +132,29 @@ def report_reuse(source: JobSource, job: Job) -> None:
 
 def memory_of(run: Run) -> Memory:
     return Memory.recall(run.job, run.seeds) if run.job else Memory()
+
+
+def _exists(archive: Path) -> bool:
+    """Refuses a mirror's folder, lest it pass for an empty archive and get a second one."""
+    if opening.exists(archive / "_archive"):
+        opening.require(archive)
+    return opening.exists(archive)
+
+
+def _require_typed_http(job: Job) -> None:
+    """An `http://` from an archive is not one that the user typed."""
+    cookies, output = job.requests.cookies, job.export.output
+    # The cookies.txt of an HTTrack project is as much its own as its seeds are.
+    is_own = cookies and output and cookies.absolute().parent == output.absolute()
+    if "seeds" not in job.foreign or not (job.changed(cookies=None) if is_own else job).has_login:
+        return
+    for seed in job.seeds:
+        is_local = any(ip_address(a).is_loopback for a in known_addresses(urls.hostname(seed)))
+        if seed.startswith("http:") and not is_local:
+            raise UsageError(
+                f"the archive names {seed}, which would get your login unencrypted; "
+                "give that URL yourself, or its https:// form"
+            )
 
 
 def _stored(seed: str, job: Job) -> str:

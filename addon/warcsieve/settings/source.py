@@ -16,7 +16,7 @@ from warcsieve.policy import Rule, Source, parse_filter, parse_label_rule, parse
 from warcsieve.policy.job import Job, SiteJob
 from warcsieve.settings.assignments import Assignment, given_assignments
 from warcsieve.settings.files import STANDARD_INPUT, Stamp, read_text, stamp_of
-from warcsieve.settings.memory import REMEMBERED_KEYS, Memory, Value
+from warcsieve.settings.memory import REMEMBERED_KEYS, SHAPING_KEYS, Memory, Value
 from warcsieve.settings.seeds import Seed, credentials, seeds_by_line, seeds_of
 from warcsieve.settings.table import SETTINGS
 
@@ -203,8 +203,8 @@ def _values_of(each: Assignment) -> Iterator[Value]:
             yield value(str(parsed.absolute()))
     elif each.key == "chromium" and "/" in parsed:
         yield value(str(Path(parsed).expanduser().absolute()))
-    else:
-        yield value(parsed)
+    elif each.key in SHAPING_KEYS or parsed != Job().setting(each.key):
+        yield value(parsed)  # A private one at its default is nothing that a later run could lack.
 
 
 def _site_job(site: RememberedSite, job: Job) -> SiteJob:

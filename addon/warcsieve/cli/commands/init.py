@@ -28,10 +28,10 @@ archive: archive
 # preset: [no-video, no-trackers]
 
 # Scan rules, in quotes. The last one that matches wins. Saving takes effect at once.
-rules:
-  # - "-*.zip"
-  # - "-*.gif*[>100]"
-  # - "-mime:video/*"
+# rules:
+#   - "-*.zip"
+#   - "-*.gif*[>100]"
+#   - "-mime:video/*"
 
 # filters:
 #   - kind: budget
