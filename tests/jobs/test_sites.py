@@ -4,7 +4,7 @@ import shutil
 import signal
 import sqlite3
 import subprocess
-from contextlib import closing
+from contextlib import closing, nullcontext
 from pathlib import Path
 
 import pytest
@@ -335,3 +335,22 @@ def test_a_url_keeps_its_good_copy_whether_its_token_is_stored_in_clear_or_not(s
         api.export("site")
         assert [path.read_bytes() for path in Path("site").glob("*/report*")] == [b"%PDF-1.4"]
         origin.routes[target] = "<html><h1>Down for maintenance</h1>"
+
+
+@pytest.mark.parametrize(
+    ("login", "page", "stops"),
+    [
+        ({"auth": "ann:secret"}, "Hello", True),
+        ({"header": "Cookie: sid=1"}, '<a href="/logout">Log out</a>', True),
+        ({"header": "Cookie: seen=1"}, "Hello", False),
+    ],
+)
+def test_an_older_archive_that_was_crawled_with_a_login_needs_one(serve, login, page, stops):
+    origin = serve({"/": page})
+    api.crawl(origin.url(), delay=0, **login)
+    with closing(sqlite3.connect("archive/index.sqlite")) as db, db:
+        db.execute("UPDATE runs SET job = NULL")
+
+    with pytest.raises(JobFailed, match="crawled with a login") if stops else nullcontext():
+        api.crawl(delay=0)
+    assert api.crawl(delay=0, **login).finished

@@ -2,17 +2,20 @@
 
 import logging
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import cache
 from ipaddress import ip_address
+from itertools import islice
 from pathlib import Path
 
-from warcsieve import urls
+from warcsieve import limits, urls
 from warcsieve.archive import Archive, Run, opening
 from warcsieve.archive.queries import traffic
 from warcsieve.archive.secrets.redaction import REDACTED, redact_text, redact_url, untagged
-from warcsieve.errors import JobFailed, UsageError
+from warcsieve.errors import ArchiveError, JobFailed, LimitExceeded, UsageError
 from warcsieve.http.addresses import known_addresses
 from warcsieve.logs import NOTICE
+from warcsieve.media import DecodeError, first_bytes, is_page
 from warcsieve.policy.job import Job
 from warcsieve.settings import JobSource
 from warcsieve.settings.memory import Memory, Value
@@ -22,6 +25,7 @@ from warcsieve.settings.source import RememberedSite
 log = logging.getLogger(__name__)
 
 _SHOWN_LENGTH = 60
+_FIRST_CAPTURES = 5
 _SECRET_KEYS = ("auth", "header", "upstream_proxy")
 
 
@@ -92,12 +96,10 @@ def require_login(source: JobSource, job: Job) -> None:
     )
     if hidden := [seed for seed in job.seeds if "seeds" in job.foreign and REDACTED in seed]:
         raise JobFailed(f"{hidden[0]} needs a login that archives do not keep; give the whole URL")
-    if gone or (source.memory.login and not job.has_login):
-        lack = f"{job.requests.cookies} is gone" if gone else "this run has none"
-        raise JobFailed(
-            f"{job.seeds[0]} was crawled with a login, and {lack}; give --cookies, --profile, "
-            "--auth or --header, or start from the defaults with --forget"
-        )
+    if gone:
+        raise _lacking_login(job.seeds[0], f"{job.requests.cookies} is gone")
+    if source.memory.login and not job.has_login:
+        raise _lacking_login(job.seeds[0])
     _require_typed_http(job)
 
 
@@ -139,6 +141,29 @@ def _exists(archive: Path) -> bool:
     if opening.exists(archive / "_archive"):
         opening.require(archive)
     return opening.exists(archive)
+
+
+def _lacking_login(seed: str, lack: str = "this run has none") -> JobFailed:
+    return JobFailed(
+        f"{seed} was crawled with a login, and {lack}; give --cookies, --profile, "
+        "--auth or --header, or start from the defaults with --forget"
+    )
+
+
+def _shows_login(archive: Archive, run: Run) -> bool:
+    """For a run that stored no job. A cookie alone may be one that came with robots.txt."""
+    from warcsieve.links.fingerprint import Sign, fingerprint
+
+    first = list(islice(archive.captures(run=run.id), _FIRST_CAPTURES))
+    with suppress(ArchiveError, DecodeError, LimitExceeded):
+        sent = archive.request(first[0]).headers if first else None
+        if sent and sent.get("authorization"):
+            return True
+        for page in first if sent and sent.get("cookie") else ():
+            start = first_bytes(archive.body(page), limits.MIB) if is_page(page.mime) else b""
+            if Sign.SIGNED_IN & fingerprint(start, page.charset).signs:
+                return True
+    return False
 
 
 def _require_typed_http(job: Job) -> None:
@@ -207,6 +232,9 @@ def _all_sites(
                 f"the crawl of {seeds[0]} had rules, and this older archive does not remember "
                 "them; give them once more, or --forget to go on without"
             )
+        has_login = job.has_login or "auth" in source.given  # Without seeds, it has no host yet.
+        if not (run.job or job.forget or has_login) and _shows_login(archive, run):
+            raise _lacking_login(seeds[0])
         sites.append((run, seeds))
     return sorted(sites, key=lambda site: site[0].state != "interrupted")
 
