@@ -27,7 +27,7 @@ PAGES = {"/": links("/private", "/public"), "*": "page"}
         (Raw(b"HTTP/1.1 404 No\r\nContent-Length: 9\r\n\r\n"), ["/", "/private", "/public"]),
         (redirect("/robots.txt"), ["/", "/private", "/public"]),
         (Reply(status=501), []),
-        (Raw(b"no HTTP\r\n\r\n"), []),
+        (Raw(b"not a reply\r\n\r\n"), []),
     ],
     ids=lambda value: "" if isinstance(value, str | list) else None,
 )

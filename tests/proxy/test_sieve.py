@@ -116,7 +116,7 @@ def test_a_ticket_brings_back_what_became_of_its_request(proxied, serve):
 
         assert (await outcome("/page")).size == 4
         assert (await outcome("/film")).rule == "-mime:video/*"
-        assert await outcome("/busy", unwanted=frozenset({503})) is None
+        assert await outcome("/busy", unwanted=lambda head: head.status == 503) is None
         assert await outcome("/film", record=False) is None
         assert [verdict.depth for verdict in session.writer.verdicts()] == [3, 3]
 

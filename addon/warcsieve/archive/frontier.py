@@ -14,6 +14,7 @@ from operator import attrgetter
 
 from warcsieve.archive.secrets import private_key
 from warcsieve.archive.secrets.redaction import REDACTED, has_secret, redact_text
+from warcsieve.archive.secrets.spellings import exact_spellings
 
 # What the frontier raises when the index cannot be read or written.
 IndexFault = sqlite3.Error
@@ -23,7 +24,7 @@ _SEALED = "sealed:"
 
 
 class UrlKind(StrEnum):
-    """What a URL is asked for. Only a file is stored; the others steer the crawl."""
+    """What a URL is asked for. Only a file is stored and reported."""
 
     FILE = "file"
     SITEMAP = "sitemap"
@@ -31,6 +32,8 @@ class UrlKind(StrEnum):
     ROBOTS = "robots"  # read for the sitemaps that it names
     WITNESS = "witness"  # asked whether it gives the same stand-in as the page that linked to it
     LOGIN_CHECK = "login check"
+    GUESS = "guess"  # no link names it; it becomes a file if it turns out to exist
+    MISS = "miss"  # only a note, which outlives its run, that a repair fetched it for `via`
 
 
 class UrlState(StrEnum):
@@ -87,6 +90,8 @@ class SqliteFrontier:
         self._run_id = run_id
         self._own = f"run_id = {run_id:d}"
         self._put = _PUT.format(run_id)
+        self._whole_urls: dict[str, str] = {}
+        self._unsealed_until = 0
         db.execute("PRAGMA secure_delete = FAST")  # Format 1 left URLs in clear.
         db.execute(
             """DELETE FROM frontier_run WHERE run_id != ? AND run_id NOT IN (
@@ -94,7 +99,8 @@ class SqliteFrontier:
             )""",
             (run_id,),
         )
-        db.execute("DELETE FROM frontier WHERE run_id NOT IN (SELECT run_id FROM frontier_run)")
+        db.execute("""DELETE FROM frontier
+            WHERE run_id NOT IN (SELECT run_id FROM frontier_run) AND kind != 'miss'""")
         if not db.execute(f"SELECT 1 FROM frontier_run WHERE {self._own}").fetchone():
             db.execute("INSERT INTO frontier_run (run_id) VALUES (?)", (run_id,))
         self._take_over()
@@ -118,6 +124,19 @@ class SqliteFrontier:
     def seeds(self) -> Iterator[FrontierEntry]:
         return self._all("seed")
 
+    def misses(self) -> list[FrontierEntry]:
+        rows = self._db.execute(f"SELECT {_COLUMNS} FROM frontier WHERE kind = 'miss' ORDER BY id")
+        return [entry for entry in map(_entry, rows) if entry.url and entry.via]
+
+    def whole_url(self, url: str) -> str:
+        if REDACTED in url and url not in self._whole_urls:
+            sql = f"SELECT id, url FROM frontier WHERE id > ? AND +{self._own} AND url GLOB ?"
+            for number, sealed in self._db.execute(sql, (self._unsealed_until, f"{_SEALED}*")):
+                self._unsealed_until = max(self._unsealed_until, number)
+                if whole := _unsealed(sealed):
+                    self._whole_urls |= dict.fromkeys(exact_spellings(whole), whole)
+        return self._whole_urls.get(url, url)
+
     def unaccounted(self) -> list[str]:
         sql = """
             SELECT DISTINCT url FROM captures WHERE run_id = ? AND method = 'GET' AND NOT EXISTS (
@@ -135,7 +154,8 @@ class SqliteFrontier:
 
     def forget_secrets(self) -> None:
         """Drops the sealed entries, which only an unfinished run has use for."""
-        self._db.execute(f"DELETE FROM frontier WHERE {self._own} AND url GLOB '{_SEALED}*'")
+        sealed = f"url GLOB '{_SEALED}*' AND kind != 'miss'"
+        self._db.execute(f"DELETE FROM frontier WHERE {self._own} AND {sealed}")
 
     def _take_over(self) -> None:
         """Seals what is in clear. What another key sealed is found again, from the seeds on."""

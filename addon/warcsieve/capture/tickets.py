@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import asyncio
 import secrets
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -25,14 +25,14 @@ TICKET_HEADER = "X-Warcsieve-Ticket"
 class Ticket:
     """One request. The proxy records its refusal or capture; a failure is the fetcher's to record.
 
-    With `record` off, or a status in `unwanted`, the reply just passes, with no outcome.
+    With `record` off, or a head that is `unwanted`, the reply just passes, with no outcome.
     `response` is the head as the origin sent it. To give up, close the connection.
     """
 
     code: str
     candidate: Candidate
     record: bool
-    unwanted: frozenset[int]
+    unwanted: Callable[[Response], bool]
     outcome: asyncio.Future[Outcome | None]
     claimed: bool = False
     response: Response | None = None
@@ -49,7 +49,11 @@ class Tickets:
 
     @contextmanager
     def issue(
-        self, candidate: Candidate, *, record: bool = True, unwanted: frozenset[int] = frozenset()
+        self,
+        candidate: Candidate,
+        *,
+        record: bool = True,
+        unwanted: Callable[[Response], bool] = lambda _: False,
     ) -> Iterator[Ticket]:
         outcome = asyncio.get_running_loop().create_future()
         ticket = Ticket(secrets.token_hex(16), candidate, record, unwanted, outcome)

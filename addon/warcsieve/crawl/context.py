@@ -58,6 +58,12 @@ class Frontier(Protocol):
     def seeds(self) -> Iterator[FrontierEntry]:
         """The seeds, and the URLs that they redirect to."""
 
+    def misses(self) -> list[FrontierEntry]:
+        """What repairs have fetched, in this run and in earlier ones."""
+
+    def whole_url(self, url: str) -> str:
+        """The URL that a capture's stands for, since that one may have its secret redacted."""
+
     def unaccounted(self) -> list[str]:
         """URLs that the run has captured but not charged: recovery finds such after a crash."""
 

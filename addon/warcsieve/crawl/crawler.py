@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import asyncio
+import hashlib
 import logging
 import time
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 from warcsieve.archive import Capture
 from warcsieve.archive.frontier import IndexFault, UrlKind, UrlState
@@ -14,9 +15,9 @@ from warcsieve.archive.stand_ins import table
 from warcsieve.crawl.fetching.fetcher import CeilingReached
 from warcsieve.crawl.intake import Intake, Referral
 from warcsieve.crawl.planner import Need, Operation, Planner
-from warcsieve.crawl.resuming import mend
+from warcsieve.crawl.resuming import mend, seeds_that_set_cookies
 from warcsieve.crawl.scheduler import Lease, Scheduler, Work
-from warcsieve.crawl.summary import CrawlSummary, seed_problem
+from warcsieve.crawl.summary import CrawlSummary, Spent, seed_problem
 from warcsieve.errors import ArchiveError
 
 if TYPE_CHECKING:
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from warcsieve.crawl.fetching.fetcher import Fetcher
     from warcsieve.crawl.fetching.robots import RobotsKeeper
     from warcsieve.crawl.fetching.user_agent import UserAgent
+    from warcsieve.crawl.repairing import WantedUrl
     from warcsieve.policy import Candidate
     from warcsieve.scanning import Scanner
 
@@ -35,6 +37,13 @@ _UNSCANNED = 32
 _STRETCH = 200
 
 
+class Repair(NamedTuple):
+    """Has a finished run go on with these URLs alone. `spent` counts towards its limits."""
+
+    misses: Sequence[WantedUrl]
+    spent: Spent = Spent()
+
+
 class Crawler:
     def __init__(
         self,
@@ -44,11 +53,16 @@ class Crawler:
         robots: RobotsKeeper,
         fetcher: Fetcher,
         scanner: Scanner,
+        repair: Repair | None = None,
     ) -> None:
         """`fetcher` is the agent itself, or a browser that works through it."""
+        self._repair = repair
+        self._cookies = agent.requests.cookies
+        self._spent = repair.spent if repair else Spent()
         self._context = context
         self._frontier = frontier
         self._meter = agent.meter
+        self._meter.total = self._spent.bytes
         self._robots = robots
         self._scheduler = Scheduler(context, agent.host)
         self._intake = Intake(context, frontier, self._scheduler)
@@ -58,7 +72,7 @@ class Crawler:
         self._tasks: set[asyncio.Task[None]] = set()
         self._chores: list[Iterator[None]] = []
         self._started = time.monotonic()
-        self._downloads = 0
+        self._downloads = self._spent.downloads
         self._errors = 0
         self._stopped_by: str | None = None
         self._stop_at_once = False
@@ -81,7 +95,11 @@ class Crawler:
         context.recorder.observe(self._count_errors)
         stopped = asyncio.create_task(self._stop_when_told())
         seconds = context.job.crawl.max_time
-        deadline = loop.call_later(seconds, self._stop, "max_time") if seconds else None
+        deadline = (
+            loop.call_later(seconds - self._spent.seconds, self._stop, "max_time")
+            if seconds
+            else None
+        )
         try:
             self._start()
             await self._dispatch()
@@ -98,14 +116,26 @@ class Crawler:
 
     def _start(self) -> None:
         if self._context.writer.resumed:
-            mend(self._context, self._frontier)
+            mend(self._context, self._frontier, retry_failed=not self._repair)
         for host, count in self._frontier.queue_lengths().items():
             self._scheduler.add(host, count)
-        if self._context.writer.resumed:
+        if self._context.writer.resumed and not self._repair:
             self._planner.login_watch.ask_again()
+        if self._context.writer.resumed and self._lacks_cookies():
+            for seed in seeds_that_set_cookies(self._context, self._frontier):
+                self._intake.requeue(seed, refetch=True)
         self._reloaded()
         self._intake.offer(self._context.job.seeds, Referral(seed=True))
         self._intake.offer(self._context.job.sitemap, Referral(UrlKind.SITEMAP))
+
+    def _lacks_cookies(self) -> bool:
+        return self._context.job.requests.cookie_jar and not any(self._cookies)
+
+    def _add_misses(self) -> Iterator[None]:
+        """Last of all, since a run that has lost its frontier first finds its pages again."""
+        if self._repair:
+            self._planner.misses.add(self._repair.misses)
+        yield
 
     def _reloaded(self) -> None:
         """What is queued meets the new policy in its turn. What was refused is judged again now."""
@@ -113,6 +143,7 @@ class Crawler:
         self._meter.bandwidth = job.crawl.bandwidth
         texts = [rule.text for rule in job.rules]
         rules = repr((texts, job.scope.max_file_size, job.scope.max_page_size, job.allow_private))
+        rules = hashlib.sha256(rules.encode()).hexdigest()  # A rule may hold a secret.
         if (before := self._frontier.swap_rules(rules)) is not None:
             self._chores.append(self._intake.reconsider())
             if before != rules:
@@ -124,6 +155,7 @@ class Crawler:
         last_chores = [
             self._planner.login_watch.last_checks(),
             self._intake.requeue_all(UrlState.POSTPONED),
+            self._add_misses(),
         ]
         while not self._stop_at_once:
             scheduler.changed.clear()
@@ -232,6 +264,7 @@ class Crawler:
                 "with a new login, the same command goes on"
             )
         standing = table.standing(context.writer.db, context.writer.run_id)
+        seconds = time.monotonic() - self._started
         return CrawlSummary(
             context.job,
             context.writer.run_id,
@@ -239,8 +272,9 @@ class Crawler:
             context.recorder.tally,
             self._errors,
             left,
-            time.monotonic() - self._started,
+            seconds,
             self._stopped_by,
             problem,
             {capture.url: kind for capture, kind in standing},
+            Spent(self._downloads, self._meter.total, self._spent.seconds + seconds),
         )

@@ -44,6 +44,8 @@ class Found:
     frames: list[str] = field(default_factory=list)
     assets: list[str] = field(default_factory=list)
     actions: dict[str, str] = field(default_factory=dict)
+    guessed_files: list[str] = field(default_factory=list)
+    guessed_pages: list[str] = field(default_factory=list)
 
 
 def embedded_by_header(value: str) -> list[str]:

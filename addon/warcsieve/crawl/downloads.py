@@ -17,6 +17,8 @@ from warcsieve.http.errors import FetchError
 from warcsieve.policy.verdict import Stage
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from warcsieve.archive import Capture
     from warcsieve.archive.frontier import FrontierEntry
     from warcsieve.crawl.context import Context
@@ -149,11 +151,13 @@ class Downloader:
         policy = self._context.policy
         return policy.judge_headers(candidate_of(entry), 200, held.size, held.mime).accepted
 
-    def _unwanted(self, lease: Lease, held: Capture | None) -> frozenset[int]:
+    def _unwanted(self, lease: Lease, held: Capture | None) -> Callable[[Response], bool]:
         # A passing fault is stored only at the last attempt, and never on top of a good copy.
         spare = self._failures.may_retry(lease) or (held and held.status < 400)
         unwanted = RETRY_STATUSES if spare else frozenset()
-        return unwanted | _WRONG_SCHEME if self._failures.is_guess(lease.entry) else unwanted
+        if self._failures.has_other_scheme(lease.entry):
+            unwanted |= _WRONG_SCHEME
+        return lambda response: response.status in unwanted
 
     async def _captured(self, lease: Lease, outcome: FetchResult, capture: Capture) -> Work:
         entry, response, note = lease.entry, outcome.response, None

@@ -43,7 +43,7 @@ class FailureHandler:
         self._scheduler = scheduler
         self._follower = follower
 
-    def is_guess(self, entry: FrontierEntry) -> bool:
+    def has_other_scheme(self, entry: FrontierEntry) -> bool:
         """Whether this is a seed that was typed without a scheme, and has another to try."""
         job = self._context.job
         return entry.url in job.bare_seeds and not needs_https(job, entry.url)
@@ -58,7 +58,7 @@ class FailureHandler:
     def error(
         self, lease: Lease, error: FetchError | AddressRefused, held: Capture | None
     ) -> Work | None:
-        wrong_guess = self.is_guess(lease.entry) and not self._has_answered(lease.entry)
+        wrong_guess = self.has_other_scheme(lease.entry) and not self._has_answered(lease.entry)
         if isinstance(error, AddressRefused) or wrong_guess:
             return self.unreachable(lease, error, held)
         if error.transient and self.may_retry(lease):
@@ -74,7 +74,7 @@ class FailureHandler:
             verdict = Verdict(False, Stage.ADDRESS, reason=str(error))
             self._context.recorder.record_refusal(candidate_of(entry), verdict)
             self._intake.settle(entry, UrlState.DROPPED, verdict.cause)
-        elif self.is_guess(entry):
+        elif self.has_other_scheme(entry):
             self.try_other_scheme(entry, error.reason)
         else:
             return self.fail(lease, error.reason, held)
@@ -94,7 +94,7 @@ class FailureHandler:
         entry = lease.entry
         if status is None and needs_https(self._context.job, entry.url):
             reason = f"{reason}; {http_advice(entry.url)}"
-        if entry.kind is not UrlKind.GUESSED_SITEMAP:
+        if entry.kind not in (UrlKind.GUESSED_SITEMAP, UrlKind.GUESS):
             report_failure(self._context, entry, reason, status)
         if held and held.status < 400 and not is_only_seed(self._context, entry):
             return partial(self._follower.follow, entry, held, None, UrlState.FAILED, reason)

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from warcsieve.crawl.context import Context
     from warcsieve.crawl.fetching.fetcher import FetchResult
     from warcsieve.crawl.intake import Intake
+    from warcsieve.crawl.repairing import Misses
     from warcsieve.http.cookies import CookieJar
     from warcsieve.http.messages import Response
 
@@ -70,12 +71,14 @@ class Follower:
         intake: Intake,
         discovery: Discovery,
         cookies: CookieJar,
+        misses: Misses,
     ) -> None:
         self.scope_moved = False
         self._context = context
         self._intake = intake
         self._discovery = discovery
         self._cookies = cookies
+        self._misses = misses
 
     def take_extras(self, entry: FrontierEntry, outcome: FetchResult) -> None:
         """Notes what a browser saw and captured, which the stored page cannot tell again."""
@@ -116,6 +119,7 @@ class Follower:
                 found.actions[link.url] = link.action
             elif link.url not in found.actions:
                 (found.assets if link.embedded else found.pages).append(link.url)
+        self._misses.ask_again_for(entry)
         self._offer(entry, found, pages=capture.status < 400)
         if entry.seed and self._context.job.crawl.sitemaps:
             self._intake.offer([f"{urls.origin(entry.url)}/robots.txt"], Referral(UrlKind.ROBOTS))
@@ -132,6 +136,13 @@ class Follower:
             self._intake.offer(found.pages, Referral.linked_from(entry))
         for url, sign in found.actions.items() if pages else ():
             self._intake.offer([url], Referral.linked_from(entry, sign))
+        if found.guessed_files and pages and entry.nesting < _NESTED_ASSETS:
+            self._guess(found.guessed_files, Referral.embedded_in(entry, document=False))
+        if found.guessed_pages and pages:
+            self._guess(found.guessed_pages, Referral.linked_from(entry))
+
+    def _guess(self, guesses: list[str], referral: Referral) -> None:
+        self._intake.offer(guesses, referral._replace(kind=UrlKind.GUESS))
 
     def _redirect(self, entry: FrontierEntry, target: str | None) -> None:
         if not target:

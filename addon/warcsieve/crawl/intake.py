@@ -54,9 +54,13 @@ class Referral(NamedTuple):
         return referral._replace(via=page.url, referer=page.url)
 
     @classmethod
+    def of(cls, entry: FrontierEntry) -> Referral:
+        """For a file that is reached just as this entry was."""
+        return cls(UrlKind.FILE, *(getattr(entry, name) for name in cls._fields[1:]))
+
+    @classmethod
     def redirected_from(cls, entry: FrontierEntry) -> Referral:
-        referral = cls(*(getattr(entry, name) for name in cls._fields))
-        return referral._replace(via=entry.url, redirects=entry.redirects + 1, action=None)
+        return cls.of(entry)._replace(via=entry.url, redirects=entry.redirects + 1, action=None)
 
     def entry_for(self, url: str) -> FrontierEntry:
         return FrontierEntry(url, urls.authority(url), *self[:-1], action=self.action)
@@ -132,6 +136,7 @@ class Intake:
             self.frontier.put(changed)
 
     def get(self, url: str, kind: UrlKind = UrlKind.FILE) -> FrontierEntry | None:
+        url = self.frontier.whole_url(url)
         return self._taken.get((url, kind)) or self.frontier.get(url, kind)
 
     def take(self, queue: HostQueue) -> Lease:

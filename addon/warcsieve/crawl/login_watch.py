@@ -56,6 +56,7 @@ class LoginWatch:
         self._context = context
         self._intake = intake
         self._agent = agent
+        self._whole_url = intake.frontier.whole_url
         self._requests = agent.requests
         self._is_on = context.job.has_login and not context.job.crawl.accept_stand_ins
         self._appearance = context.recorder.stand_in_judge.appearance
@@ -132,7 +133,7 @@ class LoginWatch:
         if signed_in := [capture for capture, looks in pages if looks.has(Sign.SIGNED_IN)]:
             self._logins[origin].shows_signs = True
             self._good_until = signed_in[0].id
-            signed_in.sort(key=lambda capture: capture.url in doubts)
+            signed_in.sort(key=lambda capture: self._whole_url(capture.url) in doubts)
             return await self._are_all_signed_out(signed_in)
         # The site does not say who is logged in. Members' pages are likely to lie together.
         opened = [capture for capture, _ in pages if capture.run_id == writer.run_id]
@@ -186,7 +187,7 @@ class LoginWatch:
     def _turned_away(self, origin: str) -> list[str]:
         writer = self._context.writer
         return [
-            capture.url
+            self._whole_url(capture.url)
             for capture, kind in table.standing(writer.db, writer.run_id)
             if urls.origin(capture.url) == origin
             and kind is not StandInKind.NOTICE
@@ -195,10 +196,14 @@ class LoginWatch:
 
     def _askable(self, captures: list[Capture]) -> Iterator[Capture]:
         seeds = self._context.job.seeds
-        return (c for c in captures if may_ask(self._context, c.url, seed=c.url in seeds))
+        for capture in captures:
+            url = self._whole_url(capture.url)
+            if may_ask(self._context, url, seed=url in seeds):
+                yield capture
 
     async def _end_of(self, url: str, requests: Requests, seed: bool = False) -> Appearance | None:
         """Follows redirects, since a site may renew a login on the way through its login page."""
+        url = self._whole_url(url)
         for _ in range(limits.REDIRECTS):
             now = await look_at(url, self._agent, requests)
             if not (now and now.location and may_ask(self._context, now.location, seed=seed)):

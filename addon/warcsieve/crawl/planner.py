@@ -13,8 +13,10 @@ from warcsieve.crawl.discovery import Discovery
 from warcsieve.crawl.downloads import Downloader
 from warcsieve.crawl.failures import FailureHandler
 from warcsieve.crawl.following import Follower
+from warcsieve.crawl.guessing import Guesser
 from warcsieve.crawl.intake import candidate_of
 from warcsieve.crawl.login_watch import LoginWatch
+from warcsieve.crawl.repairing import Misses
 from warcsieve.crawl.sitemaps import Sitemaps
 from warcsieve.crawl.stand_ins import StandInFollower
 from warcsieve.media import is_page
@@ -62,7 +64,9 @@ class Planner:
         scanner: Scanner,
     ) -> None:
         discovery = Discovery(context, scanner)
-        self.follower = follower = Follower(context, intake, discovery, agent.requests.cookies)
+        self.misses = Misses(context, intake)
+        cookies = agent.requests.cookies
+        self.follower = follower = Follower(context, intake, discovery, cookies, self.misses)
         self.login_watch = LoginWatch(context, intake, agent)
         self.failures = failures = FailureHandler(context, intake, scheduler, follower)
         self._stand_ins = stand_ins = StandInFollower(context, intake, follower, discovery, agent)
@@ -70,6 +74,7 @@ class Planner:
         self._scheduler = scheduler
         self._intake = intake
         self._robots = robots
+        self._guesser = Guesser(context, intake, agent)
         self._sitemaps = Sitemaps(context, intake, agent, failures)
         self._downloader = Downloader(
             context,
@@ -95,6 +100,8 @@ class Planner:
             return Operation(partial(self._stand_ins.hear_witness, entry), Need.PROBE)
         if entry.kind is UrlKind.LOGIN_CHECK:
             return Operation(partial(self.login_watch.check, entry), Need.EXCLUSIVE)
+        if entry.kind is UrlKind.GUESS:
+            return self._plan_guess(lease)
         if entry.kind is not UrlKind.FILE:  # One at a time, since a sitemap is read in memory.
             return Operation(partial(self._sitemaps.fetch, lease), Need.EXCLUSIVE)
         held = self._context.writer.latest(entry.url)
@@ -107,6 +114,17 @@ class Planner:
                 partial(self._stand_ins.follow_good_copy, entry, held, stand_in), Need.NONE
             )
         return self._judge(lease, held)
+
+    def _plan_guess(self, lease: Lease) -> Operation | None:
+        if self._context.policy.robots:
+            self._robots.current(urls.origin(lease.entry.url))
+        try:
+            if self._guesser.is_due(lease):
+                return Operation(partial(self._guesser.try_once, lease), Need.DOWNLOAD)
+        except RobotsNeeded:
+            return self._robots_operation(lease)
+        self._intake.settle(lease.entry, UrlState.DONE)
+        return None
 
     def _needs_no_fetch(self, entry: FrontierEntry, held: Capture) -> bool:
         # A page is stored before its scripts run, so a stored one may not have been rendered yet.
@@ -157,7 +175,11 @@ class Planner:
 
     def _robots_operation(self, lease: Lease) -> Operation:
         async def fetch_and_come_back() -> None:
-            retries = 0 if self.failures.is_guess(lease.entry) else self._context.job.crawl.retries
+            retries = (
+                0
+                if self.failures.has_other_scheme(lease.entry)
+                else self._context.job.crawl.retries
+            )
             await self._robots.fetch(urls.origin(lease.entry.url), retries)
             self._scheduler.put_back(lease)
 

@@ -17,12 +17,12 @@ if TYPE_CHECKING:
 _UNCLAIMED = 1 << 40
 
 
-def mend(context: Context, frontier: Frontier) -> None:
+def mend(context: Context, frontier: Frontier, *, retry_failed: bool) -> None:
     """Makes the frontier of an interrupted run fit to go on with."""
-    for before, after in (
-        (UrlState.ACTIVE, UrlState.QUEUED),
-        (UrlState.FAILED, UrlState.POSTPONED),
-    ):
+    changes = {UrlState.ACTIVE: UrlState.QUEUED}
+    if retry_failed:
+        changes[UrlState.FAILED] = UrlState.POSTPONED
+    for before, after in changes.items():
         for entry in frontier.in_state(before):
             entry.state = after
             frontier.put([entry])
@@ -44,6 +44,18 @@ def mend(context: Context, frontier: Frontier) -> None:
         if seed.via and not seed.redirects:  # The other scheme of a seed that was typed without.
             context.policy.seed_redirected(seed.via, seed.url)
         _replay_redirects(context, frontier, seed)
+
+
+def seeds_that_set_cookies(context: Context, frontier: Frontier) -> list[FrontierEntry]:
+    """Without the run's kept cookies, as on another machine, these must be asked again."""
+    writer = context.writer
+    return [
+        seed
+        for seed in frontier.seeds()
+        if seed.state is UrlState.DONE
+        and (held := writer.latest(seed.url))
+        and writer.response(held).headers.get("set-cookie")
+    ]
 
 
 def _replay_redirects(context: Context, frontier: Frontier, seed: FrontierEntry) -> None:

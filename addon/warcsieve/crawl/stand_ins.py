@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from warcsieve import limits, urls
 from warcsieve.archive.frontier import UrlKind, UrlState
+from warcsieve.archive.secrets.redaction import REDACTED
 from warcsieve.archive.stand_ins import table
 from warcsieve.archive.stand_ins.rules import READ_BYTES, Appearance
 from warcsieve.crawl.following import target_of
@@ -40,6 +41,8 @@ _WITNESSES = 3
 
 def may_ask(context: Context, url: str, *, seed: bool = False) -> bool:
     """By the rules and guards. The scope is left out, since a stand-in may have moved it."""
+    if REDACTED in url:
+        return False
     candidate = Candidate(url, embedded=True, seed=seed)
     try:
         return context.policy.judge_url(candidate, admitted=True).accepted
@@ -136,7 +139,8 @@ class StandInFollower:
         """A site may renew a login on the way through its login page."""
         writer, hop = self._context.writer, redirect
         for _ in range(limits.REDIRECTS):
-            if (target := target_of(hop.url, hop)) == entry.url:
+            target = target_of(hop.url, hop)
+            if target and self._intake.frontier.whole_url(target) == entry.url:
                 return True
             if not (following := target and writer.last_answer(target)):
                 break

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from warcsieve.archive.frontier import UrlState
 from warcsieve.archive.stand_ins.table import kind_of
@@ -21,6 +21,14 @@ if TYPE_CHECKING:
 
 _SEEDS_NAMED = 3
 _STAND_INS_NAMED = 20
+
+
+class Spent(NamedTuple):
+    """What counts towards the limits of one command."""
+
+    downloads: int = 0
+    bytes: int = 0
+    seconds: float = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +51,7 @@ class CrawlSummary:
     stopped_by: str | None
     problem: str | None
     stand_ins: Mapping[str, StandInKind] = field(default_factory=dict)
+    spent: Spent = field(default_factory=Spent)
 
     @property
     def state(self) -> str:

@@ -7,7 +7,8 @@ from collections.abc import AsyncIterator, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from warcsieve.archive.frontier import SqliteFrontier
-from warcsieve.crawl.crawler import Crawler
+from warcsieve.archive.reopening import reopen_last_crawl
+from warcsieve.crawl.crawler import Crawler, Repair
 from warcsieve.crawl.fetching.direct import DirectFetcher
 from warcsieve.crawl.fetching.requests import kept_off_http
 from warcsieve.crawl.fetching.robots import RobotsKeeper
@@ -56,6 +57,20 @@ async def run_crawl(source: JobSource, watchers: Sequence[Watcher] = ()) -> Craw
         return await crawl_with(session, fetcher, cookies, browser=session.job.browsing.browser)
 
 
+async def run_repair(
+    source: JobSource, repair: Repair, watchers: Sequence[Watcher] = ()
+) -> CrawlSummary:
+    """Fetches what the copy lacks, and what that leads to, as part of the job's last crawl."""
+    cookies, job = prepare_crawl(source), source.load()
+    reopen_last_crawl(job.archive, job.seeds)
+    async with (
+        open_session(source, "crawl", crawling=True, resume=True, watchers=watchers) as session,
+        kept_cookies(session, cookies),
+        direct_fetcher(session) as fetcher,
+    ):
+        return await crawl_with(session, fetcher, cookies, repair=repair)
+
+
 def prepare_crawl(source: JobSource) -> CookieJar:
     """Raises UsageError for what would stop the crawl, and gives its first cookies."""
     job = source.load()
@@ -85,9 +100,11 @@ async def crawl_with(
     cookies: CookieJar | None = None,
     *,
     browser: bool = False,
+    repair: Repair | None = None,
 ) -> CrawlSummary:
     """A job that fails does not raise: the summary's `problem` says why."""
-    sites.report_reuse(session.source, session.job)
+    if not repair:
+        sites.report_reuse(session.source, session.job)
     frontier = SqliteFrontier(session.writer.db, session.writer.run_id)
     if cookies is None:
         cookies = prepare_crawl(session.source)
@@ -100,7 +117,7 @@ async def crawl_with(
 
             fetcher = await stack.enter_async_context(browser_fetcher(session, agent, robots))
         scanner = stack.enter_context(Scanner(session.job.archive))
-        crawler = Crawler(session, frontier, agent, robots, fetcher, scanner)
+        crawler = Crawler(session, frontier, agent, robots, fetcher, scanner, repair)
         session.progress, session.outcome = crawler.progress, "interrupted"
         summary = await crawler.run()
     session.outcome = summary.state

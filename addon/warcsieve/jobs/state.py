@@ -19,6 +19,9 @@ class RunState:
     def host_labels(self, host: str) -> Mapping[str, str]:
         return self._writer.host_labels(host)
 
+    def removal(self, url: str) -> str | None:
+        return self._writer.removals.reason_against(url)
+
     def budget_used(self, host: str) -> int:
         return self._writer.budget_used(host)
 

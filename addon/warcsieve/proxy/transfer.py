@@ -119,7 +119,7 @@ class Transfer:
         if head.status == 407 and self.flow.server_conn.via:
             self.fail("the upstream proxy refused our login")
             return
-        if head.status == 101 or (ticket and (not ticket.record or head.status in ticket.unwanted)):
+        if head.status == 101 or (ticket and (not ticket.record or ticket.unwanted(head))):
             return
         self._recording = self._recorder.begin(
             self.candidate, request_of(self.flow, self.candidate.url), admitted_by=self._admitted_by

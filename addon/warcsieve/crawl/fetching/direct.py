@@ -31,7 +31,7 @@ class DirectFetcher:
         try:
             async with self._client.open(download.request) as reply:
                 response = reply.response
-                if response.status in download.unwanted:
+                if download.unwanted(response):
                     return FetchResult(response)
                 if not (verdict := recording.headers(response, reply.connection.ip)).accepted:
                     return FetchResult(response, refusal=verdict)

@@ -13,6 +13,8 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from warcsieve.archive import Capture
     from warcsieve.http.messages import Reply, Request, Response
     from warcsieve.policy import Candidate, Verdict
@@ -56,13 +58,13 @@ class Link(NamedTuple):
 class Download:
     """An admitted URL and the complete request for it.
 
-    A reply whose status is in `unwanted` is not recorded: the crawler will deal with it, mostly by
+    A reply whose head is `unwanted` is not recorded: the crawler will deal with it, mostly by
     asking again. The fetcher counts the body's bytes on `meter` as they arrive.
     """
 
     candidate: Candidate
     request: Request
-    unwanted: frozenset[int] = frozenset()
+    unwanted: Callable[[Response], bool] = lambda _: False
     admitted_by: Verdict | None = None
     meter: Meter = field(default_factory=Meter)
 

@@ -37,7 +37,7 @@ class ProxiedFetcher:
                     if not ticket.claimed:
                         reason = f"the proxy answered HTTP {reply.response.status} by itself"
                         raise FetchError(reason, transient=False)
-                    if ticket.response and ticket.response.status in download.unwanted:
+                    if ticket.response and download.unwanted(ticket.response):
                         return FetchResult(ticket.response)
                     async for piece in reply.body():
                         await download.meter.count(len(piece))
