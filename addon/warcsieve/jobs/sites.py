@@ -2,20 +2,17 @@
 
 import logging
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from functools import cache
 from ipaddress import ip_address
-from itertools import islice
 from pathlib import Path
 
-from warcsieve import limits, urls
+from warcsieve import urls
 from warcsieve.archive import Archive, Run, opening
 from warcsieve.archive.queries import traffic
 from warcsieve.archive.secrets.redaction import REDACTED, redact_text, redact_url, untagged
-from warcsieve.errors import ArchiveError, JobFailed, LimitExceeded, UsageError
+from warcsieve.errors import JobFailed, UsageError
 from warcsieve.http.addresses import known_addresses
 from warcsieve.logs import NOTICE
-from warcsieve.media import DecodeError, first_bytes, is_page
 from warcsieve.policy.job import Job
 from warcsieve.settings import JobSource
 from warcsieve.settings.memory import Memory, Value
@@ -25,7 +22,6 @@ from warcsieve.settings.source import RememberedSite
 log = logging.getLogger(__name__)
 
 _SHOWN_LENGTH = 60
-_FIRST_CAPTURES = 5
 _SECRET_KEYS = ("auth", "header", "upstream_proxy")
 
 
@@ -150,22 +146,6 @@ def _lacking_login(seed: str, lack: str = "this run has none") -> JobFailed:
     )
 
 
-def _shows_login(archive: Archive, run: Run) -> bool:
-    """For a run that stored no job. A cookie alone may be one that came with robots.txt."""
-    from warcsieve.links.fingerprint import Sign, fingerprint
-
-    first = list(islice(archive.captures(run=run.id), _FIRST_CAPTURES))
-    with suppress(ArchiveError, DecodeError, LimitExceeded):
-        sent = archive.request(first[0]).headers if first else None
-        if sent and sent.get("authorization"):
-            return True
-        for page in first if sent and sent.get("cookie") else ():
-            start = first_bytes(archive.body(page), limits.MIB) if is_page(page.mime) else b""
-            if Sign.SIGNED_IN & fingerprint(start, page.charset).signs:
-                return True
-    return False
-
-
 def _require_typed_http(job: Job) -> None:
     """An `http://` from an archive is not one that the user typed."""
     cookies, output = job.requests.cookies, job.export.output
@@ -233,7 +213,7 @@ def _all_sites(
                 "them; give them once more, or --forget to go on without"
             )
         has_login = job.has_login or "auth" in source.given  # Without seeds, it has no host yet.
-        if not (run.job or job.forget or has_login) and _shows_login(archive, run):
+        if not (run.job or job.forget or has_login) and traffic.shows_login(archive, run.id):
             raise _lacking_login(seeds[0])
         sites.append((run, seeds))
     return sorted(sites, key=lambda site: site[0].state != "interrupted")

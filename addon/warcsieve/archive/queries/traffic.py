@@ -2,7 +2,14 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
+
+from warcsieve import limits
+from warcsieve.errors import ArchiveError, LimitExceeded
+from warcsieve.links.fingerprint import Sign, fingerprint
+from warcsieve.media import DecodeError, first_bytes, is_page
 
 if TYPE_CHECKING:
     from warcsieve.archive.reader import Archive
@@ -60,6 +67,20 @@ def refused_by_rules(archive: Archive, run: int) -> bool:
         AND rule IS NOT NULL AND stage NOT IN ('robots_txt', 'trap', 'action', 'logout')
     """
     return archive.db.execute(query, (run,)).fetchone() is not None
+
+
+def shows_login(archive: Archive, run: int) -> bool:
+    """For a run that stored no job. A cookie alone may be one that came with robots.txt."""
+    first = list(islice(archive.captures(run=run), 5))  # A seed may redirect first.
+    with suppress(ArchiveError, DecodeError, LimitExceeded):
+        sent = archive.request(first[0]).headers if first else None
+        if sent and sent.get("authorization"):
+            return True
+        for page in first if sent and sent.get("cookie") else ():
+            start = first_bytes(archive.body(page), limits.MIB) if is_page(page.mime) else b""
+            if Sign.SIGNED_IN & fingerprint(start, page.charset).signs:
+                return True
+    return False
 
 
 def budget_used(archive: Archive, host: str) -> int:
