@@ -294,3 +294,19 @@ def test_a_login_that_is_renewed_on_the_way_through_the_login_page_is_no_lapse(s
     summary = crawl(site.url(), header=["Cookie: id=1"])
     assert (summary.state, summary.stand_ins) == ("finished", {})
     assert body_of(site.url("/b")) == b"Beacons"
+
+
+def test_a_lapse_is_checked_and_made_good_at_the_whole_url_of_a_seed_with_a_token(serve):
+    seed = "/?access_token=abcdef0123456789abcd"
+    site = serve({seed: f"{OUT} Minutes", "/login": FORM})
+    login = {"header": ["Cookie: id=1"]}
+    crawl(site.url(seed), **login)
+    site.routes[seed] = redirect("/login")
+    assert crawl(site.url(seed), **login).stopped_by == "login"
+
+    site.routes[seed] = f"{OUT} Agenda"
+    summary = crawl(site.url(seed), **login)
+
+    assert (summary.resumed, summary.state, summary.stand_ins) == (True, "finished", {})
+    assert b"Agenda" in body_of(site.url(seed))
+    assert not [target for target in site.targets if "REDACTED" in target]
