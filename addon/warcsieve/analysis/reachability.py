@@ -91,7 +91,7 @@ class StoredLinks:
             return False
         if page.status >= 300 or page.mime in _VAGUE_TYPES:
             return True
-        return links.can_scan(media.real_type(page.url, page.mime, b"", self._assume))
+        return links.has_links(media.real_type(page.url, page.mime, b"", self._assume))
 
     def of(self, page: UrlHistory) -> Iterator[tuple[str | None, bool]]:
         """Each link's target, and whether the page embeds it."""
@@ -120,7 +120,7 @@ class StoredLinks:
         body = partial(self._archive.body, capture)
         head = next(body(), b"") if capture.mime in _VAGUE_TYPES else b""
         kind = media.real_type(capture.url, capture.mime, head, self._assume)
-        if not links.can_scan(kind):
+        if not links.has_links(kind):
             return None
         return self._scanner.scan_now(
             capture.digest, kind, capture.charset, lambda: read_body(body())

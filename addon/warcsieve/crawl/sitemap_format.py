@@ -1,4 +1,4 @@
-"""Reads the URLs out of a sitemap: XML, an XML index or plain text, gzipped or not.
+"""Reads the URLs out of a sitemap: XML, an XML index, a feed or plain text, gzipped or not.
 
 Real sitemaps are often not well formed, so this is no XML parser. It knows the five built-in
 entities and numeric references, and expands nothing else.
@@ -6,6 +6,7 @@ entities and numeric references, and expands nothing else.
 
 import re
 from collections.abc import Iterator
+from html import escape
 from typing import NamedTuple
 
 import webencodings
@@ -13,6 +14,7 @@ import webencodings
 from warcsieve import limits
 from warcsieve.errors import LimitExceeded
 from warcsieve.media import decode_chunks
+from warcsieve.media.feeds import feed_links, is_feed
 
 # A comment or CDATA section that is never closed runs to the end, which keeps the scan linear.
 _MARKUP = re.compile(
@@ -31,11 +33,13 @@ class Location(NamedTuple):
 
 
 def sitemap_text(body: bytes, content_encoding: str | None) -> str:
-    """Raises DecodeError, or LimitExceeded for a sitemap that unpacks to more than the limit."""
+    """Of a feed, the sitemap that lists its entries. Raises DecodeError or LimitExceeded."""
     data = b"".join(decode_chunks([body], content_encoding, limits.SITEMAP_BYTES))
     if data.startswith(b"\x1f\x8b"):
         data = b"".join(decode_chunks([data], "gzip", limits.SITEMAP_BYTES))
     text: str = webencodings.decode(data, "utf-8")[0]
+    if is_feed(text):
+        return "".join(f"<url><loc>{escape(link, False)}</loc></url>" for link in feed_links(data))
     return text
 
 

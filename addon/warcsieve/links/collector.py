@@ -49,7 +49,7 @@ class Collector:
         scan.ends.append(end)
         scan.stops.append(stop)
         scan.target_ids.append(target)
-        _check_count(len(scan.starts))
+        check_count(len(scan.starts))
 
     def target(self, reference: bytes, role: Role, context: str) -> int:
         reference = reference.translate(None, b"\t\n\r")
@@ -70,7 +70,7 @@ class Collector:
         if index is None:
             index = self._ids[key] = len(self.keys)
             self.keys.append(key)
-            _check_count(index + 1)
+            check_count(index + 1)
         return index
 
     def set_base(self, href: str) -> None:
@@ -97,11 +97,11 @@ class Collector:
         self.scan.marks.append(
             Mark(kind, start, end, value, target, attributes or {}, inner, source.context, text)
         )
-        _check_count(len(self.scan.marks))
+        check_count(len(self.scan.marks))
 
     def finish(self) -> Scan:
         scan = self.scan
-        _check_count(len(scan.starts))
+        check_count(len(scan.starts))
         scan.targets = list(map(Target._make, self.keys))
         scan.marks.sort(key=lambda mark: (mark.start, mark.end > mark.start))
         if any(map(gt, scan.starts, islice(scan.starts, 1, None))):
@@ -111,6 +111,6 @@ class Collector:
         return scan
 
 
-def _check_count(count: int) -> None:
+def check_count(count: int) -> None:
     if count > limits.LINKS_PER_PAGE:
         raise LimitExceeded(f"the page has more than {limits.LINKS_PER_PAGE:,} links")

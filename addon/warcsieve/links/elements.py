@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from warcsieve.links import vocabulary
 from warcsieve.links.collector import NO_TARGET, Collector
 from warcsieve.links.css import scan_css
+from warcsieve.links.data_clues import inline_data_clues
 from warcsieve.links.escaping import LIST_ITEM, REFRESH
+from warcsieve.links.handlers import scan_handlers, sign_of_action
 from warcsieve.links.json_documents import scan_import_map
 from warcsieve.links.model import MarkKind, Role
 from warcsieve.links.scripts import scan_script
@@ -18,12 +20,6 @@ from warcsieve.media import canonical_type, charset_of, extension_of, is_page, t
 _NO_URL = re.compile(rb"[{}<>\"]|\A\s*+[\[#]|\A[\d.\s]*+\Z")
 _SOURCE_NAME = re.compile(rb"src|url|lazy|retina|2x")
 _FILE_NAME = re.compile(rb"\w\.[a-zA-Z]\w{1,4}+(?:[?#]|\s*+\Z)")
-_ACTING_ATTRIBUTE = re.compile(
-    rb"[a-z:-]{1,30}[-:](?:method|confirm(?:ation)?(?:-[a-z]{1,12})?)"
-    rb"|(?:data-)?hx-(?:post|put|patch|delete)"
-)
-_ACTING_METHODS = ("post", "put", "patch", "delete")
-_ASKS_FIRST = re.compile(r"confirm\w{0,30}+\s*+\(", re.I)
 _CANDIDATE = re.compile(rb"[ \t\n\f\r,]*+([^ \t\n\f\r]*+)")
 _DESCRIPTORS = re.compile(rb"(?:[^,(]++|\([^)]*+\)?)*+")
 _REFRESH = re.compile(
@@ -41,7 +37,7 @@ def scan_html_tag(found: Collector, tag: Tag) -> int:
                 role = _anchor_role(found, tag)
             target = found.link(tag.value(name), role)
             main = target if name == b"src" else main
-            if name == b"href" and target != NO_TARGET and (sign := _sign_of_action(tag)):
+            if name == b"href" and target != NO_TARGET and (sign := sign_of_action(tag)):
                 found.mark(tag.source, MarkKind.ACTION, tag.span, sign, target)
         elif name == b"style":
             scan_css(found, tag.value(name))
@@ -59,6 +55,8 @@ def scan_html_tag(found: Collector, tag: Tag) -> int:
             value = tag.value(name, LIST_ITEM)
             for span in _list_spans(value.text):
                 found.link(value, Role.REFERENCE if name == b"ping" else Role.OBJECT, *span)
+    if found.scan.has_scripts:
+        scan_handlers(found, tag)
     if special := _SPECIAL.get(tag.name):
         main = special(found, tag)
     if tag.name == b"track":
@@ -94,6 +92,8 @@ def scan_script_element(
 ) -> None:
     kind = script_kind(tag)
     if kind is None:
+        if "json" in tag.keyword(b"type"):
+            found.scan.clues += inline_data_clues(content.text)
         return
     found.scan.has_scripts = True
     text = as_text(content.text) if kind != "classic" else ""
@@ -122,19 +122,6 @@ def _anchor_role(found: Collector, tag: Tag) -> Role:
     # Such a link leads to the base's document, unless a script takes it for a selector.
     is_scripted = any(name.startswith((b"on", b"data-", b"aria-c")) for name in tag.attributes)
     return Role.PAGE if is_scripted else Role.BASE
-
-
-def _sign_of_action(tag: Tag) -> str | None:
-    """What shows that a script sends this link by another method, or first asks the reader."""
-    for name in tag.attributes:
-        if name.startswith(b"on"):
-            if _ASKS_FIRST.search(tag.text(name)):
-                return "link with confirm()"
-        elif _ACTING_ATTRIBUTE.fullmatch(name):
-            value = tag.keyword(name)
-            if value in _ACTING_METHODS if name.endswith(b"method") else value != "false":
-                return f"link with {name.decode()}"
-    return None
 
 
 def _mark_checks(found: Collector, tag: Tag, target: int) -> None:

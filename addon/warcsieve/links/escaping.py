@@ -16,6 +16,7 @@ CSS_STRING = "c"
 CSS_URL = "p"
 JS_STRING = "j"
 JSON_STRING = "n"
+SCRIPT_URL = "s"  # The code of a `javascript:` URL.
 SPECIFIER = "m"  # A module specifier, where a plain relative URL would be a package name.
 
 _URL_LIKE = re.compile(r"\.{0,2}/|[a-zA-Z][a-zA-Z0-9+.-]*+:")
@@ -50,6 +51,7 @@ _ESCAPES: dict[str, Callable[[str], str]] = {
     CSS_URL: _replacing(r"""["'\\<()\n ]""", "\\%06x"),
     JS_STRING: _replacing(r"""["'`\\<\n]|\$(?={)""", "\\u%04x"),
     JSON_STRING: _replacing(r'["\\<\n]', "\\u%04x"),
+    SCRIPT_URL: _replacing("%", "%%%02X"),
     SPECIFIER: _as_specifier,
 }
 

@@ -10,8 +10,9 @@ from functools import cache
 from itertools import groupby
 
 from warcsieve import limits
-from warcsieve.links import elements, tags, vocabulary
-from warcsieve.links.collector import NO_TARGET, Collector, TargetKey
+from warcsieve.links import elements, menus, tags, vocabulary
+from warcsieve.links.collector import NO_TARGET, Collector, TargetKey, check_count
+from warcsieve.links.data_clues import attribute_clues
 from warcsieve.links.entities import REFERENCES, unescape_text
 from warcsieve.links.escaping import QUOTED
 from warcsieve.links.foreign import ForeignContent
@@ -67,7 +68,7 @@ def _skipper(has_base: bool) -> re.Pattern[bytes]:
     return re.compile(
         pattern(
             rb"[^<]*+(?:<(?:{branches})[^<]*+)*+"
-            rb'(?:<a{pairs} href="([^"#\0- ]++)([^"\0- ]*+)"{pairs}[~]*+>|)',
+            rb'(?:<a{pairs} href="(?![jJ](?i:avascript:))([^"#\0- ]++)([^"\0- ]*+)"{pairs}[~]*+>|)',
             branches=b"|".join(branches),
             pairs=_DULL_PAIRS,
             dull_tag=_DULL_TAG,
@@ -91,8 +92,24 @@ _BEFORE_HEAD_CONTENT = re.compile(
     re.I,
 )
 
+# Its group is one byte of a link, and is empty for whatever else it passes over.
+_PLAIN_LINK = pattern(
+    rb"<(?:(?:a(?:rea)?{ends}{others}href|(?:img|source|embed|frame){ends}{others}src)"
+    rb"""(?==["']?+(?:https?:|(?![a-z][a-z0-9+.-]*+:))[\w./?])(=){attributes_after}"""
+    rb"|{raw}|[a-z][^~/>]*+{attributes}|{comment})",
+    others=rb"""(?:[~]++(?!href|src)[\w-]++{value})*+[~]++""",
+    attributes_after=rb"""(?:"[^"]*+"?+|'[^']*+'?+|[^~>]*+){attributes}""",
+    raw=b"|".join(
+        rb"%s{ends}.*?(?:</%s|\Z)" % (name, name) for name in sorted(vocabulary.RAW_TEXT)
+    ),
+    comment=tags.COMMENT[1:],
+    ends=tags.NAME_ENDS,
+    value=tags.ATTRIBUTE_VALUE,
+    attributes=tags.ATTRIBUTES,
+)
+
 # Elements whose links depend on nothing but the tag itself.
-_REPEATABLE = frozenset(b"a area img source link meta form input button div span li td".split())
+_REPEATABLE = frozenset(b"a area img source link meta input button div span li td".split())
 _MAX_KNOWN_TAGS = 4096
 _MAX_TAG_BYTES = 512
 
@@ -104,7 +121,15 @@ def scan_html(found: Collector, source: SourceText) -> None:
     opening = _BEFORE_HEAD_CONTENT.match(source.text)
     assert opening
     found.mark(source, MarkKind.HEAD, (opening.end(), opening.end()))
+    _refuse_early(source.text)
     _Walk(found, source).run()
+    found.scan.clues += attribute_clues(source.text)
+
+
+def _refuse_early(text: bytes) -> None:
+    """Counts the plainest links of a huge page, which is many times quicker than reading them."""
+    if len(text) > limits.LINKS_PER_PAGE and text.count(b"<") > limits.LINKS_PER_PAGE:
+        check_count(sum(map(len, re.findall(_PLAIN_LINK, text, re.I | re.S))))
 
 
 class _Walk:
@@ -191,6 +216,10 @@ class _Walk:
             return self._raw_text(tag, target)
         if tag.name == b"template":
             self._templates += 1
+        elif tag.name == b"form":
+            menus.scan_form(found, tag)
+        elif tag.name == b"select":
+            menus.scan_select(found, tag)
         elif tag.name == b"base" and b"href" in tag.attributes and self._is_live:
             self._set_base(tag)
         elif tag.name == b"body" and self._is_live and not self._has_body:
@@ -253,9 +282,9 @@ def _scan_repeatable_tag(found: Collector, source: SourceText, written: re.Match
             found.occurrence(at + start, at + end, at + stop, found.index_of(key))
         return
     first, marks, had_scripts = len(scan.starts), len(scan.marks), scan.has_scripts
-    scan.has_scripts = False
+    clues, scan.has_scripts = len(scan.clues), False
     elements.scan_html_tag(found, Tag.read(source, written))
-    if len(scan.marks) == marks and len(written[0]) <= _MAX_TAG_BYTES:
+    if (len(scan.marks), len(scan.clues)) == (marks, clues) and len(written[0]) <= _MAX_TAG_BYTES:
         if len(_known_tags) >= _MAX_KNOWN_TAGS:
             _known_tags.clear()
         links = [

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from warcsieve import urls
 from warcsieve.links.documents import scan
-from warcsieve.links.model import MarkKind, Role, Scan
+from warcsieve.links.model import Clue, MarkKind, Role, Scan
 from warcsieve.links.resolver import Resolver
 
 _DOCUMENT_ROLES = frozenset({Role.FRAME, Role.OBJECT, Role.MANIFEST})
@@ -28,10 +28,12 @@ class Leads:
     specifiers: list[str] = field(default_factory=list)
     # Style sheets and frames that are in this document's legacy encoding unless they name another.
     heirs: list[str] = field(default_factory=list)
+    clues: list[Clue] = field(default_factory=list)
 
 
 def leads_of(found: Scan, page_url: str, resolver: Resolver) -> Leads:
     leads = Leads(found.encoding, resolver.base_of(found, page_url), found.import_maps)
+    leads.clues = found.clues
     hinted: list[str] = []
     is_legacy = not found.encoding.startswith("utf")
     resolved = resolver.resolve(found, page_url)

@@ -53,6 +53,27 @@ class MarkKind(StrEnum):
     CROSSORIGIN = "crossorigin"
     SANDBOX = "sandbox"
     ACTION = "action"  # A link whose markup says that it acts. The value is the sign.
+    MENU = "menu"  # A form that is one drop-down, whose choices are targets with no occurrence.
+
+
+class ClueKind(StrEnum):
+    """What the texts of a clue are."""
+
+    NAMES = "names"  # Strings that look like files.
+    PAGES = "pages"  # Strings that a handler passes to a function that opens them.
+    CHUNKS = "chunks"  # The files of a bundler's table.
+    PATTERN = "pattern"  # The fixed pieces of a name that a script computes.
+    WORDS = "words"  # The values at one place in some data, which may fill a pattern's gap.
+    PAIRS = "pairs"  # A table's keys and values in turn, which may fill two gaps.
+
+
+class Clue(NamedTuple):
+    """Grounds for guessing files. Unlike a target it may name none, and it is never rewritten."""
+
+    kind: ClueKind
+    texts: list[str]
+    # The folder that is named near them; for words and pairs, their place in the data.
+    where: str = ""
 
 
 _NOT_CRAWLED = frozenset({Role.FORM, Role.REFERENCE})
@@ -130,6 +151,7 @@ class Scan:
     has_scripts: bool = False
     targets: list[Target] = field(default_factory=list)
     marks: list[Mark] = field(default_factory=list)
+    clues: list[Clue] = field(default_factory=list)
     starts: "array[int]" = field(default_factory=_offsets)
     ends: "array[int]" = field(default_factory=_offsets)
     stops: "array[int]" = field(default_factory=_offsets)
@@ -142,12 +164,16 @@ class Scan:
     def to_bytes(self) -> bytes:
         facts = [self.encoding, self.base, self.title, self.has_scripts, self.targets, self.marks]
         spans = self.starts + self.ends + self.stops + self.target_ids
-        return json.dumps(facts, separators=(",", ":"), default=dict).encode() + b"\n" + spans
+        return (
+            json.dumps([*facts, self.clues], separators=(",", ":"), default=dict).encode()
+            + b"\n"
+            + spans
+        )
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Scan":
         facts, _, packed = data.partition(b"\n")
-        encoding, base, title, has_scripts, targets, marks = json.loads(facts)
+        encoding, base, title, has_scripts, targets, marks, clues = json.loads(facts)
         spans = array("I", packed)
         count = len(spans) // 4
         for mark in marks:
@@ -159,6 +185,7 @@ class Scan:
             has_scripts,
             [Target(text, _ROLES[role], context, inner) for text, role, context, inner in targets],
             list(map(Mark._make, marks)),
+            [Clue(ClueKind(kind), texts, where) for kind, texts, where in clues],
             *(spans[count * column : count * (column + 1)] for column in range(4)),
         )
 

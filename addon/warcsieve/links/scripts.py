@@ -7,6 +7,7 @@ from warcsieve.links.collector import Collector
 from warcsieve.links.escaping import JS_STRING, SPECIFIER, is_url_like
 from warcsieve.links.js_lexer import STRING_ESCAPES, Token, string_value, tokens
 from warcsieve.links.model import Role
+from warcsieve.links.script_clues import script_clues
 from warcsieve.links.source import SourceText, as_text
 
 # Most scripts have none of these, and are never tokenised. Each pattern starts with a literal,
@@ -24,6 +25,7 @@ _NOTHING = Token("punct", b";", 0, 0, False)
 
 def scan_script(found: Collector, source: SourceText) -> None:
     text = source.text
+    found.scan.clues += script_clues(text)
     last_hint = max((hint.end() for each in _HINTS for hint in each.finditer(text)), default=0)
     if not last_hint:
         return

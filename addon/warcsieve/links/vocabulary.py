@@ -134,7 +134,7 @@ LEAVES_FOREIGN_CONTENT = _names(
 HOLDS_HTML = {b"svg": _names("foreignobject desc title"), b"math": _names("mi mo mn ms mtext")}
 
 # A tag with none of these names and attributes is skipped without leaving the regex engine.
-NOTABLE_ELEMENTS = RAW_TEXT | _names("img svg math meta param body template")
+NOTABLE_ELEMENTS = RAW_TEXT | _names("img svg math meta param body template form select")
 NOTABLE_ATTRIBUTES = frozenset(
     {*HTML_URLS, *LAZY_URLS, *LAZY_SRCSETS}
     | _names("style srcset imagesrcset srcdoc ping archive crossorigin")

@@ -15,6 +15,7 @@ SNIFF_BYTES = 1445
 
 _BYTES = "application/octet-stream"
 _UNKNOWN = (None, "unknown/unknown", "application/unknown")
+_VAGUE = (None, _BYTES, "text/plain", "text/html", "application/xml")
 # Browsers use these whatever the server calls them, so servers get away with any type.
 _TEXT_ASSETS = (
     "text/css",
@@ -43,9 +44,19 @@ def real_type(url: str, declared: str | None, head: bytes, assumptions: Assumpti
     extension = extension_of(url).lower()
     if signed := binary_type(head):
         return _signed_type(signed, stated, extension)
+    if stated in _VAGUE and (playlist := _playlist_type(head, extension)):
+        return playlist
     if stated is None:
         return _guessed_type(head, extension)
     return _corrected_type(stated, head, extension) or stated
+
+
+def _playlist_type(head: bytes, extension: str) -> str | None:
+    if head.startswith((b"#EXTM3U", b"\xef\xbb\xbf#EXTM3U")) and extension != "txt":
+        return type_for_extension("m3u")
+    is_list = extension == "m3u" and head and is_text(head) and b"<" not in head
+    is_manifest = extension == "mpd" and b"<MPD" in head
+    return type_for_extension(extension) if is_list or is_manifest else None
 
 
 def _names_a_format(extension: str) -> bool:

@@ -135,6 +135,7 @@ ALIASES = {
     "audio/ogg": "application/ogg",
     "video/x-msvideo": "video/avi",
     "application/vnd.apple.mpegurl": "application/x-mpegurl audio/x-mpegurl audio/mpegurl",
+    "video/mp4": "video/iso.segment",
     "application/pdf": "application/x-pdf",
     "application/rtf": "text/rtf",
     "application/zip": "application/x-zip-compressed application/x-zip",

@@ -8,6 +8,7 @@ from warcsieve import limits, links
 from warcsieve.archive.side_files.scan_cache import ScanCache
 from warcsieve.links.documents import check_size
 from warcsieve.links.leads import leads_of, scan_for_leads
+from warcsieve.media.pdf import PDF
 from warcsieve.version import VERSION
 from warcsieve.workers import shared_pool
 
@@ -19,7 +20,7 @@ _WORTH_STARTING = 512 * limits.KIB
 _TOO_SLOW_INLINE = 4 * limits.MIB
 _JOBS_PER_WORKER = 12
 # Raised whenever a scan comes to hold more, so that older ones are made again.
-_SCAN_FORMAT = 2
+_SCAN_FORMAT = 3
 
 
 def read_body(chunks: Iterable[bytes]) -> bytes:
@@ -47,7 +48,8 @@ class Scanner:
         if kept := self._cache.get(key):
             return leads_of(links.Scan.from_bytes(kept), url, self._resolver)
         body = load_body()
-        if not self._should_send(len(body)):
+        # The scan of a PDF waits for a child process, which the event loop must not.
+        if kind != PDF and not self._should_send(len(body)):
             return leads_of(self._scan_here(key, body, kind, charset), url, self._resolver)
         from asyncio import wrap_future
 
