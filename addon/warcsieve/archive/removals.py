@@ -9,11 +9,12 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from urllib.parse import quote, unquote_to_bytes
+from urllib.parse import quote, unquote, unquote_to_bytes
 
 from warcsieve import dates
 from warcsieve.archive.secrets.spellings import exact_spellings
@@ -21,6 +22,9 @@ from warcsieve.errors import ArchiveError
 
 FILE = "removals.json"
 _MARKS = b"/?&=;+%"
+# The end of a path, or of a parameter's value.
+_LAST_WORD = re.compile(r"[^/:?&=*#\s]{3,200}(?=/?(?:[?&*#\s]|$))")
+_NO_NAME = re.compile(r"(?:index|default|home)(?:\.\w+)?|\d+")
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,7 @@ class Removal:
     hashes: Sequence[str]
     rules: Sequence[str] = ()
     note: str = ""
+    names: Sequence[str] = ()  # Hashes too, of the pages' last path segments.
 
     @property
     def reason(self) -> str:
@@ -68,6 +73,7 @@ class Removals:
         self.all = tuple(removals)
         self._salt = salt or os.urandom(16).hex()
         self._by_hash = {each: removal for removal in self.all for each in removal.hashes}
+        self._names = {each for removal in self.all for each in removal.names}
         self._with_rules = [removal for removal in self.all if removal.rules]
 
     @classmethod
@@ -102,6 +108,15 @@ class Removals:
         removal = self.covering(url)
         return removal.reason if removal else None
 
+    def are_named_in(self, text: str) -> bool:
+        """Whether a URL or rule is removed or has a removed page's name, as its history's does."""
+        if not self.all:
+            return False
+        if text.startswith(("http://", "https://")) and self.covering(text):
+            return True
+        words = _LAST_WORD.findall(unquote(text.replace("%20", "_")))
+        return any(self._name_hash(word) in self._names for word in words)
+
     def adding(self, urls: Iterable[str], rules: Sequence[str] = (), note: str = "") -> Removals:
         """With one more, unless that would keep nothing more out."""
         if any(list(removal.rules) == list(rules) for removal in self._with_rules):
@@ -109,15 +124,22 @@ class Removals:
         number = max((removal.number for removal in self.all), default=0) + 1
         added = Removal(number, dates.now(), (), tuple(rules), note)
         known = Removals([*self.all, added], self._salt)
+        urls = list(urls)
         hashes = {each for url in urls if not known.covering(url) for each in self._hashes(url)}
         if not (hashes or rules):
             return self
-        return Removals([*self.all, replace(added, hashes=sorted(hashes))], self._salt)
+        added = replace(added, hashes=sorted(hashes), names=sorted(self._names_of(urls)))
+        return Removals([*self.all, added], self._salt)
 
-    def without(self, numbers: Iterable[int] = (), urls: Iterable[str] = ()) -> Removals:
-        undone, freed = set(numbers), {each for url in urls for each in self._hashes(url)}
+    def without(self, numbers: Iterable[int] = (), urls: Sequence[str] = ()) -> Removals:
+        undone = set(numbers)
+        freed = self._names_of(urls).union(*map(self._hashes, urls))
         rest = (
-            replace(removal, hashes=[each for each in removal.hashes if each not in freed])
+            replace(
+                removal,
+                hashes=[each for each in removal.hashes if each not in freed],
+                names=[each for each in removal.names if each not in freed],
+            )
             for removal in self.all
             if removal.number not in undone
         )
@@ -128,5 +150,15 @@ class Removals:
         return json.dumps(stored, indent=1).encode()
 
     def _hashes(self, url: str) -> list[str]:
-        salted = (f"{self._salt} {page_key(form)}".encode() for form in exact_spellings(url))
-        return [hashlib.sha256(each).hexdigest()[:32] for each in salted]
+        return [self._hash(page_key(form)) for form in exact_spellings(url)]
+
+    def _names_of(self, urls: Iterable[str]) -> set[str]:
+        paths = (url.split("/", 3)[3].rstrip("/") for url in urls if "?" not in url)
+        names = (re.split("[/:]", unquote(path))[-1] for path in paths)
+        return {self._name_hash(name) for name in names if name and not _NO_NAME.fullmatch(name)}
+
+    def _name_hash(self, name: str) -> str:
+        return self._hash(re.sub("[_+]", " ", name))
+
+    def _hash(self, text: str) -> str:
+        return hashlib.sha256(f"{self._salt} {text}".encode(errors="replace")).hexdigest()[:32]
