@@ -77,6 +77,18 @@ def origin(url: str) -> str:
     return url[: url.index("/", 8)]
 
 
+def site(url: str) -> str:
+    """The host and port without `www.`, since a host and its www twin are one site."""
+    return authority(url).removeprefix("www.")
+
+
+def www_twins(url: str) -> tuple[str, str]:
+    """The same URL under the site's other name, with its own scheme and then with the other."""
+    scheme, _, rest = url.partition("://")
+    twin = rest.removeprefix("www.") if rest.startswith("www.") else f"www.{rest}"
+    return f"{scheme}://{twin}", f"{'https' if scheme == 'http' else 'http'}://{twin}"
+
+
 def path(url: str) -> str:
     return url[url.index("/", 8) :].partition("?")[0]
 

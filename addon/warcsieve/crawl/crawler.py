@@ -154,7 +154,6 @@ class Crawler:
         scheduler, follower = self._scheduler, self._planner.follower
         last_chores = [
             self._planner.login_watch.last_checks(),
-            self._intake.requeue_all(UrlState.POSTPONED),
             self._add_misses(),
         ]
         while not self._stop_at_once:
@@ -163,7 +162,11 @@ class Crawler:
                 await asyncio.sleep(0)
             elif self._tasks or (scheduler.waiting and not self._stopped_by):
                 await scheduler.changed.wait()
-            elif self._stopped_by or not (last_chores or follower.scope_moved):
+            elif self._stopped_by:
+                return
+            elif next(self._frontier.in_state(UrlState.POSTPONED), None):
+                self._chores.append(self._intake.requeue_all(UrlState.POSTPONED))
+            elif not (last_chores or follower.scope_moved):
                 return
             elif follower.scope_moved:
                 follower.scope_moved = False

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-from functools import partial
 from typing import TYPE_CHECKING
 
 from warcsieve.archive.frontier import UrlState
@@ -21,6 +20,7 @@ if TYPE_CHECKING:
 
     from warcsieve.archive import Capture
     from warcsieve.archive.frontier import FrontierEntry
+    from warcsieve.crawl.consent import ConsentWalls
     from warcsieve.crawl.context import Context
     from warcsieve.crawl.failures import FailureHandler
     from warcsieve.crawl.fetching.fetcher import Fetcher
@@ -52,6 +52,7 @@ class Downloader:
         failures: FailureHandler,
         stand_ins: StandInFollower,
         login_watch: LoginWatch,
+        walls: ConsentWalls,
     ) -> None:
         self._context = context
         self._fetcher = fetcher
@@ -63,6 +64,7 @@ class Downloader:
         self._failures = failures
         self._stand_ins = stand_ins
         self._login_watch = login_watch
+        self._walls = walls
 
     def wants_probe(self, lease: Lease, held: Capture | None) -> bool:
         job = self._context.job
@@ -105,10 +107,9 @@ class Downloader:
             outcome = await self._fetcher.fetch(self._order(lease, held))
         except (FetchError, AddressRefused) as error:
             return self._failures.error(lease, error, held)
-        if outcome.response:
-            self._requests.learn(entry.url, outcome.response)
+        cookies = self._walls.learn_cookies(entry, outcome.response) if outcome.response else set()
         if outcome.capture:
-            return await self._captured(lease, outcome, outcome.capture)
+            return await self._captured(lease, outcome, outcome.capture, cookies)
         if outcome.refusal:
             self._intake.settle(entry, UrlState.DROPPED, outcome.refusal.cause)
             return None
@@ -141,12 +142,9 @@ class Downloader:
         """A 304 passes the size and MIME rules unseen, so the copy has to pass them first."""
         if not held or held.status != 200:
             return False
-        # What was got while logged out may well have the same date or tag as the real page.
-        if (
-            entry.refetch
-            and self._context.job.has_login
-            and held.run_id == self._context.writer.run_id
-        ):
+        # A wall, or a page as a stranger sees it, may well have the real page's date or tag.
+        is_routine = self._context.policy.repeats and not self._context.job.has_login
+        if entry.refetch and held.run_id == self._context.writer.run_id and not is_routine:
             return False
         policy = self._context.policy
         return policy.judge_headers(candidate_of(entry), 200, held.size, held.mime).accepted
@@ -159,7 +157,9 @@ class Downloader:
             unwanted |= _WRONG_SCHEME
         return lambda response: response.status in unwanted
 
-    async def _captured(self, lease: Lease, outcome: FetchResult, capture: Capture) -> Work:
+    async def _captured(
+        self, lease: Lease, outcome: FetchResult, capture: Capture, cookies: set[str]
+    ) -> Work:
         entry, response, note = lease.entry, outcome.response, None
         entry.visits += 1
         log.info("%s %s", 304 if capture.not_modified else capture.status, entry.url)
@@ -172,7 +172,12 @@ class Downloader:
         if outcome.companions:
             await self._agent.meter.count(sum(companion.size for companion in outcome.companions))
         self._login_watch.note(entry, capture)
-        return partial(self._stand_ins.follow, entry, capture, response, note)
+
+        async def lead_on() -> None:
+            await self._stand_ins.follow(entry, capture, response, note)
+            await self._walls.note(entry, capture, cookies)
+
+        return lead_on
 
     def _not_recorded(self, lease: Lease, response: Response, held: Capture | None) -> Work | None:
         if response.status not in _WRONG_SCHEME:

@@ -151,7 +151,7 @@ class Follower:
             self._dead_end(entry, f"more than {limits.REDIRECTS} redirects in a row")
         elif not (start := self._loop_start(entry, target)):
             self._move_scope(entry, target)
-            self._intake.offer([target], Referral.redirected_from(entry))
+            self._offer_target(target, Referral.redirected_from(entry))
         elif start.state is not UrlState.DONE or start.status not in REDIRECT_STATUSES:
             self._move_scope(entry, target)
         elif start.visits < _VISITS_IN_A_LOOP and self._cookies.header(target):
@@ -159,6 +159,15 @@ class Follower:
             self._intake.requeue(start, refetch=True)
         else:
             self._dead_end(entry, "a redirect loop")
+
+    def _offer_target(self, target: str, referral: Referral) -> None:
+        """What was refused as a link may yet be a file that a link in scope hands over."""
+        self._intake.offer([target], referral)
+        known = self._intake.get(target)
+        if known and known.state is UrlState.REFUSED and not known.redirects:
+            known.via, known.referer = referral.via, referral.referer
+            known.redirects = referral.redirects
+            self._intake.requeue(known)
 
     def _loop_start(self, entry: FrontierEntry, target: str) -> FrontierEntry | None:
         """The target's entry, if the redirects that led here began there or passed through it."""
@@ -172,7 +181,7 @@ class Follower:
     def _move_scope(self, entry: FrontierEntry, target: str) -> None:
         if entry.seed:
             self._context.policy.seed_redirected(entry.url, target)
-            self.scope_moved = len(self._context.job.seeds) > 1
+            self.scope_moved |= len(self._context.job.seeds) > 1
 
     def _dead_end(self, entry: FrontierEntry, reason: str) -> None:
         if entry.state is UrlState.DONE:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from warcsieve import urls
 from warcsieve.archive.frontier import UrlKind, UrlState
 from warcsieve.archive.secrets.redaction import REDACTED
+from warcsieve.crawl.consent import ConsentWalls
 from warcsieve.crawl.discovery import Discovery
 from warcsieve.crawl.downloads import Downloader
 from warcsieve.crawl.failures import FailureHandler
@@ -19,6 +20,7 @@ from warcsieve.crawl.login_watch import LoginWatch
 from warcsieve.crawl.repairing import Misses
 from warcsieve.crawl.sitemaps import Sitemaps
 from warcsieve.crawl.stand_ins import StandInFollower
+from warcsieve.crawl.twins import defer_to_home
 from warcsieve.media import is_page
 from warcsieve.policy import RobotsNeeded
 from warcsieve.policy.verdict import Stage
@@ -86,6 +88,7 @@ class Planner:
             failures,
             stand_ins,
             self.login_watch,
+            ConsentWalls(context, intake, discovery, agent.requests),
         )
 
     def plan(self, lease: Lease) -> Operation | None:
@@ -104,6 +107,8 @@ class Planner:
             return self._plan_guess(lease)
         if entry.kind is not UrlKind.FILE:  # One at a time, since a sitemap is read in memory.
             return Operation(partial(self._sitemaps.fetch, lease), Need.EXCLUSIVE)
+        if defer_to_home(self._context, self._intake, entry):
+            return None
         held = self._context.writer.latest(entry.url)
         if held and (held.status == 206 or held.truncated):
             held = None
@@ -144,7 +149,7 @@ class Planner:
         if not verdict.accepted:
             return self._refuse(lease, verdict, held)
         lease.verdict = verdict
-        if reason := lease.queue.host.given_up:
+        if reason := lease.queue.host.refusal_of(entry.url):
             return self._local(self.failures.fail(lease, reason, held))
         if not entry.charged:
             policy.charge(candidate_of(entry))

@@ -34,7 +34,7 @@ def has_content(status: int) -> bool:
 
 class Gates:
     def __init__(self, rules: Sequence[Rule], scope: Scope, requisites: bool = True) -> None:
-        self._scope = scope
+        self.scope = scope
         self._requisites = requisites
         self._rules = [rule for rule in rules if not rule.is_mime]
         self._index = PatternIndex([rule.pattern for rule in self._rules])
@@ -52,7 +52,7 @@ class Gates:
         self.judge_mime = lru_cache(maxsize=1024)(self._judge_mime)
 
     def is_seed(self, candidate: Candidate) -> bool:
-        return candidate.seed or candidate.url in self._scope.seeds
+        return candidate.seed or candidate.url in self.scope.seeds
 
     def judge_url(self, candidate: Candidate) -> Verdict:
         if self.is_seed(candidate):
@@ -60,6 +60,11 @@ class Gates:
         if self._url_verdicts:
             for position in self._url_index.matching(forms_of(candidate.url, candidate.written)):
                 return self._url_verdicts[position]
+            if at_home := not candidate.embedded and self.scope.at_home(candidate.url):
+                # A link to the www twin is fetched from the seeds' host, if the rules allow that.
+                verdict = self.judge_url(replace(candidate, url=at_home, written=None))
+                if not verdict.accepted:
+                    return verdict
         return self._judge_scope(candidate)
 
     def judge_size(self, candidate: Candidate, size: int) -> Verdict:
@@ -118,9 +123,9 @@ class Gates:
         return _NO_MIME_RULE
 
     def _judge_scope(self, candidate: Candidate) -> Verdict:
-        if not self._scope.seeds:
+        if not self.scope.seeds:
             return _NO_SEEDS
-        if candidate.url in self._scope:
+        if candidate.url in self.scope:
             return _IN_SCOPE
         return _REQUISITE if candidate.embedded and self._requisites else _OUT_OF_SCOPE
 

@@ -66,6 +66,9 @@ class Politeness:
             return "the host has asked for a long break"
         return None
 
+    def refusal_of(self, url: str) -> str | None:
+        return self.given_up
+
     def seconds_to_wait(self) -> float:
         job = self._context.job
         gap = max(job.crawl.delay, self.crawl_delay if job.scope.robots else 0)
