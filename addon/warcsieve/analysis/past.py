@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from warcsieve import limits, urls
+from warcsieve.archive.removals import Removals
 from warcsieve.http.messages import REDIRECT_STATUSES
 from warcsieve.policy import Policy, Robots
 from warcsieve.policy.state import BlankState
@@ -20,6 +21,7 @@ class RecordedState(BlankState):
     def __init__(self, archive: Archive) -> None:
         super().__init__()
         self._archive = archive
+        self._removals = Removals.of(archive.path)
         self._host_labels: dict[str, Mapping[str, str]] = {}
         self._robots: dict[str, Robots | None] = {}
 
@@ -30,6 +32,9 @@ class RecordedState(BlankState):
         if host not in self._host_labels:
             self._host_labels[host] = self._archive.host_labels(host)
         return self._host_labels[host]
+
+    def removal(self, url: str) -> str | None:
+        return self._removals.reason_against(url)
 
     def robots(self, origin: str) -> Robots | None:
         if origin not in self._robots:

@@ -59,7 +59,7 @@ class Policy:
 
         A URL that is already `admitted` has had its turn with the budget and recrawl filters.
         """
-        verdict = self.gates.judge_url(candidate)
+        verdict = self._judge_removal(candidate) or self.gates.judge_url(candidate)
         if not verdict.accepted:
             return verdict
         if refusal := self._judge_guards(candidate):
@@ -95,6 +95,8 @@ class Policy:
         self, candidate: Candidate, status: int, size: int | None, mime: str | None
     ) -> Verdict:
         """The size and MIME gates. With no declared size, it refuses only if no size could do."""
+        if removal := self._judge_removal(candidate):
+            return removal
         if not has_content(status):
             return _NO_CONTENT
         if size is None and self.gates.size_limit(candidate) == -1:
@@ -122,6 +124,8 @@ class Policy:
         """Makes every check that the given facts allow, and never needs the network."""
         by_url = self.gates.explain_url(candidate)
         steps = [Step(Stage.URL, by_url)]
+        if removal := self._judge_removal(candidate):
+            steps.insert(0, Step(Stage.REMOVED, removal))
         if refusal := self._judge_guards(candidate):
             steps.append(Step(str(refusal.stage), refusal))
         steps += [self._explain_filter(link, candidate) for link in self.filters]
@@ -158,6 +162,10 @@ class Policy:
         elif any(rule.is_mime for rule in self.job.rules):
             steps.append(Step(Stage.MIME, None, "the type decides the mime: rules"))
         return steps
+
+    def _judge_removal(self, candidate: Candidate) -> Verdict | None:
+        reason = self._state.removal(candidate.url)
+        return Verdict(False, Stage.REMOVED, reason=reason) if reason else None
 
     def _judge_guards(self, candidate: Candidate) -> Verdict | None:
         if not self.crawling:

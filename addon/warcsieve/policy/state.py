@@ -23,6 +23,9 @@ class PolicyState(Protocol):
 
     def host_labels(self, host: str, /) -> Mapping[str, str]: ...
 
+    def removal(self, url: str, /) -> str | None:
+        """Why the URL was taken out of the archive for good, if it was."""
+
     def budget_used(self, host: str, /) -> int: ...
 
     def charge_budget(self, host: str, /) -> None: ...
@@ -43,6 +46,9 @@ class BlankState:
 
     def host_labels(self, host: str) -> Mapping[str, str]:
         return {}
+
+    def removal(self, url: str) -> str | None:
+        return None
 
     def budget_used(self, host: str) -> int:
         return self._budgets[host]

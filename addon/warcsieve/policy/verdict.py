@@ -20,6 +20,9 @@ class Stage(StrEnum):
     ADDRESS = "address"
     LIMIT = "limit"
     ARCHIVE = "archive"
+    REMOVED = "removed"
+    RESTED = "rested"
+    IDLE_PARAMETER = "idle parameter"
     # The filters whose refusals a crawl and the proxy treat in a way of their own.
     ROBOTS_TXT = "robots_txt"
     RECRAWL = "recrawl"

@@ -64,7 +64,7 @@ def command(
     for warning in warnings(job):
         log.warning("%s", warning)
     archive = None
-    if (job.archive / "warcs").is_dir() or (job.archive / "index.sqlite").exists():
+    if any((job.archive / name).exists() for name in ("warcs", "index.sqlite", "_archive")):
         from warcsieve.archive import Archive
         from warcsieve.jobs.sites import judging
 
