@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from warcsieve import urls
 from warcsieve.archive.queries import exporting
 from warcsieve.archive.stand_ins import table
+from warcsieve.export.compressed import compressed_type
 from warcsieve.export.disposition import Disposition
 from warcsieve.export.ledger import LedgerLine, source_of
 from warcsieve.export.report import NoteKind, Notes
@@ -41,6 +42,8 @@ def has_content(capture: Capture) -> bool:
 
 
 def sniffed_type(site: Site, capture: Capture) -> str:
+    if compressed := compressed_type(site, capture):
+        return compressed
     head = first_bytes(site.chunks_of(capture), SNIFF_BYTES)
     return sys.intern(real_type(capture.url, capture.mime, head, _NOTHING_ASSUMED))
 
@@ -183,6 +186,8 @@ class CapturePicker:
                 deque(self._site.chunks_of(capture), maxlen=0)
             if assumed:
                 kind = real_type(capture.url, None, b"", self._assume)
+            elif compressed := compressed_type(self._site, capture):
+                kind = compressed
             elif earlier and earlier.source == source and earlier.type:
                 kind = earlier.type
             else:

@@ -12,7 +12,9 @@ INDEX = f'Search.setIndex({{"docs": [], "terms": {WORDS}, "last": 1}});'
     ("code", "needs"),
     [
         ("", Needs.NOTHING),
-        ("fetch('a')", Needs.RUNTIME),
+        ("fetch('a')", Needs.RUNTIME | Needs.TEXT),
+        ("document.cookie = 'a=1'", Needs.RUNTIME),
+        ("parent.main.location = next", Needs.RUNTIME | Needs.ADDRESS),
         ("await import('./a.js')", Needs.RUNTIME | Needs.CODE),
         ("new Image().onload = f", Needs.RUNTIME),
     ],

@@ -8,11 +8,12 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from warcsieve import limits, urls
+from warcsieve.export.compressed import published_chunks
 from warcsieve.export.disposition import Disposition
 from warcsieve.export.documents.document import Document
 from warcsieve.export.site import SUPPORT, UNREADABLE, File, Site, relative
 from warcsieve.links import Role
-from warcsieve.media import is_compressed
+from warcsieve.media import first_bytes, is_compressed
 
 WANT = "download:"
 
@@ -57,8 +58,10 @@ def support_files(site: Site, wants: Iterable[str]) -> Iterator[tuple[str, Itera
     room = _TOTAL_BYTES
     for file in sorted(files.values(), key=lambda file: (file.size, file.source)):
         try:
-            body = site.read(file, min(room, _FILE_BYTES))
+            body = first_bytes(published_chunks(site, file), _FILE_BYTES + 1)
         except UNREADABLE:
+            continue
+        if len(body) > min(room, _FILE_BYTES):
             continue
         room -= len(body)
         script = [b'document.currentScript.deliver("', base64.b64encode(body), b'");\n']

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterable
 
 from warcsieve import links, urls
+from warcsieve.export.compressed import published_chunks
 from warcsieve.export.documents import text_encoding
 from warcsieve.export.documents.addresses import Addresses
 from warcsieve.export.documents.document import Document
@@ -56,7 +57,7 @@ class Rewriter:
 
     def copied(self, file: File) -> Iterable[bytes]:
         lost = text_encoding.lost_encoding(self._site, file)
-        return text_encoding.with_bom(self._site.chunks(file), lost)
+        return text_encoding.with_bom(published_chunks(self._site, file), lost)
 
     def embedded_files(self, file: File) -> list[File]:
         kind = self._parsed_as(file)

@@ -24,12 +24,15 @@ class Staged(NamedTuple):
     content: int
 
 
-def stage(place: str, chunks: Iterable[bytes]) -> Staged:
+def stage(place: str, chunks: Iterable[bytes], date: float | None = None) -> Staged:
     digest = hashlib.sha1(usedforsecurity=False)
     with open(place, "wb") as file:
         for chunk in chunks:
             digest.update(chunk)
             file.write(chunk)
+    if date is not None:
+        with contextlib.suppress(PermissionError):  # Some network shares set no dates.
+            os.utime(place, (date, date))
     written = os.stat(place)
     return Staged(place, written.st_size, written.st_mtime_ns, number_of(digest.digest()))
 
@@ -58,8 +61,15 @@ class OutputFolder:
         if earlier and is_ours and earlier.content == entry.content:
             self.ledger.record(entry._replace(modified=earlier.modified))
         elif self._enter(entry.path, create=True) and (is_ours or _is_vacant(target, earlier)):
-            self.ledger.record(entry)
+            # Both may have the server's date. After a kill, only their content tells them apart.
+            looks_same = earlier and (earlier.size, earlier.modified) == (
+                entry.size,
+                entry.modified,
+            )
+            self.ledger.record(entry._replace(modified=0) if looks_same else entry)
             os.replace(staged.place, target)
+            if looks_same:
+                self.ledger.record(entry)
             self.written.add(entry.path)
             return
         else:

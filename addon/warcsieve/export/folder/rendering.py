@@ -7,12 +7,12 @@ import logging
 import os
 import threading
 from collections import deque
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from warcsieve import limits
+from warcsieve import dates, limits
 from warcsieve.errors import LimitExceeded
 from warcsieve.export.documents import downloads
 from warcsieve.export.documents.addresses import RelativePaths
@@ -21,11 +21,13 @@ from warcsieve.export.documents.rewriting import Rewriter
 from warcsieve.export.folder.output import Staged, stage
 from warcsieve.export.folder.plan import open_plan, save_plan
 from warcsieve.export.site import UNREADABLE, File, Site
+from warcsieve.http.cookies import http_date
 from warcsieve.workers import shared_pool
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
 
+    from warcsieve.archive import Capture
     from warcsieve.export.runtime import Runtime
 
 _log = logging.getLogger(__name__)
@@ -35,6 +37,8 @@ _FILE_WEIGHT = 32 * limits.KIB
 _BATCH_WEIGHT = limits.MIB
 _WORTH_SHARING = 12 * limits.MIB
 _BATCHES_PER_WORKER = 3
+_DAY = 86_400
+_YEAR_1980 = 315_532_800
 
 _in_worker = threading.local()
 
@@ -96,17 +100,20 @@ class Renderer:
             except Exception as error:
                 _log.info("could not rewrite %s", file.url, exc_info=True)
                 chunks, problem = self._rewriter.copied(file), f"could not be parsed: {error!r}"
-            return Rendered(file.url, stage(place, chunks), tuple(sorted(self._wants)), problem)
+            staged = stage(place, chunks, _published_at(self._site.capture(file)))
+            return Rendered(file.url, staged, tuple(sorted(self._wants)), problem)
         except UNREADABLE:
             Path(place).unlink(missing_ok=True)
             return Rendered(file.url, None)
 
-    def support_files(self, wants: set[str]) -> Iterator[tuple[str, Iterable[bytes]]]:
+    def support_files(
+        self, wants: set[str], routes: Mapping[str, str], keep: Callable[[str], bool]
+    ) -> Iterator[tuple[str, Iterable[bytes]]]:
         offered = {want for want in wants if want.startswith(downloads.WANT)}
         if offered:
             yield from downloads.support_files(self._site, offered)
         if wants - offered:
-            yield from self._runtime.files(wants - offered)
+            yield from self._runtime.files(wants - offered, routes, keep)
 
     def _extend(self, page: Document) -> None:
         if self._with_runtime:
@@ -125,6 +132,13 @@ class Renderer:
         from warcsieve.export.runtime import Runtime
 
         return Runtime(self._site, self._with_runtime)
+
+
+def _published_at(capture: Capture) -> float | None:
+    """The Last-Modified date, unless it is in the future or one that FAT and ZIP cannot hold."""
+    date = http_date(capture.last_modified) if capture.last_modified else None
+    latest = dates.moment_of(capture.captured_at).timestamp() + _DAY
+    return date if date is not None and _YEAR_1980 + _DAY <= date <= latest else None
 
 
 def _weight(file: File) -> int:

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import contextlib
 import hashlib
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from warcsieve.archive.queries import exporting
+from warcsieve.archive.removals import Removals
 from warcsieve.archive.secrets.redaction import has_secret, redact_url
+from warcsieve.export.compressed import keeps_coding
 from warcsieve.export.documents.rewriting import may_change
 from warcsieve.export.folder.front_page import front_page, note_missing_urls
 from warcsieve.export.folder.layout import Layout
@@ -16,11 +19,13 @@ from warcsieve.export.folder.naming import Namer
 from warcsieve.export.folder.output import OutputFolder, Staged, open_output
 from warcsieve.export.folder.rendering import Renderer
 from warcsieve.export.folder.renewal import may_be_renewed, merge_renewed
+from warcsieve.export.folder.routes import place_routes, take_routes
 from warcsieve.export.folder.safekeeping import FileSources, refuse_to_undo
 from warcsieve.export.ledger import LedgerClosing, LedgerLine, key_of
 from warcsieve.export.picking import CapturePicker, ChosenCapture
 from warcsieve.export.report import ExportProgress, ExportReport, NoteKind
-from warcsieve.export.site import SUPPORT, File, Site, Unreadable, avoiding_damage
+from warcsieve.export.runtime.misses import ScriptUses
+from warcsieve.export.site import SUPPORT, UNREADABLE, File, Site, Unreadable, avoiding_damage
 from warcsieve.export.start_pages import narrow_to_page
 from warcsieve.media import is_page
 from warcsieve.version import VERSION
@@ -34,7 +39,7 @@ _ARCHIVE = "_archive"
 _RESERVED = (SUPPORT, _ARCHIVE)
 _FRONT_PAGE = "index.html"
 # Raise it when the same archive would be rewritten differently, so that old folders catch up.
-_REWRITING = 2
+_REWRITING = 3
 
 
 def write_folder(
@@ -70,6 +75,8 @@ class _Attempt:
         self._renderer = Renderer(site, output.scratch, job.export.runtime)
         self._spares_mirror = spares_mirror
         self._originals = FileSources(site.archive)
+        self._removals = Removals.of(site.archive.path)
+        self._uses = ScriptUses.of(site.archive.path)
         self._earlier = {entry.url: entry for entry in self._ledger.entries.values() if entry.url}
         self._url_now: dict[str, str] = {}  # What the site calls the ledger's URLs with a secret.
         self._plan()
@@ -98,10 +105,13 @@ class _Attempt:
             undone = filter(self._is_undone, self._ledger.entries.values())
             refuse_to_undo(self._output.root, site, undone, job.export.url)
         self._prefer_only_copies()
+        routes = {url: page for url, page in self._uses.routes.items() if not self._is_removed(url)}
+        routers = take_routes(site, routes if job.export.runtime else {})
         self._remove_stale()
         layout = Layout(self._output.root, self._is_planned, _RESERVED)
         self._front_page = layout.claim(self._front_page_name())
         namer.settle(layout)
+        self._routes = place_routes(routers, layout)
         self._remove_stale()
         for url in site.only_copies:
             self._notes.add(NoteKind.ONLY_COPY, "the file is the only copy", url)
@@ -169,7 +179,12 @@ class _Attempt:
                 self._site.only_copies[entry.url] = entry.path
 
     def _is_only_copy(self, entry: LedgerLine) -> bool:
-        return self._ledger.is_intact(entry) and not self._originals.can_give_back(entry)
+        if self._is_removed(entry.url or "") or not self._ledger.is_intact(entry):
+            return False
+        return not self._originals.can_give_back(entry)
+
+    def _is_removed(self, url: str) -> bool:
+        return bool(self._removals and self._removals.covering(url))
 
     def _key_of_site(self) -> int:
         """Stands for all that a rewritten file can take from the others."""
@@ -186,11 +201,17 @@ class _Attempt:
             self._job.export.runtime,
             site.every_page_is_utf8,
             others_key,
+            self._uses.to_bytes(),
             digest.digest(),
         )
 
     def _key_of(self, file: File) -> int:
-        return file.source ^ self._site_key if may_change(file) else file.source
+        if may_change(file):
+            return file.source ^ self._site_key
+        with contextlib.suppress(*UNREADABLE):
+            if keeps_coding(self._site, file):
+                return key_of(file.source, "as sent")  # Older exports wrote it decoded.
+        return file.source
 
     def write_files(self, progress: ExportProgress | None) -> set[str]:
         """Returns the URLs whose bodies turned out to be unreadable."""
@@ -256,12 +277,20 @@ class _Attempt:
 
     def _write_support_files(self, *, is_unchanged: bool) -> None:
         ledger = self._ledger
-        stale = {path for path in ledger.entries if path.startswith(f"{SUPPORT}/")}
+        stale = {path for path, entry in ledger.entries.items() if not entry.url and "/" in path}
         if is_unchanged and all(ledger.is_intact(ledger.entries[path]) for path in stale):
             return
         entries = (ledger.entries.get(file.path) for file in self._site.files.values())
         wants = {want for entry in entries if entry for want in entry.wants}
-        for path, chunks in self._renderer.support_files(wants):
+
+        def keep(path: str) -> bool:
+            if is_there := path in stale and ledger.is_intact(ledger.entries[path]):
+                stale.remove(path)
+            return is_there
+
+        routes = {route.url: route.path for route in self._routes}
+        route_files = ((route.path, [route.markup()]) for route in self._routes)
+        for path, chunks in chain(self._renderer.support_files(wants, routes, keep), route_files):
             self._output.write(path, chunks)
             stale.discard(path)
         if not self._site.only_copies:

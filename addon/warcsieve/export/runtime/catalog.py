@@ -5,17 +5,18 @@ large the site is. A stem is a URL without scheme and query, or a path in the fo
 
     "=" stem query   the entry for a GET of exactly this URL
     "~" stem         variants for near matches: [{method, query, body, entry}], or a file of them
+    "?" stem         the query parameters that were seen to select another page
     "<" path         the URL of a file whose path is not its stem
 
 An entry has `location` (and `keepsMethod`) for a redirect. Otherwise it has `url` and any of
 `file`, `adapted` (paths in the folder), `reply` (for scripts), `code` and `imports` (for modules
-and workers).
+and workers). `isRoute` marks a file that only opens a router's page.
 """
 
 import hashlib
 import zlib
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from urllib.parse import unquote
 
 from warcsieve import urls
@@ -54,6 +55,9 @@ class RuntimeCatalog:
             path = file.encode().decode("latin-1")
             if path != stem:
                 self._rows[f"<{path}"] = url
+
+    def add_selecting(self, url: str, names: Iterable[str]) -> None:
+        self._rows[f"?{_split(url)[0]}"] = sorted(map(_unescaped, names))
 
     def add_variant(self, url: str, entry: Holding, method: str = "GET", body: str = "") -> None:
         stem, query = _split(redact_url(url))

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Set
+from collections.abc import Callable, Iterable, Mapping, Set
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from warcsieve import limits, urls
 from warcsieve.archive.secrets.redaction import redact_url
 from warcsieve.export.runtime import support, traffic
+from warcsieve.export.runtime.coded_links import coded_links, sought_by
 from warcsieve.export.runtime.inlining import ModuleInliner
+from warcsieve.export.runtime.misses import ScriptUses
 from warcsieve.export.runtime.needs import Needs, needs_of
 from warcsieve.export.runtime.scripts import JAVASCRIPT, PageScript, js_literal
 from warcsieve.export.runtime.tags import script_tag, source_of, start_tag
@@ -41,6 +43,7 @@ class Runtime:
         self._site = site
         self._enabled = enabled
         self._needs_of = lru_cache(maxsize=4096)(self._read_needs)
+        self._sought_by = lru_cache(maxsize=4096)(self._read_sought)
         self._has_adapted_copy = lru_cache(maxsize=4096)(self._is_changed_by_adapting)
 
     def page(self, page: Document) -> Iterable[str]:
@@ -59,12 +62,17 @@ class Runtime:
             needs |= self._script_needs(page, mark)
         if not needs:
             needs = needs_of(b";".join(_HANDLER.findall(page.body)))
-        return self._equip(page, scripts, needs) if needs else ()
+        coded = self._coded_links(page, scripts)
+        return self._equip(page, scripts, needs, coded) if needs or coded else ()
 
-    def files(self, wants: Set[str]) -> Iterable[tuple[str, Iterable[bytes]]]:
-        return support.SupportFiles(self._site, wants) if wants else ()
+    def files(
+        self, wants: Set[str], routes: Mapping[str, str], keep: Callable[[str], bool]
+    ) -> Iterable[tuple[str, Iterable[bytes]]]:
+        return support.SupportFiles(self._site, wants, routes, keep) if wants else ()
 
-    def _equip(self, page: Document, scripts: list[Mark], needs: Needs) -> list[str]:
+    def _equip(
+        self, page: Document, scripts: list[Mark], needs: Needs, coded: dict[str, str]
+    ) -> list[str]:
         request = self._site.archive.request(self._site.capture(page.file))
         by_browser = traffic.is_browser_navigation(request)
         # A plain crawl saw no script at work, so its scripts stay as they are where they can.
@@ -77,6 +85,7 @@ class Runtime:
             "data-adapted": "yes" if adapt else "",
             "data-preload": " ".join(preload),
             "data-live": " ".join(self._left_on_the_web(page)),
+            "data-coded": js_literal(coded) if coded else "",
         }
         page.add_to_head(start_tag({k: v for k, v in settings.items() if v}) + "</script>")
         for mark in scripts if adapt else ():
@@ -87,6 +96,8 @@ class Runtime:
             support.WANT_ADAPTED: adapt,
             support.WANT_CODE: Needs.CODE in needs,
             support.WANT_TRAFFIC: by_browser,
+            # What a module imports was not looked at.
+            support.WANT_TEXT: bool(needs & (Needs.TEXT | Needs.CODE)),
         }
         return [name for name, wanted in wants.items() if wanted]
 
@@ -122,6 +133,22 @@ class Runtime:
         file = source_of(self._site, page, mark)
         return self._needs_of(file) if file else Needs.NOTHING
 
+    def _coded_links(self, page: Document, scripts: list[Mark]) -> dict[str, str]:
+        readers = []
+        for mark in scripts:
+            if "src" not in mark.attributes:
+                readers.append(sought_by(_inline_text(page, mark).encode()))
+            elif file := source_of(self._site, page, mark):
+                readers.append(self._sought_by(file))
+        sought = [each for each in readers if each is not None]
+        return coded_links(page, frozenset().union(*sought)) if sought else {}
+
+    def _read_sought(self, file: File) -> frozenset[str] | None:
+        try:
+            return sought_by(self._site.read(file))
+        except UNREADABLE:
+            return None
+
     def _read_needs(self, file: File) -> Needs:
         try:
             return needs_of(self._site.read(file))
@@ -146,11 +173,17 @@ class Runtime:
     def _to_preload(self, page: Document, needs: Needs) -> list[str]:
         """What the page may ask for synchronously, as far as the bounds allow."""
         chosen, room = [], _PRELOAD_BYTES
-        for url, fetched in self._fetched_by_page.get(page.file.url, {}).items():
+        for url, fetched in (self._fetched_by_page.get(page.file.url, {}) | self._missed).items():
             if (Needs.PRELOAD in needs or fetched.as_code) and fetched.size <= room:
                 chosen.append(url)
                 room -= fetched.size
         return chosen[:_PRELOAD_URLS]
+
+    @cached_property
+    def _missed(self) -> dict[str, _Fetched]:
+        found = ((url, self._site.find(url)) for url in ScriptUses.of(self._site.archive.path).read)
+        sizes = sorted((place[0].size, url) for url, place in found if place)
+        return {url: _Fetched(size, as_code=False) for size, url in sizes}
 
     @cached_property
     def _fetched_by_page(self) -> dict[str, dict[str, _Fetched]]:

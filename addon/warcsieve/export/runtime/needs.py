@@ -10,9 +10,10 @@ from warcsieve.links.js_lexer import tokens
 class Needs(Flag):
     NOTHING = 0
     RUNTIME = auto()  # It may make a request, or give an element a URL.
-    ADDRESS = auto()  # It is a router, lost unless `location` shows the page's web address.
+    ADDRESS = auto()  # It routes or navigates, so `location` must stand for the web address.
     CODE = auto()  # It loads modules or workers, whose source the runtime must have.
     PRELOAD = auto()  # It makes synchronous requests.
+    TEXT = auto()  # It makes requests, which may be for any page or text that was captured.
 
 
 # Each pattern starts with a literal, which `re` finds far faster than an alternation.
@@ -21,10 +22,14 @@ _SIGNS = {
         rb"fetch XMLHttpRequest sendBeacon WebSocket EventSource serviceWorker location "
         rb"createElement setAttribute setHTML innerHTML outerHTML insertAdjacentHTML "
         rb"createContextualFragment DOMParser cloneNode importNode replaceState Image\b Audio\b "
-        rb"url\( \.write \.submit\( open\( \.baseVal "
+        rb"cookie url\( \.write \.submit\( open\( \.baseVal "
         rb"src(?:set)?[\"'\]\s]*=[^=] href[\"'\]\s]*=[^=] poster\s*=[^=] \.data\s*=[^=]"
     ),
-    Needs.ADDRESS: rb"pushState popstate",
+    Needs.ADDRESS: (
+        rb"pushState popstate "
+        rb"location(?<![\w$-]location)(?:\.href)?\s*=[^=] location\.(?:assign|replace)\("
+    ),
+    Needs.TEXT: rb"fetch\b XMLHttpRequest",
     Needs.CODE: rb"import\s*\((?<![\w.]import\() Worker\s*\( type[\"'\s]*[=,:]\s*[\"'`]module\b",
     Needs.PRELOAD: rb"\.open\([^;\n]{1,300}?,\s*(?:false|!1)\s*[,)]",
 }

@@ -11,6 +11,12 @@ from warcsieve.media import decode_text
 
 JAVASCRIPT = "text/javascript"
 _EXPORT = re.compile(rb"(?:^|[;}\n])\s*export\s*(?:[{*]|(?:default|const|let|var|class|function) )")
+_LOCATION_WRITES = {
+    "owner": "warcsieve.window(",
+    "outer": "warcsieve.document(",
+    "owned": ")",
+    "own": "warcsieve.window(self).location",
+}
 
 
 def js_literal(value: object) -> str:
@@ -69,7 +75,7 @@ class PageScript:
                 return f"warcsieve.meta({base})"
             case "location" | "window":
                 return f"warcsieve.{spot.kind}({self.source[spot.start : spot.end].decode()})"
-        return None
+        return _LOCATION_WRITES.get(spot.kind)
 
     def _pieces(self) -> Iterator[tuple[str, Spot | None]]:
         position = 0

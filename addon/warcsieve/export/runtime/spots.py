@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections import deque
 from collections.abc import Iterator
+from functools import cache
 from itertools import chain, pairwise
 from typing import Literal, NamedTuple
 
@@ -17,11 +18,26 @@ class Spot(NamedTuple):
     import, meta:    the keyword of an `import()`; the words `import.meta`
     location:        an expression that may be the window's location
     window:          a window that `location` is destructured from
+    owner, owned:    the start and the end of an expression whose `location` is assigned to.
+                     Both are empty, unless `.document` ends the expression: then that is `owned`,
+                     and the start is an `outer` one
+    own:             a `location` by itself that is assigned to
     """
 
     start: int
     end: int
-    kind: Literal["static", "literal", "import", "meta", "location", "window"]
+    kind: Literal[
+        "static",
+        "literal",
+        "import",
+        "meta",
+        "location",
+        "window",
+        "owner",
+        "outer",
+        "owned",
+        "own",
+    ]
     specifier: str = ""
 
 
@@ -38,6 +54,16 @@ _LOCATION_READERS = _COMPARISONS | _words("= +")
 _WRITES_BEFORE = _words("delete new ++ --")
 _WRITES_AFTER = _words("= += -= *= /= %= ||= &&= ??= ++ -- of in =>")
 _CONTINUATIONS = _DOTS | _words("( [")
+_NAVIGATES = re.compile(rb"\s*(?:=(?![=>])|\.(?:href\s*=(?!=)|assign\s*\(|replace\s*\())")
+_DECLARED = re.compile(
+    rb"(?:\b(?:var|let|const)\s|[(,]|\{(?=\s*location\s*[,}]))\s*location\s*[,;)}=]"
+)
+_KEYWORDS = _words(
+    "await case catch delete do else for function if import in instanceof new of return super "
+    "switch throw typeof void while with yield"
+)
+_BEFORE_STATEMENT = _words("; { } ) => else")
+_BEFORE_BLOCK = _words(") => else try do")
 _MINIFIED_NAME = 3
 _PATTERN_REACH = 300
 _NOTHING = Token("punct", b";", 0, 0, False)
@@ -62,6 +88,8 @@ def _spots(source: bytes) -> Iterator[Spot]:
     before = deque([_NOTHING] * 16, maxlen=16)
     calls: list[Token | None] = []  # For each open parenthesis, the `import` in front of it.
     last_location = -_PATTERN_REACH
+    owners = _Owners()
+    is_declared = cache(lambda: _DECLARED.search(source) is not None)
     for token, after in pairwise(chain(tokens(source), [_NOTHING])):
         text, previous = token.text, before[-1].text
         if text == b"(":
@@ -81,14 +109,64 @@ def _spots(source: bytes) -> Iterator[Spot]:
             yield Spot(before[-2].start, token.end, "meta")
         elif text == b"location":
             last_location = token.start
-            if first := _location_start(before, token, after):
+            navigates = _NAVIGATES.match(source, token.end)
+            if navigates and previous == b"." and owners.start is not None:
+                yield from _owner_spots(owners.start, before)
+            elif after.text == b"=" and previous in _BEFORE_STATEMENT:
+                if owners.is_in_block and not is_declared():
+                    yield Spot(token.start, token.end, "own")
+            elif first := _location_start(before, token, after):
                 yield Spot(first.start, token.end, "location")
         elif text in _WINDOWS and previous == b"=" and before[-2].text == b"}":
             if token.start - last_location < _PATTERN_REACH and after.text not in _CONTINUATIONS:
                 yield Spot(token.start, token.end, "window")
         elif text in _ADDRESS and previous in _DOTS and _ends_in_keyword(before, b"location", 1):
             yield Spot(before[-2].start, before[-2].end, "location")
+        owners.take(token, before[-1])
         before.append(token)
+
+
+class _Owners:
+    """Follows where the chain of names, calls and indexes at hand began, as in `a.b[1].c()`."""
+
+    def __init__(self) -> None:
+        self.start: int | None = None
+        self._outer: list[int | None] = []
+        self._braces = [True]
+        self._in_class_head = False
+
+    @property
+    def is_in_block(self) -> bool:
+        """Rather than in a class or a pattern, where `location = a` assigns to no location."""
+        return self._braces[-1]
+
+    def take(self, token: Token, previous: Token) -> None:
+        text = token.text
+        if text == b"class" and previous.text not in _DOTS:
+            self._in_class_head = True
+        elif text == b"{":
+            self._braces.append(previous.text in _BEFORE_BLOCK and not self._in_class_head)
+            self._in_class_head = False
+        elif text == b"}" and len(self._braces) > 1:
+            self._braces.pop()
+        if text in (b"(", b"["):
+            self._outer.append(self.start)
+            self.start = None
+        elif text in (b")", b"]"):
+            self.start = self._outer.pop() if self._outer else None
+        elif token.kind != "name":
+            self.start = self.start if text == b"." else None
+        elif previous.text not in _DOTS:
+            is_plain = text not in _KEYWORDS and previous.text not in _WRITES_BEFORE
+            self.start = token.start if is_plain else None
+
+
+def _owner_spots(start: int, before: deque[Token]) -> Iterator[Spot]:
+    dot = before[-1].start
+    # Another window's document is closed, and its location is the window's.
+    is_outer = (before[-3].text, before[-2].text) == (b".", b"document")
+    yield Spot(start, start, "outer" if is_outer else "owner")
+    yield Spot(before[-3].start if is_outer else dot, dot, "owned")
 
 
 def _ends_in_keyword(before: deque[Token], word: bytes, skip: int = 0) -> bool:

@@ -1,21 +1,34 @@
 """The files under _warcsieve/: the runtime itself, and the data that it loads on demand."""
 
 import base64
+import gzip
 import logging
 import re
-from collections.abc import Iterable, Iterator, Set
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set
+from functools import cached_property
 from importlib import resources
+from itertools import chain
+from operator import attrgetter
+from os.path import commonpath
 
-from warcsieve import limits, urls
+from warcsieve import limits, links, urls
 from warcsieve.archive import Capture
-from warcsieve.archive.secrets.redaction import redact_request, redact_response
+from warcsieve.archive.secrets.redaction import (
+    REDACTED,
+    has_secret,
+    redact_request,
+    redact_response,
+    redact_url,
+)
 from warcsieve.export.runtime import traffic
 from warcsieve.export.runtime.catalog import Holding, RuntimeCatalog, data_name
+from warcsieve.export.runtime.misses import ScriptUses
 from warcsieve.export.runtime.needs import Needs, needs_of
 from warcsieve.export.runtime.scripts import JAVASCRIPT, PageScript, js_literal
 from warcsieve.export.site import SUPPORT, UNREADABLE, File, Site
 from warcsieve.http.messages import REDIRECT_STATUSES
-from warcsieve.media import first_bytes, is_page
+from warcsieve.media import extension_of, first_bytes, is_page
 
 log = logging.getLogger(__name__)
 
@@ -24,6 +37,7 @@ type SupportFile = tuple[str, Iterable[bytes]]
 RUNTIME_PATH = f"{SUPPORT}/runtime.js"
 # What a page can ask for, besides the runtime: see `SupportFiles`.
 WANT_RUNTIME, WANT_ADAPTED, WANT_CODE, WANT_TRAFFIC = "runtime", "adapted", "code", "traffic"
+WANT_TEXT = "text"
 
 # They share one scope, and run in this order.
 _RUNTIME_PARTS = (
@@ -34,6 +48,12 @@ _RUNTIME_PARTS = (
 # Few but scripts have a use for these, so they are offered even if no script was seen to ask.
 _DATA_TYPE = re.compile(r".*[/+](json|yaml|csv|markdown|wasm)|application/xml")
 _DATA_BYTES = 8 * limits.MIB
+# Any of these may be fetched, but most never are: their second copies are packed, and bounded.
+_TEXT_TYPE = re.compile(r"text/.*|.*\+xml")
+_TEXT_BUDGET, _BYTES_BUDGET = 256 * limits.MIB, 16 * limits.MIB
+_PACKED_FILES = 20_000
+_WORKER_EXTRAS = 50
+_SELECTING_NAMES = 100
 _REQUEST_BODY_BYTES = 256 * limits.KIB
 _CSS_MODULE = re.compile(rb"""type["']?\s*:\s*["']css["']""")
 _HEADER = re.compile(rb"[\w!#$%&'*+.^`|~-]+: [^\0\r\n]*")
@@ -55,9 +75,13 @@ def runtime_source() -> bytes:
     return f'{title}\n(() => {{\n"use strict";\n\n{parts}}})();\n'.encode()
 
 
+def _data_path(name: str) -> str:
+    return f"{SUPPORT}/data/{name}.js"
+
+
 def _data_file(name: str, value: object) -> SupportFile:
     text = f"warcsieve.deliver({js_literal(name)},{js_literal(value)});\n"
-    return f"{SUPPORT}/data/{name}.js", [text.encode()]
+    return _data_path(name), [text.encode()]
 
 
 class SupportFiles:
@@ -65,11 +89,19 @@ class SupportFiles:
 
     WANT_TRAFFIC offers what scripts were seen to fetch, WANT_CODE the source of each script for
     use as a module or worker, and WANT_ADAPTED copies of the classic scripts that need changes.
+    WANT_TEXT offers pages and other text. `routes` gives the path of each route's file. `keep`
+    says whether a path is there already, and spares it if so.
     """
 
-    def __init__(self, site: Site, wants: Set[str]) -> None:
+    def __init__(
+        self, site: Site, wants: Set[str], routes: Mapping[str, str], keep: Callable[[str], bool]
+    ) -> None:
         self._site = site
         self._wants = wants
+        self._routes = routes
+        self._keep = keep
+        self._read = ScriptUses.of(site.archive.path).read
+        self._asked_for: set[str] = set()
         self._catalog = RuntimeCatalog()
         self._entries: dict[str, Holding] = {}
         self._bodies: set[str] = set()
@@ -81,16 +113,22 @@ class SupportFiles:
         files = sorted(self._site.files.values(), key=lambda file: file.url)
         self._entries = {file.url: {"url": file.url, "file": file.path} for file in files}
         scripts = [file for file in files if file.type == JAVASCRIPT and not file.is_error]
-        with_code = WANT_CODE in self._wants or (
-            WANT_ADAPTED in self._wants and any(map(self._loads_code, scripts))
+        with_code = (
+            WANT_CODE in self._wants
+            or any(file.url in self._read for file in scripts)
+            or (WANT_ADAPTED in self._wants and any(map(self._loads_code, scripts)))
         )
         if with_code or WANT_ADAPTED in self._wants:
             for file in scripts:
                 yield from _skipping_damage(file.url, self._script(file, with_code))
         for asked in traffic.script_requests(self._site, with_gets=WANT_TRAFFIC in self._wants):
             yield from _skipping_damage(asked.capture.url, self._asked(asked))
+        for url in sorted(self._read):
+            yield from _skipping_damage(url, self._missed(url))
         for file in files:
             yield from _skipping_damage(file.url, self._data(file))
+        for file in self._to_pack(files) if WANT_TEXT in self._wants else ():
+            yield from _skipping_damage(file.url, self._packed(file))
         self._fill_catalog()
         yield from (_data_file(name, value) for name, value in self._catalog.data())
 
@@ -99,8 +137,13 @@ class SupportFiles:
             self._catalog.add(url, {"location": location}, near_matches=True)
         for url, entry in self._entries.items():
             file = self._site.files.get(url)
-            is_plain_page = file and is_page(file.type) and "reply" not in entry
+            is_plain_page = file and is_page(file.type) and url not in self._asked_for
             self._catalog.add(url, entry, near_matches=not is_plain_page)
+        for url, path in self._routes.items():
+            entry = self._entries.get(url, {}) | {"url": url, "file": path, "isRoute": True}
+            self._catalog.add(url, entry, near_matches=False)
+        for url, names in _selecting_names(self._site).items():
+            self._catalog.add_selecting(url, names)
 
     def _loads_code(self, file: File) -> bool:
         try:
@@ -124,6 +167,9 @@ class SupportFiles:
         """The scripts that a worker names, or was seen to load."""
         literals = re.findall(rb"""["']([^"'\s]{1,500}\.js(?:\?[^"'\s]*)?)["']""", script.source)
         named = {urls.resolve(worker.url, literal.decode()) for literal in literals}
+        missed = (url for url in self._read if extension_of(url) == "js")
+        nearest = sorted(missed, key=lambda url: (-len(commonpath([url, worker.url])), url))
+        named.update(nearest[:_WORKER_EXTRAS])
         return sorted(
             file.url
             for file in self._site.files.values()
@@ -142,6 +188,7 @@ class SupportFiles:
             if file and _stands_in(chosen := self._site.capture(file), capture):
                 capture = chosen
             entry = self._entries.setdefault(capture.url, {"url": capture.url})
+            self._asked_for.add(capture.url)
             yield from self._reply(capture, entry)
         elif len(request.body) <= _REQUEST_BODY_BYTES:
             entry = {"url": capture.url}
@@ -152,6 +199,61 @@ class SupportFiles:
             # Even an archive that keeps secrets must not hand them to the export.
             safe = redact_request(request)
             self._catalog.add_variant(safe.url, entry, capture.method, _body_text(safe.body))
+
+    def _missed(self, url: str) -> Iterator[SupportFile]:
+        """Whatever a script was seen to lack, even an error, which it may well expect."""
+        site = self._site
+        if found := site.find(url):
+            capture: Capture | None = site.capture(found[0])
+        else:
+            capture = site.archive.latest(url, at=site.selection.at)
+            if not capture or capture.status < 400 or not site.selection.admits(capture):
+                return
+        if capture and "reply" not in (
+            entry := self._entries.setdefault(capture.url, {"url": capture.url})
+        ):
+            self._asked_for.add(capture.url)
+            yield from self._reply(capture, entry)
+
+    def _to_pack(self, files: list[File]) -> Iterator[File]:
+        """The smallest go first. A file of no known type is as likely a download as data."""
+        room = {True: _TEXT_BUDGET, False: _BYTES_BUDGET}
+        unread = (file for file in files if "reply" not in self._entries[file.url])
+        for file in sorted(unread, key=attrgetter("size"))[:_PACKED_FILES]:
+            is_text = _TEXT_TYPE.fullmatch(file.type) is not None
+            is_offered = is_text or file.type == "application/octet-stream"
+            if is_offered and not file.is_download and file.size <= min(room[is_text], _DATA_BYTES):
+                room[is_text] -= file.size
+                yield file
+
+    def _packed(self, file: File) -> Iterator[SupportFile]:
+        hides = is_page(file.type) and self._has_secret_urls
+        name = data_name("body", f"packed {file.source} {hides}")
+        if name not in self._bodies and not self._keep(_data_path(name)):
+            body = self._site.read(file)
+            packed = gzip.compress(self._without_secrets(file, body) if hides else body, 1, mtime=0)
+            yield _data_file(name, {"gzip": base64.b64encode(packed).decode()})
+        self._bodies.add(name)
+        kind = file.type + (f"; charset={file.charset}" if file.charset else "")
+        kind = re.sub(r"[^ -~]", "", kind)
+        self._entries[file.url]["reply"] = {
+            "status": 200 if file.status == 206 else min(file.status, 599),
+            "statusText": "" if file.is_error else "OK",
+            "type": kind,
+            "headers": [("content-type", kind)],
+            "body": name,
+        }
+
+    @cached_property
+    def _has_secret_urls(self) -> bool:
+        held = chain(self._site.files, self._site.redirects)
+        return any(REDACTED in url or has_secret(url) for url in held)
+
+    def _without_secrets(self, page: File, body: bytes) -> bytes:
+        """The page's own file does not show the secrets in its links either."""
+        scan = self._site.scan(page, body)
+        texts = (target.text for target in scan.targets)
+        return links.rewrite(body, scan, [redact_url(t) if has_secret(t) else None for t in texts])
 
     def _data(self, file: File) -> Iterator[SupportFile]:
         entry = self._entries[file.url]
@@ -164,13 +266,13 @@ class SupportFiles:
     def _reply(self, capture: Capture, entry: Holding) -> Iterator[SupportFile]:
         partial = capture.status == 206
         name = data_name("body", capture.url if partial else capture.digest)
-        if name not in self._bodies:
+        if name not in self._bodies and (partial or not self._keep(_data_path(name))):
             body = first_bytes(self._site.chunks_of(capture), limits.PARSED_BYTES + 1)
             if len(body) > limits.PARSED_BYTES:
                 log.warning("%s is too large for a script to read from disk", capture.url)
                 return
-            self._bodies.add(name)
             yield _data_file(name, _body_value(body))
+        self._bodies.add(name)
         response = redact_response(self._site.archive.response(capture))
         entry["reply"] = {
             "status": 200 if partial else capture.status,
@@ -184,6 +286,16 @@ class SupportFiles:
             ],
             "body": name,
         }
+
+
+def _selecting_names(site: Site) -> dict[str, set[str]]:
+    """For each address without a query, the parameters with which it gave some other page."""
+    names: dict[str, set[str]] = defaultdict(set)
+    for file in site.files.values():
+        plain, _, query = file.url.partition("?")
+        if query and not (plain in site.files and site.files[plain].source == file.source):
+            names[plain].update(field.partition("=")[0] for field in query.split("&"))
+    return {url: set(sorted(found)[:_SELECTING_NAMES]) for url, found in names.items()}
 
 
 def _stands_in(chosen: Capture, asked: Capture) -> bool:

@@ -1,6 +1,14 @@
 // Watching: elements that arrive ready-made, as markup or from a template.
 
-const WATCHED = [...URL_ATTRIBUTES.keys(), "style", "[style]"].join();
+// What the page had for the links that its scripts decode, by what the export wrote for them.
+const codedLinks = new Map(Object.entries(JSON.parse(runtimeTag.dataset.coded ?? "{}")));
+
+function restoreLink(link) {
+  const [, written, fragment] = /^([^#]*)(.*)/s.exec(getAttribute(link, "href") ?? "");
+  if (codedLinks.has(written)) setAttribute(link, "href", codedLinks.get(written) + fragment);
+}
+
+const WATCHED = [...URL_ATTRIBUTES.keys(), "style", "[style]", ...(codedLinks.size ? ["a"] : [])].join();
 const startedScripts = new WeakSet();
 
 function startHeldScript(script) {
@@ -17,6 +25,7 @@ function startHeldScript(script) {
 function adopt(element, byScript) {
   mendStyleAttribute(element);
   if (element.localName === "style") element.childNodes.forEach(mendStyleText);
+  if (element.localName === "a" && !byScript) restoreLink(element);
   if (element.localName === "script") startHeldScript(element);
   for (const name of URL_ATTRIBUTES.get(element.localName) ?? []) {
     if (isUnsettled(element) && unsettled.get(element).has(name)) continue;
