@@ -19,18 +19,24 @@ from warcsieve.settings import JobSource
 
 if TYPE_CHECKING:
     from warcsieve import archive as storage
+    from warcsieve.archive.queries import changes as queries
 
 __all__ = [
     "Archive",
     "ArchiveError",
     "Capture",
+    "Change",
+    "ChangesResult",
     "CrawlResult",
+    "DiffResult",
     "ExportResult",
     "JobFailed",
     "UsageError",
     "Verdict",
     "WarcsieveError",
+    "changes",
     "crawl",
+    "diff",
     "export",
     "judge",
 ]
@@ -82,6 +88,47 @@ class Capture:
     run: int
     truncated: bool
     _stored: storage.Capture = field(repr=False, compare=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """`kind` is new, changed or gone. `after` is None for a URL that is no longer linked."""
+
+    kind: str
+    url: str
+    before: Capture | None
+    after: Capture | None
+
+
+@dataclass(frozen=True, slots=True)
+class ChangesResult:
+    """Unless `complete`, there may be more changes, and `caveats` say why.
+
+    `runs` has the old and the new run of each site. `unchecked` gives the cause, by URL.
+    """
+
+    runs: tuple[tuple[int | None, int], ...]
+    changes: tuple[Change, ...]
+    bytes_only: tuple[Change, ...]
+    unchecked: dict[str, str]
+    complete: bool
+    caveats: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class DiffResult:
+    """A passage is a row of pairs: same, removed or added, and the text."""
+
+    before: Capture | None
+    after: Capture
+    changed: bool
+    notes: tuple[str, ...]
+    passages: tuple[tuple[tuple[str, str], ...], ...]
+    links_removed: tuple[str, ...]
+    links_added: tuple[str, ...]
+    files_removed: tuple[str, ...]
+    files_added: tuple[str, ...]
+    caveats: tuple[str, ...]
 
 
 def judge(
@@ -148,6 +195,71 @@ def export(output: StrPath, *, config: StrPath | None = None, **settings: object
     return ExportResult(report.entry, report.files, report.written)
 
 
+def changes(
+    old: int | str | None = None,
+    new: int | str | None = None,
+    *,
+    url: str | None = None,
+    mime: str | None = None,
+    config: StrPath | None = None,
+    **settings: object,
+) -> ChangesResult:
+    """What is new, changed and gone between two runs, each given by its number or a date."""
+    from warcsieve import archive as storage
+    from warcsieve.analysis.changes.choosing import runs_to_compare
+    from warcsieve.analysis.changes.review import ChangeFilter, review
+    from warcsieve.analysis.changes.versions import Comparer
+    from warcsieve.jobs.sites import judging
+
+    job, wanted = judging(_source(config, settings)).load(), ChangeFilter.typed(url, mime)
+    with storage.Archive.open(job.archive) as archive:
+        comparer = Comparer(archive, job)
+        reviews = [review(comparer, *pair, wanted) for pair in runs_to_compare(archive, old, new)]
+    caveats = tuple(caveat for each in reviews for caveat in each.caveats)
+    return ChangesResult(
+        runs=tuple((each.old.id if each.old else None, each.new.id) for each in reviews),
+        changes=tuple(_public_change(one) for each in reviews for one in each.changes),
+        bytes_only=tuple(_public_change(one) for each in reviews for one in each.bytes_only),
+        unchecked={copy.url: why.value for each in reviews for copy, why in each.unchecked},
+        complete=not caveats,
+        caveats=caveats,
+    )
+
+
+def diff(
+    url: str,
+    old: int | str | None = None,
+    new: int | str | None = None,
+    *,
+    source: bool = False,
+    config: StrPath | None = None,
+    **settings: object,
+) -> DiffResult:
+    """How two captures of `url` differ to a reader, or with `source` in their source."""
+    from warcsieve import archive as storage
+    from warcsieve.analysis.changes.choosing import versions_to_compare
+    from warcsieve.analysis.changes.versions import Comparer
+    from warcsieve.jobs.sites import judging
+
+    job = judging(_source(config, settings)).load()
+    with storage.Archive.open(job.archive) as archive:
+        comparer = Comparer(archive, job)
+        before, after, caveats = versions_to_compare(comparer, [_identity(url)], old, new)
+        found = comparer.diff(before, after, source=source)
+    return DiffResult(
+        before=_public(before) if before else None,
+        after=_public(after),
+        changed=found.differs,
+        notes=found.notes,
+        passages=tuple(tuple((fate.value, text) for fate, text in each) for each in found.passages),
+        links_removed=found.links.removed,
+        links_added=found.links.added,
+        files_removed=found.files.removed,
+        files_added=found.files.added,
+        caveats=tuple(caveats),
+    )
+
+
 class Archive:
     """An archive, open for reading, also while a capture writes to it. Use it from one thread."""
 
@@ -199,6 +311,11 @@ def _identity(url: str) -> str:
         return urls.parse_seed(url)[0]
     except urls.BadUrl as error:
         raise UsageError(str(error)) from None
+
+
+def _public_change(change: queries.Change) -> Change:
+    before, after = (_public(each) if each else None for each in (change.before, change.after))
+    return Change(change.kind.value, change.url, before, after)
 
 
 def _public(stored: storage.Capture) -> Capture:

@@ -19,6 +19,7 @@ from warcsieve.dashboard.preview import Previewer
 from warcsieve.dashboard.requests import (
     CaptureQuery,
     ChangesQuery,
+    DiffQuery,
     ExportOrder,
     FileEdit,
     NoQuery,
@@ -59,9 +60,10 @@ class Api:
         self._previews = self._new_thread()
         self._searches = self._new_thread()
         self._comparisons = self._new_thread()
+        self._timelines = self._new_thread()
         self.exporter = Exporter(self._new_thread())
         self._previewer = Previewer()
-        self._changes = history.Changes()
+        self._changes = history.Changes(self._comparisons.report)
 
     def _new_thread(self) -> WorkThread:
         self._threads.append(WorkThread(self._archive))
@@ -76,6 +78,7 @@ class Api:
             "capture": self.capture,
             "search": self.search,
             "changes": self.changes,
+            "diff": self.diff,
             "rules": self.rules,
         }
         acting: dict[str, Callable[[Any], Awaitable[Json]]] = {
@@ -150,7 +153,7 @@ class Api:
 
     async def url(self, asked: UrlQuery) -> Json:
         url, job = asked.url, self._editor.job_in_use
-        return await self._quick.read(lambda held: history.of_url(held, job(), url))
+        return await self._timelines.read(lambda held: history.of_url(held, job(), url))
 
     async def capture(self, asked: CaptureQuery) -> Json:
         number = asked.id
@@ -162,10 +165,15 @@ class Api:
         return {"hits": [hit.as_json() for hit in hits[:_HITS]], "more": len(hits) > _HITS}
 
     async def changes(self, asked: ChangesQuery) -> Json:
-        old, new, skip = asked.old, asked.new, asked.skip
-        kind = asked.kind
+        runs, skip, job = (asked.old, asked.new), max(asked.skip, 0), self._editor.job_for_export
         return await self._comparisons.read(
-            lambda held: self._changes.page(held, old, new, kind, max(skip, 0), _ROWS)
+            lambda held: self._changes.page(held, job(), runs, asked.kind, skip, _ROWS)
+        )
+
+    async def diff(self, asked: DiffQuery) -> Json:
+        job = self._editor.job_for_export
+        return await self._timelines.read(
+            lambda held: history.difference(held, job(), asked.before, asked.after, asked.source)
         )
 
     async def rules(self, _asked: NoQuery) -> Json:

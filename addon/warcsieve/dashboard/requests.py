@@ -71,6 +71,12 @@ class ChangesQuery(Struct, frozen=True):
     kind: Annotated[str, _one_of(CHANGE_KINDS)] | None = None
 
 
+class DiffQuery(Struct, frozen=True):
+    before: Number
+    after: Number
+    source: bool = False
+
+
 class FileEdit(Struct, frozen=True):
     path: Text
     text: Text

@@ -1,13 +1,15 @@
-"""What is new, changed and gone between two runs.
+"""Which runs to compare, and the URLs whose answers differ between them, byte by byte.
 
 A URL is gone only on evidence: the later run finished, and it either got 404 or 410 for the URL,
 or got the page that used to lead there and found no link. An error, a refusal or a limit
-anywhere on the way is no evidence.
+anywhere on the way is no evidence, and leaves the URL unchecked.
 """
 
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from enum import StrEnum
+from typing import Any, NamedTuple
 
 from warcsieve.archive.model import Capture, Run
 from warcsieve.archive.reader import Archive
@@ -16,81 +18,211 @@ from warcsieve.errors import UsageError, WarcsieveError
 from warcsieve.http.messages import ByteRange
 from warcsieve.warc.digests import digest_of
 
-_ABSENT = (404, 410)
+ABSENT = (404, 410)
 # Answers that say what is at a URL. Other errors and stand-ins say nothing about it.
 _TELLING = f"""method = 'GET' AND {GENUINE}
     AND (status BETWEEN 200 AND 399 AND status != 304 OR status IN (404, 410))"""
+_SPELT_SO = "url IN (SELECT value FROM json_each(?))"
+_IN_RUNS = "run_id IN (SELECT value FROM json_each(:runs))"
 # Leaves out the many URLs that both runs got, and that have only ever given one answer.
 _MAY_HAVE_CHANGED = f"""
     SELECT url FROM captures WHERE (run_id <= :old OR run_id = :new) AND {_TELLING} GROUP BY url
-    HAVING (max(run_id = :new) OR :tells_losses AND max(run_id = :old)) AND NOT (
+    HAVING (max(run_id = :new) OR :tells_losses AND max({_IN_RUNS})) AND NOT (
         max(run_id = :old) AND max(run_id = :new) AND max(status) != 206
         AND min(status) = max(status) AND min(digest) = max(digest)
         AND min(coalesce(location, '')) = max(coalesce(location, ''))
     ) ORDER BY url
 """
+_NOT_GOT_AGAIN = f"""
+    SELECT url FROM captures WHERE {_IN_RUNS} AND {_TELLING}
+    EXCEPT SELECT url FROM captures WHERE run_id = :new AND {_TELLING}
+"""
+_BAD_ANSWERS = f"""
+    SELECT url, NOT {GENUINE} FROM captures
+    WHERE run_id = :new AND method = 'GET' AND status != 304 AND NOT ({_TELLING})
+"""
+# A verdict's span of runs also covers those of other sites in between.
+_BAD_VERDICTS = f"""
+    SELECT url, verdict = 'fail' FROM verdicts
+    WHERE verdict != 'accept' AND :new BETWEEN first_run_id AND run_id AND {_IN_RUNS} ORDER BY id
+"""
+
+
+class ChangeKind(StrEnum):
+    NEW = "new"
+    CHANGED = "changed"
+    GONE = "gone"
 
 
 @dataclass(frozen=True, slots=True)
 class Change:
-    kind: str  # new, changed or gone
+    """`before` has another URL if a token or a cache buster in it was renewed."""
+
+    kind: ChangeKind
     url: str
     before: Capture | None
     after: Capture | None
+    bytes_only: bool = False  # A reader sees no difference.
+
+    @property
+    def mime(self) -> str | None:
+        capture = self.before if self.kind is ChangeKind.GONE else self.after
+        return capture.mime if capture else None
 
     def as_json(self) -> dict[str, Any]:
         return {
-            "change": self.kind,
+            "change": self.kind.value,
             "url": self.url,
+            "bytes_only": self.bytes_only,
             "before": self.before and self.before.as_json(),
             "after": self.after and self.after.as_json(),
         }
+
+
+class Obstacle(StrEnum):
+    """Why a run cannot say whether a URL has changed."""
+
+    FAILED = "failed"
+    STAND_IN = "got a stand-in"
+    CUT_SHORT = "cut short"
+    DAMAGED = "damaged"
+    REFUSED = "refused"
+    NOT_REACHED = "not reached"
+
+
+class Unchecked(NamedTuple):
+    before: Capture
+    obstacle: Obstacle
+
+
+def same_site(one: Run, other: Run) -> bool:
+    shares_seeds = one.seeds == other.seeds or not set(one.seeds).isdisjoint(other.seeds)
+    return one.kind == other.kind and shares_seeds
+
+
+def numbered_run(runs: list[Run], number: int) -> Run:
+    for run in runs:
+        if run.id == number:
+            return run
+    raise UsageError(f"there is no run {number}; `warcsieve ls --runs` lists them")
 
 
 def pick_runs(
     archive: Archive, old: int | None = None, new: int | None = None
 ) -> tuple[Run | None, Run]:
     """By default the last run, and the one before it that went over the same site."""
-    runs = {run.id: run for run in archive.runs()}
-    for number in (old, new):
-        if number is not None and number not in runs:
-            raise UsageError(f"there is no run {number}; `warcsieve ls --runs` lists them")
+    runs = archive.runs()
+    earlier, later = (None if n is None else numbered_run(runs, n) for n in (old, new))
     if not runs:
         raise UsageError(f"{archive.path} has no runs yet")
-    later = runs[max(runs) if new is None else new]
-    if old is not None:
-        if old >= later.id:
-            raise UsageError(f"run {old} is not earlier than run {later.id}")
-        return runs[old], later
-    earlier = [run for run in runs.values() if run.id < later.id]
-    seeds = set(later.seeds)
-    alike = [run for run in earlier if run.kind == later.kind and not seeds.isdisjoint(run.seeds)]
-    return (alike or earlier)[-1] if earlier else None, later
+    if earlier:
+        again = [run for run in runs if run.id > earlier.id and same_site(run, earlier)]
+        later = later or (again or runs)[-1]
+        if earlier.id >= later.id:
+            raise UsageError(f"run {earlier.id} is not earlier than run {later.id}")
+        return earlier, later
+    later = later or runs[-1]
+    return run_before(archive, [run for run in runs if run.id < later.id], later), later
+
+
+def run_before(archive: Archive, earlier: list[Run], later: Run) -> Run | None:
+    """The last of these runs that is worth comparing with. A site's first crawl has none."""
+    if alike := [run for run in earlier if same_site(run, later)]:
+        return alike[-1]
+    if not earlier:
+        return None
+    was_seen = (_last_answer(archive, seed, 0, earlier[-1].id) for seed in later.seeds)
+    return earlier[-1] if later.kind != "crawl" or any(was_seen) else None
 
 
 def compare(archive: Archive, old: Run | None, new: Run) -> Iterator[Change]:
     """The changes, in the order of their URLs."""
-    old_id = old.id if old else 0
-    old_links, new_links = _Links(archive, old), _Links(archive, new)
-    values = {"old": old_id, "new": new.id, "tells_losses": _tells_losses(new)}
+    past, new_links = _Past(archive, old, new), _Links(archive, new)
+    values = {
+        "old": old.id if old else 0,
+        "new": new.id,
+        "tells_losses": _tells_losses(new),
+        "runs": json.dumps(past.recent),
+    }
     for (url,) in archive.db.execute(_MAY_HAVE_CHANGED, values):
-        # If the old run did not get to the URL, what was known before it still holds.
-        before = _last_answer(archive, url, 0, old_id)
-        if before and before.status in _ABSENT:
-            before = None
-        if before and before.run_id != old_id and old_links.lost(url):
-            before = None
-        after = _last_answer(archive, url, new.id, new.id)
+        before, after = past.copy_of(url), _last_answer(archive, url, new.id, new.id)
         if after is None:
             if before and new_links.lost(url):
-                yield Change("gone", url, before, None)
-        elif after.status in _ABSENT:
+                yield Change(ChangeKind.GONE, url, before, None)
+        elif after.url != url:  # Its secret is now redacted, and it is listed in that form.
+            continue
+        elif after.status in ABSENT:
             if before and new.state == "finished":
-                yield Change("gone", url, before, after)
+                yield Change(ChangeKind.GONE, url, before, after)
         elif before is None:
-            yield Change("new", url, None, after)
-        elif _differ(archive, before, after):
-            yield Change("changed", url, before, after)
+            yield Change(ChangeKind.NEW, url, None, after)
+        elif bytes_differ(archive, before, after):
+            yield Change(ChangeKind.CHANGED, url, before, after)
+
+
+def obstacles(archive: Archive, run: Run) -> dict[str, Obstacle]:
+    """The URLs that a run came to, but refused or got no good answer for, at least once."""
+    site = [each.id for each in archive.runs() if same_site(each, run)]
+    values = {"new": run.id, "runs": json.dumps(site)}
+    found = {
+        url: Obstacle.FAILED if failed else Obstacle.REFUSED
+        for url, failed in archive.db.execute(_BAD_VERDICTS, values)
+    }
+    for url, stood_in in archive.db.execute(_BAD_ANSWERS, values):
+        found[url] = Obstacle.STAND_IN if stood_in else Obstacle.FAILED
+    return found
+
+
+def unchecked(
+    archive: Archive, old: Run | None, new: Run, met: dict[str, Obstacle]
+) -> Iterator[Unchecked]:
+    """The copies that the new run neither got again nor found gone. `met` are its obstacles."""
+    past, new_links = _Past(archive, old, new), _Links(archive, new)
+    values = {"new": new.id, "runs": json.dumps(past.current)}
+    missed = {url for (url,) in archive.db.execute(_NOT_GOT_AGAIN, values)}
+    # A page that fails week after week stays unchecked. One that is refused was meant to be.
+    missed.update(url for url, obstacle in met.items() if obstacle is not Obstacle.REFUSED)
+    for url in sorted(missed):
+        before = past.copy_of(url)
+        if before and not (_last_answer(archive, url, new.id, new.id) or new_links.lost(url)):
+            yield Unchecked(before, met.get(url, Obstacle.NOT_REACHED))
+
+
+def answers(archive: Archive, url: str) -> list[Capture]:
+    """The captures that say what was at a URL, oldest first."""
+    forms = json.dumps(archive.spellings(url))
+    return list(archive.select(f"{_SPELT_SO} AND {_TELLING}", (forms,), "captured_at, id"))
+
+
+def urls_starting(archive: Archive, prefix: str) -> list[str]:
+    query = "SELECT DISTINCT url FROM captures WHERE url >= ?1 AND url < ?1 || char(1114111)"
+    return [url for (url,) in archive.db.execute(query, (prefix,))]
+
+
+class _Past:
+    """What was known of the new run's site when the old run ended."""
+
+    def __init__(self, archive: Archive, old: Run | None, new: Run) -> None:
+        self._archive = archive
+        self._old_id = old.id if old else 0
+        site = [run for run in archive.runs() if run.id <= self._old_id and same_site(run, new)]
+        whole = [run for run in site if _tells_losses(run)]
+        self._last_whole = whole[-1] if whole else old
+        self._links = _Links(archive, self._last_whole)
+        # The runs whose URLs the new one should get again.
+        self.current = [run.id for run in site if not whole or run.id >= whole[-1].id]
+        # Those whose URLs may be gone. The last whole run may have failed to get to some.
+        self.recent = [self._old_id, *self.current, *(run.id for run in whole[-2:])]
+        if not site and old:
+            self.current = [old.id] if new.kind != "crawl" or old.kind != "crawl" else []
+
+    def copy_of(self, url: str) -> Capture | None:
+        """If the old run did not get to the URL, what was known before it still holds."""
+        copy = _last_answer(self._archive, url, 0, self._old_id)
+        if copy is None or copy.status in ABSENT:
+            return None
+        is_older = self._last_whole and copy.run_id < self._last_whole.id
+        return None if is_older and self._links.lost(url) else copy
 
 
 def _tells_losses(run: Run) -> bool:
@@ -99,12 +231,13 @@ def _tells_losses(run: Run) -> bool:
 
 def _last_answer(archive: Archive, url: str, first_run: int, last_run: int) -> Capture | None:
     # The plus keeps SQLite on the index of URLs.
-    where = f"url = ? AND +run_id BETWEEN ? AND ? AND {_TELLING}"
-    found = archive.select(where, (url, first_run, last_run), "captured_at DESC, id DESC LIMIT 1")
-    return next(found, None)
+    where = f"{_SPELT_SO} AND +run_id BETWEEN ? AND ? AND {_TELLING}"
+    values = (json.dumps(archive.spellings(url)), first_run, last_run)
+    return next(archive.select(where, values, "captured_at DESC, id DESC LIMIT 1"), None)
 
 
-def _differ(archive: Archive, before: Capture, after: Capture) -> bool:
+def bytes_differ(archive: Archive, before: Capture, after: Capture) -> bool:
+    """Whether the status, the redirect or the decoded body differs."""
     if {before.status, after.status} in ({206}, {200, 206}):
         return _version(before) != _version(after)
     if (before.status, before.location) != (after.status, after.location):

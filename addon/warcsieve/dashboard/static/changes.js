@@ -2,12 +2,13 @@
 
 import { get, serial } from "./api.js";
 import { showUrl } from "./details.js";
+import { CHANGES, changeBadge, diffView } from "./diff.js";
 import { fill, h, unpressed } from "./dom.js";
 import { number, runName, size } from "./format.js";
 import { status } from "./status.js";
 import * as widgets from "./widgets.js";
 
-const KINDS = { new: "New", changed: "Changed", gone: "Gone" };
+const KINDS = ["new", "changed", "gone", "bytes", "unchecked"];
 const COLUMNS = {
   verdict: "Change",
   address: "URL",
@@ -16,12 +17,20 @@ const COLUMNS = {
   "size.after": "After",
 };
 
+function showChange({ url, kind, before, after }) {
+  if (!(before && after)) return showUrl(url);
+  showUrl(url, diffView(before, after, kind === "bytes"));
+}
+
 const rowOf = (change) =>
   h(
     "tr",
-    h("td.verdict", h(`span.badge.${change.kind}`, KINDS[change.kind])),
-    h("td.address", widgets.urlButton(change.url, showUrl)),
-    h("td.type", change.mime),
+    h("td.verdict", changeBadge(change.kind)),
+    h(
+      "td.address",
+      widgets.urlButton(change.url, () => showChange(change)),
+    ),
+    h("td.type", change.obstacle ?? change.mime),
     h("td.size", size(change.size_before)),
     h("td.size", size(change.size_after)),
   );
@@ -37,14 +46,14 @@ export function changesView() {
   };
   const earlier = h("select", { "aria-label": "Earlier run" });
   const later = h("select", { "aria-label": "Later run" });
-  earlier.addEventListener("change", () => choose({ old: earlier.value, new: later.value }));
+  earlier.addEventListener("change", () => choose({ old: earlier.value || null, new: later.value }));
   later.addEventListener("change", () => choose({ old: null, new: later.value }));
   const pickers = h(".buttons", earlier, h("span.faint", "to"), later);
-  const counts = Object.fromEntries(Object.keys(KINDS).map((kind) => [kind, h("span.count")]));
-  const labels = Object.entries(KINDS).map(([kind, label]) => [kind, [label, counts[kind]]]);
+  const counts = Object.fromEntries(KINDS.map((kind) => [kind, h("span.count")]));
+  const labels = KINDS.map((kind) => [kind, [CHANGES[kind], counts[kind]]]);
   const kinds = widgets.segmented(
     "Kind of change",
-    Object.fromEntries([["", "All"], ...labels]),
+    Object.fromEntries([["", "All changes"], ...labels]),
     (kind) => choose({ kind: kind || null }),
   );
   const toolbar = h(".toolbar", kinds);
@@ -53,6 +62,7 @@ export function changesView() {
     choose({ skip: wanted.skip + step * pageSize }),
   );
   const message = h("", { role: "status" });
+  const caveats = h(".stack");
 
   function showOnly(content) {
     fill(message, content);
@@ -62,11 +72,17 @@ export function changesView() {
   function draw(page) {
     const choices = (runs) => runs.map((run) => [run.id, runName(run)]).reverse();
     widgets.setOptions(later, choices(status.runs.slice(1)), page.new);
-    widgets.setOptions(earlier, choices(status.runs.filter(({ id }) => id < page.new)), page.old);
-    for (const kind in KINDS) counts[kind].textContent = number(page.counts[kind] ?? 0);
+    const before = choices(status.runs.filter(({ id }) => id < page.new));
+    if (page.old == null) before.unshift(["", "Nothing: the site's first run"]);
+    widgets.setOptions(earlier, before, page.old ?? "");
+    for (const kind of KINDS) counts[kind].textContent = number(page.counts[kind] ?? 0);
     pickers.hidden = toolbar.hidden = false;
-    const none = wanted.kind ? "No such changes" : "No changes";
-    if (!page.total) return showOnly(widgets.empty(`${none} between these runs`));
+    const warnings = page.caveats.map((caveat) => widgets.notice("warning", caveat));
+    fill(caveats, warnings);
+    caveats.hidden = !warnings.length;
+    const none = wanted.kind ? "None of these" : "No changes between these runs";
+    const isOpen = warnings.length && !wanted.kind;
+    if (!page.total) return showOnly(widgets.empty(isOpen ? "The comparison is incomplete" : none));
     fill(message);
     list.hidden = false;
     showRows(page.rows.map(rowOf));
@@ -100,13 +116,13 @@ export function changesView() {
     if (JSON.stringify(status.runs) !== runsSeen) load();
   }
 
-  // A run that is under way is compared again on each visit, and not at every capture.
-  const enter = () => status.runs.at(-1)?.state === "running" && load();
+  // Compared again on each visit, and not at every capture or edit of the job.
+  const enter = () => runsSeen && load();
 
-  pickers.hidden = toolbar.hidden = list.hidden = true;
+  pickers.hidden = toolbar.hidden = list.hidden = caveats.hidden = true;
   const heading = h(".heading", h("h1", "Changes"), h(".grow"), pickers);
   return {
-    element: h(".view", heading, h("section.card", toolbar, list, message, pages)),
+    element: h(".view", heading, caveats, h("section.card", toolbar, list, message, pages)),
     update,
     enter,
   };

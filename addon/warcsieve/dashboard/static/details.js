@@ -1,6 +1,7 @@
 // One URL: why it gets its verdict, and its captures over time.
 
 import { get } from "./api.js";
+import { changeBadge, diffView } from "./diff.js";
 import { fill, h, icon } from "./dom.js";
 import { counted, moment, size } from "./format.js";
 import { actionsFor } from "./proposal.js";
@@ -46,14 +47,16 @@ async function showBody(place, id) {
   }
 }
 
+// The server has compared each answer to a GET with the one before it.
+function changeOf(each, earlierOnes) {
+  if (each.change) return each.change;
+  const earlier = earlierOnes.findLast(({ method }) => method === each.method);
+  if (!earlier) return "first";
+  return earlier.digest === each.digest && earlier.status === each.status ? "same" : "changed";
+}
+
 function capture(each, index, all) {
-  const earlier = all.slice(0, index).findLast(({ method }) => method === each.method);
-  const isSame = earlier?.digest === each.digest && earlier.status === each.status;
-  const [kind, label] = !earlier
-    ? ["new", "First"]
-    : isSame
-      ? ["same", "Unchanged"]
-      : ["changed", "Changed"];
+  const change = changeOf(each, all.slice(0, index));
   const method = each.method !== "GET" && each.method;
   const facts = [
     `Run ${each.run_id}`,
@@ -68,12 +71,16 @@ function capture(each, index, all) {
     "summary",
     h("span", moment(each.captured_at)),
     h("span.faint.grow", facts.filter(Boolean).join(" · ")),
-    h(`span.badge.${kind}`, label),
+    changeBadge(change),
   );
-  return h(
-    "li",
-    h("details", { ontoggle: () => place.firstChild || showBody(place, each.id) }, heading, place),
-  );
+  const differs = each.before && (change === "changed" || change === "bytes");
+  const ontoggle = () => {
+    if (place.firstChild) return;
+    const body = h(".stack");
+    fill(place, differs && diffView(each.before, each.id, change === "bytes"), body);
+    showBody(body, each.id);
+  };
+  return h("li", h("details", { ontoggle }, heading, place));
 }
 
 function recorded(event) {
@@ -82,7 +89,7 @@ function recorded(event) {
   return h("li", h("span.gate", badge(event.verdict)), h(".decision", decision(event), when));
 }
 
-function describe(found, dialog) {
+function describe(found, dialog, difference) {
   const { url, via, captures, history } = found;
   const actions = actionsFor(found).map(({ label, symbol, choose }) => {
     const onclick = () => {
@@ -111,6 +118,7 @@ function describe(found, dialog) {
         ),
       h(".buttons", actions),
     ),
+    difference && section("What changed between the runs", difference),
     section(["Under the rules as they are now", outcome], h("ol.steps", found.trail.map(step))),
     section(
       captures.length ? counted(found.capture_count, "capture") : "Captures",
@@ -121,11 +129,11 @@ function describe(found, dialog) {
   ];
 }
 
-export async function showUrl(url) {
+export async function showUrl(url, difference = null) {
   const body = h(".body", waiting("Looking it up"));
   const dialog = openDialog("drawer", "About this URL", body);
   try {
-    fill(body, describe(await get("url", { url }), dialog));
+    fill(body, describe(await get("url", { url }), dialog, difference));
   } catch (error) {
     fill(body, notice("error", error.message));
   }
