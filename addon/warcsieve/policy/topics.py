@@ -11,6 +11,7 @@ from msgspec import Meta
 
 from warcsieve import dates, urls
 from warcsieve.export_formats import EXPORT_FORMATS
+from warcsieve.policy.ignoring import css_selector, text_pattern
 from warcsieve.values import Count, Duration, Model, Pause, Scalar, Size, as_typed, shown, written
 from warcsieve.version import VERSION
 
@@ -86,6 +87,8 @@ _Seed = Annotated[Any, written(_seed, "URL", type="string")]
 _Header = Annotated[Any, written(_header, "'NAME: VALUE'", type=["string", "object"])]
 _Date = Annotated[str, written(_date, "DATE", type=["integer", "string"])]
 _Proxy = Annotated[str, written(_proxy, "URL")]
+_Selector = Annotated[str, written(css_selector)]
+_Regex = Annotated[str, written(text_pattern)]
 # These are parsed where their file and line are known.
 _Rules = Annotated[Any, Meta(extra_json_schema={"type": "string"})]
 _Types = Annotated[Any, Meta(extra_json_schema={"type": ["object", "string"]})]
@@ -235,9 +238,9 @@ class CollectionSettings(Model, frozen=True):
     description: Annotated[Scalar | None, flag("about", "What the collection is.", "TEXT")] = None
     operator: Annotated[Line | None, flag("about", "Who captured it.")] = None
     rights: Annotated[Scalar | None, flag("about", "The terms of its use.", "TEXT")] = None
-    ignore_selector: Annotated[tuple[Line, ...], flag(
+    ignore_selector: Annotated[tuple[_Selector, ...], flag(
         "compare", "A part of pages that is no change, as a CSS selector.", "SELECTOR")] = ()
-    ignore_pattern: Annotated[tuple[Line, ...], flag(
+    ignore_pattern: Annotated[tuple[_Regex, ...], flag(
         "compare", "Text or URLs in pages that are no change, as a regex.", "REGEX")] = ()
 
 
