@@ -9,11 +9,16 @@ from itertools import chain
 from typing import TYPE_CHECKING
 
 from warcsieve import links, urls
+from warcsieve.archive.frontier import UrlKind
+from warcsieve.crawl.clues import ClueFollower
 from warcsieve.errors import ArchiveError, LimitExceeded
+from warcsieve.links.data_clues import DATA_BYTES, is_data
+from warcsieve.links.documents import DATA
 from warcsieve.media import (
     SNIFF_BYTES,
     DecodeError,
     declared_encoding,
+    extension_of,
     first_bytes,
     is_page,
     real_type,
@@ -25,12 +30,14 @@ if TYPE_CHECKING:
     from warcsieve.archive import Capture
     from warcsieve.archive.frontier import FrontierEntry
     from warcsieve.crawl.context import Context
+    from warcsieve.crawl.intake import Intake
     from warcsieve.http.messages import Response
     from warcsieve.scanning import Scanner
 
 log = logging.getLogger(__name__)
 
 _IMPORT_MAPS_KEPT = 5000
+_AT_ONCE = re.compile(r"\s*+0*+[.\s;,]")
 _LINK_VALUE = re.compile(r'<([^<>]*+)>((?:"(?:[^"\\]|\\.)*+"|[^",<])*+)')
 _RELATION = re.compile(r';\s*+rel\s*+=\s*+(?:"([^"]*+)"|([^\s;]++))', re.I)
 _EMBEDDING_RELATIONS = frozenset({"stylesheet", "preload", "modulepreload", "icon"})
@@ -44,8 +51,7 @@ class Found:
     frames: list[str] = field(default_factory=list)
     assets: list[str] = field(default_factory=list)
     actions: dict[str, str] = field(default_factory=dict)
-    guessed_files: list[str] = field(default_factory=list)
-    guessed_pages: list[str] = field(default_factory=list)
+    moved_to: str | None = None  # Of a seed that is only a refresh.
 
 
 def embedded_by_header(value: str) -> list[str]:
@@ -59,8 +65,11 @@ def embedded_by_header(value: str) -> list[str]:
 
 
 class Discovery:
-    def __init__(self, context: Context, scanner: Scanner) -> None:
+    def __init__(self, context: Context, scanner: Scanner, intake: Intake) -> None:
         self._context = context
+        self._intake = intake
+        self._clues = ClueFollower(context, intake)
+        self._recalled: set[str] = set()
         self._scanner = scanner
         # By URL: the import map of a page, which the modules that it leads to inherit.
         self._import_maps: dict[str, links.ImportMap] = {}
@@ -73,14 +82,18 @@ class Discovery:
         """`response` saves reading the stored head. A body that cannot be read has no links."""
         found = Found()
         try:
-            await self._scan(entry, capture, response, found)
+            leads = await self._scan(entry, capture, response, found)
+            if capture.status < 300 or capture.not_modified:
+                if self._context.writer.resumed:
+                    await self._recall_way_to(entry)
+                self._clues.follow(entry, leads)
         except (DecodeError, LimitExceeded, ArchiveError) as error:
             log.warning("%s: kept, but its links cannot be read: %s", entry.url, error)
         return found
 
     async def _scan(
         self, entry: FrontierEntry, capture: Capture, response: Response | None, found: Found
-    ) -> None:
+    ) -> links.Leads | None:
         archive, url = self._context.writer, entry.url
         if entry.document and capture.refresh and (target := links.parse_refresh(capture.refresh)):
             found.pages += filter(None, [urls.resolve(url, target)])
@@ -97,20 +110,56 @@ class Discovery:
         if is_page(kind):
             # Sites that answer every URL with a page would lead on for ever by relative links.
             if not entry.document:
-                return
+                return None
             references = chain(*map(embedded_by_header, response.headers.get_all("link")))
             found.assets += filter(None, (urls.resolve(url, text) for text in references))
-        if links.can_scan(kind):
+        if not links.has_links(kind):
+            if not (entry.embedded and is_data(kind) and capture.size < DATA_BYTES):
+                return None
+            kind = DATA
+        leads = await self._scanner.leads(
+            url, capture.digest, kind, capture.charset, lambda: read_body(chain([head], chunks))
+        )
+        inherited = self._inherited_encodings.pop(url, None)
+        is_guess = leads.encoding not in ("utf-8", inherited) and not capture.charset
+        if inherited and is_guess and not self._names_its_encoding(capture, kind):
             leads = await self._scanner.leads(
-                url, capture.digest, kind, capture.charset, lambda: read_body(chain([head], chunks))
+                url, capture.digest, kind, inherited, lambda: read_body(archive.body(capture))
             )
-            inherited = self._inherited_encodings.pop(url, None)
-            is_guess = leads.encoding not in ("utf-8", inherited) and not capture.charset
-            if inherited and is_guess and not self._names_its_encoding(capture, kind):
-                leads = await self._scanner.leads(
-                    url, capture.digest, kind, inherited, lambda: read_body(archive.body(capture))
-                )
-            self._take(leads, entry, found)
+        self._take(leads, entry, found)
+        if entry.seed and is_page(kind):
+            found.moved_to = self._moved_to(url, capture, kind, found.pages)
+        return leads
+
+    def _moved_to(self, url: str, capture: Capture, kind: str, pages: list[str]) -> str | None:
+        """Where a page's refresh leads, if that comes at once or is all that the page offers."""
+        body = self._context.writer.body
+        scan = self._scanner.scan_now(
+            capture.digest, kind, capture.charset, lambda: read_body(body(capture))
+        )
+        in_markup = (mark.value for mark in scan.marks if mark.kind == links.MarkKind.REFRESH)
+        refresh = capture.refresh or next(in_markup, "")
+        base = url if capture.refresh else links.Resolver().base_of(scan, url)
+        reference = links.parse_refresh(refresh)
+        target = reference and urls.resolve(base, reference, scan.encoding)
+        is_all = _AT_ONCE.match(refresh) or {url, target}.issuperset(pages)
+        return target if target and target != url and is_all else None
+
+    async def _recall_way_to(self, entry: FrontierEntry) -> None:
+        """A resumed run has forgotten the clues of what led to a file, so it reads them again."""
+        if not (entry.embedded or self._intake.get(entry.url, UrlKind.GUESS)):
+            return
+        if found := await self._recall(entry.via or ""):
+            for script in found.assets:
+                if extension_of(script) in ("js", "mjs"):
+                    await self._recall(script)
+
+    async def _recall(self, url: str) -> Found | None:
+        if url in self._recalled:
+            return None
+        self._recalled.add(url)
+        entry, capture = self._intake.get(url), self._context.writer.latest(url)
+        return await self.links_of(entry, capture, None) if entry and capture else None
 
     def _names_its_encoding(self, capture: Capture, kind: str) -> bool:
         head = first_bytes(self._context.writer.body(capture), HEAD_BYTES)

@@ -119,6 +119,10 @@ class Follower:
                 found.actions[link.url] = link.action
             elif link.url not in found.actions:
                 (found.assets if link.embedded else found.pages).append(link.url)
+        may_move = entry.seed and capture.status < 300 and entry.redirects < limits.REDIRECTS
+        if may_move and found.moved_to:
+            self._move_scope(entry, found.moved_to)
+            self._intake.offer([found.moved_to], Referral.redirected_from(entry))
         self._misses.ask_again_for(entry)
         self._offer(entry, found, pages=capture.status < 400)
         if entry.seed and self._context.job.crawl.sitemaps:
@@ -136,13 +140,6 @@ class Follower:
             self._intake.offer(found.pages, Referral.linked_from(entry))
         for url, sign in found.actions.items() if pages else ():
             self._intake.offer([url], Referral.linked_from(entry, sign))
-        if found.guessed_files and pages and entry.nesting < _NESTED_ASSETS:
-            self._guess(found.guessed_files, Referral.embedded_in(entry, document=False))
-        if found.guessed_pages and pages:
-            self._guess(found.guessed_pages, Referral.linked_from(entry))
-
-    def _guess(self, guesses: list[str], referral: Referral) -> None:
-        self._intake.offer(guesses, referral._replace(kind=UrlKind.GUESS))
 
     def _redirect(self, entry: FrontierEntry, target: str | None) -> None:
         if not target:

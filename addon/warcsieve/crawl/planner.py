@@ -65,7 +65,7 @@ class Planner:
         fetcher: Fetcher,
         scanner: Scanner,
     ) -> None:
-        discovery = Discovery(context, scanner)
+        discovery = Discovery(context, scanner, intake)
         self.misses = Misses(context, intake)
         cookies = agent.requests.cookies
         self.follower = follower = Follower(context, intake, discovery, cookies, self.misses)

@@ -3,12 +3,13 @@
 import re
 from array import array
 from collections.abc import Mapping
+from functools import partial
 from itertools import islice
 from operator import gt
 
 from warcsieve import limits
 from warcsieve.errors import LimitExceeded
-from warcsieve.links.model import Mark, MarkKind, Role, Scan, Target
+from warcsieve.links.model import Clue, ClueKind, Mark, MarkKind, Role, Scan, Target
 from warcsieve.links.source import SourceText
 
 _C0_AND_SPACE = bytes(range(0x21))
@@ -103,12 +104,22 @@ class Collector:
         scan = self.scan
         check_count(len(scan.starts))
         scan.targets = list(map(Target._make, self.keys))
+        if scan.clues:
+            linked = {key[0] for key in self.keys}
+            scan.clues = [clue for clue in map(partial(_without, linked), scan.clues) if clue.texts]
         scan.marks.sort(key=lambda mark: (mark.start, mark.end > mark.start))
         if any(map(gt, scan.starts, islice(scan.starts, 1, None))):
             order = sorted(range(len(scan.starts)), key=scan.starts.__getitem__)
             for column in (scan.starts, scan.ends, scan.stops, scan.target_ids):
                 column[:] = array("I", map(column.__getitem__, order))
         return scan
+
+
+def _without(linked: set[str], clue: Clue) -> Clue:
+    """What is a link for certain needs no guessing."""
+    if clue.kind not in (ClueKind.NAMES, ClueKind.PAGES):
+        return clue
+    return clue._replace(texts=[text for text in clue.texts if text not in linked])
 
 
 def check_count(count: int) -> None:

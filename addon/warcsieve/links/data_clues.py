@@ -19,9 +19,13 @@ from warcsieve.links.script_clues import (
     script_clues,
 )
 from warcsieve.links.source import as_text
+from warcsieve.media import extensions_for
 from warcsieve.media.signatures import is_text
 
 DATA_BYTES = 16 * limits.MIB
+_DATA_TYPES = frozenset(
+    {"application/json", "application/yaml", "application/gzip", "text/markdown", "text/plain"}
+)
 _VALUES = 300_000
 _PLACES = 24
 _TUPLE_ITEMS = 8
@@ -39,6 +43,15 @@ _FOLDER_KEY = re.compile(r"(?:base|path|dir|root|prefix|folder)_?(?:url|uri)?\Z"
 _COUNT_KEY = re.compile(
     r"shards|parts|chunks|buckets|(?:shard|part|chunk|bucket|file)_?count", re.I
 )
+
+
+def is_data(kind: str) -> bool:
+    """Whether a file of this type, when a page loads it, may name further files."""
+    return (
+        kind in _DATA_TYPES
+        or kind.endswith("+json")
+        or (not extensions_for(kind) and kind.startswith("application/"))
+    )
 
 
 def data_clues(body: bytes) -> list[Clue]:
@@ -168,6 +181,6 @@ class _DataReader:
             self._strings[f"{place}/#"] += keys
             if types == {str}:
                 self._pairs[place] += chain.from_iterable(zip(keys, map(str, items), strict=True))
-            if not is_small or (place and types == {dict}):
+            if not (is_small and all(map(str.isidentifier, keys))) or (place and types == {dict}):
                 return (("*", item) for item in items)
         return zip((key[:40] for key in keys), items, strict=True)

@@ -211,7 +211,9 @@ def _meta_element(found: Collector, tag: Tag) -> int:
     elif pragma == Role.REFRESH:
         value = tag.value(b"content", REFRESH)
         if span := _refresh_span(value.text):
-            found.link(value, Role.REFRESH, *span)
+            target = found.link(value, Role.REFRESH, *span)
+            if target != NO_TARGET and not tag.source.depth:  # Not in <noscript> or a frame.
+                found.mark(tag.source, MarkKind.REFRESH, tag.span, as_text(value.text), target)
     else:
         key = tag.keyword(b"property") or tag.keyword(b"name") or tag.keyword(b"itemprop")
         if (role := vocabulary.META_ROLES.get(key)) and _is_path_or_file(

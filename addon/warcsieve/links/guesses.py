@@ -18,12 +18,13 @@ from warcsieve import urls
 from warcsieve.links.model import Clue, ClueKind
 from warcsieve.media import extension_of, is_page, type_for_extension
 
-_WRONG_GUESSES = 2000
 _TRIED_WHOLE = 12
 _SAMPLES = 6
 _SAMPLES_OF_PATTERN = 2
 _SAMPLED_READINGS = 3
+_OPEN_SAMPLES = 100_000
 _WAITING_URLS = 500_000
+_MANIFEST_LEVELS = 2  # A manifest may list manifests. What these list is only data.
 _PATTERNS = 200
 _WORD_LISTS = 2000
 _FIRST_FOLDER = re.compile(r"(?:https?:)?//[^/]*+/|/?[^/]*+/|/")
@@ -52,6 +53,7 @@ class _Reading(NamedTuple):
     source: ClueSource
     base: str
     names: Sequence[str]
+    via: str
     is_link: bool = False
 
 
@@ -63,23 +65,23 @@ class _Series:
 
 
 class GuessMaker:
-    """For one origin. `exists` tells whether a URL was fetched well, or None if it is unknown."""
+    """For one origin. `exists` tells whether a URL has been fetched well."""
 
-    def __init__(self, exists: Callable[[str], bool | None]) -> None:
+    def __init__(self, exists: Callable[[str], bool]) -> None:
         self._exists = exists
         self._series: dict[Hashable, _Series] = defaultdict(_Series)
         self._read: set[int] = set()
         self._samples: dict[str, list[_Series]] = defaultdict(list)
-        self._unproved: set[str] = set()
         self._waiting = 0
         self._patterns: dict[Hashable, tuple[ClueSource, Clue]] = {}
-        self._words: list[tuple[str | None, Clue]] = []
+        self._words: list[tuple[str, Clue]] = []
         # By a guessed URL: the script that led to it, whose patterns alone its words may fill.
         self._scripts: dict[str, str] = {}
+        # By a guessed URL: how many manifests led to it.
+        self._levels: dict[str, int] = {}
 
     def found(self, url: str) -> list[Guess]:
         """The guesses that were waiting to hear that this URL exists."""
-        self._unproved.discard(url)
         return [guess for series in self._samples.pop(url, ()) for guess in self._prove(series)]
 
     def guesses(self, source: ClueSource, clues: Iterable[Clue]) -> list[Guess]:
@@ -97,7 +99,7 @@ class GuessMaker:
         for names in _like_names(clue.texts):
             count = len(names) if len(names) <= _TRIED_WHOLE else _SAMPLES
             for way, base in _bases(source, clue, names[0]).items():
-                reading = _Reading(source, base, names, clue.kind == ClueKind.PAGES)
+                reading = _Reading(source, base, names, source.url, clue.kind == ClueKind.PAGES)
                 # The pages of a site repeat their scripts, and so share what these have shown.
                 yield from self._extend((way, hash(names)), reading, count)
 
@@ -106,27 +108,37 @@ class GuessMaker:
         is_for_pages = is_page(type_for_extension(extension_of(pattern.texts[-1])))
         if key not in self._patterns and len(self._patterns) < _PATTERNS and not is_for_pages:
             self._patterns[key] = source, pattern
-            for script, words in self._words:
-                if script in (None, source.url):
-                    yield from self._fill(source, pattern, words)
+            for manifest, words in self._words:
+                yield from self._fill(source, pattern, manifest, words)
 
     def _add_words(self, source: ClueSource, words: Clue) -> Iterator[Guess]:
-        script = self._scripts.get(source.url)
+        if self._levels.get(source.url, 0) >= _MANIFEST_LEVELS:
+            return
         if len(self._words) < _WORD_LISTS:
-            self._words.append((script, words))
+            self._words.append((source.url, words))
         for owner, pattern in self._patterns.values():
-            if script in (None, owner.url):
-                yield from self._fill(owner, pattern, words)
+            yield from self._fill(owner, pattern, source.url, words)
 
-    def _fill(self, source: ClueSource, pattern: Clue, words: Clue) -> Iterator[Guess]:
+    def _fill(
+        self, source: ClueSource, pattern: Clue, manifest: str, words: Clue
+    ) -> Iterator[Guess]:
+        if self._scripts.get(manifest) not in (None, source.url):
+            return
         first, *rest = pattern.texts
         if len(rest) != (2 if words.kind == ClueKind.PAIRS else 1) or self._waiting > _WAITING_URLS:
             return
         fillings = batched(words.texts, len(rest))
         names = tuple(first + "".join(map(add, filling, rest)) for filling in fillings)
-        for base in _bases(source, pattern, names[0]).values():
+        bases = list(_bases(source, pattern, names[0]).values())
+        # The parts are likely to be beside their manifest, but a script's own words are not.
+        if manifest != source.url and not _ABSOLUTE.match(first):
+            beside = _folder_of(manifest)
+            bases = [beside] if beside in bases and not pattern.where else [beside, *bases]
+        for base in bases:
             key = (base, *pattern.texts, words.where)
-            yield from self._extend(key, _Reading(source, base, names), _SAMPLES_OF_PATTERN)
+            yield from self._extend(
+                key, _Reading(source, base, names, manifest), _SAMPLES_OF_PATTERN
+            )
 
     def _extend(self, key: Hashable, reading: _Reading, count: int) -> Iterator[Guess]:
         names = reading.names
@@ -146,13 +158,11 @@ class GuessMaker:
 
     def _sample(self, series: _Series, samples: _Reading) -> Iterator[Guess]:
         for guess in self._made(samples):
-            if exists := self._exists(guess.url):
+            if self._exists(guess.url):
                 yield from self._prove(series)
                 return
-            if len(self._unproved) < _WRONG_GUESSES:
+            if len(self._samples) < _OPEN_SAMPLES:
                 self._samples[guess.url].append(series)
-                if exists is None:
-                    self._unproved.add(guess.url)
                 yield guess
 
     def _prove(self, series: _Series) -> Iterator[Guess]:
@@ -171,7 +181,9 @@ class GuessMaker:
             if url and urls.origin(url) in origins:
                 if script and type_for_extension(extension_of(url)) in (None, "application/json"):
                     self._scripts.setdefault(url, script)
-                yield Guess(url, source.url, reading.is_link)
+                if reading.via != source.url:
+                    self._levels.setdefault(url, self._levels.get(reading.via, 0) + 1)
+                yield Guess(url, reading.via, reading.is_link)
 
 
 def _like_names(names: Iterable[str]) -> list[tuple[str, ...]]:

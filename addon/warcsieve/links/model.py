@@ -53,6 +53,7 @@ class MarkKind(StrEnum):
     CROSSORIGIN = "crossorigin"
     SANDBOX = "sandbox"
     ACTION = "action"  # A link whose markup says that it acts. The value is the sign.
+    REFRESH = "refresh"  # The value is the whole `content` attribute.
     MENU = "menu"  # A form that is one drop-down, whose choices are targets with no occurrence.
 
 

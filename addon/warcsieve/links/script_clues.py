@@ -6,6 +6,7 @@ that ends there is read from right to left, in a reversed copy of the script.
 
 import re
 from collections import defaultdict
+from itertools import islice
 from typing import NamedTuple
 
 from warcsieve.links.model import Clue, ClueKind
@@ -24,14 +25,22 @@ _ENDING = re.compile(
 )
 _CSS_URL = re.compile(rb"url\(([-\w./@%:]{1,500}+)\)")
 _VERSION_QUERY = re.compile(rb"\?(?:(?:v|ver|version|h|hash|rev)=[\w.-]++|[\da-f.]++)")
-_CHUNK_ID = re.compile(rb"""\.e\((?:/\*[^*]{0,200}+\*/ ?)?+(\d++(?:e\d)?|"[-\w.~]{1,200}+")\)""")
+_CHUNK_ID = re.compile(
+    rb"""\.e\((?:/\*[^*]{0,200}+\*/ ?)?+(\d++(?:e\d)?|["`][-\w.~]{1,200}+["`])\)"""
+)
 _TABLE = re.compile(rb"\(*+\{([^{}]*+)\}\)?\[([\w$]++)\](\s*+(?:\|\||\?\?)\s*+\2)?\)*+")
 _ROW = re.compile(rb"""(?<![^,\s])("[^"]*+"|'[^']*+'|[\w$]++)\s*+:\s*+["'`]([^"'`]*+)["'`]""")
-_ASSIGNED_FOLDER = rb"""\\?["']?\s*+[:=]\s*+\\?["'`]((?:[-\w./:~@%]|\\/){1,300}+)\\?["'`]"""
+_CASE = re.compile(
+    rb"""(?<=[(:])\s?([-\w$"'`]++)\s?===?\s?([-\w$"'`]++)\s?\?\s?["'`]([^"'`]*+)["'`]"""
+)
+_ASSIGNED_FOLDER = (
+    rb"""\\?["']?\s*+[:=]\s*+(?:\w++ ?\+ ?(?=.\.))?\\?["'`]((?:[-\w./:~@%]|\\/){1,300}+)\\?["'`]"""
+)
 _FOLDER_WORD = re.compile(rb"(?i:base|path|dir|root|prefix|folder)(?:s|_?(?i:url|uri))?+")
 _NAMED_FOLDER = re.compile(_FOLDER_WORD.pattern + _ASSIGNED_FOLDER)
 _LAST_NAME = re.compile(rb"(?<![\w$])[\w$]++\Z")
 _COMMENT_LINE = re.compile(rb"\n[ \t]*+(?:\*|//)[^\n]*+\Z")
+_IS_KEY = re.compile(rb"""["']:\s*+(?!["'`])""")
 _NEARBY = 1000
 _LOOKUPS = 32
 _PARTS = 12
@@ -53,7 +62,15 @@ class _Gap(NamedTuple):
     code: bytes
 
 
+class _Table(NamedTuple):
+    rows: dict[str, str]
+    index: bytes  # The variable that is looked up.
+    falls_back: bool  # A key that is not listed stands for itself.
+
+
 type _Part = str | _Gap
+
+_PUBLIC_PATH = _Gap(b".p")  # As webpack and its kin call it.
 
 
 def is_file_extension(extension: str) -> bool:
@@ -98,8 +115,12 @@ class _ScriptReader:
         parts = self._parts_before(len(self._script) - ending.end(1))
         if not parts or _COMMENT_LINE.search(self._script, max(at - 200, 0), at):
             return
-        if any(isinstance(part, _Gap) and b"}" in part.code for part in parts):
-            self._read_tables(parts, at)
+        if str(parts[0]).startswith(".") and _IS_KEY.match(self._script, ending.end()):
+            return  # A bundle's name for a module that it holds.
+        self._read_tables(parts, at)
+        if any(
+            isinstance(p, _Gap) and (t := _table_in(p.code)) and not t.falls_back for p in parts
+        ):
             return
         base = None
         while isinstance(parts[0], _Gap) and not _is_suffix(parts[1]):
@@ -109,38 +130,36 @@ class _ScriptReader:
         is_located = "/" in pieces[0] or (base and _FOLDER_WORD.search(base.code))
         if not (is_known or is_located) or "node_modules/" in pieces[0]:
             return
-        folder = self._folder(base, at)
+        is_chunk = len(pieces) > 1 and ending[1] in (b"js", b"css")
+        folder = self._folder(base or (_PUBLIC_PATH if is_chunk else None), at)
         if base and pieces[0].startswith("/"):
             pieces[0] = pieces[0][1:]
             folder = folder or "/"
         if len(pieces) in (2, 3):
-            self._clues.append(Clue(ClueKind.PATTERN, pieces, folder))
+            if is_located or pieces[0] or pieces[-1].endswith((".json", ".js")):
+                self._clues.append(Clue(ClueKind.PATTERN, pieces, folder))
         elif len(pieces) == 1 and not _is_suffix(pieces[0].rpartition("/")[2], "."):
             query = ending[2] if ending[2] and _VERSION_QUERY.fullmatch(ending[2]) else b""
             self._names[folder][pieces[0] + query.decode()] = None
 
     def _read_tables(self, parts: list[_Part], at: int) -> None:
         """A bundler's `"js/" + ({1: "about"}[id] || id) + "." + {1: "9f", 2: "c4"}[id] + ".js"`."""
-        found = {p: t for p in parts if isinstance(p, _Gap) and (t := _TABLE.fullmatch(p.code))}
-        if not found:
+        tables = {p: t for p in parts if isinstance(p, _Gap) and (t := _table_in(p.code))}
+        if not tables:
             return
-        tables = {
-            gap: {_key(key): as_text(value) for key, value in _ROW.findall(table[1])}
-            for gap, table in found.items()
-        }
-        index = _Gap(next(iter(found.values()))[2])
+        index = _Gap(next(iter(tables.values())).index)
         if isinstance(parts[0], _Gap) and parts[0] not in (index, *tables):
             parts = parts[1:]
         if any(isinstance(part, _Gap) and part != index and part not in tables for part in parts):
             return
-        complete = [tables[gap] for gap, table in found.items() if not table[3]]
-        ids = list((complete or list(tables.values()))[-1])[:NAMES_PER_DOCUMENT]
+        complete = [table for table in tables.values() if not table.falls_back]
+        rows = {gap: table.rows for gap, table in tables.items()}
         names = [
-            "".join(p if isinstance(p, str) else tables.get(p, {}).get(id, id) for p in parts)
-            for id in ids
+            "".join(p if isinstance(p, str) else rows.get(p, {}).get(key, key) for p in parts)
+            for key in islice((complete or [*tables.values()])[-1].rows, NAMES_PER_DOCUMENT)
         ]
         self._effort -= sum(map(len, names)) // 16
-        self._clues.append(Clue(ClueKind.CHUNKS, names, self._folder(_Gap(b".p"), at)))
+        self._clues.append(Clue(ClueKind.CHUNKS, names, self._folder(_PUBLIC_PATH, at)))
 
     def _parts_before(self, position: int) -> list[_Part]:
         """The parts of the string that ends here; none if it is prose, or is posted to."""
@@ -216,6 +235,19 @@ class _ScriptReader:
         return self._nearby[stretch]
 
 
+def _table_in(code: bytes) -> _Table | None:
+    """A look-up in an object, or the chain of conditions that a minifier makes of a short one."""
+    if table := _TABLE.fullmatch(code):
+        rows = {_key(key): as_text(value) for key, value in _ROW.findall(table[1])}
+        return _Table(rows, table[2], bool(table[3]))
+    if not (cases := _CASE.findall(b"(" + code)):
+        return None
+    left, right, _ = cases[0]
+    index = right if left[:1] in b"0123456789\"'`" else left
+    rows = {_key(left if right == index else right): as_text(name) for left, right, name in cases}
+    return _Table(rows, index, code.rstrip(b") ").endswith(index))
+
+
 def folder_named(text: str) -> str:
     """The text with a closing slash, if it can be a folder."""
     last = text.rpartition("/")[2]
@@ -235,4 +267,4 @@ def _key(written: bytes) -> str:
     """Minifiers write 1000 as `1e3`."""
     if re.fullmatch(rb"\d{1,9}e\d", written):
         return str(int(float(written)))
-    return as_text(written.strip(b"\"'"))
+    return as_text(written.strip(b"\"'`"))
