@@ -30,6 +30,7 @@ SECTIONS = {
         "cat": "Print a capture's body.",
         "search": "Search the text of captured pages.",
         "changes": "List what is new, changed and gone between runs.",
+        "diff": "Show the words that changed at a URL.",
     },
     "Look after": {
         "verify": "Check every record, and name what is damaged.",
