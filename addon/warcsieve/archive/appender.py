@@ -1,22 +1,47 @@
 """Appends one run's exchanges to its WARC files, and adds their rows."""
 
+import hashlib
 import re
 from collections.abc import Callable, Container
+from functools import partial
 
 from warcsieve import dates
-from warcsieve.archive import catalog, runs
+from warcsieve.archive import catalog, checksums, runs
 from warcsieve.archive.model import Capture, Run
 from warcsieve.archive.reader import Archive
-from warcsieve.archive.secrets.redaction import request_digest
+from warcsieve.archive.secrets.redaction import (
+    has_secret,
+    redact_response,
+    redact_url,
+    request_digest,
+)
 from warcsieve.archive.stand_ins import table
+from warcsieve.errors import ArchiveError
 from warcsieve.http.messages import Request
-from warcsieve.warc import files
+from warcsieve.warc import files, http_heads
 from warcsieve.warc.record_reader import is_sound
 from warcsieve.warc.record_writer import RecordWriter, new_mark
 from warcsieve.warc.records import AnswerRecord, Exchange
 
 ROLLOVER_BYTES = 10**9
 _ENTITY_TAG = re.compile(r'"[^"]*"|[^\s,"]+')
+
+
+def lends_its_head(held: Capture) -> bool:
+    """Whether a 304 for this copy can do without a block.
+
+    pywb then takes the head from the record with the payload, and fails if there is no payload.
+    """
+    return held.record_type == "response" and held.size > 0
+
+
+def may_refer_to(original: Capture, url: str) -> bool:
+    """Whether a revisit of `url` may name this original, which pywb will look for as a GET."""
+    return original.method == "GET" and not _gives_secret_away(original, url)
+
+
+def _gives_secret_away(original: Capture, url: str) -> bool:
+    return has_secret(original.url) and not has_secret(url)
 
 
 class Appender:
@@ -30,22 +55,29 @@ class Appender:
         self._file: files.OpenWarc | None = None
         self._records: RecordWriter | None = None
         self._warc_id = 0
+        self._sha256 = hashlib.sha256()
         self._indexed_size = self._synced_size = 0
 
-    def prepare(self, exchange: Exchange) -> Callable[[], AnswerRecord]:
-        """Gives the writing as a call that leaves the index alone, so that a thread can make it."""
+    def prepare(
+        self, exchange: Exchange, held: Capture | None = None
+    ) -> Callable[[], AnswerRecord]:
+        """Gives the writing as a call that leaves the index alone, so that a thread can make it.
+
+        `held` is the copy that the exchange confirms, where its request does not tell.
+        """
         if self._file and (self._file.size >= ROLLOVER_BYTES or self._described is not self.run):
             self.close()
         records = (self._file and self._records) or self._open_file()
-        confirmed = self._confirmed(exchange.request) if exchange.response.status == 304 else None
+        if not held and exchange.response.status == 304:
+            held = self._confirmed(exchange.request)
+        if held and (confirmed := self._holder_of_payload(held, exchange.request.url)):
+            return partial(records.not_modified, exchange, confirmed, self._head_to_repeat(held))
         original = self._original_of(exchange)
         earlier_file = None
         if original and original.run_id != self.run.id:
             earlier_file = self._archive.warc_path(original.warc_id)
 
         def write() -> AnswerRecord:
-            if confirmed:
-                return records.not_modified(exchange, confirmed)
             # Where the disk has spoilt the copy that is held, here is a good one.
             spoilt = original and earlier_file and not is_sound(earlier_file, original.offset)
             digest = request_digest(exchange.request)
@@ -62,10 +94,12 @@ class Appender:
         if not exchange.body.size or exchange.truncated:
             return None
         original = catalog.original_of(self._db, exchange.body.digest)
-        return original if original and original.warc_id not in self._lost_files else None
+        if not original or original.warc_id in self._lost_files:
+            return None
+        return original if may_refer_to(original, exchange.request.url) else None
 
     def _confirmed(self, request: Request) -> Capture | None:
-        """The record with the payload that a 304 vouches for, if the request was about our copy."""
+        """The copy that a 304 vouches for, if the request was about our copy."""
         if request.method != "GET":
             return None
         condition, values = "1", []
@@ -76,17 +110,37 @@ class Appender:
         elif since := request.headers.get("if-modified-since"):
             condition, values = "coalesce(last_modified, ?) = ?", [since, since.strip()]
         condition = f"({condition}) AND {table.GENUINE}"
-        held = catalog.held_copy(self._db, request.url, condition, *values)
-        if held and held.record_type == "revisit":
-            return catalog.original_of(self._db, held.digest)
-        return held
+        return catalog.held_copy(self._db, request.url, condition, *values)
+
+    def _holder_of_payload(self, held: Capture, url: str) -> Capture | None:
+        if held.record_type != "revisit":
+            return held
+        original = catalog.original_of(self._db, held.digest)
+        if original and _gives_secret_away(original, url):
+            return original._replace(url=redact_url(original.url))
+        return original
+
+    def _head_to_repeat(self, held: Capture) -> bytes:
+        if lends_its_head(held):
+            return b""
+        try:
+            response = self._archive.response(held)
+        except ArchiveError:  # The damage is for `verify` to report, and must not end a capture.
+            return b""
+        return http_heads.response_head(redact_response(response), held.size)
 
     def _open_file(self) -> RecordWriter:
         mark, self._described = new_mark(), self.run
         taken = [name for (name,) in self._db.execute("SELECT name FROM warcs")]
         name = files.next_name(taken, dates.now(), mark)
         self._file = file = files.OpenWarc(self._archive.path / files.FOLDER / name)
-        self._records = RecordWriter(file.append, mark)
+        self._sha256 = sha256 = hashlib.sha256()
+
+        def append(data: bytes) -> None:
+            sha256.update(data)
+            file.append(data)
+
+        self._records = RecordWriter(append, mark)
         self._records.warcinfo(name, runs.warcinfo_fields(self.run))
         added = self._db.execute("INSERT INTO warcs VALUES (NULL, ?, ?, 0)", (name, self.run.id))
         self._warc_id = added.lastrowid or 0
@@ -114,6 +168,7 @@ class Appender:
         if self._file:
             self.note_size()
             self._file.close()
+            checksums.update(self._archive.path, {self._file.path.name: self._sha256.hexdigest()})
             self._file = None
 
     def abandon(self) -> None:

@@ -54,6 +54,7 @@ def describe(report: ImportReport) -> list[str]:
     counts = {
         "already in the archive": report.duplicates,
         "refused by scan rules": report.refused,
+        "left out, having been removed from this archive": report.removed,
         "skipped, not being http or https": report.skipped,
     }
     lines = [f"Imported {counted(report.added, 'capture')}."]

@@ -23,6 +23,7 @@ class ImportReport:
     added: int = 0
     duplicates: int = 0
     refused: int = 0
+    removed: int = 0  # taken out of this archive for good
     skipped: int = 0  # not http or https
     waiting: int = 0  # revisits whose original is yet to be imported
     damaged: int = 0
@@ -72,6 +73,9 @@ class ImportStore:
 
     def refuses(self, url: str, response: Response | None, size: int | None) -> bool:
         """Counts and records a refusal."""
+        if self._writer.removals.covering(url):
+            self._report.removed += 1
+            return True
         if not self._select:
             return False
         status = mime = None

@@ -60,14 +60,13 @@ class RecordWriter:
         block = "".join(f"{name}: {printable(value)}\r\n" for name, value in facts.items()).encode()
         fields = {
             "WARC-Type": "warcinfo",
-            "WARC-Record-ID": self._new_id(),
+            "WARC-Record-ID": self.new_id(),
             "WARC-Date": dates.now(),
             "WARC-Filename": filename,
             "Content-Type": "application/warc-fields",
             "WARC-Block-Digest": digest_of([block]),
         }
-        self._write(fields, b"", [block], len(block))
-        self._members.hand_over()
+        self.record(fields, b"", [block], len(block))
 
     def exchange(
         self, exchange: Exchange, request_digest: str | None, original: Original | None = None
@@ -95,7 +94,7 @@ class RecordWriter:
         head = http_heads.response_head(response, body.size if describes_body else None)
         offset = self._members.position
         if original:
-            fields |= _referring_to(original, IDENTICAL_PAYLOAD)
+            fields |= referring_to(original, IDENTICAL_PAYLOAD)
             fields["WARC-Refers-To"] = original.record_id or ""
             fields["WARC-Truncated"] = "length"
             fields["WARC-Block-Digest"] = digest_of([head])
@@ -107,18 +106,28 @@ class RecordWriter:
         length = self._members.position - offset
         return AnswerRecord(fields, head, body.size, offset, length, request_offset)
 
-    def not_modified(self, exchange: Exchange, original: Original) -> AnswerRecord:
-        """A 304, as a revisit with no block and no request.
+    def not_modified(
+        self, exchange: Exchange, original: Original, head: bytes = b""
+    ) -> AnswerRecord:
+        """A 304, as a revisit with no request. `head` is that of the copy which it confirms.
 
         An update writes one for each file, so they must be small; and pywb replays an empty block
         with the original's headers, where it would pass a stored 304 on to the browser.
         """
-        fields = self._identity("revisit", exchange) | _referring_to(original, NOT_MODIFIED)
+        fields = self._identity("revisit", exchange) | referring_to(original, NOT_MODIFIED)
         fields["WARC-Payload-Digest"] = original.digest
+        if head:
+            fields["Content-Type"] = "application/http; msgtype=response"
         offset = self._members.position
-        self._write(fields)
+        self.record(fields, head)
+        return AnswerRecord(fields, head, 0, offset, self._members.position - offset, None)
+
+    def record(
+        self, fields: _WarcFields, head: bytes = b"", payload: Iterable[bytes] = (), size: int = 0
+    ) -> None:
+        """Any record, with just these fields and its length. `size` is that of the payload."""
+        self._write(fields, head, payload, size)
         self._members.hand_over()
-        return AnswerRecord(fields, b"", 0, offset, self._members.position - offset, None)
 
     def _write_request(self, exchange: Exchange) -> str:
         head, body = http_heads.request_head(exchange.request), exchange.request.body
@@ -144,18 +153,18 @@ class RecordWriter:
     def _identity(self, record_type: str, exchange: Exchange) -> _WarcFields:
         return {
             "WARC-Type": record_type,
-            "WARC-Record-ID": self._new_id(),
+            "WARC-Record-ID": self.new_id(),
             "WARC-Date": exchange.started_at,
             "WARC-Target-URI": exchange.request.url,
         }
 
-    def _new_id(self) -> str:
+    def new_id(self) -> str:
         digits = self._random.randbytes(12).hex()
         tail = f"{digits[:4]}-4{digits[4:7]}-8{digits[7:10]}-{digits[10:22]}"
         return f"<urn:uuid:{self._mark}-{tail}>"
 
 
-def _referring_to(original: Original, profile: str) -> _WarcFields:
+def referring_to(original: Original, profile: str) -> _WarcFields:
     return {
         "WARC-Refers-To-Date": original.captured_at,
         "WARC-Refers-To-Target-URI": original.url,

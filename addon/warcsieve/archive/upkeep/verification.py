@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
-from warcsieve.archive import index
+from warcsieve.archive import checksums, index
 from warcsieve.archive.model import Capture, Problem
 from warcsieve.archive.reader import Archive
 from warcsieve.errors import ArchiveError
@@ -26,6 +26,8 @@ class Verification:
     records: int = 0
     captures: int = 0
     problems: list[Problem] = field(default_factory=list)
+    checksums: int = 0  # files that match their stored SHA-256
+    unchecked: list[Problem] = field(default_factory=list)  # files that have none, and why
 
     def as_json(self) -> dict[str, Any]:
         return {"ok": not self.problems, **asdict(self)}
@@ -61,6 +63,7 @@ class _Verifier:
         self._progress = progress
         self._report = Verification()
         self._names: dict[int, str] = {}
+        self._unlisted: dict[str, str] = {}
         # On disk, so that memory does not grow with the archive.
         self._seen = scratch
         scratch.execute(
@@ -92,11 +95,17 @@ class _Verifier:
             if kind == "revisit":
                 reason += ", or the record that it refers to is lost"
             problems.append(Problem(self._names[warc_id], reason, offset, url))
+        self._store_new_checksums()
         return self._report
 
     def _check_files(self) -> None:
         files = self._archive.db.execute("SELECT id, name, size FROM warcs ORDER BY id").fetchall()
         done, total = 0, sum(size for _, _, size in files)
+        try:
+            listed = checksums.stored(self._archive.path)
+        except OSError as error:
+            listed = {}
+            self._report.problems.append(Problem(checksums.FILE, f"unreadable: {error.strerror}"))
         for warc_id, name, size in files:
             self._names[warc_id] = name
             self._report.files += 1
@@ -104,7 +113,8 @@ class _Verifier:
                 for offset in self._check_file(warc_id, name, size):
                     if self._progress:
                         self._progress(done + offset, total)
-            except ArchiveError:
+                self._check_sha256(warc_id, name, size, listed.get(name))
+            except (ArchiveError, OSError):
                 self._report.problems.append(Problem(name, "the file is missing or unreadable"))
             done += size
 
@@ -123,6 +133,28 @@ class _Verifier:
                 values = (warc_id, record.offset, False, *_describe(record))
                 self._seen.execute(f"INSERT INTO seen VALUES (?{', ?' * 9})", values)
                 yield record.end
+
+    def _check_sha256(self, warc_id: int, name: str, size: int, stored: str | None) -> None:
+        path, report = self._archive.warc_path(warc_id), self._report
+        if not path.exists() or (not stored and path.stat().st_size > size):
+            report.unchecked.append(Problem(name, "it has no SHA-256 while it is being written"))
+        elif not stored:
+            self._unlisted[name] = checksums.sha256_of(path)
+        elif checksums.sha256_of(path) == stored:
+            report.checksums += 1
+        else:
+            reason = f"the file has changed: its SHA-256 is not the one in {checksums.FILE}"
+            report.problems.append(Problem(name, reason))
+
+    def _store_new_checksums(self) -> None:
+        """Only for files in which nothing is wrong, so that no damage comes to count as right."""
+        damaged = {problem.file for problem in self._report.problems}
+        sound = {name: sha256 for name, sha256 in self._unlisted.items() if name not in damaged}
+        is_stored = sound and checksums.update(self._archive.path, sound)
+        outcome = "it has one from now on" if is_stored else "none can be stored here"
+        for name in self._unlisted:
+            reason = outcome if name in sound else "it gets none while it is damaged"
+            self._report.unchecked.append(Problem(name, f"it had no stored SHA-256; {reason}"))
 
     def _record_at(self, warc_id: int, offset: int) -> _Seen | None:
         query = "SELECT * FROM seen WHERE warc_id = ? AND at = ?"

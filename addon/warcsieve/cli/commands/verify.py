@@ -9,7 +9,7 @@ from warcsieve.text import counted
 
 @job_command("verify", examples=["warcsieve verify", "warcsieve verify -a site/_archive --json"])
 def command(source: JobSource) -> None:
-    """Check every digest, offset and revisit, and name what is damaged."""
+    """Check every checksum, digest, offset and revisit, and name what is damaged."""
     from warcsieve.archive import Archive
     from warcsieve.archive.upkeep.verification import verify
 
@@ -21,6 +21,8 @@ def command(source: JobSource) -> None:
     else:
         for problem in report.problems:
             output.show(str(problem))
+        for file in report.unchecked:
+            output.say(f"Only the records were checked in {file}")
     if report.problems:
         raise JobFailed(
             f"found {counted(len(report.problems), 'problem')} in {job.archive}; restore the files "
@@ -29,3 +31,5 @@ def command(source: JobSource) -> None:
     if not job.display.json:
         captures, records = counted(report.captures, "capture"), counted(report.records, "record")
         output.say(f"No damage: {captures} in {records}, {counted(report.files, 'WARC file')}.")
+        if report.checksums:
+            output.say(f"The stored SHA-256 is right for {counted(report.checksums, 'file')}.")
