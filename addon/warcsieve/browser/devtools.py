@@ -1,6 +1,6 @@
 """Starts Chromium with its DevTools pipe, which unlike a port is open to no other program.
 
-`browse` needs three commands of the protocol, which is too little to make Playwright a must.
+`browse` and `check` need too little of the protocol to make Playwright a must.
 """
 
 import asyncio
@@ -8,7 +8,7 @@ import contextlib
 import json
 import socket
 import subprocess
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from typing import IO, Any
 
 # Chromium reads commands from descriptor 3 and answers on 4. The shell moves our socket there.
@@ -16,12 +16,17 @@ _WITH_PIPE = 'exec "$@" 3<&0 4>&0 </dev/null'
 _MESSAGE_BYTES = 64 << 20
 _EXIT_SECONDS = 15
 
+# Is told an event's method and parameters.
+type EventListener = Callable[[str, dict[str, Any]], None]
+
 
 class Closed(Exception):
     """The browser has gone."""
 
 
 class DevTools:
+    """`listeners` get the events of the sessions that they are filed under."""
+
     def __init__(
         self,
         process: asyncio.subprocess.Process,
@@ -29,24 +34,37 @@ class DevTools:
         writer: asyncio.StreamWriter,
     ) -> None:
         self.process = process
-        self._reader = reader
+        self.listeners: dict[str, EventListener] = {}
         self._writer = writer
         self._sent = 0
+        self._answers: dict[int, asyncio.Future[dict[str, Any] | None]] = {}
+        self._reading = asyncio.create_task(self._read(reader))
 
-    async def call(self, method: str, **params: object) -> dict[str, Any]:
-        """One call at a time. The result is empty if the browser refuses."""
-        self._send(method, params)
+    async def call(self, method: str, session: str = "", /, **params: object) -> dict[str, Any]:
+        """The result is empty if the browser refuses."""
+        if self._reading.done():
+            raise Closed
+        number = self.send(method, session, **params)
+        self._answers[number] = asyncio.get_running_loop().create_future()
         try:
-            while True:
-                message = json.loads((await self._reader.readuntil(b"\0"))[:-1])
-                if message.get("id") == self._sent:
-                    return dict(message.get("result", {}))
-        except (asyncio.IncompleteReadError, ConnectionError):
-            raise Closed from None
+            if (result := await self._answers[number]) is None:
+                raise Closed
+            return result
+        finally:
+            del self._answers[number]
+
+    def send(self, method: str, session: str = "", /, **params: object) -> int:
+        """For a command whose result is of no interest. A session takes its commands in order."""
+        self._sent += 1
+        if not self._writer.is_closing():
+            message = {"id": self._sent, "method": method, "params": params}
+            message |= {"sessionId": session} if session else {}
+            self._writer.write(json.dumps(message).encode() + b"\0")
+        return self._sent
 
     async def close(self) -> None:
         """Lets the browser write its profile out, and insists only if that takes too long."""
-        self._send("Browser.close", {})
+        self.send("Browser.close")
         try:
             await asyncio.wait_for(self.process.wait(), _EXIT_SECONDS)
         except TimeoutError:
@@ -55,12 +73,31 @@ class DevTools:
             await self.process.wait()
         finally:
             self._writer.close()
+            self._reading.cancel()
 
-    def _send(self, method: str, params: dict[str, object]) -> None:
-        self._sent += 1
-        if not self._writer.is_closing():
-            message = {"id": self._sent, "method": method, "params": params}
-            self._writer.write(json.dumps(message).encode() + b"\0")
+    async def _read(self, reader: asyncio.StreamReader) -> None:
+        try:
+            while True:
+                try:
+                    text = (await reader.readuntil(b"\0"))[:-1]
+                    self._take(json.loads(text.decode(errors="replace")))
+                except asyncio.LimitOverrunError as overrun:  # A page can log any amount.
+                    await reader.readexactly(overrun.consumed)
+                except json.JSONDecodeError:
+                    continue  # The end of such a message.
+        except (asyncio.IncompleteReadError, ConnectionError):
+            pass
+        finally:
+            for answer in self._answers.values():
+                if not answer.done():
+                    answer.set_result(None)
+
+    def _take(self, message: dict[str, Any]) -> None:
+        if "method" in message:
+            if listener := self.listeners.get(message.get("sessionId", "")):
+                listener(message["method"], message.get("params", {}))
+        elif (answer := self._answers.get(message.get("id", 0))) and not answer.done():
+            answer.set_result(message.get("result", {}))
 
 
 @contextlib.asynccontextmanager

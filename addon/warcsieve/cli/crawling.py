@@ -1,6 +1,8 @@
 """A crawl or a mirror as the commands run it: site by site, with progress and summaries."""
 
 import logging
+import shlex
+from collections.abc import Mapping
 from pathlib import Path
 
 from warcsieve import dashboard
@@ -10,6 +12,8 @@ from warcsieve.cli.progress import watch_crawl
 from warcsieve.cli.summary import exit_unless_usable, say_summary
 from warcsieve.crawl.summary import CrawlSummary
 from warcsieve.export import ExportReport
+from warcsieve.export.check_report import CheckReport
+from warcsieve.export_formats import EXPORT_FORMATS
 from warcsieve.jobs import mirroring
 from warcsieve.jobs.crawling import crawl_sites
 from warcsieve.jobs.sites import sites_to_crawl
@@ -34,12 +38,44 @@ def run_mirror(source: JobSource, sources: list[JobSource] | None = None) -> Non
     else:
         summaries = _crawl(sources)
     usable = [summary for summary in summaries if not summary.problem]
-    report = None
+    report = check = None
+    remarks: list[str] = []
     if usable and summaries[-1].stopped_by != "signal":
-        report = export_mirror(usable[-1].job, target)
-        for line in () if usable[-1].job.display.json else report.lines():
+        job = usable[-1].job
+        report = export_mirror(job, target)
+        if EXPORT_FORMATS[job.export.format].is_folder:
+            check = _check_mirror(sources, summaries, report)
+            unchecked = f"The copy is unchecked: `warcsieve check {_quoted(target)}` looks at it."
+            remarks = list(check.lines(target)) if check else [unchecked]
+        for line in () if job.display.json else report.lines(remarks):
             output.say(line)
-    _finish(summaries, {"export": report and report.as_json()})
+    facts = {"export": report and report.as_json(), "check": check and check.as_json(target)}
+    _finish(summaries, facts)
+
+
+def _check_mirror(
+    sources: list[JobSource], summaries: list[CrawlSummary], report: ExportReport
+) -> CheckReport | None:
+    crawled = [
+        (source, summary)
+        for source, summary in zip(sources[::-1], summaries[::-1], strict=False)
+        if not summary.problem and summary.job.export.check
+    ]
+    if not crawled:
+        return None
+    from warcsieve.jobs.checking import check_mirror
+
+    try:
+        with output.progress_bar("Checking") as progress:
+            return check_mirror(crawled, report, progress)
+    except KeyboardInterrupt:
+        advice = f"`warcsieve check {_quoted(report.output)} --repair` goes on"
+        log.warning("interrupted: the copy is written, but unchecked; %s", advice)
+        raise
+
+
+def _quoted(path: Path) -> str:
+    return shlex.quote(str(path))
 
 
 def export_mirror(job: Job, target: Path) -> ExportReport:
@@ -57,10 +93,10 @@ def _crawl(sources: list[JobSource]) -> list[CrawlSummary]:
     return summaries
 
 
-def _finish(summaries: list[CrawlSummary], facts: dict[str, object] | None = None) -> None:
+def _finish(summaries: list[CrawlSummary], facts: Mapping[str, object] | None = None) -> None:
     for summary in summaries:
         if summary.job.display.json:
-            output.emit_json(summary.as_json() | (facts or {}))
+            output.emit_json(summary.as_json() | dict(facts or {}))
     troubled = [each for each in summaries if each.problem or each.stopped_by == "signal"]
     for summary in troubled[:-1]:
         output.complain(str(summary.problem))

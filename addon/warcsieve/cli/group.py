@@ -33,6 +33,7 @@ SECTIONS = {
         "diff": "Show the words that changed at a URL.",
     },
     "Look after": {
+        "check": "Look at a copy as a reader would, and repair it.",
         "verify": "Check every record, and name what is damaged.",
         "reindex": "Rebuild the index from the WARC files.",
     },

@@ -1,6 +1,6 @@
 """What an export did, and what it had to leave out."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import Enum
 from pathlib import Path
@@ -88,6 +88,12 @@ class ExportReport:
     removed: int = 0
     notes: Notes = field(default_factory=Notes)
 
+    def catch_up(self, later: "ExportReport") -> None:
+        """Makes this the report of both exports, where a repair has made another."""
+        self.written = min(later.files, self.written + max(0, later.files - self.files))
+        self.files, self.pages, self.size = later.files, later.pages, later.size
+        self.notes = later.notes
+
     def as_json(self) -> dict[str, Any]:
         return {
             "format": self.format,
@@ -111,7 +117,7 @@ class ExportReport:
             ],
         }
 
-    def lines(self) -> Iterator[str]:
+    def lines(self, remarks: Iterable[str] = ()) -> Iterator[str]:
         """A summary for people. Refusals and failed fetches are the crawl's news, not ours."""
         has_files = EXPORT_FORMATS[self.format].contents is not Contents.CAPTURES
         noun = "file" if has_files else "capture"
@@ -131,5 +137,6 @@ class ExportReport:
                     for example in group.examples
                 ]
                 yield from listed[:_LINES]
+        yield from remarks
         if has_files:
             yield f"Open {self.entry}"

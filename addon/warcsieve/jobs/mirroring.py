@@ -41,7 +41,8 @@ def run_awaiting_export(sources: list[JobSource]) -> int | None:
         return None
     with Archive.open(jobs[0].archive) as archive:
         last = archive.runs()[-1]
-    return last.id if due == str(last.id) else None
+    is_ours = due == str(last.id) and any(sites.shares_seed(last, job) for job in jobs)
+    return last.id if is_ours else None
 
 
 def export_mirror(

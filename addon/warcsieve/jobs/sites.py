@@ -171,6 +171,10 @@ def _place(seed: str) -> str:
     return untagged(seed).partition(":")[2]
 
 
+def shares_seed(run: Run, job: Job) -> bool:
+    return not set(map(_place, run.seeds)).isdisjoint(map(_place, job.seeds))
+
+
 def _last_runs(crawls: Iterable[Run]) -> dict[str, Run]:
     return {_place(seed): run for run in crawls for seed in run.seeds}
 

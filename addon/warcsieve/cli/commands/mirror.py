@@ -21,7 +21,8 @@ def command(source: JobSource) -> None:
 
     The archive goes to _archive inside that folder, unless --archive says otherwise. Run again, it
     resumes an unfinished mirror, or updates a finished one, with the settings that were last used.
-    Without URLs, it does so for every site in the archive.
+    Without URLs, it does so for every site in the archive. At the end it looks at the copy in
+    Chromium and fetches what the pages lack, as `check --repair` does.
     """
     from warcsieve.cli.crawling import run_mirror
 

@@ -1,13 +1,17 @@
 """The folder's top page: what is in it, and what is missing and why."""
 
 import html
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from warcsieve import urls
 from warcsieve.archive.queries import exporting
+from warcsieve.archive.removals import Removals
 from warcsieve.archive.secrets.redaction import REDACTED, redact_text, redact_url
+from warcsieve.export.check_report import CheckReport, Finding, FindingGroup, current_check
+from warcsieve.export.folder.output import open_output
 from warcsieve.export.report import Example, ExportReport, NoteGroup, NoteKind, Notes
 from warcsieve.export.site import File, Site, relative
 from warcsieve.export.start_pages import prominence, start_files, title_of
@@ -18,7 +22,8 @@ _SITES = 50
 _OTHER_HOSTS = 200
 _PAGES_PER_SITE = 13
 _TEXT_LENGTH = 200
-_POLICY = "default-src 'none'; style-src 'unsafe-inline'"
+_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src 'self' file:"
+_CHECK_SECTION = re.compile(rb'<section id="check">.*?</section>', re.S)
 
 
 @dataclass(slots=True)
@@ -55,13 +60,15 @@ def front_page(
     period: tuple[str, str],
     start: File | None,
 ) -> bytes:
+    removals = Removals.of(site.archive.path)
     hosts = _hosts(site, size_of, [start] if start else start_files(site))
     sites = [host for host in hosts if host.shown][:_SITES]
     named = {host.name for host in sites}
     others = [host for host in hosts if host.name not in named]
     heading = sites[0].name if len(sites) == 1 else counted(len(sites) or len(hosts), "site")
     days = " to ".join(dict.fromkeys(stamp[:10] for stamp in period))
-    selection = f" · {_text(str(site.selection))}" if str(site.selection) else ""
+    chosen = str(site.selection)
+    selection = f" · {_text(chosen)}" if chosen and not removals.are_named_in(chosen) else ""
     figures = {
         "page" if report.pages == 1 else "pages": f"{report.pages:,}",
         "file" if report.files == 1 else "files": f"{report.files:,}",
@@ -80,13 +87,76 @@ def front_page(
         *(f"<li><b>{value}</b> {label}</li>" for label, value in figures.items()),
         "</ul></header>\n<main>",
         *(["<h2>Start here</h2>"] if sites else []),
-        *(line for host in sites for line in _site_card(site, host)),
+        *(line for host in sites for line in _site_card(site, host, removals)),
         *_other_hosts(others),
-        *_missing(site, report.notes),
+        _check_section(current_check(report.output)),
+        *_missing(site, report.notes, removals),
         "</main>\n<footer>Made by warcsieve. Links to what is not here lead to the live site.",
         "</footer>\n</html>\n",
     ]
     return "\n".join(lines).encode()
+
+
+def show_check(root: Path, check: CheckReport, screenshots: Mapping[str, bytes]) -> Path | None:
+    """Saves a check, and puts it on the front page, unless that was edited. Returns the page."""
+    with open_output(root) as output:
+        check.save(root, screenshots)
+        ledger = output.ledger
+        line = next((line for path, line in ledger.entries.items() if "/" not in path), None)
+        if not (line and ledger.is_intact(line)):
+            return None
+        section, closing = _check_section(check).encode(), ledger.closing
+        page = _CHECK_SECTION.sub(lambda _: section, (root / line.path).read_bytes())
+        output.write(line.path, [page])
+        output.finish(closing)
+        return root / line.path
+
+
+def _check_section(check: CheckReport | None) -> str:
+    lines = ['<section id="check"><h2>Does it work?</h2>']
+    if not check:
+        advice = "This copy is unchecked. `warcsieve check DIR` looks at it as a reader would."
+        return "\n".join([*lines, f'<p class="verdict">{_prose(advice)}</p></section>'])
+    state = "broken" if check.broken else "" if check.unchecked else "sound"
+    lines.append(f'<p class="verdict {state}"><b>{check.verdict()}</b> {check.coverage()}')
+    lines += (_prose(remark) for remark in (check.unchecked, check.stopped) if remark)
+    lines.append(f'<span class="soft">{_text(check.checked_at[:10])}</span></p>')
+    for is_broken in (True, False):
+        groups = [group for group in check.groups if group.cause.is_broken == is_broken]
+        lines += ["<h3>No fault of the copy</h3>"] if groups and not is_broken else []
+        lines += (line for group in groups for line in _findings(group))
+    return "\n".join([*lines, "</section>"])
+
+
+def _findings(group: FindingGroup) -> Iterator[str]:
+    cause = group.cause
+    yield "<details open>" if cause.is_broken else "<details>"
+    yield f"<summary>{cause.heading}<span>{group.count:,}</span></summary><ul>"
+    if step := cause.next_step("DIR"):
+        yield f'<li class="next">Next: {_prose(step)}</li>'
+    yield from (f"<li>{_finding(finding)}</li>" for finding in group.examples)
+    yield _rest(group.count - len(group.examples))
+
+
+def _finding(finding: Finding) -> str:
+    shown, remarks = _text(finding.subject), [_text(finding.detail)] if finding.detail else []
+    if finding.path:
+        route = "".join(finding.page.partition("#")[1:])
+        href = html.escape(printable(f"./{relative('', finding.path)}{route}"))
+        if finding.page == finding.subject:
+            shown = f'<a href="{href}">{shown}</a>'
+        else:
+            remarks.append(
+                f'on <a href="{href}">{_text(finding.page.split("/", 3)[-1] or "/")}</a>'
+            )
+    picture = html.escape(f"./{relative('', finding.screenshot)}")
+    image = f'<a class="shot" href="{picture}"><img src="{picture}" alt="Screenshot"></a>'
+    remark = f'<span class="soft">{" · ".join(remarks)}</span>'
+    return f"{image if finding.screenshot else ''}{shown} {remark}"
+
+
+def _prose(text: str) -> str:
+    return re.sub("`(.*?)`", r"<code>\1</code>", html.escape(printable(text)))
 
 
 def _hosts(site: Site, size_of: Callable[[File], int], starts: list[File]) -> list[_HostCard]:
@@ -118,8 +188,9 @@ def _hosts(site: Site, size_of: Callable[[File], int], starts: list[File]) -> li
     return sorted(hosts.values(), key=host_order)
 
 
-def _site_card(site: Site, host: _HostCard) -> Iterator[str]:
+def _site_card(site: Site, host: _HostCard, removals: Removals) -> Iterator[str]:
     first, *more = host.shown
+    more = [file for file in more if not removals.are_named_in(file.url)]
     captured = site.capture(first).captured_at[:16].replace("T", " ")
     heading = _title(site, first)
     by_title = {_title(site, file): file for file in reversed(more)}
@@ -144,35 +215,40 @@ def _other_hosts(hosts: list[_HostCard]) -> Iterator[str]:
     yield _rest(len(hosts) - _OTHER_HOSTS)
 
 
-def _missing(site: Site, notes: Notes) -> Iterator[str]:
+def _missing(site: Site, notes: Notes, removals: Removals) -> Iterator[str]:
     # These are news for the person who exports, and no part of the copy.
     passing = (NoteKind.EDITED, NoteKind.SET_ASIDE)
     kinds = [kind for kind in NoteKind if kind not in passing and notes.count(kind)]
     yield "<h2>What is missing</h2>"
     if not kinds:
-        yield '<p class="soft">Nothing was refused, and nothing failed.</p>'
+        yield '<p class="soft">The crawl got every URL that it found.</p>'
     for kind in kinds:
         yield f'<h3>{kind.value} <span class="soft">{notes.count(kind):,}</span></h3>'
         for reason, group in notes.of(kind):
-            yield from _group(site, reason, group)
+            yield from _group(site, reason, group, removals)
 
 
-def _group(site: Site, reason: str, group: NoteGroup) -> Iterator[str]:
+def _group(site: Site, reason: str, group: NoteGroup, removals: Removals) -> Iterator[str]:
+    examples = [e for e in group.examples if not any(map(removals.are_named_in, (e.url, e.detail)))]
+    if removals.are_named_in(reason):
+        reason, examples = "Removed from the archive", []
     is_open = " open" if group.count <= 3 else ""
     yield f"<details{is_open}><summary>{_text(reason)}<span>{group.count:,}</span></summary><ul>"
-    yield from (f"<li>{_example(site, example)}</li>" for example in group.examples)
-    yield _rest(group.count - len(group.examples))
+    yield from (f"<li>{_example(site, example, removals)}</li>" for example in examples)
+    yield _rest(group.count - len(examples))
 
 
-def _example(site: Site, example: Example) -> str:
+def _example(site: Site, example: Example, removals: Removals) -> str:
     shown = _text(example.url)
     if path := site.only_copies.get(example.url):
         shown = f'<a href="{html.escape(relative("", path))}">{shown}</a>'
+    elif (file := site.files.get(example.url)) and file.path and not file.is_error:
+        shown = _local_link(file, example.url)
     elif example.url.startswith(("http://", "https://")) and REDACTED not in example.url:
         shown = f'<a href="{html.escape(printable(example.url))}" rel="noreferrer">{shown}</a>'
     remarks = [_text(example.detail)] if example.detail else []
     via = example.via or next((v.via for v in site.archive.verdicts(example.url) if v.via), None)
-    if via and (page := site.files.get(via)):
+    if via and (page := site.files.get(via)) and not removals.are_named_in(page.url):
         remarks.append(f"linked from {_local_link(page, urls.path(page.url))}")
     return f'{shown} <span class="soft">{" · ".join(remarks)}</span>'
 

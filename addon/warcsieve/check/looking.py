@@ -1,0 +1,235 @@
+"""One look at one page: what a reader would do there, and what went wrong on the way."""
+
+import asyncio
+import contextlib
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import NamedTuple
+
+import msgspec
+
+from warcsieve.check.offline import Answerer, Crashed, Happenings, OfflineTab
+from warcsieve.export.check_report import Trouble
+
+_LOOK_SECONDS = 120
+_STEP_SECONDS = 30
+_SCROLLS = 3
+_LAYERS = 3
+_PRESSES_OF_MORE = 30
+_WAITING = re.compile(r"\W*(?:(?:loading|please wait|laden|chargement|cargando)\b.{0,20})?", re.I)
+_NOT_FOUND = re.compile(
+    r"\b404\b|not found|(?:could not|couldn.t|cannot|can.t) be found|nicht gefunden|introuvable"
+    r"|no encontrada|application error",
+    re.I,
+)
+_SHORT_TEXT = 200
+_SEARCH_WORD = re.compile(r"(?<![\w-])[^\W\d_]{4,14}(?![\w-])")
+
+
+class Act(Enum):
+    READING = auto()
+    PRESSING = auto()
+    SEARCHING = auto()
+    FOLLOWING = auto()
+
+
+class Sight(msgspec.Struct, frozen=True):
+    text: str = ""
+    headings: tuple[str, ...] = ()
+    has_picture: bool = True
+    has_runtime: bool = False
+
+    @property
+    def symptom(self) -> Trouble | None:
+        if _WAITING.fullmatch(self.text) and not self.has_picture:
+            return Trouble.BLANK
+        lines = (*self.headings, self.text)
+        says_so = any(len(line) < _SHORT_TEXT and _NOT_FOUND.search(line) for line in lines)
+        return Trouble.NOT_FOUND if says_so else None
+
+
+class ShownLinks(msgspec.Struct, frozen=True):
+    """`missing` are URLs that the copy lacks, and `markup` has the tags that may show an action."""
+
+    missing: tuple[str, ...] = ()
+    opened: tuple[str, ...] = ()
+    markup: str = ""
+    routes: tuple[str, ...] = ()
+
+
+class _Pressed(msgspec.Struct, frozen=True):
+    pressed: bool = False
+    wants_more: bool = False
+
+
+class Stint(NamedTuple):
+    """What happened during one act, and the links that `document` showed after it."""
+
+    act: Act
+    happenings: Happenings
+    document: str
+    links: ShownLinks
+
+
+@dataclass(slots=True)
+class Look:
+    sight: Sight = field(default_factory=Sight)
+    stints: list[Stint] = field(default_factory=list)
+    symptom: Trouble | None = None
+    moment: str = ""  # When the symptom showed, if not at once.
+    screenshot: bytes = b""
+    word: str = ""  # What was typed.
+    link: str = ""  # The text of the link that was followed.
+
+
+class Plan(NamedTuple):
+    """`tries_box` is asked about each search box. `leaves` also follows a link without a router."""
+
+    tries_box: Callable[[str], bool] | None = None
+    follows: bool = False
+    leaves: bool = False
+    word: str = ""
+    link: str = ""
+
+
+async def look_at(
+    tab: OfflineTab, address: str, plan: Plan, answerer: Answerer | None = None
+) -> Look:
+    reader = _Reader(tab, address, plan, answerer)
+    try:
+        async with asyncio.timeout(_LOOK_SECONDS) as whole:
+            await reader.read()
+    except (TimeoutError, Crashed):
+        reader.look.stints.append(Stint(reader.act, tab.happenings, tab.document, ShownLinks()))
+        if not whole.expired():  # A page that is merely slow has been seen for long enough.
+            reader.look.symptom = reader.look.symptom or Trouble.FROZEN
+        tab.discard()
+    return reader.look
+
+
+async def photograph(tab: OfflineTab, address: str) -> bytes:
+    try:
+        async with asyncio.timeout(_STEP_SECONDS):
+            await tab.open(address)
+            return await tab.screenshot()
+    except (TimeoutError, Crashed):
+        tab.discard()
+        return b""
+
+
+class _Reader:
+    def __init__(
+        self, tab: OfflineTab, address: str, plan: Plan, answerer: Answerer | None
+    ) -> None:
+        self.look = Look()
+        self.act = Act.READING
+        self._tab = tab
+        self._address = address
+        self._plan = plan
+        self._answerer = answerer
+
+    async def read(self) -> None:
+        await self._open()
+        self.look.sight = await self._see("")
+        for _ in range(_SCROLLS):
+            if not await self._try("scroll"):
+                break
+        await self._try("zoom")
+        await self._end_stint(Act.PRESSING)
+        await self._press()
+        await self._end_stint(Act.SEARCHING)
+        if self.look.symptom:
+            return
+        if self._plan.tries_box:
+            await self._search(self._plan.tries_box)
+        self.act = Act.FOLLOWING
+        if self._plan.follows:
+            await self._follow()
+
+    async def _open(self) -> None:
+        async with asyncio.timeout(_STEP_SECONDS):
+            await self._tab.open(self._address, self._answerer)
+
+    async def _press(self) -> None:
+        for turn in range(1, _PRESSES_OF_MORE + 1):
+            result = await self._ask(_Pressed, "press")
+            if result.pressed:
+                await self._settle()
+            if not result.pressed or (turn >= _LAYERS and not result.wants_more):
+                return
+
+    async def _search(self, tries_box: Callable[[str], bool]) -> None:
+        tab, words = self._tab, _SEARCH_WORD.findall(self.look.sight.text)
+        # A long word has few results, and each result may cost a file.
+        word = self._plan.word or max(words[len(words) // 3 :], key=len, default="").lower()
+        await self._try("openSearch")
+        box = await self._ask(str, "focusSearch")
+        if not (word and box and tries_box(box)):
+            return
+        self.look.word, document = word, tab.document
+        await self._settle()
+        async with asyncio.timeout(_STEP_SECONDS):
+            await tab.type(word)
+            await tab.settle()
+        if await self._ask(bool, "maySubmit"):
+            async with asyncio.timeout(_STEP_SECONDS):
+                await tab.press_key("Enter")
+                await tab.settle()
+        await self._end_stint(Act.FOLLOWING)
+        if self._plan.follows and (tab.document != document or not await self._ask(str, "address")):
+            await self._open()
+
+    async def _follow(self) -> None:
+        before = await self._ask(str, "address")
+        self.look.link = await self._ask(str, "follow", self._plan.link, self._plan.leaves)
+        await self._settle()
+        has_moved = await self._ask(str, "address") != before
+        if has_moved and not self._tab.shows_error:
+            moment = (
+                f"after a click on “{self.look.link[:60]}”" if self.look.link else "after a click"
+            )
+            reached = await self._see(moment)
+            await self._end_stint(Act.FOLLOWING)
+            async with asyncio.timeout(_STEP_SECONDS):
+                await self._tab.reload()
+            reloaded = await self._see(f"{moment} and a reload")
+            if reloaded.text == self.look.sight.text != reached.text:
+                await self._note(Trouble.LOST_ON_RELOAD, moment)
+        await self._end_stint(Act.FOLLOWING)
+
+    async def _see(self, moment: str) -> Sight:
+        sight = await self._ask(Sight, "sight")
+        if sight.symptom and not self._tab.shows_error:
+            await self._note(sight.symptom, moment)
+        return sight
+
+    async def _note(self, symptom: Trouble, moment: str) -> None:
+        if not self.look.symptom:
+            self.look.symptom, self.look.moment = symptom, moment
+            with contextlib.suppress(TimeoutError):
+                self.look.screenshot = await asyncio.wait_for(self._tab.screenshot(), _STEP_SECONDS)
+
+    async def _end_stint(self, next_act: Act) -> None:
+        links, tab = await self._ask(ShownLinks, "links"), self._tab
+        self.look.stints.append(Stint(self.act, tab.happenings, tab.document, links))
+        self.act, tab.happenings = next_act, Happenings()
+
+    async def _try(self, act: str) -> bool:
+        if did := await self._ask(bool, act):
+            await self._settle()
+        return did
+
+    async def _settle(self) -> None:
+        async with asyncio.timeout(_STEP_SECONDS):
+            await self._tab.settle()
+
+    async def _ask[T](self, kind: type[T], act: str, *arguments: object) -> T:
+        """An answer of the wrong shape counts as none."""
+        async with asyncio.timeout(_STEP_SECONDS):
+            answer = await self._tab.do(act, *arguments)
+        try:
+            return msgspec.convert(answer, kind)
+        except (msgspec.ValidationError, UnicodeError):
+            return kind()

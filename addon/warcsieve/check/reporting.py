@@ -1,0 +1,200 @@
+"""Turns a survey into findings, and tells the copy's faults from those that the site has too."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+from warcsieve import dates, urls
+from warcsieve.archive.queries import exporting
+from warcsieve.archive.removals import Removals
+from warcsieve.archive.secrets.redaction import redact_text
+from warcsieve.check.lacks import is_own_site
+from warcsieve.check.looking import Look, Plan, look_at, photograph
+from warcsieve.check.offline import OfflineTab, Tabs
+from warcsieve.check.survey import Seen, Survey, View
+from warcsieve.export.check_report import CHECK_FOLDER, Trouble, CheckReport, Finding, FindingGroup
+from warcsieve.export.ledger import key_of
+from warcsieve.export.runtime.misses import Use
+
+_EXAMPLES = 25
+_SCREENSHOTS_PER_CAUSE = 3
+_COMPARISONS = 50
+_PASSING = re.compile(r"\w+:/\S+|\d+")
+# What a browser holds against any page that is closed early, or plays without being asked to.
+_NOISE = re.compile(r"^(?:AbortError|NotAllowedError)|ResizeObserver loop")
+
+
+class Reporter:
+    """`excused` are the digests of faults that the site was once seen to have too."""
+
+    def __init__(self, survey: Survey, excused: set[int]) -> None:
+        self.screenshots: dict[str, bytes] = {}
+        self._survey = survey
+        self._folder = survey.folder
+        self._records = records = survey.records
+        self._removals = Removals.of(records.archive.path) if records.archive else Removals()
+        # With the archive at hand, the page as it was captured is the better witness.
+        self._excused = set() if records.archive else set(excused)
+        self._pictures: dict[View, bytes] = {}
+
+    async def compare(self, tabs: Tabs) -> None:
+        """Does to each troubled page, as it was captured, what was done to its copy."""
+        troubled = {
+            frozenset(faults): view
+            for view, seen in reversed(self._survey.seen.items())
+            if (faults := self._faults(view, seen.look))
+        }
+
+        async def look_at_original(tab: OfflineTab, view: View) -> None:
+            look, _, plan = self._survey.seen[view]
+            if self._excused.issuperset(self._faults(view, look)):
+                return
+            same = Plan((lambda _: True) if look.word else None, *plan[1:3], look.word, look.link)
+            address = self._folder.pages[view.path] + view.route
+            original = await look_at(tab, address, same, self._records.answer)
+            self._excused.update(self._faults(view, original))
+
+        views = list(troubled.values()) if self._records.archive else []
+        await tabs.each(
+            views[: None if self._survey.every_page else _COMPARISONS], look_at_original
+        )
+
+    async def photograph(self, tabs: Tabs) -> None:
+        views = {
+            view: None
+            for cause, found in self._findings().items()
+            if cause.is_broken and cause is not Trouble.FROZEN
+            for _, view in list(found.values())[:_SCREENSHOTS_PER_CAUSE]
+            if view and view.path not in self._folder.deleted
+        }
+
+        async def take_picture(tab: OfflineTab, view: View) -> None:
+            seen = self._survey.seen.get(view)
+            if not (seen and seen.look.symptom is Trouble.FROZEN):
+                address = self._folder.address(view.path) + view.route
+                picture = (seen and seen.look.screenshot) or await photograph(tab, address)
+                self._pictures[view] = picture
+
+        await tabs.each(views, take_picture)
+
+    def report(self) -> CheckReport:
+        folder, survey, findings = self._folder, self._survey, self._findings()
+        opened = {view.path for view in survey.seen} | (survey.sound & folder.scripted)
+        report = CheckReport(dates.now(), len(folder.pages), len(folder.scripted), len(opened))
+        report.routes = sum(bool(view.route) for view in survey.seen)
+        report.key, report.needy, report.excused = folder.key, survey.needy, self._excused
+        report.saw_changes = any("/" in path for path in folder.deleted | folder.edited)
+        report.sound = opened - self._unsound
+        for cause in filter(findings.__contains__, Trouble):
+            found = list(findings[cause].values())
+            examples = [self._shown(finding, view, cause) for finding, view in found[:_EXAMPLES]]
+            report.groups.append(FindingGroup(cause, len(found), examples))
+        return report
+
+    def _shown(self, finding: Finding, view: View | None, cause: Trouble) -> Finding:
+        page = path = screenshot = ""
+        if view:
+            page, path = self._folder.pages[view.path] + view.route, view.path
+        if view and cause.is_broken and (picture := self._pictures.get(view)):
+            screenshot = f"{CHECK_FOLDER}/{list(self._pictures).index(view) + 1}.jpg"
+            self.screenshots[screenshot] = picture
+        subject, detail, page = map(redact_text, (finding.subject, finding.detail, page))
+        return Finding(subject, detail, page, path, screenshot)
+
+    def _findings(self) -> dict[Trouble, dict[str, tuple[Finding, View | None]]]:
+        """By cause and subject, each with the first page that showed it."""
+        found: dict[Trouble, dict[str, tuple[Finding, View | None]]] = defaultdict(dict)
+        self._unsound: set[str] = set()
+        everything: list[tuple[Trouble, Finding, View | None]] = [*self._without_browser()]
+        for view, seen in self._survey.seen.items():
+            everything += ((cause, finding, view) for cause, finding in self._on_page(view, seen))
+        for cause, finding, place in everything:
+            if place and cause.is_broken:
+                self._unsound.add(place.path)
+            if not any(map(self._removals.are_named_in, (finding.subject, finding.detail))):
+                found[cause].setdefault(finding.subject, (finding, place))
+        return found
+
+    def _without_browser(self) -> Iterator[tuple[Trouble, Finding, View | None]]:
+        folder, archive = self._folder, self._records.archive
+        for path in sorted(folder.deleted):
+            url = folder.files[path].url
+            verdict = self._records.last_verdict(url) if url else None
+            finding = Finding(url, path) if url else Finding(path)
+            yield Trouble.DELETED, finding, self._view_of(verdict.via if verdict else None)
+        for path in sorted(folder.edited & folder.pages.keys()):
+            for named in folder.dead_references(path):
+                yield Trouble.DELETED, Finding(named, "an edited page names it"), View(path)
+            if path not in folder.scripted and folder.is_empty(path):
+                yield Trouble.BLANK, Finding(folder.pages[path], f"{path} was edited"), View(path)
+        for missing in exporting.missing_urls(archive, None, None) if archive else ():
+            via = self._view_of(missing.via) if missing.failed else None
+            is_own = via and is_own_site(missing.url, folder.pages[via.path])
+            if (
+                is_own
+                and not folder.holding(missing.url)
+                and not self._records.has_answer(missing.url)
+            ):
+                yield Trouble.FAILED, Finding(missing.url, missing.reason or ""), via
+
+    def _view_of(self, url: str | None) -> View | None:
+        """The page at a URL, or the one that loads the style sheet or script there."""
+        for _ in range(3):
+            if url and (line := self._folder.holding(url)) and line.path in self._folder.pages:
+                return View(line.path)
+            verdict = self._records.last_verdict(url) if url else None
+            url = verdict.via if verdict else None
+        return None
+
+    def _on_page(self, view: View, seen: Seen) -> Iterator[tuple[Trouble, Finding]]:
+        look, faults = seen.look, self._faults(view, seen.look)
+        # The page as captured lacks these too, and so proves nothing about the live site.
+        suspects: list[tuple[Trouble, str]] = []
+        for lack in seen.lacks:
+            miss = lack.miss
+            if miss.use is Use.ROUTE or not self._records.is_news(lack):
+                continue
+            cause, detail = self._records.cause_of(lack)
+            is_extract = not self._folder.is_mirror and not self._folder.holding(miss.url)
+            if cause is Trouble.UNREACHABLE and is_extract:
+                cause, detail = Trouble.REFUSED, "left out of this export"
+            if miss.use in (Use.SCRIPT, Use.DATA, Use.SENT) and cause is not Trouble.SITE_ERROR:
+                suspects.append((cause, miss.url))
+            if miss.use is not Use.PAGE or cause.is_broken or cause is Trouble.UNFINISHED:
+                yield cause, Finding(miss.url, detail)
+        loaded = (url for stint in look.stints for url in stint.happenings.loaded)
+        edited = sorted(self._folder.edited.intersection(map(self._folder.path_at, loaded)))
+        blame = [f"{path} was edited" for path in edited[:1]]
+        if suspects:
+            cause, url = min(suspects, key=lambda suspect: list(Trouble).index(suspect[0]))
+            blame.append(f"it lacks {url} ({cause.heading.lower()})")
+        for digest, (cause, subject) in faults.items():
+            moment = look.moment if cause is not Trouble.ERROR else ""
+            finding = Finding(subject, "; ".join(filter(None, (moment, *blame))))
+            is_excused = digest in self._excused
+            if not is_excused or (suspects and cause is not Trouble.ERROR and self._is_lost(seen)):
+                yield cause, finding
+            elif not any(each.is_broken for each, _ in suspects):
+                yield Trouble.AS_CAPTURED, Finding(subject, finding.detail or cause.heading.lower())
+
+    def _is_lost(self, seen: Seen) -> bool:
+        """Whether a symptom may come from what the page lacks. An article on 404s is not lost."""
+        if seen.look.symptom is not Trouble.NOT_FOUND:
+            return True
+        lacks = (lack.miss for lack in seen.lacks if lack.miss.use in (Use.SCRIPT, Use.DATA))
+        return any(miss.is_noticed and is_own_site(miss.url, miss.page) for miss in lacks)
+
+    def _faults(self, view: View, look: Look) -> dict[int, tuple[Trouble, str]]:
+        """By a digest that a page and its original share."""
+        page = self._folder.pages[view.path] + view.route
+        faults = {key_of(page, look.symptom): (look.symptom, page)} if look.symptom else {}
+        for stint in look.stints:
+            for _, (message, script) in stint.happenings.thrown:
+                line = self._folder.files.get(self._folder.path_at(script) or "")
+                # From a server, an error page is not run as a script.
+                if not _NOISE.search(message) and not (
+                    line and line.naming and line.naming.is_error
+                ):
+                    digest = key_of(urls.authority(page), _PASSING.sub("", message))
+                    faults.setdefault(digest, (Trouble.ERROR, message))
+        return faults
