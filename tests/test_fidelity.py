@@ -35,7 +35,7 @@ def test_every_case_passes(kinds, flags):
     cases = [line.split() for line in python("-c", LIST_CASES).splitlines()]
     ids = [name for name, kind in cases if kind in kinds]
     assert len(ids) >= 42
-    mirror = [WARCSIEVE, "mirror", "{url}", "-o", "{out}", "--delay", "0", *flags]
+    mirror = [WARCSIEVE, "mirror", "{url}", "-o", "{out}", "--delay", "0", "--no-check", *flags]
     only = [f"--only={name}" for name in ids]
     python("-m", "fidelity", "run", *only, "--json", "results.json", "--", *mirror)
     results = json.loads(Path("results.json").read_text())

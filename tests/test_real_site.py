@@ -14,7 +14,7 @@ MANUAL = Path("/usr/share/doc/python3.11/html")
 def test_the_python_manual_works_offline(serve, page):
     origin = serve({"*": folder(MANUAL)})
     rules = f"--rules=-* +{origin.authority}/*"
-    warcsieve("mirror", origin.url("/index.html"), "-o", "site", "--delay=0", rules)
+    warcsieve("mirror", origin.url("/index.html"), "-o", "site", "--delay=0", "--no-check", rules)
     origin.stop()
     copy = Path(f"site/127.0.0.1_{origin.port}").absolute()
 

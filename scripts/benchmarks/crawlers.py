@@ -48,7 +48,8 @@ def _only_host_of(seed: str) -> list[str]:
 
 def _warcsieve(seed: str) -> list[str]:
     rules = " ".join(_only_host_of(seed))
-    return ["mirror", seed, "-o", "site", "--concurrency=8", "--delay=0", f"--rules={rules}"]
+    like_the_others = ["--concurrency=8", "--delay=0", "--no-check"]
+    return ["mirror", seed, "-o", "site", *like_the_others, f"--rules={rules}"]
 
 
 def _httrack(seed: str) -> list[str]:

@@ -111,7 +111,9 @@ def test_a_crawl_reuses_the_login_and_keeps_no_secret(visit):
     options = (*visit.options[:4], "--profile", "--delay", 0)
     warcsieve("crawl", seed, *options)
     assert "private notes" in warcsieve("cat", f"{seed}notes", "-a", visit.archive).stdout
-    warcsieve("mirror", seed, "-o", visit.site, *options, "--browser", "--settle", 120)
+    warcsieve(
+        "mirror", seed, "-o", visit.site, *options, "--browser", "--settle", 120, "--no-check"
+    )
     statuses = {row["url"]: row["status"] for row in json_lines("ls", "-a", visit.archive)}
     assert statuses[f"{seed}more"] == 200
     assert not origin.seen("/area/logout")

@@ -319,7 +319,7 @@ def root(tmp_path_factory):
         routes |= {f"/{name}/{path}": placed(reply, f"/{name}") for path, reply in files.items()}
     place = tmp_path_factory.mktemp("offline")
     with Origin(routes) as origin:
-        warcsieve("mirror", origin.url(), "-o", "site", "--delay", "0", cwd=place)
+        warcsieve("mirror", origin.url(), "-o", "site", "--delay", "0", "--no-check", cwd=place)
     moved = (place / "site").rename(place / "moved #1")
     return (moved / f"127.0.0.1_{origin.port}/index.html").as_uri()
 

@@ -89,7 +89,7 @@ def exported(folder, origin, path):
 def mirrored(origin, folder):
     """Mirrors with a browser and moves the copy. The result gives the file: URL of a path."""
     chromium_path()
-    options = ("--browser", "--delay", 0, "--settle", 120)
+    options = ("--browser", "--delay", 0, "--settle", 120, "--no-check")
     warcsieve("mirror", origin.url(), "-o", folder / "site", *options, cwd=folder)
     moved = (folder / "site").rename(folder / "moved é site")
     return lambda path: exported(moved, origin, path)

@@ -12,7 +12,7 @@ from warcsieve.check.lacks import is_own_site
 from warcsieve.check.looking import Look, Plan, look_at, photograph
 from warcsieve.check.offline import OfflineTab, Tabs
 from warcsieve.check.survey import Seen, Survey, View
-from warcsieve.export.check_report import CHECK_FOLDER, Trouble, CheckReport, Finding, FindingGroup
+from warcsieve.export.check_report import CHECK_FOLDER, CheckReport, Finding, FindingGroup, Trouble
 from warcsieve.export.ledger import key_of
 from warcsieve.export.runtime.misses import Use
 

@@ -12,6 +12,7 @@ from warcsieve.http.messages import ByteRange
 from warcsieve.media import DecodeError, decode_chunks
 from warcsieve.policy import Candidate, Policy
 from warcsieve.policy.job import Job, SiteJob
+from warcsieve.policy.rules import Source
 from warcsieve.text import human_size
 
 log = logging.getLogger(__name__)
@@ -26,6 +27,7 @@ class Selection:
     rules: tuple[str, ...] = ()
     refused: Mapping[int, str] = field(default_factory=dict)
     last_judged: int | None = None
+    presets: tuple[str, ...] = ()  # By name, in place of their rules.
 
     @classmethod
     def of(cls, job: Job, archive: Archive) -> "Selection":
@@ -44,14 +46,16 @@ class Selection:
         ):
             return cls(job.export.run, at)
         # Rules that only some sites have do not describe the whole.
-        rules = {tuple(rule.text for rule in each.rules) for each in jobs}
+        described = set(map(_rules_and_presets, jobs))
+        rules, presets = described.pop() if len(described) == 1 else ((), ())
         refused, last = _Judge(job, archive, at).refusals()
-        return cls(job.export.run, at, rules.pop() if len(rules) == 1 else (), refused, last)
+        return cls(job.export.run, at, rules, refused, last, presets)
 
     def __str__(self) -> str:
         parts = (
             self.run and f"run {self.run}",
             self.at and f"as of {self.at[:19].replace('T', ' ')} UTC",
+            *self.presets,
             self.rules and "rules " + " ".join(self.rules),
         )
         return ", ".join(part for part in parts if isinstance(part, str) and part)
@@ -70,6 +74,17 @@ class Selection:
 
     def refusing_rule(self, capture: Capture) -> str | None:
         return self.refused.get(capture.id)
+
+
+def preset_at(source: str | None) -> str | None:
+    """Such as "preset no-video", if that is where a rule stands."""
+    return source.partition(":")[0] if source and Source(source).is_preset else None
+
+
+def _rules_and_presets(job: Job) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    own = tuple(rule.text for rule in job.rules if not rule.source.is_preset)
+    presets = (rule.source.name for rule in job.rules if rule.source.is_preset)
+    return own, tuple(dict.fromkeys(presets))
 
 
 class _Judge:
@@ -105,7 +120,7 @@ class _Judge:
             size = part.total if part else capture.size
             verdict = policy.judge_headers(candidate, capture.status, size, capture.mime)
         if not verdict.accepted:
-            return verdict.rule or verdict.reason
+            return preset_at(verdict.source) or verdict.rule or verdict.reason
         setting, ceiling = policy.ceiling(capture.mime)
         unpacks = (
             capture.content_encoding

@@ -18,7 +18,7 @@ from warcsieve.crawl.repairing import WantedUrl
 from warcsieve.crawl.summary import CrawlSummary, Spent
 from warcsieve.errors import JobFailed, UsageError, WarcsieveError
 from warcsieve.export import ExportReport
-from warcsieve.export.check_report import Trouble, CheckReport, current_check
+from warcsieve.export.check_report import CheckReport, Trouble, current_check
 from warcsieve.export.folder.front_page import show_check
 from warcsieve.export.runtime.misses import Miss, Use, remember_misses
 from warcsieve.jobs import loop, sites

@@ -382,7 +382,7 @@ def test_without_the_runtime_modules_still_run(serve, page, tmp_path):
             "/late.js": js("export const end = 'ed'"),
         }
     )
-    warcsieve("mirror", origin.url(), "-o", "site", "--delay", 0, "--no-runtime")
+    warcsieve("mirror", origin.url(), "-o", "site", "--delay", 0, "--no-runtime", "--no-check")
     page.goto(exported(tmp_path / "site", origin, "index.html"))
     page.wait_for_function("document.title == 'linked'")
     assert not list(tmp_path.rglob("runtime.js"))

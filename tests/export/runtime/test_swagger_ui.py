@@ -29,7 +29,7 @@ def test_swagger_ui_works_from_disk(serve, page, tmp_path):
     routes = {"/docs": start, "/api/openapi.json": data(SPECIFICATION)}
     origin = serve({**routes, "*": folder(package / "dist")})
     options = ("--browser", "--delay", 0, "--settle", 120, "--rules=-* +127.0.0.1*")
-    warcsieve("mirror", origin.url("/docs"), "-o", "site", *options)
+    warcsieve("mirror", origin.url("/docs"), "-o", "site", "--no-check", *options)
     origin.routes.clear()
     page.goto(exported(tmp_path / "site", origin, "docs.html"))
     page.get_by_text("Lending library").wait_for()

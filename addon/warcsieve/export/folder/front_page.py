@@ -13,9 +13,11 @@ from warcsieve.archive.secrets.redaction import REDACTED, redact_text, redact_ur
 from warcsieve.export.check_report import CheckReport, Finding, FindingGroup, current_check
 from warcsieve.export.folder.output import open_output
 from warcsieve.export.report import Example, ExportReport, NoteGroup, NoteKind, Notes
+from warcsieve.export.selection import preset_at
 from warcsieve.export.site import File, Site, relative
 from warcsieve.export.start_pages import prominence, start_files, title_of
 from warcsieve.media import is_page
+from warcsieve.policy.topics import CollectionSettings
 from warcsieve.text import counted, human_size, printable
 
 _SITES = 50
@@ -49,7 +51,7 @@ def note_missing_urls(site: Site, notes: Notes) -> None:
             notes.add(NoteKind.FAILED, reason, url, via=missing.via)
         elif not is_here:
             source = f" ({missing.source.rpartition('/')[2]})" if missing.source else ""
-            rule = missing.rule and missing.rule + source
+            rule = preset_at(missing.source) or (missing.rule and missing.rule + source)
             notes.add(NoteKind.REFUSED, rule or reason, url, reason if rule else "", missing.via)
 
 
@@ -59,6 +61,7 @@ def front_page(
     size_of: Callable[[File], int],
     period: tuple[str, str],
     start: File | None,
+    about: CollectionSettings = CollectionSettings(),  # noqa: B008
 ) -> bytes:
     removals = Removals.of(site.archive.path)
     hosts = _hosts(site, size_of, [start] if start else start_files(site))
@@ -80,9 +83,10 @@ def front_page(
         '<!DOCTYPE html>\n<html lang="en">\n<meta charset="utf-8">',
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
         f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">',
-        f"<title>Offline copy of {_text(heading)}</title>",
+        f"<title>{_text(about.title or f'Offline copy of {heading}')}</title>",
         f"<style>\n{Path(__file__).with_suffix('.css').read_text()}</style>",
-        f'<header><p class="kicker">Offline copy</p><h1>{_text(heading)}</h1>',
+        f'<header><p class="kicker">Offline copy</p><h1>{_text(about.title or heading)}</h1>',
+        *_about(about),
         f'<p class="soft">Captured {days}{selection}</p><ul class="figures">',
         *(f"<li><b>{value}</b> {label}</li>" for label, value in figures.items()),
         "</ul></header>\n<main>",
@@ -95,6 +99,17 @@ def front_page(
         "</footer>\n</html>\n",
     ]
     return "\n".join(lines).encode()
+
+
+def _about(about: CollectionSettings) -> Iterator[str]:
+    for label, value in (
+        ("", about.description),
+        ("Captured by ", about.operator),
+        ("Rights: ", about.rights),
+    ):
+        if value:
+            text = "<br>".join(html.escape(printable(line)) for line in str(value).splitlines())
+            yield f'<p class="soft">{label}{text}</p>' if label else f"<p>{text}</p>"
 
 
 def show_check(root: Path, check: CheckReport, screenshots: Mapping[str, bytes]) -> Path | None:
