@@ -5,6 +5,7 @@ opening  held while a process migrates or recovers, and whenever it tries for `w
 writer   held by the one process that may append, for as long as it runs.
 turn     held by a reader with a small change to make, such as a label. The writer keeps a
          transaction open nearly all the time, and pauses after a commit when it sees this.
+checksums  held while the list of SHA-256 sums is replaced.
 """
 
 import math
@@ -18,7 +19,9 @@ FOLDER = "locks"
 
 
 class Lock:
-    def __init__(self, archive: Path, name: Literal["opening", "writer", "turn"]) -> None:
+    def __init__(
+        self, archive: Path, name: Literal["opening", "writer", "turn", "checksums"]
+    ) -> None:
         self._path = archive / FOLDER / name
         self._descriptor: int | None = None
 

@@ -7,9 +7,9 @@ import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
 
-from warcsieve.archive import index, locks, removals, schema
+from warcsieve.archive import checksums, index, locks, removals, schema
 from warcsieve.archive.locks import Lock
-from warcsieve.archive.upkeep import recovery
+from warcsieve.archive.upkeep import recovery, switching
 from warcsieve.errors import ArchiveError
 from warcsieve.warc import files
 
@@ -18,7 +18,14 @@ log = logging.getLogger(__name__)
 # A killed process frees its lock a moment after its parent has seen it die.
 _PATIENCE_SECONDS = 0.5
 _DATABASES = (index.FILE, "cache.sqlite", "search.sqlite")
-_FILES = (*_DATABASES, "imports.sqlite", "profile-name", removals.FILE)
+_FILES = (
+    *_DATABASES,
+    "imports.sqlite",
+    "profile-name",
+    removals.FILE,
+    checksums.FILE,
+    switching.UNFINISHED_REMOVAL,
+)
 
 
 def exists(path: Path) -> bool:
@@ -51,7 +58,7 @@ def create(path: Path) -> None:
 
 def _is_own_name(name: str) -> bool:
     """Whether a file or folder of this name, in an archive's folder, belongs to the archive."""
-    return name in (files.FOLDER, locks.FOLDER) or name.startswith(_FILES)
+    return name in (files.FOLDER, locks.FOLDER, switching.CUT_DOWNLOADS) or name.startswith(_FILES)
 
 
 def _make_private(path: Path) -> None:

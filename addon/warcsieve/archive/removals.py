@@ -10,7 +10,7 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -19,8 +19,10 @@ from urllib.parse import quote, unquote, unquote_to_bytes
 from warcsieve import dates
 from warcsieve.archive.secrets.spellings import exact_spellings
 from warcsieve.errors import ArchiveError
+from warcsieve.warc import files
 
 FILE = "removals.json"
+DRAFT = f"{FILE}.new"
 _MARKS = b"/?&=;+%"
 # The end of a path, or of a parameter's value.
 _LAST_WORD = re.compile(r"[^/:?&=*#\s]{3,200}(?=/?(?:[?&*#\s]|$))")
@@ -31,7 +33,8 @@ _NO_NAME = re.compile(r"(?:index|default|home)(?:\.\w+)?|\d+")
 class Removal:
     number: int
     at: str
-    hashes: Sequence[str]
+    salt: str
+    hashes: Sequence[str] = ()
     rules: Sequence[str] = ()
     note: str = ""
     names: Sequence[str] = ()  # Hashes too, of the pages' last path segments.
@@ -69,9 +72,10 @@ def page_key(url: str) -> str:
 class Removals:
     """All of one archive. It is false if there are none."""
 
-    def __init__(self, removals: Iterable[Removal] = (), salt: str = "") -> None:
+    def __init__(self, removals: Iterable[Removal] = ()) -> None:
         self.all = tuple(removals)
-        self._salt = salt or os.urandom(16).hex()
+        # One, unless another archive's removals were imported.
+        self._salts = {removal.salt for removal in self.all}
         self._by_hash = {each: removal for removal in self.all for each in removal.hashes}
         self._names = {each for removal in self.all for each in removal.names}
         self._with_rules = [removal for removal in self.all if removal.rules]
@@ -81,13 +85,16 @@ class Removals:
         """Raises ArchiveError if the file is unreadable: going on would bring things back."""
         file = archive / FILE
         try:
-            stored = json.loads(file.read_bytes())
-            return cls((Removal(**each) for each in stored["removals"]), stored["salt"])
+            content = file.read_bytes()
         except (FileNotFoundError, NotADirectoryError):
             return cls()
         except OSError as error:
             raise ArchiveError(f"cannot read {file}: {error.strerror}") from None
-        except (ValueError, TypeError, KeyError):
+        import msgspec
+
+        try:
+            return cls(msgspec.json.decode(content, type=list[Removal]))
+        except (msgspec.DecodeError, UnicodeError):
             raise ArchiveError(
                 f"{file} is damaged; restore it, or delete it to let all that was removed in again"
             ) from None
@@ -95,11 +102,14 @@ class Removals:
     def __bool__(self) -> bool:
         return bool(self.all)
 
+    def each(self) -> Iterator[Removals]:
+        return (Removals([removal]) for removal in self.all)
+
     def covering(self, url: str) -> Removal | None:
         """The removal that keeps this URL out."""
         if not self.all:
             return None
-        for each in self._hashes(url):
+        for each in _hashes(self._salts, _keys_of(url)):
             if removal := self._by_hash.get(each):
                 return removal
         return next((removal for removal in self._with_rules if removal.refuses(url)), None)
@@ -115,25 +125,31 @@ class Removals:
         if text.startswith(("http://", "https://")) and self.covering(text):
             return True
         words = _LAST_WORD.findall(unquote(text.replace("%20", "_")))
-        return any(self._name_hash(word) in self._names for word in words)
+        return not self._names.isdisjoint(_hashes(self._salts, map(_spaced, words)))
 
     def adding(self, urls: Iterable[str], rules: Sequence[str] = (), note: str = "") -> Removals:
         """With one more, unless that would keep nothing more out."""
         if any(list(removal.rules) == list(rules) for removal in self._with_rules):
             rules = ()
-        number = max((removal.number for removal in self.all), default=0) + 1
-        added = Removal(number, dates.now(), (), tuple(rules), note)
-        known = Removals([*self.all, added], self._salt)
-        urls = list(urls)
-        hashes = {each for url in urls if not known.covering(url) for each in self._hashes(url)}
-        if not (hashes or rules):
+        urls, salt = list(urls), self.all[0].salt if self.all else os.urandom(16).hex()
+        added = Removal(self._next_number(), dates.now(), salt, (), list(rules), note)
+        known = Removals([*self.all, added])
+        keys = {key for url in urls if not known.covering(url) for key in _keys_of(url)}
+        if not (keys or rules):
             return self
-        added = replace(added, hashes=sorted(hashes), names=sorted(self._names_of(urls)))
-        return Removals([*self.all, added], self._salt)
+        hashes, names = (sorted(_hashes([salt], each)) for each in (keys, _names_of(urls)))
+        return Removals([*self.all, replace(added, hashes=hashes, names=names)])
+
+    def including(self, other: Removals) -> Removals:
+        """With those of another archive that are new to this one, under new numbers."""
+        known = {(removal.at, removal.salt) for removal in self.all}
+        new = (removal for removal in other.all if (removal.at, removal.salt) not in known)
+        numbered = enumerate(new, self._next_number())
+        return Removals([*self.all, *(replace(each, number=n) for n, each in numbered)])
 
     def without(self, numbers: Iterable[int] = (), urls: Sequence[str] = ()) -> Removals:
         undone = set(numbers)
-        freed = self._names_of(urls).union(*map(self._hashes, urls))
+        freed = set(_hashes(self._salts, _names_of(urls).union(*map(_keys_of, urls))))
         rest = (
             replace(
                 removal,
@@ -143,22 +159,41 @@ class Removals:
             for removal in self.all
             if removal.number not in undone
         )
-        return Removals((each for each in rest if each.hashes or each.rules), self._salt)
+        return Removals(each for each in rest if each.hashes or each.rules)
 
-    def to_bytes(self) -> bytes:
-        stored = {"salt": self._salt, "removals": [asdict(removal) for removal in self.all]}
-        return json.dumps(stored, indent=1).encode()
+    def save(self, archive: Path) -> None:
+        """In one step. Needs the writer's lock."""
+        self.draft(archive)
+        adopt_draft(archive)
 
-    def _hashes(self, url: str) -> list[str]:
-        return [self._hash(page_key(form)) for form in exact_spellings(url)]
+    def draft(self, archive: Path) -> None:
+        listed = json.dumps([asdict(removal) for removal in self.all], indent=1)
+        files.write_new(archive / DRAFT, listed.encode())
 
-    def _names_of(self, urls: Iterable[str]) -> set[str]:
-        paths = (url.split("/", 3)[3].rstrip("/") for url in urls if "?" not in url)
-        names = (re.split("[/:]", unquote(path))[-1] for path in paths)
-        return {self._name_hash(name) for name in names if name and not _NO_NAME.fullmatch(name)}
+    def _next_number(self) -> int:
+        return max((removal.number for removal in self.all), default=0) + 1
 
-    def _name_hash(self, name: str) -> str:
-        return self._hash(re.sub("[_+]", " ", name))
 
-    def _hash(self, text: str) -> str:
-        return hashlib.sha256(f"{self._salt} {text}".encode(errors="replace")).hexdigest()[:32]
+def adopt_draft(archive: Path) -> None:
+    if (archive / DRAFT).exists():
+        (archive / DRAFT).replace(archive / FILE)
+    files.sync_path(archive)
+
+
+def _keys_of(url: str) -> list[str]:
+    return [page_key(form) for form in exact_spellings(url)]
+
+
+def _names_of(urls: Iterable[str]) -> set[str]:
+    paths = (url.split("/", 3)[3].rstrip("/") for url in urls if "?" not in url)
+    names = (re.split("[/:]", unquote(path))[-1] for path in paths)
+    return {_spaced(name) for name in names if name and not _NO_NAME.fullmatch(name)}
+
+
+def _spaced(name: str) -> str:
+    return re.sub("[_+]", " ", name)
+
+
+def _hashes(salts: Iterable[str], texts: Iterable[str]) -> list[str]:
+    salted = (f"{salt} {text}".encode(errors="replace") for text in texts for salt in salts)
+    return [hashlib.sha256(each).hexdigest()[:32] for each in salted]

@@ -18,7 +18,7 @@ from dataclasses import replace
 from pathlib import Path
 from types import TracebackType
 
-from warcsieve import dates
+from warcsieve import dates, urls
 from warcsieve.archive import index, opening, runs
 from warcsieve.archive.appender import Appender
 from warcsieve.archive.journal import Journal
@@ -135,7 +135,19 @@ class ArchiveWriter(Journal):
             raise
 
     def _redacted(self, exchange: Exchange) -> Exchange:
+        if self.removals:
+            exchange = self._without_removed(exchange)
         return exchange if self.keep_secrets else self.redactor.exchange(exchange)
+
+    def _without_removed(self, exchange: Exchange) -> Exchange:
+        request = exchange.request
+        if reason := self.removals.reason_against(request.url):  # The policy should have said so.
+            raise ArchiveError(f"cannot store {request.url}: {reason}")
+        page = urls.resolve(request.url, request.headers.get("referer") or "")
+        if not (page and self.removals.covering(page)):
+            return exchange
+        headers = request.headers.without("referer")
+        return replace(exchange, request=replace(request, headers=headers))
 
     def commit(self) -> None:
         """Puts everything so far on the disk, for a caller with no event loop."""

@@ -4,13 +4,17 @@ import contextlib
 import errno
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
+from datetime import datetime, timedelta
 from pathlib import Path
 
 from warcsieve.errors import ArchiveError
 
 FOLDER = "warcs"
 OPEN_SUFFIX = ".open"
+# The folder, inside that one, where rewritten files wait.
+DRAFTS = "rewriting"
+_TIME = "%Y%m%d%H%M%S"
 _NAME = re.compile(r"(warcsieve-(\d{5,9})-\d{14}-([0-9a-f]{8})\.warc\.gz)(?:\.open)?")
 
 
@@ -26,6 +30,12 @@ def listing(archive: Path) -> dict[str, Path]:
     return {found[1]: folder / found[0] for found in matches}
 
 
+def in_order(names: Iterable[str]) -> list[str]:
+    """Those that are names of ours, in the order of writing."""
+    found = filter(None, map(_NAME.fullmatch, names))
+    return [each[0] for each in sorted(found, key=lambda each: (int(each[2]), each[0]))]
+
+
 def strangers(archive: Path) -> list[Path]:
     """WARC files in the folder that are not ours, or no longer have the name that we gave."""
     found = (archive / FOLDER).glob("*.warc*")
@@ -36,6 +46,15 @@ def next_name(taken: Iterable[str], now: str, mark: str) -> str:
     # The serial number comes first, since the clock may be set back between two files.
     serial = max((int(found[2]) for name in taken if (found := _NAME.match(name))), default=0) + 1
     return f"warcsieve-{serial:05}-{re.sub(r'[^0-9]', '', now)[:14]}-{mark}.warc.gz"
+
+
+def rewritten_name(name: str, taken: Container[str], now: str) -> str:
+    """A later time, so that no reader or backup takes it for the old file. Serial and mark stay."""
+    start, serial, time, end = name.split("-")
+    moment = datetime.strptime(max(time, re.sub(r"[^0-9]", "", now)[:14]), _TIME)
+    while (name := f"{start}-{serial}-{moment.strftime(_TIME)}-{end}") in taken:
+        moment += timedelta(seconds=1)
+    return name
 
 
 def mark_of(name: str) -> str:
@@ -49,9 +68,9 @@ def while_open(path: Path) -> Path:
 @contextlib.contextmanager
 def reading(path: Path) -> Iterator[int]:
     """A descriptor for the file with this final name, which its writer may close at any moment."""
-    for suffix in ("", OPEN_SUFFIX, ""):
+    for place in _places(path):
         try:
-            descriptor = os.open(f"{path}{suffix}", os.O_RDONLY)
+            descriptor = os.open(place, os.O_RDONLY)
         except FileNotFoundError:
             continue
         except OSError as error:
@@ -62,6 +81,11 @@ def reading(path: Path) -> Iterator[int]:
             os.close(descriptor)
         return
     raise ArchiveError(f"{path} is missing; put it back, or run `warcsieve reindex` to forget it")
+
+
+def _places(path: Path) -> Iterator[Path]:
+    yield path
+    yield from (while_open(path), path.parent / DRAFTS / path.name, path)
 
 
 def sync_path(path: Path) -> None:
@@ -75,6 +99,16 @@ def sync_path(path: Path) -> None:
             raise
     finally:
         os.close(descriptor)
+
+
+def write_new(path: Path, content: bytes) -> None:
+    """A private file, which is on the disk with its name when this returns."""
+    path.unlink(missing_ok=True)
+    with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+    sync_path(path.parent)
 
 
 class OpenWarc:

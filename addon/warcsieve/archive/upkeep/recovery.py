@@ -9,12 +9,15 @@ import os
 import sqlite3
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from warcsieve import dates
-from warcsieve.archive import catalog, runs, schema
+from warcsieve.archive import catalog, checksums, runs, schema
 from warcsieve.archive.index import NewerFormat
 from warcsieve.archive.model import Problem
+from warcsieve.archive.removals import Removals
+from warcsieve.archive.upkeep import switching
 from warcsieve.warc import files
 from warcsieve.warc.record_reader import OwnRecord
 from warcsieve.warc.records import AnswerRecord, Damage, Damaged, parse_warcinfo
@@ -22,6 +25,8 @@ from warcsieve.warc.salvage import own_records
 
 log = logging.getLogger(__name__)
 
+# In the warcinfo record of a run that has lost captures to `prune`: the date.
+PRUNED_FIELD = "warcsieve-pruned"
 _WARCINFO_BYTES = 1 << 28
 
 
@@ -48,7 +53,7 @@ def unindexed_files(db: sqlite3.Connection, archive: Path) -> dict[str, Path]:
     indexed = dict(db.execute("SELECT name, size FROM warcs"))
     return {
         name: path
-        for name, path in files.listing(archive).items()
+        for name, path in switching.present_files(db, archive).items()
         if path.name != name or path.stat().st_size > indexed.get(name, -1)
     }
 
@@ -72,24 +77,39 @@ def is_needed(db: sqlite3.Connection, archive: Path) -> bool:
     """True after a crash, and also while a writer is at work."""
     if schema.MIGRATIONS.keys() - schema.applied_migrations(db):
         return True
+    if switching.drafts_folder(archive).exists():
+        return True
     running = db.execute("SELECT 1 FROM runs WHERE state = 'running'").fetchone()
-    return bool(running or unindexed_files(db, archive))
+    return bool(running or switching.is_removal_unfinished(archive) or unindexed_files(db, archive))
 
 
 def recover(db: sqlite3.Connection, archive: Path, *, mend_files: bool = True) -> list[Problem]:
     """Indexes, cuts and closes what a dead writer left, and commits. Gives the damage met."""
+    if mend_files:
+        switching.settle(db, archive)
     files = unindexed_files(db, archive)
     refuse_newer_files(archive, files)
     problems = []
     for name, path in files.items():
-        problems += _FileRecovery(db, name, path).run(mend_files)
+        problems += _FileRecovery(db, name, path, Removals.of(archive)).run(mend_files)
     db.execute(
         "UPDATE runs SET state = 'interrupted', finished_at = coalesce("
         "(SELECT max(at) FROM verdicts WHERE run_id = runs.id), started_at) "
         "WHERE state = 'running'"
     )
     db.commit()
+    if switching.is_removal_unfinished(archive):
+        _warn_of_unfinished_removal(archive)
     return problems
+
+
+@cache  # A command may open its archive several times.
+def _warn_of_unfinished_removal(archive: Path) -> None:
+    log.warning(
+        "a removal from %s is not finished, so exported folders and free space may still "
+        "hold what it took out; `warcsieve remove --finish` completes it",
+        archive,
+    )
 
 
 def forget_frontier(db: sqlite3.Connection) -> None:
@@ -106,6 +126,8 @@ class _FileRecovery:
     db: sqlite3.Connection
     name: str
     path: Path
+    removals: Removals
+    holds_removed: bool = False
 
     def run(self, mend: bool) -> list[Problem]:
         left_open = self.path.name != self.name
@@ -118,6 +140,11 @@ class _FileRecovery:
             if left_open:
                 start = self._drop_rows_without_records(descriptor, warc_id)
             end, problems = self._index(descriptor, warc_id, run_id, start, size)
+        if self.holds_removed:
+            log.warning(
+                "%s holds captures that were removed; `warcsieve remove --finish` erases them",
+                self.name,
+            )
         if left_open:
             # A torn end is what a crash leaves, and no damage.
             problems = [problem for problem in problems if (problem.offset or 0) < end]
@@ -134,6 +161,8 @@ class _FileRecovery:
         if described := facts.get("warcsieve-run"):
             state = "interrupted" if left_open else "finished"
             run_id = runs.restore(self.db, json.loads(described), facts.get("warcsieve-job"), state)
+            if PRUNED_FIELD in facts:
+                self.db.execute("UPDATE runs SET state = 'pruned' WHERE id = ?", (run_id,))
         added = self.db.execute("INSERT INTO warcs VALUES (NULL, ?, ?, 0)", (self.name, run_id))
         return added.lastrowid or 0, run_id, 0
 
@@ -174,6 +203,8 @@ class _FileRecovery:
             asked_at = None
             if request and request.uri("warc-record-id") in record.concurrent_to:
                 asked_at = request.offset
+            if self.removals.covering(record.get("warc-target-uri") or ""):
+                self.holds_removed = True
             place = (record.offset, record.end - record.offset, asked_at)
             answer = AnswerRecord(dict(record.fields), record.head, record.payload_size, *place)
             try:
@@ -206,3 +237,5 @@ class _FileRecovery:
         else:
             self.path.unlink()
         files.sync_path(self.path.parent)
+        if end:
+            checksums.add_if_sound(self.path.with_name(self.name))

@@ -12,7 +12,7 @@ from typing import Any
 from warcsieve.archive import index, opening, schema
 from warcsieve.archive.locks import Lock
 from warcsieve.archive.model import Problem
-from warcsieve.archive.upkeep import recovery
+from warcsieve.archive.upkeep import recovery, switching
 from warcsieve.warc import files
 
 DAMAGED_INDEX = f"{index.FILE}.damaged"
@@ -42,6 +42,7 @@ def reindex(path: Path) -> Reindexing:
     draft = path / f"{index.FILE}.new"
     try:
         with Lock(path, "turn"):
+            _settle_switch(path)
             _remove(draft)
             return _rebuild(path, draft)
     except index.FAULTS as error:
@@ -50,6 +51,20 @@ def reindex(path: Path) -> Reindexing:
         with contextlib.suppress(OSError):
             _remove(draft)
         lock.release()
+
+
+def _settle_switch(path: Path) -> None:
+    """The old index says whether a rewrite had committed. Without it, the drafts count."""
+    if not switching.drafts_folder(path).exists():
+        return
+    with (
+        contextlib.suppress(sqlite3.DatabaseError),
+        contextlib.closing(index.connect(path / index.FILE, "mode=rw")) as old,
+    ):
+        switching.settle(old, path)
+    with contextlib.closing(index.connect(None)) as empty:
+        schema.migrate(empty)
+        switching.settle(empty, path)
 
 
 def _rebuild(path: Path, draft: Path) -> Reindexing:
