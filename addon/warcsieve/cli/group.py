@@ -36,6 +36,8 @@ SECTIONS = {
         "check": "Look at a copy as a reader would, and repair it.",
         "verify": "Check every record, and name what is damaged.",
         "reindex": "Rebuild the index from the WARC files.",
+        "remove": "Erase captures for good, and keep them out.",
+        "prune": "Drop old captures to free space.",
     },
     "Set up": {
         "demo": "Mirror a small bundled site, without a network.",
