@@ -16,12 +16,17 @@ HOSTILE = {
         *('<img srcset="|(', '<img srcset="|,', '<a href="|&amp', '<p data-bg="|a.', "<p |a= "),
         *('<meta http-equiv=refresh content="|0 ', "<svg>|<style><![CDATA[", "<svg>|<script>"),
         *("<embed/src=data:text/html,", '<a href=x onclick="|confirm', "<a href=x data-confirm>"),
+        *("<form>", "<select>", "<form><select name=a>|<option>", "data-a='", 'data-a="x.png" '),
+        *("<b onclick=\"|location='", "<b onclick=\"'|pop", '<select onchange="|location=a.'),
     ],
     "text/css": ["url(", "url( ", "/*", '"', "'\n", "\\", "(", "a(", "@", "image-set(", "url(a'"],
     "text/javascript": [
         *("/[", "`${", "(", "'\n", "/*", "import ", "=/[\n", ",[", ",[1", ",'", ",[[[|1 ", ",{a:1"),
+        *("a" * 40 + "}.js`", "a" * 40 + ")+'.js'", ".a?", "base:'", "url(a"),
     ],
     "image/svg+xml": ["<?", "<![CDATA[", "<!DOCTYPE", "<a xmlns='x'>", "<svg>|<style>", "<!A'"],
+    "application/octet-stream": ["[", "- a", "](a", "a.png'", "[|[[],"],
+    "application/x-mpegurl": ["#EXT-X-STREAM-INF:\na\n", '#EXT-X-KEY:|,URI="'],
     "application/manifest+json": ["{", '"', '{"a":', '"\\', '{"a":"b"'],
 }
 SIZE = 200_000
@@ -86,3 +91,25 @@ def test_deep_srcdoc_is_left_unread_and_the_page_is_not_spoilt():
         page = f'<iframe srcdoc="{html.escape(page)}"></iframe><img src={level}>'
     targets = links.scan(page.encode(), "text/html", None).targets
     assert sorted(int(target.text) for target in targets) == list(range(limits.NESTING + 1))
+
+
+def test_a_page_of_too_many_links_is_refused_without_reading_them():
+    page = "".join(f"<a href={n}>" for n in range(limits.LINKS_PER_PAGE + 1)).encode()
+    with pytest.raises(LimitExceeded, match="more than 500,000 links"), cpu_cap(2):
+        links.scan(page, "text/html", None)
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        "<!--{}-->",
+        "<script>{}</script>",
+        "<p title='{}'>",
+        "<a href=#a>" * 200,
+        "<a href=tel:1>" * 200,
+    ],
+)
+def test_what_only_looks_like_many_links_is_not_refused(markup, monkeypatch):
+    monkeypatch.setattr(limits, "LINKS_PER_PAGE", 100)
+    page = markup.format("<a href=x>" * 200) + "<a href=real>"
+    assert [each.text for each in links.scan(page.encode(), "text/html").targets] == ["real"]

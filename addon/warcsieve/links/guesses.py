@@ -10,7 +10,6 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import batched
 from operator import add
 from typing import NamedTuple
 
@@ -23,7 +22,7 @@ _SAMPLES = 6
 _SAMPLES_OF_PATTERN = 2
 _SAMPLED_READINGS = 3
 _OPEN_SAMPLES = 100_000
-_WAITING_URLS = 500_000
+_WAITING_NAMES = 500_000
 _MANIFEST_LEVELS = 2  # A manifest may list manifests. What these list is only data.
 _PATTERNS = 200
 _WORD_LISTS = 2000
@@ -47,14 +46,35 @@ class Guess(NamedTuple):
     is_link: bool = False  # It is opened as a page, whatever its name.
 
 
+@dataclass(frozen=True, slots=True)
+class _FilledPattern:
+    """The names that words make of a pattern. Most are never needed, so none is made before."""
+
+    pattern: Clue = field(compare=False)
+    words: Clue = field(compare=False)
+    identity: Hashable
+
+    def __len__(self) -> int:
+        return len(self.words.texts) // (len(self.pattern.texts) - 1)
+
+    def __getitem__(self, index: int) -> str:
+        first, *rest = self.pattern.texts
+        filling = self.words.texts[index * len(rest) : (index + 1) * len(rest)]
+        return first + "".join(map(add, filling, rest))
+
+
 class _Reading(NamedTuple):
     """Names, and a base that they may be relative to."""
 
     source: ClueSource
     base: str
-    names: Sequence[str]
+    names: tuple[str, ...] | _FilledPattern
     via: str
     is_link: bool = False
+
+    @property
+    def size(self) -> int:
+        return len(self.names) if isinstance(self.names, tuple) else 1
 
 
 @dataclass(slots=True, eq=False)
@@ -125,10 +145,9 @@ class GuessMaker:
         if self._scripts.get(manifest) not in (None, source.url):
             return
         first, *rest = pattern.texts
-        if len(rest) != (2 if words.kind == ClueKind.PAIRS else 1) or self._waiting > _WAITING_URLS:
+        if len(rest) != (2 if words.kind == ClueKind.PAIRS else 1):
             return
-        fillings = batched(words.texts, len(rest))
-        names = tuple(first + "".join(map(add, filling, rest)) for filling in fillings)
+        names = _FilledPattern(pattern, words, (manifest, words.where, *pattern.texts))
         bases = list(_bases(source, pattern, names[0]).values())
         # The parts are likely to be beside their manifest, but a script's own words are not.
         if manifest != source.url and not _ABSOLUTE.match(first):
@@ -149,11 +168,11 @@ class GuessMaker:
         if not series.is_proved and series.sampled < _SAMPLED_READINGS:
             series.sampled += 1
             spread = sorted({(2 * n + 1) * len(names) // (2 * count) for n in range(count)})
-            yield from self._sample(series, reading._replace(names=[names[n] for n in spread]))
+            yield from self._sample(series, reading._replace(names=tuple(names[n] for n in spread)))
         if series.is_proved:
             yield from self._made(reading)
-        elif self._waiting <= _WAITING_URLS:
-            self._waiting += len(names)
+        elif self._waiting <= _WAITING_NAMES:
+            self._waiting += reading.size
             series.waiting.append(reading)
 
     def _sample(self, series: _Series, samples: _Reading) -> Iterator[Guess]:
@@ -169,15 +188,15 @@ class GuessMaker:
         series.is_proved = True
         while series.waiting:
             reading = series.waiting.pop()
-            self._waiting -= len(reading.names)
+            self._waiting -= reading.size
             yield from self._made(reading)
 
     def _made(self, reading: _Reading) -> Iterator[Guess]:
         source = reading.source
         origins = (urls.origin(source.page), urls.origin(reading.base))
         script = self._scripts.get(source.url) or (None if source.is_page else source.url)
-        for name in reading.names:
-            url = urls.resolve(reading.base, name, source.encoding)
+        for index in range(len(reading.names)):
+            url = urls.resolve(reading.base, reading.names[index], source.encoding)
             if url and urls.origin(url) in origins:
                 if script and type_for_extension(extension_of(url)) in (None, "application/json"):
                     self._scripts.setdefault(url, script)
