@@ -24,6 +24,8 @@ _WORD = re.compile(rb"[A-Za-z_$]+")
 _CUSTOM_ELEMENT = re.compile(rb"<([a-z]++-[\w-]*+)")
 # Parts of a page that scripts tend to bring to life.
 _WIDGETS = (b"<canvas", b"<iframe", b"<video", b"<audio", b'role="tab"', b" data-src=")
+_COMPARED = 40  # words, and pages to look for them in
+_COMPARED_BYTES = 128 * limits.KIB
 _SHAPE_BYTES = 4 * limits.KIB
 
 
@@ -96,6 +98,19 @@ class CopyFolder:
     def text_of(self, path: str) -> str:
         """What a page shows before any script runs."""
         return links.visible_text(self._body(path), None)[1]
+
+    def rarest(self, words: list[str]) -> str:
+        """Of a page's longer words. A search for it has few results, each of which may cost a file."""
+        longest = sorted(dict.fromkeys(words), key=len, reverse=True)[:_COMPARED]
+        paths = list(self.pages)
+        others = paths[:: len(paths) // _COMPARED + 1]
+        bodies = [self._body(path)[:_COMPARED_BYTES].lower() for path in others]
+
+        def pages_with(word: str) -> int:
+            stem = word.lower()[:6].encode(errors="replace")
+            return sum(stem in body for body in bodies)
+
+        return min(longest, key=pages_with, default="")
 
     def is_empty(self, path: str) -> bool:
         """For a page without scripts."""

@@ -217,7 +217,11 @@ class Records:
 
     def answer(self, method: str, url: str) -> tuple[int, list[tuple[str, str]], bytes] | None:
         """A reply as it was captured, for a tab that shows the page at its web address."""
-        if not self.archive or not (capture := self.archive.latest(url, method)):
+        if not self.archive:
+            return None
+        # As in the copy, a query that a script added leads to the captured page.
+        bare = url.partition("?")[0]
+        if not (capture := self.archive.latest(url, method) or self.archive.latest(bare, method)):
             return None
         kind = capture.mime or "application/octet-stream"
         headers = [

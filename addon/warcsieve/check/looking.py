@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -17,6 +18,7 @@ _LOOK_SECONDS = 120
 _STEP_SECONDS = 30
 _SCROLLS = 3
 _LAYERS = 3
+_FILES_OF_A_SEARCH = 40
 _PRESSES_OF_MORE = 30
 _WAITING = re.compile(r"\W*(?:(?:loading|please wait|laden|chargement|cargando)\b.{0,20})?", re.I)
 _NOT_FOUND = re.compile(
@@ -26,6 +28,9 @@ _NOT_FOUND = re.compile(
 )
 _SHORT_TEXT = 200
 _SEARCH_WORD = re.compile(r"(?<![\w-])[^\W\d_]{4,14}(?![\w-])")
+
+# Is told a search box and the words of its page, and gives what to type, if anything.
+type WordChooser = Callable[[str, list[str]], str]
 
 
 class Act(Enum):
@@ -85,12 +90,11 @@ class Look:
 
 
 class Plan(NamedTuple):
-    """`tries_box` is asked about each search box. `leaves` also follows a link without a router."""
+    """`leaves` also follows a link that no router takes. `link` is the text of the one to follow."""
 
-    tries_box: Callable[[str], bool] | None = None
+    word_for: WordChooser | None = None
     follows: bool = False
     leaves: bool = False
-    word: str = ""
     link: str = ""
 
 
@@ -102,10 +106,10 @@ async def look_at(
         async with asyncio.timeout(_LOOK_SECONDS) as whole:
             await reader.read()
     except (TimeoutError, Crashed):
-        reader.look.stints.append(Stint(reader.act, tab.happenings, tab.document, ShownLinks()))
         if not whole.expired():  # A page that is merely slow has been seen for long enough.
             reader.look.symptom = reader.look.symptom or Trouble.FROZEN
         tab.discard()
+    reader.look.stints.append(Stint(reader.act, tab.happenings, tab.document, ShownLinks()))
     return reader.look
 
 
@@ -138,47 +142,49 @@ class _Reader:
                 break
         await self._try("zoom")
         await self._end_stint(Act.PRESSING)
-        await self._press()
-        await self._end_stint(Act.SEARCHING)
+        if await self._press():
+            await self._end_stint(Act.SEARCHING)
+        self.act = Act.SEARCHING
         if self.look.symptom:
             return
-        if self._plan.tries_box:
-            await self._search(self._plan.tries_box)
-        self.act = Act.FOLLOWING
+        if self._plan.word_for:
+            await self._search(self._plan.word_for)
         if self._plan.follows:
+            self.act = Act.FOLLOWING
             await self._follow()
 
     async def _open(self) -> None:
         async with asyncio.timeout(_STEP_SECONDS):
             await self._tab.open(self._address, self._answerer)
 
-    async def _press(self) -> None:
+    async def _press(self) -> bool:
         for turn in range(1, _PRESSES_OF_MORE + 1):
             result = await self._ask(_Pressed, "press")
             if result.pressed:
                 await self._settle()
             if not result.pressed or (turn >= _LAYERS and not result.wants_more):
-                return
+                break
+        return result.pressed or turn > 1
 
-    async def _search(self, tries_box: Callable[[str], bool]) -> None:
-        tab, words = self._tab, _SEARCH_WORD.findall(self.look.sight.text)
-        # A long word has few results, and each result may cost a file.
-        word = self._plan.word or max(words[len(words) // 3 :], key=len, default="").lower()
+    async def _search(self, word_for: WordChooser) -> None:
+        tab = self._tab
         await self._try("openSearch")
         box = await self._ask(str, "focusSearch")
-        if not (word and box and tries_box(box)):
+        if not (box and (word := word_for(box, _SEARCH_WORD.findall(self.look.sight.text)))):
             return
         self.look.word, document = word, tab.document
+        # The original gets all the time that it needs to show a fault that the copy has.
+        files = math.inf if self._answerer else _FILES_OF_A_SEARCH
         await self._settle()
         async with asyncio.timeout(_STEP_SECONDS):
             await tab.type(word)
-            await tab.settle()
+            await tab.settle(files)
         if await self._ask(bool, "maySubmit"):
             async with asyncio.timeout(_STEP_SECONDS):
                 await tab.press_key("Enter")
-                await tab.settle()
+                await tab.settle(files)
         await self._end_stint(Act.FOLLOWING)
-        if self._plan.follows and (tab.document != document or not await self._ask(str, "address")):
+        if self._plan.follows and (tab.document != document or tab.shows_error):
             await self._open()
 
     async def _follow(self) -> None:
@@ -187,17 +193,13 @@ class _Reader:
         await self._settle()
         has_moved = await self._ask(str, "address") != before
         if has_moved and not self._tab.shows_error:
-            moment = (
-                f"after a click on “{self.look.link[:60]}”" if self.look.link else "after a click"
-            )
+            moment = f"after a click on “{self.look.link[:60] or 'a link'}”"
             reached = await self._see(moment)
-            await self._end_stint(Act.FOLLOWING)
             async with asyncio.timeout(_STEP_SECONDS):
                 await self._tab.reload()
             reloaded = await self._see(f"{moment} and a reload")
             if reloaded.text == self.look.sight.text != reached.text:
                 await self._note(Trouble.LOST_ON_RELOAD, moment)
-        await self._end_stint(Act.FOLLOWING)
 
     async def _see(self, moment: str) -> Sight:
         sight = await self._ask(Sight, "sight")

@@ -4,6 +4,7 @@ import asyncio
 import base64
 import contextlib
 import json
+import math
 import tempfile
 from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
@@ -127,10 +128,13 @@ class OfflineTab:
 
     async def open(self, url: str, answerer: Answerer | None = None) -> None:
         """Shows a page as to a new visitor. `answerer` stands in for the web."""
-        await (self._clear() if self._session else self._create())
+        try:
+            await (self._clear() if self._session else self._create())
+        finally:
+            self.happenings, self.document = Happenings(), url
         if answerer or self._answerer:
             await self._call("Fetch.enable" if answerer else "Fetch.disable")
-        self._answerer, self.happenings, self.document = answerer, Happenings(), url
+        self._answerer = answerer
         await self._call("Page.navigate", url=url)
         await self.settle()
 
@@ -139,15 +143,19 @@ class OfflineTab:
         await self._call("Page.reload")
         await self.settle()
 
-    async def settle(self) -> None:
-        """Waits until no file is on its way and no timer is about to fire, if that time comes."""
+    async def settle(self, files: float = math.inf) -> None:
+        """Waits until no file is on its way and no timer is about to fire, if that time comes.
+
+        It is enough if the loaded page has asked for so many `files`.
+        """
         while self._is_loading:
             await self._next_event()
-        deadline = asyncio.get_running_loop().time() + _SETTLE_SECONDS
-        while asyncio.get_running_loop().time() < deadline:
+        clock, start = asyncio.get_running_loop().time, self._activity
+        deadline = clock() + _SETTLE_SECONDS
+        while clock() < deadline and self._activity - start < files:
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout_at(deadline):
-                    while self._awaited or self._is_loading:
+                    while self._is_loading or (self._awaited and self._activity - start < files):
                         await self._next_event()
             before = self._activity
             if not await self.do("isBusy") and before == self._activity:

@@ -49,7 +49,7 @@ class Reporter:
             look, _, plan = self._survey.seen[view]
             if self._excused.issuperset(self._faults(view, look)):
                 return
-            same = Plan((lambda _: True) if look.word else None, *plan[1:3], look.word, look.link)
+            same = plan._replace(word_for=lambda *_: look.word, link=look.link)
             address = self._folder.pages[view.path] + view.route
             original = await look_at(tab, address, same, self._records.answer)
             self._excused.update(self._faults(view, original))

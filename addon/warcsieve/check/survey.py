@@ -175,7 +175,11 @@ class Survey:
                 yield from ((View(path), Plan()) for path in unknown)
 
     def _thorough(self, view: View, *, leaves: bool) -> Plan:
-        return Plan(lambda box: self._boxes.setdefault(box, view) == view, True, leaves)
+        def word_for(box: str, words: list[str]) -> str:
+            is_first = self._boxes.setdefault(box, view) == view
+            return self.folder.rarest(words).lower() if is_first else ""
+
+        return Plan(word_for, follows=True, leaves=leaves)
 
     def _sample(self, template: Template) -> list[str]:
         """The most prominent page, and others from as far apart as can be."""
