@@ -12,7 +12,7 @@ class Contents(Enum):
 
     FOLDER = auto()  # One file for each URL, in a folder.
     FILES = auto()  # One part for each URL, in one file.
-    CAPTURES = auto()  # Every selected capture as it is, in one file.
+    CAPTURES = auto()  # Every selected capture as it is, in one file or a bag.
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +29,7 @@ class ExportFormat:
     signature: bytes = b""
     member: str | None = None
     points_into_archive: bool = False
+    is_bag: bool = False
 
     @property
     def is_folder(self) -> bool:
@@ -67,6 +68,23 @@ _ALL = (
         member="datapackage.json",
     ),
     ExportFormat(
+        "warc",
+        "WARC",
+        "Every capture in one file",
+        Contents.CAPTURES,
+        "warcsieve.export.single.warc:write_warc",
+        (".warc.gz", ".warc"),
+        rb"\AWARC/1\.1\r\n([^\r\n]+\r\n)+\r\nsoftware: warcsieve/.*\nformat: .*\nwarcsieve-export: ",
+    ),
+    ExportFormat(
+        "bagit",
+        "BagIt",
+        "With checksums, for a deposit",
+        Contents.CAPTURES,
+        "warcsieve.export.single.bag:write_bag",
+        is_bag=True,
+    ),
+    ExportFormat(
         "cdxj",
         "CDXJ",
         "An index of the WARC files",
@@ -81,5 +99,5 @@ _ALL = (
 EXPORT_FORMATS = {each.name: each for each in _ALL}
 
 
-def format_for_suffix(suffix: str) -> str | None:
-    return next((each.name for each in _ALL if suffix.lower() in each.suffixes), None)
+def format_for_name(file_name: str) -> str | None:
+    return next((each.name for each in _ALL if file_name.lower().endswith(each.suffixes)), None)

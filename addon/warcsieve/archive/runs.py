@@ -1,14 +1,19 @@
 """Runs: begun or resumed, described in each `warcinfo` record, and restored from there."""
 
+import contextlib
 import json
 import sqlite3
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
 from warcsieve import dates
 from warcsieve.archive import schema
+from warcsieve.archive.description import Description
 from warcsieve.archive.model import Run
+
+# A key of the job's record, in a run that came from another archive.
+_HANDED_OVER = "handed_over"
 
 
 def all_runs(db: sqlite3.Connection) -> list[Run]:
@@ -22,11 +27,33 @@ def all_runs(db: sqlite3.Connection) -> list[Run]:
     ]
 
 
+def handed_over(run: Run) -> Run:
+    """The run for another archive. Its job leads to no private file, so it is a stranger's."""
+    if not run.job:
+        return run
+    record: dict[str, Any] = {}
+    with contextlib.suppress(ValueError, TypeError, RecursionError):
+        record.update(json.loads(run.job))
+    for key in ("id", _HANDED_OVER):
+        record.pop(key, None)
+    return replace(run, job=json.dumps(record | {_HANDED_OVER: True}))
+
+
+def by_precedence(runs: Iterable[Run]) -> list[Run]:
+    """The run whose job counts comes last: an imported one never outranks the archive's own."""
+
+    def rank(run: Run) -> tuple[bool, str]:
+        is_own = run.job is not None and not run.job.endswith(f'"{_HANDED_OVER}": true}}')
+        return is_own, "" if is_own else run.started_at
+
+    return sorted(runs, key=rank)
+
+
 def resumable(runs: list[Run], kind: str, seeds: tuple[str, ...]) -> Run | None:
     """The last run of these very seeds, if it was interrupted."""
     wanted = set(seeds)
-    last = next((r for r in reversed(runs) if r.kind == kind and set(r.seeds) == wanted), None)
-    return last if last and last.state == "interrupted" else None
+    alike = by_precedence(run for run in runs if run.kind == kind and set(run.seeds) == wanted)
+    return alike[-1] if alike and alike[-1].state == "interrupted" else None
 
 
 def begin(
@@ -37,7 +64,7 @@ def begin(
         if resume and (last := resumable(all_runs(db), kind, seeds)):
             query = "UPDATE runs SET state = 'running', finished_at = NULL, job = ? WHERE id = ?"
             db.execute(query, (job, last.id))
-            return replace(last, job=job), True
+            return replace(last, job=job, state="running", finished_at=None), True
         now = dates.now()
         query = "INSERT INTO runs VALUES (NULL, ?, ?, NULL, 'running', ?, ?)"
         added = db.execute(query, (kind, now, json.dumps(seeds), job))
@@ -51,7 +78,10 @@ def set_job(db: sqlite3.Connection, run_id: int, job: str) -> None:
 def warcinfo_fields(run: Run) -> dict[str, str]:
     """What each file's warcinfo record says, so that its run can be restored."""
     facts = {"id": run.id, "kind": run.kind, "started_at": run.started_at, "seeds": run.seeds}
-    fields = {"warcsieve-format": str(schema.FORMAT), "warcsieve-run": json.dumps(facts)}
+    if run.finished_at:
+        facts |= {"finished_at": run.finished_at, "state": run.state}
+    fields = Description.in_job(run.job).warcinfo_fields()
+    fields |= {"warcsieve-format": str(schema.FORMAT), "warcsieve-run": json.dumps(facts)}
     return fields | ({"warcsieve-job": run.job} if run.job else {})
 
 
@@ -65,8 +95,9 @@ def restore(db: sqlite3.Connection, run: Mapping[str, Any], job: str | None, sta
         return int(known[0])
     taken = db.execute("SELECT 1 FROM runs WHERE id = ?", (run["id"],)).fetchone()
     run_id, seeds = None if taken else run["id"], json.dumps(run["seeds"])
+    ending = (run.get("finished_at"), run.get("state", state))
     added = db.execute(
-        "INSERT INTO runs VALUES (?, ?, ?, NULL, ?, ?, ?)",
-        (run_id, run["kind"], run["started_at"], state, seeds, job),
+        "INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?)",
+        (run_id, run["kind"], run["started_at"], *ending, seeds, job),
     )
     return added.lastrowid or 0

@@ -11,12 +11,14 @@ from typing import TYPE_CHECKING
 
 from warcsieve.archive.queries import exporting
 from warcsieve.errors import JobFailed, UsageError
+from warcsieve.export import destinations
 from warcsieve.export.picking import CapturePicker
 from warcsieve.export.report import ExportProgress, ExportReport, Notes
 from warcsieve.export.selection import Selection
 from warcsieve.export.single.drafts import holds_other_work
 from warcsieve.export.site import SUPPORT, File, Site, avoiding_damage
 from warcsieve.export.start_pages import narrow_to_page
+from warcsieve.export.temporary import is_temporary
 from warcsieve.export_formats import EXPORT_FORMATS, Contents
 
 if TYPE_CHECKING:
@@ -37,6 +39,15 @@ def export_archive(
     Only with `mirroring` may a selection take files out of a mirror's folder.
     """
     check_output(output, job.export.format, archive.path)
+    report = _write(archive, output, job, progress, mirroring)
+    if not is_temporary(archive.path):
+        destinations.note(archive.path, output)
+    return report
+
+
+def _write(
+    archive: Archive, output: Path, job: Job, progress: ExportProgress | None, mirroring: bool
+) -> ExportReport:
     selection = Selection.of(job, archive)
     form = EXPORT_FORMATS[job.export.format]
     with _leaving_no_empty_folders(output if form.is_folder else output.parent):
@@ -59,9 +70,13 @@ def check_output(output: Path, format_name: str, archive: Path | None) -> None:
     if archive and exporting.is_part_of(archive, output):
         raise UsageError(f"{output} belongs to the archive; export to another place")
     form = EXPORT_FORMATS[format_name]
-    if form.is_folder:
+    if form.is_folder or form.is_bag:
         if output.exists() and not output.is_dir():
             raise UsageError(f"-o {output}: expected a folder, and this is a file")
+        if form.is_bag and _holds_more_than_a_bag(output):
+            raise UsageError(
+                f"{output} holds other files than an earlier {form.label} export; name a new folder"
+            )
     elif output.is_dir():
         example = output / f"site{form.suffixes[0]}"
         raise UsageError(f"-o {output}: expected a file name such as {example}, not a folder")
@@ -70,6 +85,15 @@ def check_output(output: Path, format_name: str, archive: Path | None) -> None:
             f"{output} is in the way, and is no earlier {form.label} export; "
             "delete it or choose another name"
         )
+
+
+def _holds_more_than_a_bag(folder: Path) -> bool:
+    from warcsieve.export.single.bag import is_only_our_bag
+
+    try:
+        return folder.exists() and any(folder.iterdir()) and not is_only_our_bag(folder)
+    except OSError:
+        return True
 
 
 def _write_files(
@@ -102,7 +126,7 @@ def _write_captures(site: Site, output: Path, job: Job) -> ExportReport:
     if (first := next(captures, None)) is None:
         raise site.nothing_to_export()
     written = EXPORT_FORMATS[job.export.format].writer()(
-        site.archive, output, chain([first], captures)
+        site.archive, output, chain([first], captures), job
     )
     count = written.captures
     return ExportReport(

@@ -28,7 +28,7 @@ class MemberWriter:
     Each piece is deflated only if a sample of it shrinks, since most large files are compressed.
     """
 
-    def __init__(self, append: Callable[[bytes], None]) -> None:
+    def __init__(self, append: Callable[[bytes], object]) -> None:
         self.position = 0  # in compressed bytes
         self._append = append
         self._compressed: list[bytes] = []

@@ -49,8 +49,10 @@ def new_mark() -> str:
 class RecordWriter:
     """Writes one file. Each method has given all of its bytes to `append` when it returns."""
 
-    def __init__(self, append: Callable[[bytes], None], mark: str) -> None:
-        self._members = MemberWriter(append)
+    def __init__(
+        self, append: Callable[[bytes], object], mark: str, *, gzipped: bool = True
+    ) -> None:
+        self._members = MemberWriter(append) if gzipped else _Uncompressed(append)
         self._warcio = _Warcio(self._members, gzip=False)
         self._mark = mark
         self._random = random.Random()
@@ -175,6 +177,15 @@ def referring_to(original: Original, profile: str) -> _WarcFields:
 class _Warcio(WARCWriter):  # type: ignore[misc]
     def ensure_digest(self, record: object, block: bool = True, payload: bool = True) -> None:
         """Each record comes with the digests that it is to have; a 304 is smaller for one less."""
+
+
+class _Uncompressed(MemberWriter):
+    def write(self, data: bytes) -> None:
+        self._append(data)
+        self.position += len(data)
+
+    def end_member(self) -> None:
+        pass
 
 
 class _ExactHead:

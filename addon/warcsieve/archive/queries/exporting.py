@@ -9,7 +9,7 @@ from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from warcsieve.archive import locks
+from warcsieve.archive import checksums, locks, removals
 from warcsieve.archive.secrets.spellings import clear_spellings, exact_spellings
 from warcsieve.warc import files
 
@@ -36,7 +36,7 @@ def is_part_of(archive: Path, path: Path) -> bool:
     if top not in place.parents:
         return top == place
     name = place.relative_to(top).parts[0]
-    return ".sqlite" in name or name in (files.FOLDER, locks.FOLDER)
+    return ".sqlite" in name or name in (files.FOLDER, locks.FOLDER, checksums.FILE, removals.FILE)
 
 
 def histories(archive: Archive) -> Iterator[list[Capture]]:

@@ -13,7 +13,7 @@ import click
 from warcsieve.cli import output
 from warcsieve.cli.options import job_command
 from warcsieve.errors import UsageError
-from warcsieve.export_formats import EXPORT_FORMATS, format_for_suffix
+from warcsieve.export_formats import EXPORT_FORMATS, format_for_name
 from warcsieve.settings import JobSource
 from warcsieve.text import counted
 
@@ -31,12 +31,14 @@ _log = logging.getLogger(__name__)
         "warcsieve export crawl.warc.gz -o site",
         "warcsieve export -o docs --at 2026-03 --rules '-* +www.example.com/docs/*'",
         "warcsieve export -o page.mht --format mhtml --url https://www.example.com/",
-        "warcsieve export -o site.wacz --format wacz",
+        "warcsieve export -o site.wacz --title 'Example, March 2026'",
+        "warcsieve export -o site.warc.gz --run 2",
+        "warcsieve export -o deposit --format bagit",
     ],
 )
 @click.argument("files", nargs=-1, metavar="[WARC]...", type=click.Path(path_type=Path))
 def command(source: JobSource, files: tuple[Path, ...]) -> None:
-    """Write the archive as a folder that opens in any browser, or as one file.
+    """Write the archive as a folder that opens in any browser, as one file, or as a bag.
 
     Given WARC, ARC or WACZ files, it exports those instead. It never uses the network.
     """
@@ -49,7 +51,7 @@ def command(source: JobSource, files: tuple[Path, ...]) -> None:
     if target is None:
         raise UsageError("expected -o PATH: the folder or file to write")
     if "format" not in source.given and not target.is_dir():
-        job = job.changed(format=format_for_suffix(target.suffix) or job.export.format)
+        job = job.changed(format=format_for_name(target.name) or job.export.format)
     path = job.archive
     if "archive" not in source.given and not path.exists():
         path = next(filter(Path.is_dir, (target / "_archive", Path("_archive"))), path)
@@ -57,7 +59,10 @@ def command(source: JobSource, files: tuple[Path, ...]) -> None:
         source.overrides["archive"] = path
         job = judging(source).load().changed(format=job.export.format)
     check_output(target, job.export.format, None if files else path)
-    if files and (form := EXPORT_FORMATS[job.export.format]).points_into_archive:
+    form = EXPORT_FORMATS[job.export.format]
+    if not form.is_folder and target.resolve() in {file.resolve() for file in files}:
+        raise UsageError(f"{target} is also an input; export to another place")
+    if files and form.points_into_archive:
         advice = "`warcsieve import` the files first"
         raise UsageError(f"a {form.label} index points into an archive: {advice}")
     imported = None
@@ -66,7 +71,8 @@ def command(source: JobSource, files: tuple[Path, ...]) -> None:
             from warcsieve.cli.importing import import_with_progress
             from warcsieve.export.temporary import temporary_archive
 
-            path = stack.enter_context(temporary_archive(target))
+            place = target.resolve().parent if form.is_bag else target
+            path = stack.enter_context(temporary_archive(place, removals_of=path))
             imported = import_with_progress(replace(job, rules=(), filters=()), path, files)
         archive = stack.enter_context(Archive.open(path))
         progress = stack.enter_context(output.progress_bar("Exporting"))

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import quote_from_bytes, unquote_plus, unquote_to_bytes, urlencode
 
 from warcsieve import limits, urls
+from warcsieve.archive.appender import lends_its_head
 from warcsieve.archive.side_files.scratch_map import ScratchMap
 from warcsieve.export.single.drafts import replacing
 from warcsieve.http.messages import Request
@@ -20,13 +21,21 @@ from warcsieve.media import media_type
 
 if TYPE_CHECKING:
     from warcsieve.archive import Archive, Capture
+    from warcsieve.policy.job import Job
 
 _UNESCAPED = bytes(set(range(0x21, 0x7F)) - set(b"#%"))
 _WWW = re.compile(r"^www\d*\.")
-_SESSION = re.compile(
-    r"(jsessionid|phpsessid|sid)=[0-9a-z]{32}(&|$)|aspsessionid[a-z]{8}=[a-z]{24}(&|$)"
-    r"|cfid=[^&]+&cftoken=[^&]+(&|$)"
-)
+_SESSION_PARAMETERS = [
+    re.compile(f"{parameter}(&|$)")
+    for parameter in (
+        *(f"{name}=[0-9a-z]{{32}}" for name in ("jsessionid", "phpsessid", "sid")),
+        "aspsessionid[a-z]{8}=[a-z]{24}",
+        "cfid=[^&]+&cftoken=[^&]+",
+    )
+]
+_ID = "[0-9a-z]{24}"
+# ASP.NET without cookies: `(S(id)F(id))` since its version 2, and `(id)` before.
+_SESSION_SEGMENTS = [re.compile(rf"\({ids}\)") for ids in (rf"([a-z]\({_ID}\))+", _ID)]
 _BODY_IN_KEY = 4096
 
 
@@ -36,23 +45,44 @@ class ExportTotals(NamedTuple):
     size: int
 
 
-def write_cdxj(archive: Archive, path: Path, captures: Iterable[Capture]) -> ExportTotals:
+def write_cdxj(
+    archive: Archive, path: Path, captures: Iterable[Capture], job: Job | None = None
+) -> ExportTotals:
     """The lines point into the archive's own WARC files."""
     count = 0
-    with closing(ScratchMap()) as lines, replacing(path) as file:
+    with closing(ScratchMap()) as lines, closing(ScratchMap()) as listed, replacing(path) as file:
         for capture in captures:
-            count += lines.add(
-                index_line(archive, capture, archive.warc_path(capture.warc_id).name)
-            )
+            place = f"{capture.payload_warc_id} {capture.payload_offset}"
+            if capture.record_type == "response" and capture.method == "GET":
+                listed.add(place)
+            count += lines.add(_line_into_archive(archive, capture, listed.get(place) is not None))
         file.writelines(sorted_lines(lines))
         return ExportTotals(count, 0, file.tell())
+
+
+def _line_into_archive(archive: Archive, capture: Capture, lists_original: bool) -> str:
+    """A revisit that pywb could not resolve by itself is told where its head and payload are."""
+    held = capture.held_id is not None and archive.capture(capture.held_id)
+    if held and not (lists_original and lends_its_head(held)):
+        capture = held._replace(captured_at=capture.captured_at)
+    filename = archive.warc_path(capture.warc_id).name
+    original = capture.record_type == "revisit" and archive.with_digest(capture.digest)
+    if lists_original or not original:
+        return index_line(archive, capture, filename)
+    resolved = {
+        "mime": capture.mime or "unk",
+        "orig.length": str(original.length),
+        "orig.offset": str(original.offset),
+        "orig.filename": archive.warc_path(original.warc_id).name,
+    }
+    return index_line(archive, capture, filename, **resolved)
 
 
 def sorted_lines(lines: ScratchMap) -> Iterator[bytes]:
     return (f"{line}\n".encode() for line, _ in lines.items())
 
 
-def index_line(archive: Archive, capture: Capture, filename: str) -> str:
+def index_line(archive: Archive, capture: Capture, filename: str, **more: str) -> str:
     facts = {
         "url": capture.url,
         "mime": "warc/revisit" if capture.record_type == "revisit" else capture.mime or "unk",
@@ -61,6 +91,7 @@ def index_line(archive: Archive, capture: Capture, filename: str) -> str:
         "length": str(capture.length),
         "offset": str(capture.offset),
         "filename": filename,
+        **more,
     }
     url = capture.url
     if capture.method != "GET":
@@ -82,7 +113,15 @@ def sort_key(url: str) -> str:
             del segments[-1:]
         elif segment not in ("", "."):
             segments.append(segment)
-    query = _SESSION.sub("", _respelled(urls.query(url) or ""))
+    # Of each kind of session ID, the tools drop only the last.
+    for pattern in _SESSION_SEGMENTS:
+        page = max((n for n, each in enumerate(segments) if ".aspx" in each), default=0)
+        if sessions := [n for n in range(page) if pattern.fullmatch(segments[n])]:
+            del segments[sessions[-1]]
+    query = _respelled(urls.query(url) or "")
+    for pattern in _SESSION_PARAMETERS:
+        if found := list(pattern.finditer(query)):
+            query = query[: found[-1].start()] + query[found[-1].end() :]
     query = "&".join(sorted(query.split("&"), key=lambda pair: pair.split("=", 1)))
     return f"{','.join(reversed(labels))}{port})/{'/'.join(segments)}{query and '?'}{query}"
 

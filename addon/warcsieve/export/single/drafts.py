@@ -26,7 +26,10 @@ def holds_other_work(path: Path, form: ExportFormat) -> bool:
 def _start_of(path: Path, member: str | None) -> bytes:
     if not member:
         with open(path, "rb") as file:
-            return file.read(limits.MIB)
+            start = file.read(limits.MIB)
+        with suppress(zlib.error):
+            return zlib.decompressobj(16 + zlib.MAX_WBITS).decompress(start, limits.MIB)
+        return start
     import zipfile
 
     try:
@@ -36,14 +39,18 @@ def _start_of(path: Path, member: str | None) -> bytes:
         return b""
 
 
+def draft_of(path: Path) -> Path:
+    """The name is fixed, so the next export clears away what a killed one left."""
+    return path.with_name(f".{path.name[:60]}.warcsieve-draft")
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
-    """The draft's name is fixed, so the next export clears away what a killed one left."""
     if path.exists() and not path.is_file():
         raise UsageError(f"{path} is not a regular file; name the file to write")
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name[:60]}.warcsieve-draft")
+    draft = draft_of(path)
     with open(os.open(draft, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666), "r+b") as file:
         if not locking.lock_if_supported(file.fileno()):
             raise JobFailed(f"another export is writing {path}")
