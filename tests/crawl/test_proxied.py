@@ -1,21 +1,16 @@
 """The crawler's side of a crawl through the recording proxy."""
 
-from support.crawling import PNG, body_of, held, images, in_turn, links, verdict_on
+from support.crawling import (
+    PNG,
+    body_of,
+    crawl_through_proxy,
+    held,
+    images,
+    in_turn,
+    links,
+    verdict_on,
+)
 from support.origin import Raw, Reply
-from warcsieve.jobs import loop
-from warcsieve.jobs.core import open_session
-from warcsieve.jobs.crawling import crawl_with, proxied_fetcher
-from warcsieve.jobs.proxying import running_proxy
-from warcsieve.settings import JobSource
-
-
-async def crawl_through_proxy(**settings):
-    async with (
-        open_session(JobSource({"delay": 0, **settings}), "crawl", crawling=True) as session,
-        running_proxy(session, crawling=True) as proxy,
-        proxied_fetcher(session, proxy.host, proxy.port, proxy.ca_certificate, proxy.tickets) as f,
-    ):
-        return await crawl_with(session, f)
 
 
 def test_each_kind_of_outcome_reaches_the_crawler(serve, test_ca_file):
@@ -32,9 +27,7 @@ def test_each_kind_of_outcome_reaches_the_crawler(serve, test_ca_file):
     }
     site = serve(routes, tls=True)
     rules = ["-mime:video/* -*[>100]"]
-    summary = loop.run(
-        crawl_through_proxy(seeds=[site.url()], rules=rules, retries=1, trust_ca=test_ca_file)
-    )
+    summary = crawl_through_proxy(site.url(), rules=rules, retries=1, trust_ca=test_ca_file)
     assert held(site) == {"/": 200, "/a.png": 200, "/flaky": 200}
     assert body_of(site.url("/flaky")) == b"whole"
     assert (summary.tally.kept, summary.tally.refused, summary.tally.failed) == (3, 3, 2)

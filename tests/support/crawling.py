@@ -3,7 +3,8 @@
 from support.origin import Reply
 from warcsieve.archive import Archive
 from warcsieve.jobs import loop
-from warcsieve.jobs.crawling import run_crawl
+from warcsieve.jobs.core import open_session
+from warcsieve.jobs.crawling import crawl_with, proxied_fetcher, run_crawl
 from warcsieve.settings import JobSource
 
 PNG = Reply(b"\x89PNG\r\n\x1a\n" + bytes(40), "image/png")
@@ -12,6 +13,21 @@ PNG = Reply(b"\x89PNG\r\n\x1a\n" + bytes(40), "image/png")
 def crawl(*seeds, config=None, watcher=None, **settings):
     source = JobSource({"seeds": list(seeds), "delay": 0, **settings}, config)
     return loop.run(run_crawl(source, [watcher] if watcher else []))
+
+
+def crawl_through_proxy(*seeds, **settings):
+    from warcsieve.jobs.proxying import running_proxy
+
+    async def run():
+        source = JobSource({"seeds": list(seeds), "delay": 0, **settings})
+        async with (
+            open_session(source, "crawl", crawling=True) as session,
+            running_proxy(session, crawling=True) as p,
+            proxied_fetcher(session, p.host, p.port, p.ca_certificate, p.tickets) as fetcher,
+        ):
+            return await crawl_with(session, fetcher)
+
+    return loop.run(run())
 
 
 def links(*targets):

@@ -69,7 +69,7 @@ class Crawler:
         self._planner = Planner(
             context, self._scheduler, self._intake, agent, robots, fetcher, scanner
         )
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._tasks: dict[asyncio.Task[None], tuple[Lease, Need]] = {}
         self._chores: list[Iterator[None]] = []
         self._started = time.monotonic()
         self._downloads = self._spent.downloads
@@ -93,7 +93,7 @@ class Crawler:
         context, loop = self._context, asyncio.get_running_loop()
         context.on_reload(self._reloaded)
         context.recorder.observe(self._count_errors)
-        stopped = asyncio.create_task(self._stop_when_told())
+        helpers = [loop.create_task(self._stop_when_told()), loop.create_task(self._make_way())]
         seconds = context.job.crawl.max_time
         deadline = (
             loop.call_later(seconds - self._spent.seconds, self._stop, "max_time")
@@ -106,9 +106,9 @@ class Crawler:
         finally:
             if deadline:
                 deadline.cancel()
-            for task in (stopped, *self._tasks):
+            for task in (*helpers, *self._tasks):
                 task.cancel()
-            await asyncio.wait([stopped, *self._tasks])
+            await asyncio.wait([*helpers, *self._tasks])
             await self._robots.close()
         if context.writer.failure:
             raise context.writer.failure
@@ -199,14 +199,14 @@ class Crawler:
                 self._scheduler.put_back(lease)
                 return
             self._downloads += operation.need is Need.DOWNLOAD and not lease.attempts
-            self._scheduler.begin_request(lease.queue, exclusive=operation.need is Need.EXCLUSIVE)
+            self._scheduler.begin_request(lease, exclusive=operation.need is Need.EXCLUSIVE)
         # A request takes its host's turn at once, so that the scheduler sees the delay begin.
         task = asyncio.Task(
             self._perform(lease, operation),
             loop=asyncio.get_running_loop(),
             eager_start=operation.need is not Need.NONE,
         )
-        self._tasks.add(task)
+        self._tasks[task] = lease, operation.need
         task.add_done_callback(self._finished)
 
     def _limit_reached(self, lease: Lease) -> str | None:
@@ -223,7 +223,7 @@ class Crawler:
                 rest: Work | None = await operation.work()
             finally:
                 if operation.need is not Need.NONE:
-                    self._scheduler.end_request(lease.queue)
+                    self._scheduler.end_request(lease)
             while rest:
                 rest = await rest()
         except CeilingReached:
@@ -235,13 +235,29 @@ class Crawler:
             self._planner.failures.fail(lease, f"internal error: {error!r}", None)
 
     def _finished(self, task: asyncio.Task[None]) -> None:
-        self._tasks.discard(task)
+        del self._tasks[task]
         self._scheduler.changed.set()
         if self._planner.login_watch.lapsed_at and not self._stop_at_once:
             self._stopped_by = "login"
         if not task.cancelled() and (error := task.exception()):
             self._context.writer.fail(error)
             self._stop("signal")
+
+    async def _make_way(self) -> None:
+        """Puts a slow download back, to go on later, when such have taken every connection."""
+        while True:
+            await asyncio.sleep(1)
+            if not (in_the_way := self._scheduler.in_the_way()):
+                continue
+            tasks = {lease: t for t, (lease, need) in self._tasks.items() if need is Need.DOWNLOAD}
+            if lease := next(filter(tasks.__contains__, in_the_way), None):
+                self._interrupt(lease, tasks[lease])
+
+    def _interrupt(self, lease: Lease, task: asyncio.Task[None]) -> None:
+        log.info("%s: making way for another host", lease.entry.url)
+        lease.excused += 1
+        task.add_done_callback(lambda _: self._scheduler.put_back(lease))
+        task.cancel()
 
     async def _stop_when_told(self) -> None:
         await self._context.stop.wait()
@@ -260,6 +276,7 @@ class Crawler:
         if login_watch.lapsed_at:
             login_watch.ask_again()
         left = sum(self._frontier.queue_lengths().values()) + self._intake.unsettled
+        left += sum(1 for _ in self._frontier.in_state(UrlState.POSTPONED))
         problem = None if self._stopped_by == "signal" else seed_problem(context, self._frontier)
         if self._stopped_by == "login":
             problem = (

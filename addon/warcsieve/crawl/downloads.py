@@ -104,7 +104,7 @@ class Downloader:
         if entry.seed and entry.via and lease.attempts == 1:
             self._warn_of_lost_login(entry.via, entry.url)
         try:
-            outcome = await self._fetcher.fetch(self._order(lease, held))
+            outcome = await self._fetcher.fetch(self._download_for(lease, held))
         except (FetchError, AddressRefused) as error:
             return self._failures.error(lease, error, held)
         cookies = self._walls.learn_cookies(entry, outcome.response) if outcome.response else set()
@@ -122,7 +122,7 @@ class Downloader:
             advice = "to send them there, give that address as the seed"
             log.warning("%s leads to %s, which gets no login or headers; %s", seed, target, advice)
 
-    def _order(self, lease: Lease, held: Capture | None) -> Download:
+    def _download_for(self, lease: Lease, held: Capture | None) -> Download:
         entry = lease.entry
         request = self._requests.build(
             entry.url,

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from warcsieve import urls
 from warcsieve.archive.frontier import FrontierEntry, UrlKind, UrlState
+from warcsieve.crawl.fetching.partial_files import CutDownload
 from warcsieve.crawl.fetching.politeness import backoff
 from warcsieve.crawl.fetching.requests import http_advice, needs_https
 from warcsieve.crawl.following import is_only_seed, report_failure
@@ -26,6 +27,9 @@ if TYPE_CHECKING:
     from warcsieve.http.messages import Response
 
 log = logging.getLogger(__name__)
+
+# So many attempts that got further than those before them do not count as retries.
+_CONTINUATIONS = 100
 
 
 def status_text(response: Response) -> str:
@@ -53,7 +57,7 @@ class FailureHandler:
         return bool(robots and robots.status)
 
     def may_retry(self, lease: Lease) -> bool:
-        return lease.attempts <= self._context.job.crawl.retries
+        return lease.attempts - lease.excused <= self._context.job.crawl.retries
 
     def error(
         self, lease: Lease, error: FetchError | AddressRefused, held: Capture | None
@@ -61,8 +65,15 @@ class FailureHandler:
         wrong_guess = self.has_other_scheme(lease.entry) and not self._has_answered(lease.entry)
         if isinstance(error, AddressRefused) or wrong_guess:
             return self.unreachable(lease, error, held)
+        if error.transient and lease.queue.host.is_resting and lease.entry.kind is UrlKind.FILE:
+            # Other URLs get their turn. This one fails if the host is given up by then.
+            self._intake.settle(lease.entry, UrlState.POSTPONED)
+            return None
+        if isinstance(error, CutDownload) and error.kept > lease.kept_bytes:
+            lease.kept_bytes = error.kept
+            lease.excused += self._context.job.crawl.retries > 0 and lease.excused < _CONTINUATIONS
         if error.transient and self.may_retry(lease):
-            self._retry(lease, error.reason, backoff(lease.attempts))
+            self._retry(lease, error.reason, backoff(lease.attempts - lease.excused))
             return None
         return self.fail(lease, error.reason, held)
 
@@ -94,7 +105,12 @@ class FailureHandler:
         entry = lease.entry
         if status is None and needs_https(self._context.job, entry.url):
             reason = f"{reason}; {http_advice(entry.url)}"
-        if entry.kind not in (UrlKind.GUESSED_SITEMAP, UrlKind.GUESS):
+        if reason == lease.queue.host.given_up and lease.queue.host.is_resting:
+            if lease.queue.host.passes_over(entry.url):
+                self._intake.settle(entry, UrlState.POSTPONED)
+                return None
+            self._context.recorder.record_failure(candidate_of(entry), reason)  # It is said once.
+        elif entry.kind not in (UrlKind.GUESSED_SITEMAP, UrlKind.GUESS):
             report_failure(self._context, entry, reason, status)
         if held and held.status < 400 and not is_only_seed(self._context, entry):
             return partial(self._follower.follow, entry, held, None, UrlState.FAILED, reason)

@@ -147,5 +147,6 @@ async def proxied_fetcher(
 
     authorization = basic_authorization(*login.split(":", 1)) if login else None
     proxy = HttpProxy(host, port, authorization=authorization)
-    with contextlib.closing(ProxiedFetcher(session.job, proxy, ca_file, tickets)) as fetcher:
+    fetcher = ProxiedFetcher(session.job, proxy, ca_file, tickets, session.recorder)
+    with contextlib.closing(fetcher):
         yield fetcher

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import asyncio
+from collections.abc import AsyncIterator
 from typing import TYPE_CHECKING
 
 from warcsieve.crawl.fetching.fetcher import Download, FetchResult
 from warcsieve.http.client import Client
 from warcsieve.http.dialer import Dialer, HttpProxy
+from warcsieve.http.errors import FetchError
 from warcsieve.http.tls import TlsPolicy
 from warcsieve.policy import Verdict
 
 if TYPE_CHECKING:
-    from warcsieve.capture import Recorder
+    from warcsieve.capture import Recorder, Recording
     from warcsieve.http.addresses import AddressGuard
-    from warcsieve.http.messages import Reply, Request
+    from warcsieve.http.messages import Reply, Request, Response
     from warcsieve.policy.job import Job
 
 
@@ -25,29 +28,66 @@ class DirectFetcher:
         self._recorder = recorder
 
     async def fetch(self, download: Download) -> FetchResult:
+        request = download.part.asking_for_rest(download.request)
         recording = self._recorder.begin(
             download.candidate, download.request, admitted_by=download.admitted_by
         )
         try:
-            async with self._client.open(download.request) as reply:
-                response = reply.response
+            async with self._client.open(request) as reply:
+                response, ip = reply.response, reply.connection.ip
+                if download.part.is_answered_in_part(response):
+                    return await record_joined(download, recording, response, reply.body(), ip)
                 if download.unwanted(response):
                     return FetchResult(response)
-                if not (verdict := recording.headers(response, reply.connection.ip)).accepted:
+                if not (verdict := recording.headers(response, ip)).accepted:
                     return FetchResult(response, refusal=verdict)
+                download.part.start(response)
                 async for piece in reply.body():
                     if refusal := recording.chunk(piece):
                         return FetchResult(response, refusal=refusal)
+                    download.part.add(piece)
                     await download.meter.count(len(piece))
-            result = await recording.finish()
+            return await _stored(recording, response)
         finally:
             recording.discard()
-        if isinstance(result, Verdict):
-            return FetchResult(response, refusal=result)
-        return FetchResult(response, capture=result)
 
     async def look_up(self, request: Request, limit: int) -> Reply:
         return await self._client.read(request, limit)
 
     def close(self) -> None:
         self._client.close()
+
+
+async def record_joined(
+    download: Download,
+    recording: Recording,
+    response: Response,
+    rest: AsyncIterator[bytes],
+    ip: str | None = None,
+) -> FetchResult:
+    """Adds the rest to a cut download, and stores both as the one 200 that was asked for."""
+    part = download.part
+    head = part.whole_head(response)
+    total = head.content_length or 0
+    if not (verdict := recording.headers(head, ip)).accepted:
+        return FetchResult(head, refusal=verdict)
+    async for piece in rest:
+        part.add(piece)
+        if not 0 < part.size <= total:
+            part.discard()
+            break
+        await download.meter.count(len(piece))
+    if part.size != total:
+        raise FetchError("the rest of a cut download did not end where the file does")
+    for piece in part.chunks():
+        if refusal := recording.chunk(piece):
+            return FetchResult(head, refusal=refusal)
+        await asyncio.sleep(0)
+    return await _stored(recording, head)
+
+
+async def _stored(recording: Recording, response: Response) -> FetchResult:
+    result = await recording.finish()
+    if isinstance(result, Verdict):
+        return FetchResult(response, refusal=result)
+    return FetchResult(response, capture=result)

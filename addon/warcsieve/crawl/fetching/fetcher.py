@@ -12,6 +12,8 @@ import time
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
+from warcsieve.crawl.fetching.partial_files import PartialFile
+
 if TYPE_CHECKING:
     from collections.abc import Callable
 
@@ -59,7 +61,8 @@ class Download:
     """An admitted URL and the complete request for it.
 
     A reply whose head is `unwanted` is not recorded: the crawler will deal with it, mostly by
-    asking again. The fetcher counts the body's bytes on `meter` as they arrive.
+    asking again. The fetcher counts the body's bytes on `meter` as they arrive, and
+    adds them to `part`, which may hold the start from an earlier attempt.
     """
 
     candidate: Candidate
@@ -67,6 +70,7 @@ class Download:
     unwanted: Callable[[Response], bool] = lambda _: False
     admitted_by: Verdict | None = None
     meter: Meter = field(default_factory=Meter)
+    part: PartialFile = field(default_factory=PartialFile)
 
 
 @dataclass(frozen=True, slots=True)

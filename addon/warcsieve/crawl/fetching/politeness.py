@@ -4,17 +4,21 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import logging
 import math
 import re
 import time
 from collections.abc import AsyncIterator
 from typing import TYPE_CHECKING
 
+from warcsieve import urls
 from warcsieve.http.cookies import http_date
 
 if TYPE_CHECKING:
     from warcsieve.crawl.context import Context
     from warcsieve.http.messages import Response
+
+log = logging.getLogger(__name__)
 
 BUSY_STATUSES = frozenset({429, 503})
 RETRY_STATUSES = BUSY_STATUSES | {408, 500, 502, 504, 520, 521, 522, 523, 524}
@@ -23,6 +27,12 @@ LONGEST_WAIT = 300
 # After a host says that it is busy, this many requests go one at a time.
 _CAUTIOUS_REQUESTS = 20
 _LONG_REFUSALS = 3
+# A host is rested when this many different URLs in a row get no answer, and at last given up.
+_SILENT_URLS = 6
+_RESTS = 3
+_LAST_TRIES = 5
+_SPOT_CHECKS = (8, 64, 512)
+_SILENT = "the host has stopped answering; the next run tries again"
 
 
 def backoff(attempts: int) -> float:
@@ -41,10 +51,15 @@ def busy_wait(response: Response, attempts: int) -> float:
     return 2 * backoff(attempts)
 
 
+def _part_of(url: str) -> str:
+    """The part of its site that a URL is in: the first segment of its path, without numbers."""
+    return re.sub("[0-9]+", "", urls.path(url).split("/")[1])
+
+
 class Politeness:
     """Towards one host and port. Every request to it is made within `turn`."""
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, authority: str) -> None:
         self.crawl_delay: float = 0
         self._context = context
         self._line = asyncio.Lock()
@@ -54,20 +69,60 @@ class Politeness:
         self._paused_until = -math.inf
         self._cautious = 0
         self._long_refusals = 0
+        self._authority = authority
+        # Since the host last answered:
+        self._unanswered: set[str] = set()
+        self._passed_over: set[str] = set()
+        self._silent_rounds = 0
+
+    @property
+    def is_resting(self) -> bool:
+        """Whether it seems to have stopped answering, and gets only a request now and then."""
+        return self._silent_rounds > 0
 
     @property
     def concurrency(self) -> int:
-        return 1 if self._cautious else self._context.job.crawl.concurrency
+        return 1 if self._cautious or self.is_resting else self._context.job.crawl.concurrency
 
     @property
     def given_up(self) -> str | None:
         """Why the host gets no more requests in this run, if so."""
         if self._long_refusals >= _LONG_REFUSALS:
             return "the host has asked for a long break"
-        return None
+        return _SILENT if self._silent_rounds > _RESTS else None
 
     def refusal_of(self, url: str) -> str | None:
+        """A stretch of pages that hang must not cost a site the rest, so a few more are tried."""
+        if _RESTS < self._silent_rounds <= _RESTS + _LAST_TRIES and url not in self._passed_over:
+            is_elsewhere = _part_of(url) not in map(_part_of, self._unanswered)
+            if is_elsewhere or len(self._passed_over) in _SPOT_CHECKS:
+                self._passed_over.add(url)
+                return None
         return self.given_up
+
+    def passes_over(self, url: str) -> bool:
+        """Whether a URL of a silent host is to wait for the end, in case a last try succeeds."""
+        is_new = url not in self._passed_over
+        self._passed_over.add(url)
+        return is_new
+
+    def note_answer(self) -> None:
+        self._unanswered.clear()
+        self._passed_over.clear()
+        self._silent_rounds = 0
+
+    def note_silence(self, url: str, was_resting: bool) -> None:
+        """`was_resting` is as it stood when the request began."""
+        self._unanswered.add(url)
+        if len(self._unanswered) < _SILENT_URLS or (self.is_resting and not was_resting):
+            return
+        self._silent_rounds += 1
+        if self._silent_rounds <= _RESTS:
+            seconds = self._context.job.network.timeout / 2 ** (_RESTS - self._silent_rounds)
+            log.warning("%s does not answer; resting it for %g s", self._authority, seconds)
+            self.pause(seconds)
+        elif self._silent_rounds == _RESTS + 1:
+            log.warning("%s: %s", self._authority, _SILENT)
 
     def seconds_to_wait(self) -> float:
         job = self._context.job

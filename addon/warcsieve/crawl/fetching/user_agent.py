@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import functools
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from warcsieve import limits, urls
 from warcsieve.crawl.fetching.fetcher import Meter
+from warcsieve.crawl.fetching.partial_files import CutDownload, PartialFiles
 from warcsieve.crawl.fetching.politeness import Politeness
 from warcsieve.crawl.fetching.requests import Requests
+from warcsieve.http.errors import FetchError
 from warcsieve.policy.guards import may_act
 
 if TYPE_CHECKING:
@@ -30,15 +33,34 @@ class UserAgent:
         self.meter = Meter(context.job.crawl.bandwidth, most and most + max(most, limits.MIB))
         self.requests = Requests(context.job, cookies)
         # By host and port.
-        self.host: Callable[[str], Politeness] = functools.cache(lambda _: Politeness(context))
+        self.host: Callable[[str], Politeness] = functools.cache(
+            functools.partial(Politeness, context)
+        )
         self._fetcher = fetcher
+        self._partial_files = PartialFiles(context.job.archive)
 
     def host_of(self, url: str) -> Politeness:
         return self.host(urls.authority(url))
 
     async def fetch(self, download: Download) -> FetchResult:
-        async with self.host_of(download.request.url).turn():
-            return await self._fetcher.fetch(download)
+        """Raises CutDownload if the next attempt can go on where this one ended."""
+        url = download.request.url
+        host = self.host_of(url)
+        async with host.turn():
+            was_resting = host.is_resting
+            with self._partial_files.of(download.request) as part:
+                try:
+                    result = await self._fetcher.fetch(replace(download, part=part))
+                except FetchError as error:
+                    if part.received:
+                        host.note_answer()
+                    elif error.transient:
+                        host.note_silence(url, was_resting)
+                    raise CutDownload(error, part.size) if part.size else error from None
+                host.note_answer()
+                if result.capture or result.refusal:
+                    part.discard()
+                return result
 
     async def look_up(self, request: Request, limit: int) -> Reply:
         async with self.host_of(request.url).turn():
