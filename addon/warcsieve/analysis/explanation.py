@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from warcsieve import urls
-from warcsieve.analysis.past import RecordedState, follow_seed_redirects
+from warcsieve.analysis.past import RecordedState, follow_seed_redirects, redirect_target
 from warcsieve.archive.queries import traffic
 from warcsieve.errors import UsageError
 from warcsieve.policy import Candidate, Policy, Step, Verdict, has_content
@@ -79,7 +79,8 @@ def why(
         # A link is at least one step from a seed.
         depth = last.depth if last else int(bool(job.seeds) and not embedded)
     action = recorded_action(last.stage, last.rule) if last else None
-    candidate = replace(candidate, depth=depth or 0, action=action)
+    redirected = bool(archive and candidate.via and redirect_target(archive.latest(candidate.via)))
+    candidate = replace(candidate, depth=depth or 0, action=action, redirected=redirected)
     recorded_size, recorded_mime = _recorded_content(history, captures)
     size = recorded_size if size is None else size
     mime = mime or recorded_mime

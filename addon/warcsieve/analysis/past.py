@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from warcsieve import limits, urls
+from warcsieve.archive.queries.moves import seed_moves
 from warcsieve.archive.removals import Removals
 from warcsieve.http.messages import REDIRECT_STATUSES
 from warcsieve.policy import Policy, Robots
@@ -51,9 +52,10 @@ def redirect_target(capture: Capture | None) -> str | None:
 
 def follow_seed_redirects(policy: Policy, archive: Archive) -> None:
     """Moves the scope as the crawl did."""
+    moves = seed_moves(archive)
     for url in policy.job.seeds:
         for _ in range(limits.REDIRECTS):
-            target = redirect_target(archive.latest(url))
+            target = redirect_target(archive.latest(url)) or moves.get(url)
             if target is None:
                 break
             policy.seed_redirected(url, target)

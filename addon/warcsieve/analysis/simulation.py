@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from warcsieve.analysis.comparison import IdleRule
 from warcsieve.analysis.past import RecordedState, follow_seed_redirects
+from warcsieve.archive.queries.moves import redirecting_urls
 from warcsieve.policy import Candidate, FilterKind, Policy, Robots, Verdict, has_content
 from warcsieve.policy.gates import UNKNOWN_TYPE, Gates
 from warcsieve.policy.guards import recorded_action
@@ -38,6 +39,7 @@ class Simulation:
         self._archive = archive
         self._job = job
         self._budgets = budgets
+        self._redirecting = redirecting_urls(archive)
         self._runs = {run.id: run for run in archive.runs()}
         self._deciders: set[tuple[str | None, str | None]] = set()
         self._by_run: dict[tuple[int, int], Policy] = {}
@@ -75,6 +77,8 @@ class Simulation:
             return Verdict(False, visit.stage, visit.rule, visit.source)
         if visit.status is None or not has_content(visit.status):
             return verdict
+        if refusal := policy.gates.judge_handed_over(candidate, visit.mime):
+            return refusal
         if visit.size is not None and (policy.gates.has_size_rules or _has_ceiling(policy)):
             verdict = policy.judge_size(candidate, visit.size, visit.mime)
             self._deciders.add((verdict.rule, verdict.source))
@@ -133,7 +137,14 @@ class Simulation:
 
     def _candidate(self, visit: UrlHistory) -> Candidate:
         seed, action = visit.seed and not self._job.seeds, recorded_action(visit.stage, visit.rule)
-        return Candidate(visit.url, visit.depth, visit.embedded, seed, action=action)
+        return Candidate(
+            visit.url,
+            visit.depth,
+            visit.embedded,
+            seed,
+            action=action,
+            redirected=visit.via in self._redirecting,
+        )
 
 
 def _has_ceiling(policy: Policy) -> bool:

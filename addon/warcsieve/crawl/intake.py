@@ -68,7 +68,13 @@ class Referral(NamedTuple):
 
 def candidate_of(entry: FrontierEntry) -> Candidate:
     return Candidate(
-        entry.url, entry.depth, entry.embedded, entry.seed, entry.via, action=entry.action
+        entry.url,
+        entry.depth,
+        entry.embedded,
+        entry.seed,
+        entry.via,
+        action=entry.action,
+        redirected=entry.redirects > 0,
     )
 
 

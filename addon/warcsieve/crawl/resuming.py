@@ -41,7 +41,7 @@ def mend(context: Context, frontier: Frontier, *, retry_failed: bool) -> None:
         context.policy.charge(candidate_of(entry))
         frontier.put([entry])
     for seed in frontier.seeds():
-        if seed.via and not seed.redirects:  # The other scheme of a seed that was typed without.
+        if seed.via and _has_moved_without_redirect(frontier.get(seed.via), seed):
             context.policy.seed_redirected(seed.via, seed.url)
         _replay_redirects(context, frontier, seed)
 
@@ -56,6 +56,13 @@ def seeds_that_set_cookies(context: Context, frontier: Frontier) -> list[Frontie
         and (held := writer.latest(seed.url))
         and writer.response(held).headers.get("set-cookie")
     ]
+
+
+def _has_moved_without_redirect(old: FrontierEntry | None, new: FrontierEntry) -> bool:
+    """To the other scheme, if it was typed without one, or by a page that is only a refresh."""
+    return not new.redirects or bool(
+        old and old.status not in REDIRECT_STATUSES and old.visits == 1
+    )
 
 
 def _replay_redirects(context: Context, frontier: Frontier, seed: FrontierEntry) -> None:

@@ -100,11 +100,20 @@ class Site:
             if location := self.redirects.get(held):
                 url = location.partition("#")[0]
                 fragment = urls.fragment_of(location) if "#" in location else fragment
+            elif twin := self._held_twin(url):
+                url = twin
             elif url.startswith("http:"):
                 url = "https" + url[4:]  # Browsers upgrade some requests before any is sent.
             else:
                 break
         return None
+
+    def _held_twin(self, url: str) -> str | None:
+        """A crawl fetches a page under one of the site's two names, with `www.` or without."""
+        if url.startswith("http:") and f"https{url[4:]}" in self.files:
+            return None
+        twins = map(self._as_held, urls.www_twins(url))
+        return next((twin for twin in twins if twin in self.files or twin in self.redirects), None)
 
     def _as_held(self, url: str) -> str:
         if not (has_secret(url) or REDACTED in url):

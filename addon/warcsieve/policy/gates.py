@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
+from warcsieve import urls
 from warcsieve.http.messages import REDIRECT_STATUSES, has_body
+from warcsieve.media import is_page
 from warcsieve.policy.matching import PatternIndex, forms_of
 from warcsieve.policy.rules import Rule
 from warcsieve.policy.scope import Scope
@@ -24,6 +27,11 @@ _OUT_OF_SCOPE = Verdict(
 _OUT_OF_SCOPE_AT_SIZE = Verdict(
     False, Stage.SIZE, reason="no rule matches at its size, and it is out of the seeds' scope"
 )
+_HANDED_OVER = Verdict(True, reason="no rule matches, and an accepted link redirects to this file")
+_PAGE_OUT_OF_SCOPE = Verdict(
+    False, Stage.MIME, reason="no rule matches, and it is a page out of the seeds' scope"
+)
+_PAGE_NAME = re.compile(r"\.[sx]?html?$", re.I)
 _NO_MIME_RULE = Verdict(True, reason="no mime: rule matches")
 
 
@@ -76,6 +84,13 @@ class Gates:
         verdict = _SEED if self.is_seed(candidate) else self._judge_scope(candidate)
         return verdict if verdict.accepted else _OUT_OF_SCOPE_AT_SIZE
 
+    def judge_handed_over(self, candidate: Candidate, mime: str | None) -> Verdict | None:
+        """A redirect may lead out of the scope to a file. This refuses a page that comes so."""
+        is_wrong = candidate.redirected and is_page(mime or "")
+        return (
+            _PAGE_OUT_OF_SCOPE if is_wrong and self.judge_url(candidate) is _HANDED_OVER else None
+        )
+
     def size_limit(self, candidate: Candidate) -> int | None:
         """The largest size that is accepted: None if there is no largest, and -1 if none is."""
         if not self.has_size_rules:
@@ -127,7 +142,20 @@ class Gates:
             return _NO_SEEDS
         if candidate.url in self.scope:
             return _IN_SCOPE
-        return _REQUISITE if candidate.embedded and self._requisites else _OUT_OF_SCOPE
+        if candidate.embedded:
+            return _REQUISITE if self._requisites else _OUT_OF_SCOPE
+        return (
+            _HANDED_OVER
+            if candidate.redirected and self._may_be_file(candidate.url)
+            else _OUT_OF_SCOPE
+        )
+
+    def _may_be_file(self, url: str) -> bool:
+        """Storage hosts name files by bare keys. On the seeds' own site, such a name is a page."""
+        name = urls.path(url).rpartition("/")[2]
+        if not name or _PAGE_NAME.search(name):
+            return False
+        return "." in name or "?" in url or not self.scope.has_site_of(url)
 
     def _size_gate_rules(self, candidate: Candidate) -> Iterator[Rule]:
         rules = self.rules_matching_url(candidate)

@@ -99,6 +99,8 @@ class Policy:
             return removal
         if not has_content(status):
             return _NO_CONTENT
+        if refusal := self.gates.judge_handed_over(candidate, _media_type(mime)):
+            return refusal
         if size is None and self.gates.size_limit(candidate) == -1:
             size = 0
         by_size = None if size is None else self.judge_size(candidate, size, mime)
@@ -158,7 +160,8 @@ class Policy:
         ]:
             steps.append(Step(Stage.SIZE, None, f"the size decides {' '.join(reversed(pending))}"))
         if mime is not None:
-            steps.append(Step(Stage.MIME, self.gates.explain_mime(_media_type(mime))))
+            refusal = self.gates.judge_handed_over(candidate, _media_type(mime))
+            steps.append(Step(Stage.MIME, refusal or self.gates.explain_mime(_media_type(mime))))
         elif any(rule.is_mime for rule in self.job.rules):
             steps.append(Step(Stage.MIME, None, "the type decides the mime: rules"))
         return steps

@@ -42,6 +42,7 @@ class Candidate:
     via: str | None = None
     written: str | None = None
     action: str | None = None  # The sign, other than in the URL, that asking for it acts.
+    redirected: bool = False  # `via` is no page that links to it, but a redirect.
 
 
 @dataclass(frozen=True, slots=True)
