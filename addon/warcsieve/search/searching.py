@@ -7,18 +7,20 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
-from warcsieve import limits
-from warcsieve.archive.side_files.search_index import SearchIndex, with_search_index
-from warcsieve.archive.stand_ins import table
+from warcsieve import limits, media
+from warcsieve.archive.secrets.redaction import redact_url
+from warcsieve.archive.side_files.search_index import Indexing, SearchIndex, with_search_index
 from warcsieve.errors import ArchiveError
 from warcsieve.search import words
-from warcsieve.search.pages import may_be_page, read_page
+from warcsieve.search.pages import read_page
+from warcsieve.search.snippets import Marks, snippet_of
 
 if TYPE_CHECKING:
     from warcsieve.archive import Archive, Capture
 
 _log = logging.getLogger(__name__)
 _INDEXED_BYTES = 8 * limits.MIB
+_UNREAD_TYPES = ("text/css", "text/javascript", "font/")
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,10 +28,11 @@ class Hit:
     """Title and snippet are plain text from the web: escape them. `marks` index the snippet."""
 
     url: str
+    readable_url: str
     title: str
     captured_at: str
     snippet: str
-    marks: tuple[tuple[int, int], ...]
+    marks: Marks
 
     def as_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -44,26 +47,32 @@ def search(
     history: bool = False,
 ) -> list[Hit]:
     """The pages that have all the words, best first. With `history`, their earlier versions too."""
-    if (expression := words.match_expression(typed)) is None:
+    if not (phrases := words.phrases_of(typed)):
         return []
 
-    def text_of(capture: Capture) -> tuple[str, str] | None:
+    def text_of(capture: Capture) -> tuple[str, str]:
         try:
             page = read_page(archive, capture, _INDEXED_BYTES)
         except ArchiveError as error:
-            _log.warning("%s is left out of the search: %s", capture.url, error)
-            return None
-        return page and (words.indexable(page.title), words.indexable(page.text))
-
-    def is_wanted(capture: Capture) -> bool:
-        return may_be_page(capture) and not table.kind_of(archive.db, capture)
+            _log.warning("the text of %s is left out of the search: %s", capture.url, error)
+            return "", ""
+        return (words.tidied(page.title), words.tidied(page.text)) if page else ("", "")
 
     def ask(index: SearchIndex) -> list[Hit]:
-        index.catch_up(is_wanted, text_of, progress)
-        rows = index.matches(expression, limit, history, words.MARK_START, words.MARK_END)
+        index.catch_up(Indexing(_is_wanted, text_of, _searchable), progress)
         return [
-            Hit(url, words.readable(title), date, *words.split_marks(snippet))
-            for url, date, title, snippet in rows
+            Hit(url, words.readable_url(redact_url(url)), title, date, *snippet_of(text, phrases))
+            for url, date, title, text in index.matches(phrases, limit, history)
         ]
 
     return with_search_index(archive, ask)
+
+
+def _is_wanted(capture: Capture) -> bool:
+    """A file without text is found by its URL, unless it only serves a page's looks or works."""
+    return not media.canonical_type(capture.mime or "").startswith(_UNREAD_TYPES)
+
+
+def _searchable(url: str, title: str, text: str) -> tuple[str, str, str, str]:
+    address = words.folded(words.tidied(words.readable_url(redact_url(url))))
+    return words.folded(title), words.folded(text), address.split("/", 3)[-1], address

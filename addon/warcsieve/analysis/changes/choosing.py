@@ -6,7 +6,13 @@ from warcsieve import dates
 from warcsieve.analysis.changes.versions import Comparer
 from warcsieve.archive import Archive, Capture
 from warcsieve.archive.model import Run
-from warcsieve.archive.queries.changes import numbered_run, pick_runs, run_before, same_site
+from warcsieve.archive.queries.changes import (
+    numbered_run,
+    pick_runs,
+    run_before,
+    runs_by_date,
+    same_site,
+)
 from warcsieve.errors import JobFailed, UsageError
 
 # A run's number, or a date as it was typed.
@@ -25,7 +31,7 @@ class ChosenVersions(NamedTuple):
 
 def runs_to_compare(archive: Archive, old: When, new: When) -> list[tuple[Run | None, Run]]:
     """A pair for each site. A run's number names that run's site alone."""
-    runs = archive.runs()
+    runs = runs_by_date(archive)
     start, end = _read(runs, old), _read(runs, new)
     if not runs:
         raise UsageError(f"{archive.path} has no runs yet")
@@ -38,20 +44,20 @@ def runs_to_compare(archive: Archive, old: When, new: When) -> list[tuple[Run | 
         if isinstance(end, str):
             end = ([run for run in until_end if same_site(run, start)] or until_end)[-1]
         return [pick_runs(archive, start.id, end.id if end else None)]
-    if start and until_start[-1].id >= until_end[-1].id:
+    if start and len(until_start) >= len(until_end):
         raise UsageError(f"no run began after {old}" + (f" and by {new}" if new else ""))
 
     def pair(later: Run) -> tuple[Run | None, Run]:
-        return run_before(archive, [run for run in until_start if run.id < later.id], later), later
+        return run_before(archive, until_start[: runs.index(later)], later), later
 
     earlier, last = pair(until_end[-1])
     if isinstance(end, Run) or (last.kind != "crawl" and not start):
         return [(earlier, last)]
     # One command updates all the sites of an archive, each in a run of its own.
-    since = until_start[-1].id if start else earlier.id if earlier else 0
+    since = len(until_start) if start else runs.index(earlier) + 1 if earlier else 0
     latest = [last]
-    for run in reversed(until_end):
-        if run.id > since and run.kind == "crawl" and not any(same_site(run, r) for r in latest):
+    for run in reversed(until_end[since:]):
+        if run.kind == "crawl" and not any(same_site(run, r) for r in latest):
             latest.append(run)
     return [pair(run) for run in reversed(latest)]
 
@@ -60,24 +66,24 @@ def versions_to_compare(
     comparer: Comparer, urls: list[str], old: When, new: When
 ) -> ChosenVersions:
     """Of the first of `urls` that is held. By default its last capture, and the one before."""
-    runs = comparer.archive.runs()
+    runs = runs_by_date(comparer.archive)
     start, end = _read(runs, old), _read(runs, new)
     if isinstance(start, Run) and isinstance(end, Run):
         pick_runs(comparer.archive, start.id, end.id)
     if not (versions := next(filter(None, map(comparer.versions, urls)), None)):
         raise JobFailed(f"the archive has no copy of {urls[0]}; `warcsieve why` says why")
-    if not (until_end := _captures_until(versions, end)):
+    if not (until_end := _captures_until(versions, runs, end)):
         raise JobFailed(f"{urls[0]} was first captured in run {versions[0].run_id}, after {new}")
     after = until_end[-1]
     if start:
-        earlier = _captures_until(versions, start)
+        earlier = _captures_until(versions, runs, start)
         if len(earlier) > len(until_end):
             raise UsageError(f"{old} is not earlier than {new}")
     else:
-        earlier = [each for each in until_end if each.run_id < after.run_id] or until_end[:-1]
+        earlier = [each for each in until_end if each.run_id != after.run_id] or until_end[:-1]
     before = earlier[-1] if earlier else None
     own = numbered_run(runs, after.run_id)
-    later = [run for run in _runs_until(runs, end) if run.id > own.id and same_site(run, own)]
+    later = [run for run in _runs_until(runs, end)[runs.index(own) + 1 :] if same_site(run, own)]
     caveats = []
     if later:
         caveats.append(f"Run {later[-1].id} has no good copy; the last is that of run {own.id}.")
@@ -105,11 +111,14 @@ def _read(runs: list[Run], typed: When) -> Run | str | None:
 
 def _runs_until(runs: list[Run], limit: Run | str | None) -> list[Run]:
     if isinstance(limit, Run):
-        return [run for run in runs if run.id <= limit.id]
+        return runs[: runs.index(limit) + 1]
     return [run for run in runs if limit is None or run.started_at <= limit]
 
 
-def _captures_until(captures: list[Capture], limit: Run | str | None) -> list[Capture]:
+def _captures_until(
+    captures: list[Capture], runs: list[Run], limit: Run | str | None
+) -> list[Capture]:
     if isinstance(limit, Run):
-        return [capture for capture in captures if capture.run_id <= limit.id]
+        ids = {run.id for run in _runs_until(runs, limit)}
+        return [capture for capture in captures if capture.run_id in ids]
     return [capture for capture in captures if limit is None or capture.captured_at <= limit]

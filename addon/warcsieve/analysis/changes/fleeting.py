@@ -95,7 +95,7 @@ def only_versions_differ(old: str, new: str) -> bool:
 
 def with_clocks_stopped(old: str, then: datetime, new: str, now: datetime) -> str:
     """The new text, with the old one's date and time wherever both show those of their visit."""
-    earlier = _STAMP.findall(old)
+    earlier: list[str] = _STAMP.findall(old)
     if not (clocks := [(stamp, zones) for stamp in earlier if (zones := _zones_of(stamp, then))]):
         return new
     unchanged = set(earlier)

@@ -2,7 +2,6 @@
 
 import re
 from collections import defaultdict
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from itertools import takewhile
@@ -196,10 +195,12 @@ class Comparer:
 
     def _identity(self, url: str, embedded: bool, page: Capture) -> str:
         """An embedded file is the same under any name, and a linked file under any query."""
-        with suppress(IndexError):
-            copy = [each for each in answers(self.archive, url) if each.run_id <= page.run_id][-1]
-            if copy.status == 200 and not media.is_page(copy.mime):
-                return copy.digest if embedded else f"{url.partition('?')[0]} {copy.digest}"
+        copy = None
+        for each in answers(self.archive, url):
+            if each.run_id == page.run_id or each.captured_at < page.captured_at:
+                copy = each
+        if copy and copy.status == 200 and not media.is_page(copy.mime):
+            return copy.digest if embedded else f"{url.partition('?')[0]} {copy.digest}"
         return url
 
 

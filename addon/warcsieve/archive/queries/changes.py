@@ -23,10 +23,11 @@ ABSENT = (404, 410)
 _TELLING = f"""method = 'GET' AND {GENUINE}
     AND (status BETWEEN 200 AND 399 AND status != 304 OR status IN (404, 410))"""
 _SPELT_SO = "url IN (SELECT value FROM json_each(?))"
+_UNTIL_OLD = "run_id IN (SELECT value FROM json_each(:past))"
 _IN_RUNS = "run_id IN (SELECT value FROM json_each(:runs))"
 # Leaves out the many URLs that both runs got, and that have only ever given one answer.
 _MAY_HAVE_CHANGED = f"""
-    SELECT url FROM captures WHERE (run_id <= :old OR run_id = :new) AND {_TELLING} GROUP BY url
+    SELECT url FROM captures WHERE ({_UNTIL_OLD} OR run_id = :new) AND {_TELLING} GROUP BY url
     HAVING (max(run_id = :new) OR :tells_losses AND max({_IN_RUNS})) AND NOT (
         max(run_id = :old) AND max(run_id = :new) AND max(status) != 206
         AND min(status) = max(status) AND min(digest) = max(digest)
@@ -95,6 +96,11 @@ class Unchecked(NamedTuple):
     obstacle: Obstacle
 
 
+def runs_by_date(archive: Archive) -> list[Run]:
+    """A run that came from another archive has a later number than its date suggests."""
+    return sorted(archive.runs(), key=lambda run: (run.started_at, run.id))
+
+
 def same_site(one: Run, other: Run) -> bool:
     shares_seeds = one.seeds == other.seeds or not set(one.seeds).isdisjoint(other.seeds)
     return one.kind == other.kind and shares_seeds
@@ -111,18 +117,18 @@ def pick_runs(
     archive: Archive, old: int | None = None, new: int | None = None
 ) -> tuple[Run | None, Run]:
     """By default the last run, and the one before it that went over the same site."""
-    runs = archive.runs()
+    runs = runs_by_date(archive)
     earlier, later = (None if n is None else numbered_run(runs, n) for n in (old, new))
     if not runs:
         raise UsageError(f"{archive.path} has no runs yet")
     if earlier:
-        again = [run for run in runs if run.id > earlier.id and same_site(run, earlier)]
-        later = later or (again or runs)[-1]
-        if earlier.id >= later.id:
+        since = runs[runs.index(earlier) + 1 :]
+        later = later or ([run for run in since if same_site(run, earlier)] or runs)[-1]
+        if later not in since:
             raise UsageError(f"run {earlier.id} is not earlier than run {later.id}")
         return earlier, later
     later = later or runs[-1]
-    return run_before(archive, [run for run in runs if run.id < later.id], later), later
+    return run_before(archive, runs[: runs.index(later)], later), later
 
 
 def run_before(archive: Archive, earlier: list[Run], later: Run) -> Run | None:
@@ -131,7 +137,7 @@ def run_before(archive: Archive, earlier: list[Run], later: Run) -> Run | None:
         return alike[-1]
     if not earlier:
         return None
-    was_seen = (_last_answer(archive, seed, 0, earlier[-1].id) for seed in later.seeds)
+    was_seen = (_last_answer(archive, seed, [run.id for run in earlier]) for seed in later.seeds)
     return earlier[-1] if later.kind != "crawl" or any(was_seen) else None
 
 
@@ -142,10 +148,11 @@ def compare(archive: Archive, old: Run | None, new: Run) -> Iterator[Change]:
         "old": old.id if old else 0,
         "new": new.id,
         "tells_losses": _tells_losses(new),
+        "past": json.dumps(past.runs),
         "runs": json.dumps(past.recent),
     }
     for (url,) in archive.db.execute(_MAY_HAVE_CHANGED, values):
-        before, after = past.copy_of(url), _last_answer(archive, url, new.id, new.id)
+        before, after = past.copy_of(url), _last_answer(archive, url, [new.id])
         if after is None:
             if before and new_links.lost(url):
                 yield Change(ChangeKind.GONE, url, before, None)
@@ -184,7 +191,7 @@ def unchecked(
     missed.update(url for url, obstacle in met.items() if obstacle is not Obstacle.REFUSED)
     for url in sorted(missed):
         before = past.copy_of(url)
-        if before and not (_last_answer(archive, url, new.id, new.id) or new_links.lost(url)):
+        if before and not (_last_answer(archive, url, [new.id]) or new_links.lost(url)):
             yield Unchecked(before, met.get(url, Obstacle.NOT_REACHED))
 
 
@@ -204,35 +211,37 @@ class _Past:
 
     def __init__(self, archive: Archive, old: Run | None, new: Run) -> None:
         self._archive = archive
-        self._old_id = old.id if old else 0
-        site = [run for run in archive.runs() if run.id <= self._old_id and same_site(run, new)]
+        runs = runs_by_date(archive)
+        runs = runs[: runs.index(old) + 1] if old else []
+        self.runs = [run.id for run in runs]
+        site = [run for run in runs if same_site(run, new)]
         whole = [run for run in site if _tells_losses(run)]
-        self._last_whole = whole[-1] if whole else old
-        self._links = _Links(archive, self._last_whole)
+        last_whole = whole[-1] if whole else old
+        self._links = _Links(archive, last_whole)
+        self._older = set(self.runs[: runs.index(last_whole)] if last_whole else ())
         # The runs whose URLs the new one should get again.
-        self.current = [run.id for run in site if not whole or run.id >= whole[-1].id]
+        self.current = [run.id for run in (site[site.index(whole[-1]) :] if whole else site)]
+        if old and not site and not new.kind == old.kind == "crawl":
+            self.current = [old.id]
         # Those whose URLs may be gone. The last whole run may have failed to get to some.
-        self.recent = [self._old_id, *self.current, *(run.id for run in whole[-2:])]
-        if not site and old:
-            self.current = [old.id] if new.kind != "crawl" or old.kind != "crawl" else []
+        self.recent = [*self.runs[-1:], *self.current, *(run.id for run in whole[-2:])]
 
     def copy_of(self, url: str) -> Capture | None:
         """If the old run did not get to the URL, what was known before it still holds."""
-        copy = _last_answer(self._archive, url, 0, self._old_id)
+        copy = _last_answer(self._archive, url, self.runs)
         if copy is None or copy.status in ABSENT:
             return None
-        is_older = self._last_whole and copy.run_id < self._last_whole.id
-        return None if is_older and self._links.lost(url) else copy
+        return None if copy.run_id in self._older and self._links.lost(url) else copy
 
 
 def _tells_losses(run: Run) -> bool:
     return (run.kind, run.state) == ("crawl", "finished")
 
 
-def _last_answer(archive: Archive, url: str, first_run: int, last_run: int) -> Capture | None:
+def _last_answer(archive: Archive, url: str, run_ids: list[int]) -> Capture | None:
     # The plus keeps SQLite on the index of URLs.
-    where = f"{_SPELT_SO} AND +run_id BETWEEN ? AND ? AND {_TELLING}"
-    values = (json.dumps(archive.spellings(url)), first_run, last_run)
+    where = f"{_SPELT_SO} AND +run_id IN (SELECT value FROM json_each(?)) AND {_TELLING}"
+    values = (json.dumps(archive.spellings(url)), json.dumps(run_ids))
     return next(archive.select(where, values, "captured_at DESC, id DESC LIMIT 1"), None)
 
 
@@ -276,7 +285,7 @@ class _Links:
             if step in self._known:
                 lost = self._known[step]
                 break
-            if _last_answer(self._archive, step, self._run.id, self._run.id):
+            if _last_answer(self._archive, step, [self._run.id]):
                 lost = bool(trail)
                 break
             trail[step] = None

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import json
+import string
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, NamedTuple
+from urllib.parse import quote
 
 if TYPE_CHECKING:
     from warcsieve.archive.reader import Archive
@@ -42,6 +45,11 @@ _UNJUDGED = f"""
 _IS_ERROR = "(verdict = 'fail' OR coalesce(status, 0) >= 400)"
 _OUTCOMES = {"kept": "verdict = 'accept'", "refused": "verdict = 'refuse'", "errors": _IS_ERROR}
 OUTCOMES = tuple(_OUTCOMES)
+# A space or an accent is typed as itself, and escaped in a URL, in either case.
+_HAS_TEXT = """(instr(lower(url || ' ' || coalesce(rule, '')), lower(:text))
+    OR :spellings IS NOT NULL AND EXISTS (
+        SELECT 1 FROM json_each(:spellings) AS spelling WHERE instr(lower(url), spelling.value)
+    ))"""
 
 
 class Row(NamedTuple):
@@ -84,13 +92,21 @@ class Wanted:
     rule: str | None = None
 
 
+def _escaped_spellings(text: str) -> str | None:
+    cases = (text, text.lower(), text.upper(), text.title())
+    escaped = {quote(each, safe=string.punctuation).lower() for each in cases} - {text.lower()}
+    return (
+        json.dumps([*escaped, *(each.replace("%20", "+") for each in escaped)]) if escaped else None
+    )
+
+
 def rows(archive: Archive, wanted: Wanted, limit: int, before: int | None = None) -> list[Row]:
     """Newest first. `before` is the key of the last row of the previous page."""
     conditions = [
         condition
         for condition, value in (
             (_OUTCOMES.get(wanted.outcome or "", "1"), wanted.outcome),
-            ("instr(lower(url || ' ' || coalesce(rule, '')), lower(:text))", wanted.text),
+            (_HAS_TEXT, wanted.text),
             (f"{_HOST} = :host", wanted.host),
             ("coalesce(mime, '') = :mime", wanted.mime),
             ("coalesce(stage, '') = :stage", wanted.stage),
@@ -100,6 +116,7 @@ def rows(archive: Archive, wanted: Wanted, limit: int, before: int | None = None
     ]
     where = " AND ".join(conditions) or "1"
     values = asdict(wanted) | {"before": _UNJUDGED_KEYS if before is None else before}
+    values["spellings"] = _escaped_spellings(wanted.text or "")
     found: list[Row] = []
     for table in (_JUDGED, _UNJUDGED):
         # The conditions name the result's columns, which SQLite allows in WHERE.

@@ -1,107 +1,116 @@
 """The full-text index. It is a file of its own, which can be deleted at any time."""
 
 import sqlite3
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from pathlib import Path
+from typing import NamedTuple
 
-from sqlite_utils import Database
-
-from warcsieve.archive import index, schema
 from warcsieve.archive.model import Capture
 from warcsieve.archive.reader import Archive
 from warcsieve.archive.stand_ins import table
 from warcsieve.errors import ArchiveError
 
 FILE = "search.sqlite"
-_VERSION = 2
-_BATCH = 200
+_VERSION = 3
+_BATCH_SECONDS = 1
 _PATIENCE_SECONDS = 120
-_SNIPPET_WORDS = 24
-_TOKENIZER = "unicode61 remove_diacritics 2 categories 'L* N* Co Mn Mc'"
+# SQLite does not hear Ctrl-C. So it waits for a lock only briefly, and asks Python as it works.
+_WAIT_SECONDS = 0.2
+_STEPS_BETWEEN_CHECKS = 20_000
+_TABLES = (
+    "CREATE TABLE texts (id INTEGER PRIMARY KEY, key TEXT UNIQUE, title TEXT, body TEXT)",
+    """CREATE TABLE pages (
+        id INTEGER PRIMARY KEY, url TEXT, text_id INTEGER, has_text INTEGER, captured_at TEXT,
+        capture_id INTEGER, UNIQUE (url, text_id)
+    )""",
+    # A row for each page. It comes folded, and is not kept.
+    "CREATE VIRTUAL TABLE words USING fts5(title, body, path, url, content='', tokenize=ascii)",
+    "CREATE TABLE reached (capture_id INTEGER, identity TEXT)",
+    f"PRAGMA user_version = {_VERSION}",
+)
+_FOUND = f"method = 'GET' AND status IN (200, 203) AND {table.GENUINE}"
+# A file that has only a name would come first, for being so short.
 _MATCHES = """
-SELECT url, captured_at, text_id FROM texts_fts JOIN pages ON text_id = texts_fts.rowid
-WHERE texts_fts MATCH :words AND (:history OR NOT EXISTS (
+SELECT pages.url, captured_at, text_id FROM words JOIN pages ON id = words.rowid
+WHERE words MATCH :phrases AND (:history OR NOT EXISTS (
     SELECT 1 FROM pages AS later WHERE later.url = pages.url
     AND (later.captured_at, later.capture_id) > (pages.captured_at, pages.capture_id)
 ))
-ORDER BY bm25(texts_fts, 8, 1), length(url), url, captured_at DESC LIMIT :limit
-"""
-_SHOWN = f"""
-SELECT title, snippet(texts_fts, 1, :start, :end, '…', {_SNIPPET_WORDS}) AS snippet
-FROM texts_fts WHERE texts_fts MATCH :words AND rowid = :text_id
+ORDER BY bm25(words, 8, 1, 2, 0.1) * iif(has_text, 1, 0.5), length(pages.url), pages.url,
+    captured_at DESC
+LIMIT :limit
 """
 
-type TextOf = Callable[[Capture], tuple[str, str] | None]
+
+class Phrase(NamedTuple):
+    """Folded words that must stand side by side. A plain word is not sought in a URL's host."""
+
+    words: tuple[str, ...]
+    may_name_host: bool
 
 
-def _create_tables(db: Database) -> None:
-    texts = db.table("texts").create({"id": int, "title": str, "body": str}, pk="id")
-    texts.enable_fts(["title", "body"], tokenize=_TOKENIZER, create_triggers=True)
-    db.table("bodies").create({"key": str, "text_id": int}, pk="key")
-    columns = {"url": str, "text_id": int, "captured_at": str, "capture_id": int}
-    db.table("pages").create(columns, pk=("url", "text_id")).create_index(["text_id"])
-    db.table("reached").create({"capture_id": int, "identity": str})
-    db.execute(f"PRAGMA user_version = {_VERSION}")
+class Indexing(NamedTuple):
+    """`text_of` gives a title and a text. `searchable` folds a URL and these into the columns."""
+
+    is_wanted: Callable[[Capture], bool]
+    text_of: Callable[[Capture], tuple[str, str]]
+    searchable: Callable[[str, str, str], tuple[str, str, str, str]]
 
 
 class SearchIndex:
     def __init__(self, archive: Archive, db: sqlite3.Connection) -> None:
         self._archive = archive
         self._db = db
-        self._tables = schema.database(db)
+        db.set_progress_handler(lambda: None, _STEPS_BETWEEN_CHECKS)
         if not self._version():
             with db:
                 db.execute("BEGIN IMMEDIATE")
-                if not self._version():  # Another search may have come first.
-                    _create_tables(self._tables)
+                for statement in () if self._version() else _TABLES:  # Another may come first.
+                    db.execute(statement)
         if self._version() != _VERSION:
             raise sqlite3.DatabaseError("written by another version")
 
-    def catch_up(
-        self,
-        wanted: Callable[[Capture], bool],
-        text_of: TextOf,
-        progress: Callable[[int, int], None] | None,
-    ) -> None:
+    def catch_up(self, indexing: Indexing, progress: Callable[[int, int], None] | None) -> None:
         """Indexes the captures made since the last time, a batch to a transaction."""
         newest = self._archive.db.execute("SELECT coalesce(max(id), 0) FROM captures").fetchone()[0]
         while not 0 < (self._reached() or 0) >= newest:
             with self._db:
                 self._db.execute("BEGIN IMMEDIATE")
                 if (reached := self._reached()) is None:
-                    index.table(self._db, "pages").delete_where()
-                batch = list(self._archive.select("id > ?", (reached or 0,), f"id LIMIT {_BATCH}"))
-                if not batch:
+                    self._db.execute("DELETE FROM pages")
+                    self._db.execute("INSERT INTO words(words) VALUES ('delete-all')")
+                if not (last := self._add_batch(reached or 0, newest, indexing)):
                     return
-                for capture in filter(wanted, batch):
-                    self._add(capture, text_of)
-                last = batch[-1]
-                mark = {"capture_id": last.id, "identity": self._identity(last)}
-                index.table(self._db, "reached").delete_where().insert(mark)
+                self._db.execute("DELETE FROM reached")
+                self._db.execute(
+                    "INSERT INTO reached VALUES (?, ?)", (last.id, self._identity(last))
+                )
             if progress:
-                progress(min(last.id, newest), newest)
+                progress(last.id, newest)
 
     def matches(
-        self, expression: str, limit: int, history: bool, mark_start: str, mark_end: str
-    ) -> list[tuple[str, str, str, str]]:
-        """URL, date, title and snippet."""
-        values = {"words": expression, "history": history, "limit": min(limit, 2**62)}
-        found = []
-        for page in list(self._tables.query(_MATCHES, values)):
-            asked = {"words": expression, "start": mark_start, "end": mark_end, **page}
-            (shown,) = self._tables.query(_SHOWN, asked)
-            found.append((page["url"], page["captured_at"], shown["title"], shown["snippet"]))
-        return found
+        self, phrases: list[Phrase], limit: int, history: bool
+    ) -> Iterator[tuple[str, str, str, str]]:
+        """URL, date, title and text."""
+        expression = " AND ".join(
+            f'{"" if may_name_host else "-url:"}"{" ".join(words)}"'
+            for words, may_name_host in phrases
+        )
+        values = {"phrases": expression, "history": history, "limit": min(limit, 2**62)}
+        for url, captured_at, text_id in self._db.execute(_MATCHES, values).fetchall():
+            text = self._db.execute("SELECT title, body FROM texts WHERE id = ?", (text_id,))
+            yield url, captured_at, *text.fetchone()
 
     def _version(self) -> int:
         return int(self._db.execute("PRAGMA user_version").fetchone()[0])
 
     def _reached(self) -> int | None:
         """The last capture indexed. None if there is none, or if ids or judgements changed."""
-        for row in list(index.table(self._db, "reached").rows):
-            capture = self._archive.capture(row["capture_id"])
-            if capture and self._identity(capture) == row["identity"]:
+        for capture_id, identity in self._db.execute("SELECT * FROM reached").fetchall():
+            capture = self._archive.capture(capture_id)
+            if capture and self._identity(capture) == identity:
                 return capture.id
         return None
 
@@ -109,20 +118,35 @@ class SearchIndex:
         judged = table.checksum(self._archive.db, capture.id)
         return f"{capture.captured_at} {capture.digest} {capture.url} {judged}"
 
-    def _add(self, capture: Capture, text_of: TextOf) -> None:
-        key = f"{capture.digest} {capture.mime} {capture.charset}"
-        if row := self._db.execute("SELECT text_id FROM bodies WHERE key = ?", (key,)).fetchone():
-            text_id = row[0]
-        elif text := text_of(capture):
-            text_id = self._db.execute("INSERT INTO texts VALUES (NULL, ?, ?)", text).lastrowid
-            self._db.execute("INSERT INTO bodies VALUES (?, ?)", (key, text_id))
+    def _add_batch(self, reached: int, newest: int, indexing: Indexing) -> Capture | None:
+        """Gives the last capture that is dealt with."""
+        where, deadline = f"id > ? AND id <= ? AND {_FOUND}", time.monotonic() + _BATCH_SECONDS
+        for capture in filter(indexing.is_wanted, self._archive.select(where, (reached, newest))):
+            self._add(capture, indexing)
+            if time.monotonic() > deadline:
+                return capture
+        return self._archive.capture(newest) if newest > reached else None
+
+    def _add(self, capture: Capture, indexing: Indexing) -> None:
+        run, key = self._db.execute, f"{capture.digest} {capture.mime} {capture.charset}"
+        if row := run("SELECT id FROM texts WHERE key = ?", (key,)).fetchone():
+            text_id, when = row[0], (capture.captured_at, capture.id)
+            if run(
+                """UPDATE pages SET captured_at = max(captured_at, ?1),
+                    capture_id = iif(?1 >= captured_at, ?2, capture_id)
+                WHERE url = ?3 AND text_id = ?4""",
+                (*when, capture.url, text_id),
+            ).rowcount:
+                return
+            title, text = run("SELECT title, body FROM texts WHERE id = ?", row).fetchone()
         else:
-            return
-        self._db.execute(
-            """INSERT INTO pages VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE
-            SET captured_at = excluded.captured_at, capture_id = excluded.capture_id
-            WHERE excluded.captured_at >= captured_at""",
-            (capture.url, text_id, capture.captured_at, capture.id),
+            title, text = indexing.text_of(capture)
+            text_id = run("INSERT INTO texts VALUES (NULL, ?, ?, ?)", (key, title, text)).lastrowid
+        page = (capture.url, text_id, bool(title or text), capture.captured_at, capture.id)
+        page_id = run("INSERT INTO pages VALUES (NULL, ?, ?, ?, ?, ?)", page).lastrowid
+        run(
+            "INSERT INTO words(rowid, title, body, path, url) VALUES (?, ?, ?, ?, ?)",
+            (page_id, *indexing.searchable(capture.url, title, text)),
         )
 
 
@@ -132,11 +156,11 @@ def with_search_index[T](archive: Archive, work: Callable[[SearchIndex], T]) -> 
 
     def attempt(db: sqlite3.Connection) -> T:
         with closing(db):
-            return work(SearchIndex(archive, db))
+            return _patiently(lambda: work(SearchIndex(archive, db)))
 
     for _ in range(2):
         try:
-            return attempt(sqlite3.connect(path, timeout=_PATIENCE_SECONDS))
+            return attempt(sqlite3.connect(path, timeout=_WAIT_SECONDS))
         except sqlite3.OperationalError:
             break
         except sqlite3.DatabaseError:
@@ -148,6 +172,20 @@ def with_search_index[T](archive: Archive, work: Callable[[SearchIndex], T]) -> 
         return attempt(sqlite3.connect(""))
     except sqlite3.Error as error:
         raise ArchiveError(f"cannot search {archive.path}: {error}") from None
+
+
+def _patiently[T](work: Callable[[], T]) -> T:
+    """Starts again while another search has the index. What was indexed until then stays."""
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while True:
+        try:
+            return work()
+        except sqlite3.OperationalError as error:
+            # Ctrl-C was raised in the progress handler, where sqlite3 swallows it.
+            if error.sqlite_errorcode == sqlite3.SQLITE_INTERRUPT:
+                raise KeyboardInterrupt from None
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
 
 
 def _temporary_copy(path: Path) -> sqlite3.Connection:

@@ -15,6 +15,7 @@ _log = logging.getLogger(__name__)
     "search",
     examples=[
         "warcsieve search annual report",
+        """warcsieve search '"annual report"' 2025""",
         "warcsieve search -a site/_archive --history --json café",
         "warcsieve search -- --dry-run",
     ],
@@ -28,8 +29,8 @@ _log = logging.getLogger(__name__)
 def command(source: JobSource, words: tuple[str, ...], limit: int, history: bool) -> None:
     """Find the captured pages that have all of the words, best first.
 
-    Case and accents are ignored, and no character has a special meaning. The first search builds
-    an index; later ones add only what is new.
+    Titles, text, PDFs and URLs are searched. Case and accents are ignored, and words in quotes
+    must stand side by side. The first search builds an index; later ones add only what is new.
     """
     from warcsieve.archive import Archive
     from warcsieve.search import search
@@ -38,16 +39,28 @@ def command(source: JobSource, words: tuple[str, ...], limit: int, history: bool
     if not (typed := " ".join(words).strip()):
         raise UsageError("expected words to search for")
     with Archive.open(job.archive) as archive, output.progress_bar("Indexing") as progress:
-        hits = search(archive, typed, limit + 1, progress, history=history)
+        quoted = " ".join(map(_requoted, words))
+        hits = search(archive, quoted, limit + 1, progress, history=history)
+        # A script that passes all its words as one argument does not mean a phrase.
+        if not hits and quoted.strip() != typed:
+            hits = search(archive, typed, limit + 1, progress, history=history)
+            if hits:
+                _log.log(NOTICE, "No page has that phrase. These have its words.")
     for hit in hits[:limit]:
         if job.display.json:
             output.emit_json(hit.as_json())
             continue
-        output.show(hit.title or hit.url)
-        output.show(f"  {hit.url}  {hit.captured_at[:16].replace('T', ' ')}")
-        output.show(f"  {hit.snippet}")
+        output.show(hit.title or hit.readable_url)
+        output.show(f"  {hit.readable_url}  {hit.captured_at[:16].replace('T', ' ')}")
+        if hit.snippet:
+            output.show(f"  {hit.snippet}")
         output.show()
     if len(hits) > limit:
         _log.log(NOTICE, "More pages match; --limit shows more than %d.", limit)
     elif not hits and not job.display.json:
         _log.log(NOTICE, "No page has all of these words.")
+
+
+def _requoted(argument: str) -> str:
+    """An argument with a space was typed in quotes, which the shell took away."""
+    return f'"{argument}"' if len(argument.split()) > 1 and '"' not in argument else argument

@@ -71,8 +71,10 @@ export function changesView() {
 
   function draw(page) {
     const choices = (runs) => runs.map((run) => [run.id, runName(run)]).reverse();
-    widgets.setOptions(later, choices(status.runs.slice(1)), page.new);
-    const before = choices(status.runs.filter(({ id }) => id < page.new));
+    const runs = status.runs.toSorted((a, b) => (a.started_at < b.started_at ? -1 : 1));
+    widgets.setOptions(later, choices(runs.slice(1)), page.new);
+    const position = runs.findIndex(({ id }) => id === page.new);
+    const before = choices(runs.slice(0, position));
     if (page.old == null) before.unshift(["", "Nothing: the site's first run"]);
     widgets.setOptions(earlier, before, page.old ?? "");
     for (const kind of KINDS) counts[kind].textContent = number(page.counts[kind] ?? 0);

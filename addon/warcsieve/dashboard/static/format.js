@@ -32,6 +32,17 @@ export function duration(seconds) {
   return minutes ? `${minutes} min ${whole % 60} s` : `${whole} s`;
 }
 
+// As a browser shows it. An escape stays if it is no UTF-8, or if decoding would mislead.
+export const readable = (url) =>
+  url.replace(/(?:%(?!2[356F]|3[DF])[0-9A-F]{2})+/gi, (escapes) => {
+    try {
+      const text = decodeURIComponent(escapes);
+      return /(?! )[\p{C}\p{Z}]/u.test(text) ? escapes : text;
+    } catch {
+      return escapes;
+    }
+  });
+
 export function urlParts(url) {
   const [, host = "", path = url, query = ""] = url.match(/^https?:\/\/([^/]*)([^?]*)(.*)$/s) ?? [];
   return { host, path, query, folder: path.slice(0, path.lastIndexOf("/") + 1) };

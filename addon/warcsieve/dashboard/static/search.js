@@ -3,7 +3,7 @@
 import { debounced, get, serial } from "./api.js";
 import { showUrl } from "./details.js";
 import { fill, h, icon } from "./dom.js";
-import { counted, moment, number } from "./format.js";
+import { counted, moment, number, readable } from "./format.js";
 import { status } from "./status.js";
 import { badge, empty, notice, urlButton, urlText } from "./widgets.js";
 
@@ -23,7 +23,7 @@ function hit(found) {
   const title = h(
     "button.link",
     { dir: "auto", onclick: () => showUrl(found.url) },
-    found.title || found.url,
+    found.title || found.readable_url,
   );
   const place = h(".faint.clip", urlText(found.url), ` · ${moment(found.captured_at)}`);
   return h("li", h("h3", title), place, snippet(found));
@@ -36,7 +36,8 @@ function pageResults({ hits, more }) {
 }
 
 function urlResults({ rows }, words) {
-  const found = rows.filter(({ url }) => url.toLowerCase().includes(words.toLowerCase()));
+  const has = (url) => url.toLowerCase().includes(words.toLowerCase());
+  const found = rows.filter(({ url }) => has(url) || has(readable(url)));
   const items = found
     .slice(0, SHOWN_URLS)
     .map((row) => h("li", urlButton(row.url, showUrl), badge(row.verdict)));

@@ -1,7 +1,7 @@
 // The small parts that several views share.
 
 import { fill, h, icon, redraw } from "./dom.js";
-import { urlParts } from "./format.js";
+import { readable, urlParts } from "./format.js";
 
 const VERDICTS = { accept: "Kept", refuse: "Refused", fail: "Failed" };
 const NOTICE_ICONS = { error: "fail", warning: "fail", good: "accept", info: "info" };
@@ -27,7 +27,7 @@ export const causeText = (cause) => (/^[+-]/.test(cause) ? ruleText(cause) : cau
 export const field = (label, control) => h("label.field", h("span", label), control);
 
 export function urlText(url) {
-  const { host, path, query } = urlParts(url);
+  const { host, path, query } = urlParts(readable(url));
   return [h("span.faint", host), path, query && h("span.faint", query)];
 }
 
