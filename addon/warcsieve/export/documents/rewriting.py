@@ -23,7 +23,8 @@ _DELAY = re.compile(r"\s*([0-9.]*)")
 
 def may_change(file: File) -> bool:
     """Whether the exported bytes can depend on other files."""
-    return not file.is_download and (links.can_scan(file.type) or file.type == "application/json")
+    has_links = links.can_scan(file.type) or links.is_playlist(file.type)
+    return not file.is_download and (has_links or file.type == "application/json")
 
 
 class Rewriter:
@@ -36,6 +37,8 @@ class Rewriter:
         self, file: File, extend: Callable[[Document], None] | None = None
     ) -> Iterable[bytes]:
         """`extend` may add edits to a page. Raises LimitExceeded for what is too big to parse."""
+        if may_change(file) and links.is_playlist(file.type):
+            return [self._playlist(file)]
         kind = self._parsed_as(file)
         # A transform's links are relative to its document, where a copy of it is inlined.
         if kind is None or kind == "application/xslt+xml" or extension_of(file.url) == "xsl":
@@ -68,8 +71,19 @@ class Rewriter:
         found = (self._site.find(url) for target, url in linked if url and target.embedded)
         return [place[0] for place in found if place]
 
+    def _playlist(self, file: File) -> bytes:
+        def address(reference: str) -> str | None:
+            url = urls.resolve(file.url, reference)
+            if not (url and (found := self._site.find(url))) or found[0].is_error:
+                return None
+            link = self._addresses.link(file, url)
+            # To a media player, a query is part of a local file's name.
+            return link if "://" in link else link.partition("?")[0]
+
+        return links.local_playlist(self._site.read(file), file.type, address)
+
     def _parsed_as(self, file: File) -> str | None:
-        if not may_change(file):
+        if not may_change(file) or links.is_playlist(file.type):
             return None
         if file.type != "application/json":
             return file.type

@@ -22,6 +22,7 @@ from warcsieve.export.folder.output import Staged, stage
 from warcsieve.export.folder.plan import open_plan, save_plan
 from warcsieve.export.site import UNREADABLE, File, Site
 from warcsieve.http.cookies import http_date
+from warcsieve.links import MarkKind
 from warcsieve.workers import shared_pool
 
 if TYPE_CHECKING:
@@ -118,7 +119,7 @@ class Renderer:
     def _extend(self, page: Document) -> None:
         if self._with_runtime:
             self._wants += downloads.offer_downloads(page, self._site)
-        if not page.scan.has_scripts:
+        if not (page.scan.has_scripts or page.marks(MarkKind.MENU)):
             return
         edits, head = len(page.edits), len(page.head)
         try:

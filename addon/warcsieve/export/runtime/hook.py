@@ -61,7 +61,10 @@ class Runtime:
         for mark in scripts:
             needs |= self._script_needs(page, mark)
         if not needs:
-            needs = needs_of(b";".join(_HANDLER.findall(page.body)))
+            # The runtime adapts handlers by itself.
+            needs = needs_of(b";".join(_HANDLER.findall(page.body))) & ~Needs.ADDRESS
+        if page.marks(MarkKind.MENU):
+            needs |= Needs.RUNTIME
         coded = self._coded_links(page, scripts)
         return self._equip(page, scripts, needs, coded) if needs or coded else ()
 

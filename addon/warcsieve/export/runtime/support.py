@@ -52,6 +52,7 @@ _DATA_BYTES = 8 * limits.MIB
 _TEXT_TYPE = re.compile(r"text/.*|.*\+xml")
 _TEXT_BUDGET, _BYTES_BUDGET = 256 * limits.MIB, 16 * limits.MIB
 _PACKED_FILES = 20_000
+_STREAM_BUDGET = 512 * limits.MIB
 _WORKER_EXTRAS = 50
 _SELECTING_NAMES = 100
 _REQUEST_BODY_BYTES = 256 * limits.KIB
@@ -106,6 +107,7 @@ class SupportFiles:
         self._entries: dict[str, Holding] = {}
         self._bodies: set[str] = set()
         self._imports_css = False
+        self._stream_room = _STREAM_BUDGET
 
     def __iter__(self) -> Iterator[SupportFile]:
         yield RUNTIME_PATH, [runtime_source()]
@@ -127,6 +129,8 @@ class SupportFiles:
             yield from _skipping_damage(url, self._missed(url))
         for file in files:
             yield from _skipping_damage(file.url, self._data(file))
+            if links.is_playlist(file.type) and WANT_TEXT in self._wants:
+                yield from _skipping_damage(file.url, self._playlist(file))
         for file in self._to_pack(files) if WANT_TEXT in self._wants else ():
             yield from _skipping_damage(file.url, self._packed(file))
         self._fill_catalog()
@@ -215,6 +219,28 @@ class SupportFiles:
             self._asked_for.add(capture.url)
             yield from self._reply(capture, entry)
 
+    def _playlist(self, file: File) -> Iterator[SupportFile]:
+        """A script's player gets only the renditions that are here, and may read their parts."""
+        parts: list[File] = []
+
+        def address(reference: str) -> str | None:
+            url = urls.resolve(file.url, reference)
+            if not (url and (found := self._site.find(url))) or found[0].is_error:
+                return None
+            parts.append(found[0])
+            return redact_url(reference)
+
+        body = links.local_playlist(self._site.read(file), file.type, address)
+        name = data_name("body", f"playlist {file.url}")
+        yield _data_file(name, _body_value(body))
+        self._entries[file.url]["reply"] = _plain_reply(file, name)
+        for part in parts:
+            entry = self._entries[part.url]
+            is_due = "reply" not in entry and not links.is_playlist(part.type)
+            if is_due and part.size <= min(self._stream_room, limits.PARSED_BYTES):
+                self._stream_room -= part.size
+                yield from self._reply(self._site.capture(part), entry)
+
     def _to_pack(self, files: list[File]) -> Iterator[File]:
         """The smallest go first. A file of no known type is as likely a download as data."""
         room = {True: _TEXT_BUDGET, False: _BYTES_BUDGET}
@@ -234,15 +260,7 @@ class SupportFiles:
             packed = gzip.compress(self._without_secrets(file, body) if hides else body, 1, mtime=0)
             yield _data_file(name, {"gzip": base64.b64encode(packed).decode()})
         self._bodies.add(name)
-        kind = file.type + (f"; charset={file.charset}" if file.charset else "")
-        kind = re.sub(r"[^ -~]", "", kind)
-        self._entries[file.url]["reply"] = {
-            "status": 200 if file.status == 206 else min(file.status, 599),
-            "statusText": "" if file.is_error else "OK",
-            "type": kind,
-            "headers": [("content-type", kind)],
-            "body": name,
-        }
+        self._entries[file.url]["reply"] = _plain_reply(file, name)
 
     @cached_property
     def _has_secret_urls(self) -> bool:
@@ -286,6 +304,17 @@ class SupportFiles:
             ],
             "body": name,
         }
+
+
+def _plain_reply(file: File, body: str) -> Holding:
+    kind = re.sub(r"[^ -~]", "", file.type + (f"; charset={file.charset}" if file.charset else ""))
+    return {
+        "status": min(file.status, 599) if file.is_error else 200,
+        "statusText": "" if file.is_error else "OK",
+        "type": kind,
+        "headers": [("content-type", kind)],
+        "body": body,
+    }
 
 
 def _selecting_names(site: Site) -> dict[str, set[str]]:

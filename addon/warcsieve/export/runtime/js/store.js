@@ -24,25 +24,42 @@ async function unpacked(value) {
   return { blob: await new Response(packed.pipeThrough(new DecompressionStream("gzip"))).blob() };
 }
 
+// The files on their way, each with the function to call once it has run or failed.
+const awaited = new Map();
+const dataUrl = (name) => `${disk.support}data/${name}.js`;
+
 // Resolves to undefined if the file is gone. Bodies are not kept, since they may be large.
 function load(name, keep = true) {
   if (!deliveries.has(name)) {
     const delivery = new Promise((resolve) => {
-      const script = document.createElement("script");
-      script.onload = script.onerror = () => {
+      const file = {};
+      file.arrive = () => {
+        if (awaited.get(name) !== file) return;
+        awaited.delete(name);
         resolve(name.startsWith("body/") ? unpacked(delivered.get(name)) : delivered.get(name));
         if (keep) return;
         delivered.delete(name);
         deliveries.delete(name);
       };
-      script.nonce = OWN_SCRIPT;
-      setAttribute(script, "src", `${disk.support}data/${name}.js`);
-      document.documentElement.append(script);
-      script.remove(); // It runs all the same, and the page never sees it.
+      awaited.set(name, file);
     });
     deliveries.set(name, delivery);
+    Promise.resolve().then(insertAwaited);
   }
   return deliveries.get(name);
+}
+
+function insertAwaited() {
+  for (const [name, file] of isHolding() ? [] : awaited) {
+    if (file.insertedAt !== undefined) continue;
+    file.insertedAt = holdCount;
+    const script = document.createElement("script");
+    script.onload = script.onerror = file.arrive;
+    script.nonce = OWN_SCRIPT;
+    setAttribute(script, "src", dataUrl(name));
+    document.documentElement.append(script);
+    script.remove(); // It runs all the same, and the page never sees it.
+  }
 }
 
 // Look-ups are generators that yield the names of the files they need. That way one piece of
@@ -67,6 +84,10 @@ function atOnce(lookup) {
 // the markup, where it may write, and before anything that follows.
 const holds = [];
 let holdCount = 0;
+const PATIENCE_HOLDS = 10;
+const isHolding = () => document.readyState === "loading" && holds.some((hold) => !hold.isOver);
+// A hold can be lost in markup that a script left open, such as a comment.
+document.addEventListener("readystatechange", insertAwaited);
 
 const canHoldParser = () =>
   document.readyState === "loading" &&
@@ -86,9 +107,28 @@ function holdParser(promise, resume) {
   writeHold(holds.push(hold) - 1);
 }
 
+// Firefox runs no inserted script while the parser is held, so data files are written then.
+function writeAwaited() {
+  for (const [name, { insertedAt = -Infinity }] of awaited) {
+    if (holdCount - insertedAt < PATIENCE_HOLDS) continue;
+    writeMarkup(`<script src="${dataUrl(name)}" data-warcsieve-data="${name}"></script>`);
+  }
+}
+
 function resumeParser() {
   const number = document.currentScript.dataset.hold;
+  const hold = holds[number];
   document.currentScript.remove();
-  if (holds[number].settled) holds[number].resume?.(holds[number].value);
-  else writeHold(number);
+  for (const script of document.querySelectorAll("script[data-warcsieve-data]")) {
+    script.remove();
+    awaited.get(script.dataset.warcsieveData)?.arrive();
+  }
+  if (hold.settled) {
+    hold.isOver = true;
+    hold.resume?.(hold.value);
+    insertAwaited();
+  } else {
+    writeAwaited();
+    writeHold(number);
+  }
 }
