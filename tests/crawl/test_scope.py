@@ -1,5 +1,6 @@
 """The scope as people mean it, and everything that must agree with the crawl about it."""
 
+import shlex
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from support.commands import json_lines, warcsieve
 from support.crawling import body_of, crawl, held, links, verdict_on
 from support.origin import Reply, redirect
+from warcsieve.cli.summary import summary_lines
 
 PDF = Reply(b"%PDF-1.4", "application/pdf")
 
@@ -53,6 +55,25 @@ def test_a_page_is_fetched_under_one_name_of_the_site_and_both_lead_to_it(serve)
     assert Path("site/www.club.localhost/index.html").read_text().count('href="a.html"') == 2
 
 
+def test_the_summary_offers_a_rule_that_adds_the_own_host_and_keeps_the_other_rules(serve):
+    page = links("/blog/a", "/blog/b.zip", "/news/c", "http://127.0.0.2:9/")
+    site = serve({"/docs/": page, "/blog/a": links("d.zip"), "*": "page"})
+    *_, counts, advice = summary_lines(crawl(site.url("/docs/"), rules=["-*.zip"]))
+    assert counts == "Out of scope: 2 links on the seed's own host, and 1 link to other sites."
+    again = crawl(site.url("/docs/"), rules=shlex.split(advice.partition("--rules")[2]))
+    assert sorted(held(site)) == ["/blog/a", "/docs/", "/news/c"]
+    assert summary_lines(again)[-1] == "Out of scope: 1 link to other sites."
+
+
+def test_a_seed_that_is_only_a_refresh_has_moved_also_for_a_resumed_run_and_for_why(serve):
+    new = serve({"/new/": links("a", "/outside"), "/new/a": links("b"), "*": "page"}, "127.0.0.2")
+    old = serve({"/old/": f'<meta http-equiv=refresh content="0; url={new.url("/new/")}">'})
+    while crawl(old.url("/old/"), max_urls=1).stopped_by:
+        pass
+    assert new.targets == ["/new/", "/new/a", "/new/b"]
+    assert is_accepted(new.url("/new/unseen"))
+
+
 def agreed(seen):
     return "ok=1" in seen.headers.get("Cookie", "")
 
@@ -82,6 +103,9 @@ def test_what_a_consent_wall_answered_is_asked_for_again(serve, in_place):
     crawl(site.url("/d/a"), site.url("/d/b"))
     assert [body_of(site.url(f"/d/{name}"))[:4] for name in "abc"] == [b"real"] * 3
     assert [len(site.seen(target)) for target in ("/d/a", "/d/c", "/outside")] == [2, 1, 0]
+    update = crawl(site.url("/d/a"), site.url("/d/b"))
+    assert not update.stand_ins
+    assert [body_of(site.url(f"/d/{name}"))[:4] for name in "abc"] == [b"real"] * 3
 
 
 def test_a_page_is_not_replaced_because_a_link_on_it_sets_a_preference(serve):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from typing import TYPE_CHECKING
 
 import click
@@ -44,6 +45,7 @@ def summary_lines(summary: CrawlSummary) -> list[str]:
     if tally.refused:
         causes = [f"{count:>9,}  {cause}" for cause, count in tally.refused_by.most_common()]
         lines += [f"Refused {counted(tally.refused, 'URL')}:", *_shortened(causes, len(causes))]
+    lines += _out_of_scope_lines(summary)
     if tally.failed:
         failures = [f"  {url}: {reason}" for url, reason in tally.first_failures]
         lines += [f"Failed {counted(tally.failed, 'URL')}:", *_shortened(failures, tally.failed)]
@@ -60,6 +62,24 @@ def summary_lines(summary: CrawlSummary) -> list[str]:
             f"{cause}, with {counted(summary.left, 'URL')} left. The same command resumes."
         )
     return lines
+
+
+def _out_of_scope_lines(summary: CrawlSummary) -> list[str]:
+    own, others, rules = summary.out_of_scope
+    elsewhere = f"{counted(others, 'link')} to other sites"
+    if not own:
+        return [f"Out of scope: {elsewhere}."] if others else []
+    here = f"{counted(own, 'link')} on the seed's own host"
+    # The last rule that matches wins, and --rules replaces the remembered ones.
+    earlier = [rule.text for rule in summary.job.rules]
+    if len(earlier) > _LISTED:
+        advice = f"put {' '.join(rules[:_LISTED])} before your other rules"
+    else:
+        advice = f"run again with --rules {shlex.quote(' '.join([*rules[:_LISTED], *earlier]))}"
+    return [
+        f"Out of scope: {here}{f', and {elsewhere}' if others else ''}.",
+        f"To add those on its own host, {advice}",
+    ]
 
 
 def human_duration(seconds: float) -> str:

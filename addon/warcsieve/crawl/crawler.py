@@ -17,7 +17,7 @@ from warcsieve.crawl.intake import Intake, Referral
 from warcsieve.crawl.planner import Need, Operation, Planner
 from warcsieve.crawl.resuming import mend, seeds_that_set_cookies
 from warcsieve.crawl.scheduler import Lease, Scheduler, Work
-from warcsieve.crawl.summary import CrawlSummary, Spent, seed_problem
+from warcsieve.crawl.summary import CrawlSummary, Spent, out_of_scope, seed_problem
 from warcsieve.errors import ArchiveError
 
 if TYPE_CHECKING:
@@ -297,4 +297,5 @@ class Crawler:
             problem,
             {capture.url: kind for capture, kind in standing},
             Spent(self._downloads, self._meter.total, self._spent.seconds + seconds),
+            out_of_scope(context, self._frontier),
         )

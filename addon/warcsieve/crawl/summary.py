@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import re
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import chain, islice
 from typing import TYPE_CHECKING, NamedTuple
 
+from warcsieve import urls
 from warcsieve.archive.frontier import UrlState
 from warcsieve.archive.stand_ins.table import kind_of
 from warcsieve.http.messages import REDIRECT_STATUSES
+from warcsieve.policy.gates import OUT_OF_SCOPE
 from warcsieve.policy.verdict import GATES
 
 if TYPE_CHECKING:
@@ -21,6 +25,8 @@ if TYPE_CHECKING:
 
 _SEEDS_NAMED = 3
 _STAND_INS_NAMED = 20
+_FOLDERS_NAMED = 3
+_PLAIN_FOLDER = re.compile(r"/[\w.~-]+/", re.A)
 
 
 class Spent(NamedTuple):
@@ -29,6 +35,14 @@ class Spent(NamedTuple):
     downloads: int = 0
     bytes: int = 0
     seconds: float = 0
+
+
+class OutOfScope(NamedTuple):
+    """How many URLs the scope has left out of a run. `rules` would add those on its own sites."""
+
+    own_site: int = 0
+    other_sites: int = 0
+    rules: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +66,7 @@ class CrawlSummary:
     problem: str | None
     stand_ins: Mapping[str, StandInKind] = field(default_factory=dict)
     spent: Spent = field(default_factory=Spent)
+    out_of_scope: OutOfScope = field(default_factory=OutOfScope)
 
     @property
     def state(self) -> str:
@@ -74,8 +89,30 @@ class CrawlSummary:
                 {"url": url, "kind": kind.value}
                 for url, kind in islice(self.stand_ins.items(), _STAND_INS_NAMED)
             ],
+            "out_of_scope": self.out_of_scope._asdict(),
             **self.tally.as_json(),
         }
+
+
+def out_of_scope(context: Context, frontier: Frontier) -> OutOfScope:
+    scope, own, others = context.policy.gates.scope, 0, 0
+    folders: defaultdict[str, set[str]] = defaultdict(set)
+    for entry in chain(*map(frontier.in_state, (UrlState.REFUSED, UrlState.DROPPED))):
+        if entry.note != OUT_OF_SCOPE.cause:
+            continue
+        if not scope.has_site_of(entry.url):
+            others += 1
+            continue
+        own += 1
+        folder = _PLAIN_FOLDER.match(urls.path(entry.url))
+        for url in filter(None, (entry.url, scope.at_home(entry.url))):
+            folders[urls.authority(url)].add(folder[0] if folder else "/")
+    rules = (
+        f"+{host}{folder}*"
+        for host, found in folders.items()
+        for folder in (["/"] if "/" in found or len(found) > _FOLDERS_NAMED else sorted(found))
+    )
+    return OutOfScope(own, others, tuple(rules))
 
 
 def seed_problem(context: Context, frontier: Frontier) -> str | None:

@@ -21,7 +21,7 @@ _SEED = Verdict(True, reason="it is a seed")
 _NO_SEEDS = Verdict(True, reason="no rule matches, and without seeds everything is in scope")
 _IN_SCOPE = Verdict(True, reason="no rule matches, and it is in a seed's directory or below")
 _REQUISITE = Verdict(True, reason="no rule matches, and an accepted page embeds it")
-_OUT_OF_SCOPE = Verdict(
+OUT_OF_SCOPE = Verdict(
     False, Stage.URL, reason="no rule matches, and it is out of the seeds' scope"
 )
 _OUT_OF_SCOPE_AT_SIZE = Verdict(
@@ -143,11 +143,11 @@ class Gates:
         if candidate.url in self.scope:
             return _IN_SCOPE
         if candidate.embedded:
-            return _REQUISITE if self._requisites else _OUT_OF_SCOPE
+            return _REQUISITE if self._requisites else OUT_OF_SCOPE
         return (
             _HANDED_OVER
             if candidate.redirected and self._may_be_file(candidate.url)
-            else _OUT_OF_SCOPE
+            else OUT_OF_SCOPE
         )
 
     def _may_be_file(self, url: str) -> bool:
