@@ -1,7 +1,6 @@
 """One look at one page: what a reader would do there, and what went wrong on the way."""
 
 import asyncio
-import contextlib
 import math
 import re
 from collections.abc import Callable
@@ -11,11 +10,10 @@ from typing import NamedTuple
 
 import msgspec
 
-from warcsieve.check.offline import Answerer, Crashed, Happenings, OfflineTab
+from warcsieve.check.offline import Answerer, Frozen, Happenings, OfflineTab
 from warcsieve.export.check_report import Trouble
 
 _LOOK_SECONDS = 120
-_STEP_SECONDS = 30
 _SCROLLS = 3
 _LAYERS = 3
 _FILES_OF_A_SEARCH = 40
@@ -101,24 +99,27 @@ class Plan(NamedTuple):
 async def look_at(
     tab: OfflineTab, address: str, plan: Plan, answerer: Answerer | None = None
 ) -> Look:
-    reader = _Reader(tab, address, plan, answerer)
-    try:
-        async with asyncio.timeout(_LOOK_SECONDS) as whole:
-            await reader.read()
-    except (TimeoutError, Crashed):
-        if not whole.expired():  # A page that is merely slow has been seen for long enough.
-            reader.look.symptom = reader.look.symptom or Trouble.FROZEN
-        tab.discard()
+    """A page gets a second chance before it is called frozen: the machine may have been busy."""
+    for _ in range(2):
+        reader = _Reader(tab, address, plan, answerer)
+        try:
+            await asyncio.wait_for(reader.read(), _LOOK_SECONDS)
+        except Frozen:
+            reader.look.symptom = Trouble.FROZEN
+            tab.discard()
+        except TimeoutError:  # A page that is merely slow has been seen for long enough.
+            tab.discard()
+        if reader.look.symptom is not Trouble.FROZEN:
+            break
     reader.look.stints.append(Stint(reader.act, tab.happenings, tab.document, ShownLinks()))
     return reader.look
 
 
 async def photograph(tab: OfflineTab, address: str) -> bytes:
     try:
-        async with asyncio.timeout(_STEP_SECONDS):
-            await tab.open(address)
-            return await tab.screenshot()
-    except (TimeoutError, Crashed):
+        await tab.open(address)
+        return await tab.screenshot()
+    except Frozen:
         tab.discard()
         return b""
 
@@ -154,14 +155,13 @@ class _Reader:
             await self._follow()
 
     async def _open(self) -> None:
-        async with asyncio.timeout(_STEP_SECONDS):
-            await self._tab.open(self._address, self._answerer)
+        await self._tab.open(self._address, self._answerer)
 
     async def _press(self) -> bool:
         for turn in range(1, _PRESSES_OF_MORE + 1):
             result = await self._ask(_Pressed, "press")
             if result.pressed:
-                await self._settle()
+                await self._tab.settle()
             if not result.pressed or (turn >= _LAYERS and not result.wants_more):
                 break
         return result.pressed or turn > 1
@@ -175,28 +175,26 @@ class _Reader:
         self.look.word, document = word, tab.document
         # The original gets all the time that it needs to show a fault that the copy has.
         files = math.inf if self._answerer else _FILES_OF_A_SEARCH
-        await self._settle()
-        async with asyncio.timeout(_STEP_SECONDS):
-            await tab.type(word)
-            await tab.settle(files)
+        await self._tab.settle()
+        await tab.type(word)
+        await tab.settle(files)
         if await self._ask(bool, "maySubmit"):
-            async with asyncio.timeout(_STEP_SECONDS):
-                await tab.press_key("Enter")
-                await tab.settle(files)
+            await tab.press_key("Enter")
+            await tab.settle(files)
         await self._end_stint(Act.FOLLOWING)
         if self._plan.follows and (tab.document != document or tab.shows_error):
             await self._open()
 
     async def _follow(self) -> None:
         before = await self._ask(str, "address")
+        await self._tab.touch()
         self.look.link = await self._ask(str, "follow", self._plan.link, self._plan.leaves)
-        await self._settle()
+        await self._tab.settle()
         has_moved = await self._ask(str, "address") != before
         if has_moved and not self._tab.shows_error:
             moment = f"after a click on “{self.look.link[:60] or 'a link'}”"
             reached = await self._see(moment)
-            async with asyncio.timeout(_STEP_SECONDS):
-                await self._tab.reload()
+            await self._tab.reload()
             reloaded = await self._see(f"{moment} and a reload")
             if reloaded.text == self.look.sight.text != reached.text:
                 await self._note(Trouble.LOST_ON_RELOAD, moment)
@@ -210,8 +208,7 @@ class _Reader:
     async def _note(self, symptom: Trouble, moment: str) -> None:
         if not self.look.symptom:
             self.look.symptom, self.look.moment = symptom, moment
-            with contextlib.suppress(TimeoutError):
-                self.look.screenshot = await asyncio.wait_for(self._tab.screenshot(), _STEP_SECONDS)
+            self.look.screenshot = await self._tab.screenshot()
 
     async def _end_stint(self, next_act: Act) -> None:
         links, tab = await self._ask(ShownLinks, "links"), self._tab
@@ -220,17 +217,12 @@ class _Reader:
 
     async def _try(self, act: str) -> bool:
         if did := await self._ask(bool, act):
-            await self._settle()
-        return did
-
-    async def _settle(self) -> None:
-        async with asyncio.timeout(_STEP_SECONDS):
             await self._tab.settle()
+        return did
 
     async def _ask[T](self, kind: type[T], act: str, *arguments: object) -> T:
         """An answer of the wrong shape counts as none."""
-        async with asyncio.timeout(_STEP_SECONDS):
-            answer = await self._tab.do(act, *arguments)
+        answer = await self._tab.do(act, *arguments)
         try:
             return msgspec.convert(answer, kind)
         except (msgspec.ValidationError, UnicodeError):

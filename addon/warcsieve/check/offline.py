@@ -49,7 +49,10 @@ _FLAGS = (
 _SCREEN = {"width": 1280, "height": 900}
 _TABS = 2
 _START_SECONDS = 60
+_LOAD_SECONDS = 40
 _SETTLE_SECONDS = 8
+_PULSE_SECONDS = 2
+_ANSWER_SECONDS = 15
 _NOTED = 10_000  # events of each kind from one page
 _NO_ANSWER_NEEDED = ("Media", "EventSource", "Ping", "Prefetch", "Other")
 
@@ -82,8 +85,8 @@ class NoChromium(Exception):
     """It is not there, or does not start."""
 
 
-class Crashed(Exception):
-    """The page's process has ended."""
+class Frozen(Exception):
+    """The page does not answer, or its process has ended."""
 
 
 @contextlib.asynccontextmanager
@@ -130,8 +133,10 @@ class OfflineTab:
         """Shows a page as to a new visitor. `answerer` stands in for the web."""
         try:
             await (self._clear() if self._session else self._create())
-        finally:
-            self.happenings, self.document = Happenings(), url
+        except Frozen:  # The page before is to blame.
+            self.discard()
+            await self._create()
+        self.happenings, self.document = Happenings(), url
         if answerer or self._answerer:
             await self._call("Fetch.enable" if answerer else "Fetch.disable")
         self._answerer = answerer
@@ -139,27 +144,32 @@ class OfflineTab:
         await self.settle()
 
     async def reload(self) -> None:
-        self._is_loading = True
+        self._is_loading = True  # The event may come after the answer.
         await self._call("Page.reload")
         await self.settle()
 
     async def settle(self, files: float = math.inf) -> None:
         """Waits until no file is on its way and no timer is about to fire, if that time comes.
 
-        It is enough if the loaded page has asked for so many `files`.
+        It is enough if the page has asked for so many `files`.
         """
-        while self._is_loading:
-            await self._next_event()
         clock, start = asyncio.get_running_loop().time, self._activity
+        latest = clock() + _LOAD_SECONDS
         deadline = clock() + _SETTLE_SECONDS
+
+        def is_waiting() -> bool:
+            return bool(self._is_loading or self._awaited) and self._activity - start < files
+
         while clock() < deadline and self._activity - start < files:
             with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout_at(deadline):
-                    while self._is_loading or (self._awaited and self._activity - start < files):
+                async with asyncio.timeout(_PULSE_SECONDS):
+                    while is_waiting():
                         await self._next_event()
             before = self._activity
-            if not await self.do("isBusy") and before == self._activity:
+            if not (await self.do("isBusy") or is_waiting() or before != self._activity):
                 return
+            if self._is_loading:
+                deadline = min(latest, clock() + _SETTLE_SECONDS)
 
     async def do(self, act: str, *arguments: object) -> object:
         """Calls reader.js. The result is None if the page has gone or has thrown."""
@@ -175,6 +185,11 @@ class OfflineTab:
         text = "\r" if key == "Enter" else key
         await self._call("Input.dispatchKeyEvent", type="keyDown", text=text, **fields)
         await self._call("Input.dispatchKeyEvent", type="keyUp", **fields)
+
+    async def touch(self) -> None:
+        """Has the page believe that a person is there."""
+        for kind in ("rawKeyDown", "keyUp"):
+            await self._call("Input.dispatchKeyEvent", type=kind, key="Shift")
 
     async def type(self, word: str) -> None:
         """Some boxes listen for input, and some for keys."""
@@ -228,16 +243,20 @@ class OfflineTab:
         self._browser.send(method, self._session, **params)
 
     async def _call(self, method: str, **params: object) -> dict[str, Any]:
-        reply = await self._browser.call(method, self._session, **params)
+        try:
+            async with asyncio.timeout(_ANSWER_SECONDS):
+                reply = await self._browser.call(method, self._session, **params)
+        except TimeoutError:
+            raise Frozen from None
         if self._has_crashed:
-            raise Crashed
+            raise Frozen
         return reply
 
     async def _next_event(self) -> None:
         self._changed.clear()
         await self._changed.wait()
         if self._has_crashed:
-            raise Crashed
+            raise Frozen
 
     def _on_event(self, method: str, event: dict[str, Any]) -> None:
         match method:

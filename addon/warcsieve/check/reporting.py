@@ -9,7 +9,7 @@ from warcsieve.archive.queries import exporting
 from warcsieve.archive.removals import Removals
 from warcsieve.archive.secrets.redaction import redact_text
 from warcsieve.check.lacks import is_own_site
-from warcsieve.check.looking import Look, Plan, look_at, photograph
+from warcsieve.check.looking import Look, look_at, photograph
 from warcsieve.check.offline import OfflineTab, Tabs
 from warcsieve.check.survey import Seen, Survey, View
 from warcsieve.export.check_report import CHECK_FOLDER, CheckReport, Finding, FindingGroup, Trouble
