@@ -20,11 +20,14 @@ from pathlib import Path
 from support import foreign
 from support.archives import snapshot, store
 from support.commands import WARCSIEVE, wait_until, warcsieve
+from support.histories import SITE, contents, files_holding, without_index, write_history
 from support.origin import Origin, Reply, redirect
 from support.proxy import start_proxy
 from warcsieve.archive import Archive, ArchiveWriter, opening
 from warcsieve.archive.locks import Lock
 from warcsieve.archive.upkeep.verification import verify
+from warcsieve.export import export_archive
+from warcsieve.policy.job import Job
 
 PAGES = 40
 KILLS_PER_ROUND = 8
@@ -215,12 +218,64 @@ def export_round(folder, rng, most_kills):
     return kills
 
 
-# Each job's round, and its share of twenty kills.
+def cutting_round(folder, rng, most_kills, command, check_finished):
+    """Each kill meets a fresh copy of one mirror, some way into the rewriting or after it."""
+    site, start = folder / "site", folder / "start"
+    archive, drafts = site / "_archive", site / "_archive/warcs/rewriting"
+    write_history(archive, rng, runs=4, pages=12, size=8000)
+    with Archive.open(archive) as opened:
+        export_archive(opened, site, Job())
+    shutil.copytree(site, start)
+    command, old = [*command, "-a", archive], contents(archive)
+    warcsieve(*command)
+    new, kills = contents(archive), 0
+    assert new != old
+    check_finished(site)
+    while kills < most_kills:
+        shutil.rmtree(site)
+        shutil.copytree(start, site)
+        goal, first = rng.randint(0, 6), set(os.listdir(archive / "warcs"))
+
+        def is_due(goal=goal, first=first):
+            with contextlib.suppress(FileNotFoundError):
+                return len(os.listdir(drafts)) >= goal
+            return set(os.listdir(archive / "warcs")) != first
+
+        kills += kill_when(command, early_or(is_due, rng), rng)
+        with Lock(archive, "writer"):
+            copy = shutil.copytree(archive, folder / "copy")
+        assert contents(rng.choice([Path, without_index])(copy)) in (old, new)
+        shutil.rmtree(copy)
+        warcsieve(*command)
+        assert contents(archive) == new
+        check_finished(site)
+    return kills
+
+
+def remove_round(folder, rng, most_kills):
+    def check(site):
+        holding = files_holding(site, f"{SITE}/0")
+        assert not holding, holding
+        assert not (site / "site.test/0.html").exists()
+
+    return cutting_round(folder, rng, most_kills, ["remove", f"{SITE}/0", "--yes"], check)
+
+
+def prune_round(folder, rng, most_kills):
+    def check(site):
+        assert not (site / "_archive/warcs/rewriting").exists()
+
+    return cutting_round(folder, rng, most_kills, ["prune", "--keep-runs", 1], check)
+
+
+# Each job's round, and its share of the kills.
 JOBS = {
     "crawl": (crawl_round, 9),
     "proxy": (proxy_round, 3),
     "import": (import_round, 4),
     "export": (export_round, 4),
+    "remove": (remove_round, 1),
+    "prune": (prune_round, 1),
 }
 
 
@@ -239,7 +294,8 @@ def main():
     parser.add_argument("--seed", type=int, default=random.randrange(10**6))
     parser.add_argument("--job", choices=JOBS, help="give all the kills to one job")
     options = parser.parse_args()
-    shares = {job: -(-options.kills * share // 20) for job, (_, share) in JOBS.items()}
+    whole = sum(share for _, share in JOBS.values())
+    shares = {job: -(-options.kills * share // whole) for job, (_, share) in JOBS.items()}
     folder = Path(tempfile.mkdtemp(prefix="warcsieve-soak-"))
     os.chdir(folder)
     print(f"seed {options.seed}, in {folder}", flush=True)

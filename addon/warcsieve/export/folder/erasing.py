@@ -13,6 +13,7 @@ from warcsieve import locking
 from warcsieve.archive import Archive, Capture
 from warcsieve.archive.secrets.redaction import redact_url
 from warcsieve.errors import JobFailed
+from warcsieve.export.check_report import forget_check
 from warcsieve.export.folder.names import wanted_path
 from warcsieve.export.folder.output import open_output
 from warcsieve.export.folder.writing import write_folder
@@ -83,6 +84,7 @@ def erase_files(
     identities.update(filter(is_removed, folder.paths))
     stores = {data_name("", identity).strip("/") for identity in identities}
     with open_output(folder.root) as output:
+        forget_check(folder.root)  # Any screenshot may show them.
         for path in folder.files_of(is_removed, captures):
             _delete(folder.root, path)
         for path, line in list(output.ledger.entries.items()):
