@@ -135,6 +135,8 @@ def _readable_as_ascii(label: bytes) -> str | None:
 
 def _meta_encoding(body: bytes) -> str | None:
     """HTML's prescan. Like browsers, it goes past 1024 bytes for as long as the head lasts."""
+    if b"charset" not in body[:HEAD_BYTES].lower():
+        return None
     in_head = True
     for tag in re.compile(_TAG, re.I | re.S).finditer(body, 0, HEAD_BYTES):
         if not in_head and tag.start() >= _PRESCAN_BYTES:
