@@ -89,13 +89,14 @@ def answer(cookie):
 @pytest.mark.parametrize("in_place", [False, True])
 def test_what_a_consent_wall_answered_is_asked_for_again(serve, in_place):
     def wall(back):
-        return Reply(links(f"/d/agree?{back}", f"/d/disagree?{back}"), headers={"ETag": '"1"'})
+        choices = links(f"/d/agree?{back}", f"/d/disagree?{back}")
+        return Reply(f"Before you continue, accept cookies. {choices}", headers={"ETag": '"1"'})
 
     def page(seen):
         if seen.headers.get("If-None-Match"):
             return Reply(status=304)
         if agreed(seen):
-            return "real" + links("/d/c", "/outside")
+            return f"real {seen.target} " * 300 + links("/d/c", "/outside")
         return wall(seen.target) if in_place else redirect(f"/d/gate?{seen.target}")
 
     routes = {"/d/agree": answer("ok=1"), "/d/disagree": answer("ok=0"), "/robots.txt": ""}

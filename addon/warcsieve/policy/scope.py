@@ -55,9 +55,11 @@ class Scope:
         self.redirects.append((old, new))
         self.seeds.add(new)
         self._moved[old] = new
+        affected = set(self._typed_behind[old])
         if old in self._route_from(new):
             del self._moved[new]
-        for typed in self._typed_behind[old] | self._typed_behind[new]:
+            affected |= self._typed_behind[new]
+        for typed in affected:
             self._count(self._routes[typed], -1)
             self._trace(typed)
 
