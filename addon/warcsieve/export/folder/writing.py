@@ -260,7 +260,7 @@ class _Attempt:
             report.written += file.path in output.written
         start = self._start
         output.write(
-            self._front_page, [front_page(site, report, self._size_of, self._period, start)]
+            self._front_page, [front_page(site, report, self._size_of, self._period, start, self._job.collection)]
         )
         report.removed = len(output.removed - output.written)
         for path in sorted(output.edited):
