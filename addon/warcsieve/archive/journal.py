@@ -101,6 +101,8 @@ class Journal(Archive):
         return str(captured_at) if captured_at else None
 
     def save_robots(self, origin: str, status: int | None, body: bytes) -> None:
+        if self.removals.covering(f"{origin}/robots.txt"):
+            return
         self.db.execute(
             "REPLACE INTO robots VALUES (?, ?, ?, ?)", (origin, status, body, dates.now())
         )
