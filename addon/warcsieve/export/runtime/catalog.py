@@ -21,7 +21,10 @@ from urllib.parse import unquote
 
 from warcsieve import urls
 from warcsieve.archive.secrets.redaction import REDACTED, redact_url, redact_values
+from warcsieve.export.runtime.scripts import js_literal
+from warcsieve.export.site import SUPPORT
 
+type SupportFile = tuple[str, Iterable[bytes]]
 type Holding = dict[str, object]
 
 _ROWS_PER_SHARD = 128
@@ -87,3 +90,12 @@ class RuntimeCatalog:
 
 def data_name(kind: str, identity: str) -> str:
     return f"{kind}/{hashlib.sha256(identity.encode()).hexdigest()[:20]}"
+
+
+def data_path(name: str) -> str:
+    return f"{SUPPORT}/data/{name}.js"
+
+
+def data_file(name: str, value: object) -> SupportFile:
+    text = f"warcsieve.deliver({js_literal(name)},{js_literal(value)});\n"
+    return data_path(name), [text.encode()]
