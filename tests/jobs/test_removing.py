@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from support import foreign
-from support.archives import snapshot, store
+from support.archives import snapshot, store, warc_paths
 from support.commands import WARCSIEVE, json_lines, warcsieve
 from support.histories import SITE, contents, files_holding, without_index, write_history
 from support.origin import Reply, redirect
@@ -19,6 +19,7 @@ from warcsieve.archive.labels import set_labels
 from warcsieve.archive.removals import Removals
 from warcsieve.errors import ArchiveError, JobFailed, UsageError
 from warcsieve.export import export_archive
+from warcsieve.export.runtime.misses import Miss, Use, remember_misses
 from warcsieve.jobs.removing import Extent, Takedown, apply_removal, plan_removal, undo_removals
 from warcsieve.policy.job import Job
 from warcsieve.policy.rules import parse_rules
@@ -230,6 +231,20 @@ def test_folders_elsewhere_are_cleaned_and_do_not_grow():
         assert f'href="{SITE}/jane"' in Path(name, "site.test/index.html").read_text()
     exported("away")
     assert files_holding("away", "TAKEDOWNMARK") == []
+
+
+def test_the_runtimes_copies_go_and_other_only_copies_stay():
+    data = f'["{TEXT}"]', {"headers": {"Content-Type": "application/json"}}
+    archived({"/": "<script>fetch(location.hash)</script>", "/jane": page(TEXT), "/data": data})
+    archived({"/lost": "The only copy"})
+    remember_misses(ARCHIVE, [Miss(Use.DATA, f"{SITE}/data", f"{SITE}/")])
+    exported("site")
+    assert len(files_holding("site/_warcsieve", "TAKEDOWNMARK")) == 2
+    warc_paths(ARCHIVE)[-1].unlink()
+    without_index(ARCHIVE)
+    assert apply_removal(planned("/jane", "/data")).untouched == [f"{SITE}/lost"]
+    assert files_holding(".", "TAKEDOWNMARK") == files_holding(".", f"{SITE}/data") == []
+    assert Path("site/site.test/lost.html").exists()
 
 
 def test_the_only_page_can_go():

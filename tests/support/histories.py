@@ -1,6 +1,8 @@
 """Archives of many runs, and what a reader gets from them, for `remove` and `prune`."""
 
+import base64
 import gzip
+import re
 from pathlib import Path
 
 from support.archives import store
@@ -53,11 +55,13 @@ def without_index(archive):
 
 
 def files_holding(folder, text):
-    """Looks inside gzip too, and at either case."""
+    """Looks inside gzip too, also that in the runtime's data, and at either case."""
     found = []
     for path in filter(Path.is_file, Path(folder).rglob("*")):
         content = path.read_bytes()
         content = gzip.decompress(content) if content.startswith(b"\x1f\x8b") else content
+        for packed in re.findall(rb'"gzip": ?"([^"]+)"', content):
+            content += gzip.decompress(base64.b64decode(packed))
         if text.lower().encode() in content.lower():
             found.append(str(path.relative_to(folder)))
     return sorted(found)

@@ -22,6 +22,7 @@ _FILES = (
     *_DATABASES,
     "imports.sqlite",
     "profile-name",
+    "script-uses.json",
     removals.FILE,
     checksums.FILE,
     switching.UNFINISHED_REMOVAL,

@@ -29,6 +29,7 @@ from warcsieve.export.destinations import destinations_of
 from warcsieve.export.folder import erasing
 from warcsieve.export.folder.erasing import ExportedFolder
 from warcsieve.export.report import NoteKind
+from warcsieve.export.runtime.misses import forget_misses
 from warcsieve.jobs import mirroring, sites
 from warcsieve.policy import Candidate, Policy
 from warcsieve.policy.job import Job
@@ -245,6 +246,7 @@ def apply_removal(plan: RemovalPlan, progress: CutProgress | None = None) -> Rem
             # Deleting comes first, since it needs no room.
             for folder in plan.folders:
                 erasing.erase_files(folder, plan.is_removed, plan.captures)
+            forget_misses(path, plan.is_removed)
             scrubbing.scrub_imports(path, plan.removals)
             scrubbing.compact(db, path)
             for folder in plan.folders:

@@ -65,7 +65,8 @@ def apply_cut(
 ) -> CutReport:
     """`db` comes from `alone_in`. With `removals`, whatever names a removed URL goes as well."""
     # A second connection goes on seeing the old state while the first one changes it.
-    with Archive(path, index.connect(path / index.FILE, "mode=rw")) as old, Lock(path, "turn"):
+    old = Archive(path, index.connect(path / index.FILE, "mode=rw"))
+    with contextlib.closing(old), Lock(path, "turn"):
         if stamp_of(old) != stamp:
             raise ArchiveError(f"{path} has changed since the preview; run the command again")
         if recovery.lost_files(db, path):

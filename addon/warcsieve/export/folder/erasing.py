@@ -17,7 +17,7 @@ from warcsieve.export.check_report import forget_check
 from warcsieve.export.folder.names import wanted_path
 from warcsieve.export.folder.output import open_output
 from warcsieve.export.folder.writing import write_folder
-from warcsieve.export.ledger import FolderLedger
+from warcsieve.export.ledger import FolderLedger, LedgerLine, source_of
 from warcsieve.export.report import ExportReport
 from warcsieve.export.runtime.catalog import data_name
 from warcsieve.export.runtime.support import RUNTIME_PATH
@@ -80,10 +80,11 @@ def erase_files(
     folder: ExportedFolder, is_removed: Callable[[str], bool], captures: Sequence[Capture]
 ) -> None:
     """Their inlined copies, the links to them and the front page are for an export to renew."""
-    identities = {identity for each in captures for identity in (each.url, each.digest)}
-    identities.update(filter(is_removed, folder.paths))
-    stores = {data_name("", identity).strip("/") for identity in identities}
     with open_output(folder.root) as output:
+        lines = [
+            line for line in output.ledger.entries.values() if line.url and is_removed(line.url)
+        ]
+        stores = _stores_of(lines, captures)
         forget_check(folder.root)  # Any screenshot may show them.
         for path in folder.files_of(is_removed, captures):
             _delete(folder.root, path)
@@ -96,6 +97,19 @@ def erase_files(
         closing = output.ledger.closing
         unreadable = [url for url in closing.unreadable if not is_removed(url)]
         output.finish(replace(closing, key=0, unreadable=unreadable))
+
+
+def _stores_of(lines: Sequence[LedgerLine], captures: Sequence[Capture]) -> set[str]:
+    """The stems of the runtime's copies. An export leaves stale ones beside only copies."""
+    urls = {each.url for each in captures} | {line.url or "" for line in lines}
+    sources = {line.source for line in lines} | {source_of(c, [c.digest]) for c in captures}
+    identities = (
+        *urls,
+        *(each.digest for each in captures),
+        *(f"playlist {url}" for url in urls),
+        *(f"packed {source} {hides}" for source in sources for hides in (False, True)),
+    )
+    return {data_name("", identity).strip("/") for identity in identities}
 
 
 def erase_own_files(root: Path) -> None:

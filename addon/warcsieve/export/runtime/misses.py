@@ -7,7 +7,7 @@ copy does, and every later export acts on what is remembered here.
 import logging
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -84,7 +84,21 @@ def remember_misses(archive: Path, misses: Iterable[Miss]) -> bool:
             uses.read.add(redact_url(miss.url))
     if (updated := uses.to_bytes()) == known:
         return False
-    draft = archive / f"{_FILE_NAME}.{os.getpid()}.tmp"
-    draft.write_bytes(updated)
-    draft.replace(archive / _FILE_NAME)
+    _save(archive, updated)
     return True
+
+
+def forget_misses(archive: Path, is_removed: Callable[[str], bool]) -> None:
+    for abandoned in archive.glob(f"{_FILE_NAME}.*.tmp"):
+        abandoned.unlink()
+    if (archive / _FILE_NAME).exists():
+        uses = ScriptUses.of(archive)
+        routes = dict(pair for pair in uses.routes.items() if not any(map(is_removed, pair)))
+        read = {url for url in uses.read if not is_removed(url)}
+        _save(archive, ScriptUses(routes, read).to_bytes())
+
+
+def _save(archive: Path, content: bytes) -> None:
+    draft = archive / f"{_FILE_NAME}.{os.getpid()}.tmp"
+    draft.write_bytes(content)
+    draft.replace(archive / _FILE_NAME)
