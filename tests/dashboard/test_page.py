@@ -118,6 +118,7 @@ def test_changes_lead_to_a_history_and_the_button_exports(dashboard, open_tab):
     assert changes.locator("td.address").first.bounding_box()["width"] > 200
 
     changes.get_by_text("tides.html").click()
+    expect(tab.locator(".diff :is(del, ins)")).to_have_text(["noon.", "midnight."])
     expect(tab.locator(".timeline .badge")).to_have_text(["Changed", "First"])
     tab.locator(".timeline summary").last.click()
     expect(tab.locator(".timeline")).to_contain_text("High water is at noon.")

@@ -136,6 +136,26 @@ def test_changes_are_those_of_the_last_two_runs(site, dashboard):
     rest = dashboard.get("changes", kind="changed", skip=1)
     assert (rest["total"], len(rest["rows"])) == (2, 1)
     assert rest["counts"] == {"new": 1, "changed": 2, "gone": 1}
+    assert found["caveats"] == []
+
+
+def test_a_timeline_agrees_with_the_changes(start_dashboard):
+    url = "http://h.test/caf%C3%A9%20noir"
+    answers = [("Tea<!--1-->", 200), ("Tea<!--2-->", 200), ("", 503), ("Cake", 200), ("", 404)]
+    for body, status in answers:
+        with ArchiveWriter.open("archive", "crawl", [url]) as writer:
+            store(writer, url, body, status=status)
+    dashboard = start_dashboard(archive="archive")
+
+    timeline = dashboard.get("url", url=url)["captures"]
+    kinds = [capture["change"] for capture in timeline]
+    assert kinds == ["first", "bytes", "unchecked", "changed", "gone"]
+    for run, kind in enumerate(kinds[1:], 2):
+        found = dashboard.get("changes", new=run)
+        assert (found["counts"], bool(found["caveats"])) == ({kind: 1}, kind == "unchecked")
+    diff = dashboard.get("diff", before=timeline[3]["before"], after=timeline[3]["id"])
+    assert diff["passages"][0][:2] == [["removed", "Tea"], ["added", "Cake"]]
+    assert [row["url"] for row in dashboard.get("traffic", text="CAFÉ noir")["rows"]] == [url]
 
 
 @pytest.mark.parametrize(("with_rules", "has_logo"), [(True, False), (False, True)])

@@ -1,5 +1,8 @@
+import ctypes
 import gzip
+import os
 import shutil
+import signal
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -10,8 +13,12 @@ from hypothesis import strategies as st
 
 from support.commands import json_lines, warcsieve
 from support.foreign import imported, response, saved
+from support.pdfs import pdf_of
 from warcsieve.archive import Archive, ArchiveWriter
+from warcsieve.archive.side_files.search_index import with_search_index
 from warcsieve.search import search, searching
+from warcsieve.search.snippets import snippet_of
+from warcsieve.search.words import phrases_of, readable_url
 
 SITE = "http://a.test/"
 PAGES = [
@@ -25,6 +32,13 @@ PAGES = [
     response(SITE + "untyped", "<html><p>sniffed", headers={"Content-Type": None}),
     response(SITE + "style.css", "hidden {}", headers={"Content-Type": "text/css"}),
     response(SITE + "gone", "hidden", status=404),
+    response(SITE + "pl", "<meta charset=utf-8>Łódź, Straße, Tromsø; Ἀθῆναι"),
+    response(SITE + "cr%C3%AApe/annual%20report.xls", b"\0", headers={"Content-Type": "x/y"}),
+    response(
+        SITE + "get?id=1",
+        pdf_of("High tide at the break-", "water café", title="Almanac"),
+        headers={"Content-Type": "application/pdf"},
+    ),
 ]
 
 
@@ -55,6 +69,16 @@ def found(words, **options):
         ("title:fish", []),
         ("fis*", []),
         ("*", []),
+        ('"salt and vinegar" chips', ["fish"]),
+        ("“vinegar not”", ["fish"]),
+        ('"vinegar salt"', []),
+        ("lodz strasse TROMSO αθηναι", ["pl"]),
+        ("crêpe", ["cr%C3%AApe/annual%20report.xls"]),
+        ('"annual report"', ["cr%C3%AApe/annual%20report.xls"]),
+        (SITE + "cr%C3%AApe/", ["cr%C3%AApe/annual%20report.xls"]),
+        ("menu soup", ["menu"]),
+        ("test", []),
+        ("almanac breakwater café", ["get?id=1"]),
         ("cafe tre\u0300s fin", ["fr"]),
         ("東京", ["ja"]),
         ("晴れ 天気", ["ja"]),
@@ -82,6 +106,42 @@ def test_titles_and_snippets(archive):
     assert json_lines("search", "-a", archive.path, "vinegar")[0]["title"] == "Fish & chips"
     shown = warcsieve("search", "-a", archive.path, "soup").stdout
     assert shown == f"Menu [2J\n  {SITE}menu  2020-01-01 00:00\n  Soup, fish or e-mail\n\n"
+
+
+def test_a_snippet_is_cut_where_the_words_meet():
+    text = "ship " + "Straße 東京 " * 2000 + "The SHIP left Łódź. " + "ship " * 40_000
+    snippet, marks = snippet_of(text, phrases_of("lodz ship"))
+    assert snippet.startswith("…") and snippet.endswith("ship…") and len(snippet) < 170
+    assert [snippet[start:end] for start, end in marks[:3]] == ["SHIP", "Łódź", "ship"]
+
+
+@pytest.mark.parametrize(
+    ("url", "shown"),
+    [
+        ("http://xn--caf-dma.test/caf%C3%A9%20noir", "http://café.test/café noir"),
+        ("http://a.test/%E9/a%2Fb?%0A=%E2%80%AE", "http://a.test/%E9/a%2Fb?%0A=%E2%80%AE"),
+    ],
+)
+def test_urls_are_shown_decoded_where_that_is_safe(url, shown):
+    assert readable_url(url) == shown
+
+
+def test_the_shells_quotes_make_a_phrase_if_a_page_has_it(archive):
+    done = warcsieve("search", "-a", archive.path, "annual report")
+    assert (done.stdout.split("\n")[0], done.stderr) == (SITE + "crêpe/annual report.xls", "")
+    done = warcsieve("search", "-a", archive.path, "vinegar salt")
+    assert "Fish" in done.stdout and "No page has that phrase" in done.stderr
+
+
+def test_ctrl_c_is_heard_during_a_query(archive):
+    def endless(index):
+        # The signal comes from within SQLite, where Python's handler cannot run by itself.
+        index._db.create_function("kill", 2, ctypes.CDLL(None).kill)
+        rows = "WITH RECURSIVE n(i) AS (SELECT kill(?, ?) UNION ALL SELECT i FROM n) "
+        index._db.execute(rows + "SELECT count(*) FROM n", (os.getpid(), int(signal.SIGINT)))
+
+    with pytest.raises(KeyboardInterrupt):
+        with_search_index(archive, endless)
 
 
 def test_only_new_pages_are_read_and_the_latest_version_counts(monkeypatch):
@@ -128,6 +188,9 @@ def test_on_an_archive_that_cannot_be_written(monkeypatch, stale_index):
 
 def test_searches_at_once_and_during_a_capture():
     imported([response(f"{SITE}{n}", f"<p>page {n}") for n in range(250)])
+    Archive.open(
+        "archive"
+    ).close()  # Judges stand-ins. Unlike a capture, this writer makes no room.
     with ArchiveWriter.open("archive") as writer, ThreadPoolExecutor(3) as threads:
         writer.record_verdict(SITE, "fail", reason="holds a transaction open")
         results = list(threads.map(lambda _: found("page", limit=999), range(3)))

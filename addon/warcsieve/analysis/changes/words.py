@@ -42,19 +42,24 @@ type Passage = list[Words]
 def passages(old: str, new: str, *, exact: bool = False) -> list[Passage]:
     """With `exact`, white space and each punctuation mark count as words."""
     found: list[Passage] = []
-    position = 0
+    position, new_position, space = 0, 0, ""
     for start, end, new_start, new_end in _changed_spans(old, new, exact):
-        between = old[position:start]
+        removed, added = old[start:end], new[new_start:new_end]
+        # The two texts may differ in the white space that leads up to the change.
+        between = space + (new[new_position:new_start] if added else old[position:start])
+        if not exact:
+            last = added or removed
+            removed, added, space = removed.rstrip(), added.rstrip(), last[len(last.rstrip()) :]
         if found and len(between) <= 2 * _CONTEXT_CHARACTERS:
             found[-1].append(Words(Fate.SAME, between))
         else:
             if found:
                 found[-1].append(Words(Fate.SAME, _opening(between)))
             found.append([Words(Fate.SAME, _ending(between))])
-        found[-1] += Words(Fate.REMOVED, old[start:end]), Words(Fate.ADDED, new[new_start:new_end])
-        position = end
+        found[-1] += Words(Fate.REMOVED, removed), Words(Fate.ADDED, added)
+        position, new_position = end, new_end
     if found:
-        found[-1].append(Words(Fate.SAME, _opening(old[position:])))
+        found[-1].append(Words(Fate.SAME, _opening(space + new[new_position:])))
     return [[words for words in passage if words.text] for passage in found]
 
 
@@ -102,20 +107,8 @@ def _changed_spans(old: str, new: str, exact: bool) -> list[_Span]:
             if spans and span[0] - spans[-1][1] <= _GLUE_CHARACTERS:
                 last = spans.pop()
                 span = (last[0], span[1], last[2], span[3])
-            spans.append(span if exact else _without_last_space(span, old, new))
+            spans.append(span)
     return spans
-
-
-def _without_last_space(span: _Span, old: str, new: str) -> _Span:
-    start, end, new_start, new_end = span
-    if (
-        start < end
-        and new_start < new_end
-        and old[end - 1].isspace()
-        and new[new_end - 1].isspace()
-    ):
-        return start, end - 1, new_start, new_end - 1
-    return span
 
 
 def _in_characters(gaps: list[_Span], old: list[str], new: list[str]) -> Iterator[_Span]:

@@ -103,9 +103,7 @@ def _show(diff: "Diff", coloured: bool) -> None:
 def _marked(words: "Words", coloured: bool) -> str:
     lines = words.text.replace("\r\n", "\n").split("\n")
     text = "\n".join(printable(line.expandtabs(4)) for line in lines)
-    # The space after the last word stays outside the brackets, unless it is all that changed.
-    core = text.rstrip() or text
-    marked = _BRACKETS[words.fate].format(core)
+    marked = _BRACKETS[words.fate].format(text)
     if coloured and words.fate in _COLOURS:
         marked = click.style(marked, fg=_COLOURS[words.fate], bold=True)
-    return marked + text[len(core) :]
+    return marked
