@@ -71,9 +71,9 @@ def test_a_failed_run_is_begun_afresh(serve):
 
 
 def test_a_resumed_run_keeps_its_budget_and_the_scope_of_its_redirect(serve):
-    site = serve({"/": redirect("/docs/"), "*": links("/outside", *range(20))})
+    site = serve({"/docs": redirect("/docs/"), "*": links("/outside", *range(20))})
     settings = {"filters": filters(budget={"by": "host", "limit": 10}), "concurrency": 8}
-    states = [crawl(site.url(), max_urls=4, **settings).state for _ in range(3)]
+    states = [crawl(site.url("/docs"), max_urls=4, **settings).state for _ in range(3)]
     assert states == ["interrupted", "interrupted", "finished"]
     assert len(site.targets) == len(set(site.targets)) == 10
     assert "/outside" not in site.targets
