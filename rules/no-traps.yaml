@@ -5,12 +5,6 @@ rules: |
   -*/log-out -*/log_out -*/logoff -*/signout -*/signout/* -*/sign-out -*/sign_out
   -*?*action=logout* -*?*mode=logout* -*?logout -*?logout=*
 
-  # Session ids, which give every page a new URL on each visit. A short `sid` is a story's number.
-  # `**(?,&)` is any text and then one of ? and &, so it finds the start of a parameter.
-  -*;jsessionid=* -*?*jsessionid=* -*?*phpsessid=* -*?*aspsessionid* -*?*sessionid=*
-  -*?*session_id=* -*?*cftoken=* -*?*oscsid=* -*?*zenid=*
-  -**(?,&)sid=*(0-9,a-f)*(0-9,a-f)*(0-9,a-f)*(0-9,a-f)*(0-9,a-f)*(0-9,a-f)*(0-9,a-f)*(0-9,a-f)*(0-9,a-f)*(0-9,a-f)*
-
   # Calendars, which always have a next month. The calendar's first page stays.
   -*/calendar*[path]?*month=* -*/calendar*[path]?*year=* -*/calendar*[path]?*date=*
   -*/calendar*[path]?*day=* -*/calendar*[path]?*week=*

@@ -54,9 +54,9 @@ CASES = {
     ],
     "no-traps": [
         ("account/logout?next=/", 9, HTML, "url"),
-        ("a.jsp;jsessionid=A1", 9, HTML, "url"),
-        ("a?x=1&PHPSESSID=a1", 9, HTML, "url"),
-        ("topic?t=1&sid=0123456789abcdef", 9, HTML, "url"),
+        ("a.jsp;jsessionid=A1", 9, HTML, None),
+        ("a?x=1&PHPSESSID=a1", 9, HTML, None),
+        ("topic?t=1&sid=0123456789abcdef", 9, HTML, None),
         ("calendar.php?month=4", 9, HTML, "url"),
         ("calendar/2031/04", 9, HTML, "url"),
         ("w/index.php?title=A&action=history", 9, HTML, "url"),

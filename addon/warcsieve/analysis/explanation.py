@@ -7,11 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 from warcsieve import urls
 from warcsieve.analysis.past import RecordedState, follow_seed_redirects, redirect_target
+from warcsieve.archive.learning import idle_parameters
 from warcsieve.archive.queries import traffic
 from warcsieve.errors import UsageError
 from warcsieve.policy import Candidate, Policy, Step, Verdict, has_content
 from warcsieve.policy.guards import recorded_action
+from warcsieve.policy.resting import idle_verdict, lifts_rest
 from warcsieve.policy.scope import Scope
+from warcsieve.policy.verdict import Stage
 
 if TYPE_CHECKING:
     from warcsieve.archive import Archive, Capture, RecordedVerdict, Run
@@ -89,7 +92,26 @@ def why(
     requested = policy.explain(replace(candidate, written=None), size, mime).verdict
     surprise = requested if requested.accepted != explained.verdict.accepted else None
     verdict, steps = explained.verdict, explained.steps
+    if archive and crawling and (learnt := _learnt(policy, candidate, archive, last)):
+        steps += (Step(str(learnt.stage), learnt),)
+        verdict = learnt if verdict.accepted else verdict
     return Why(candidate, size, mime, job.seeds, verdict, steps, surprise, history, captures)
+
+
+def _learnt(
+    policy: Policy, candidate: Candidate, archive: Archive, last: RecordedVerdict | None
+) -> Verdict | None:
+    """What crawls have found out about the URL's parameters or its shape."""
+    if policy.job.scope.exhaustive or policy.gates.is_seed(candidate):
+        return None
+    if last and last.stage == Stage.RESTED and last.rule:
+        is_lifted = lifts_rest(policy, candidate, last.rule)
+        return (
+            None if is_lifted else Verdict(False, Stage.RESTED, last.rule, None, last.reason or "")
+        )
+    plain = idle_parameters(archive.db).plain(candidate.url)
+    is_kept = last and last.verdict == "accept"
+    return idle_verdict(plain) if plain != candidate.url and not is_kept else None
 
 
 class _State(RecordedState):

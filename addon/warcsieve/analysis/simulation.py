@@ -14,6 +14,7 @@ from warcsieve.archive.queries.moves import redirecting_urls
 from warcsieve.policy import Candidate, FilterKind, Policy, Robots, Verdict, has_content
 from warcsieve.policy.gates import UNKNOWN_TYPE, Gates
 from warcsieve.policy.guards import recorded_action
+from warcsieve.policy.resting import lifts_rest
 from warcsieve.policy.scope import Scope
 from warcsieve.policy.verdict import Stage
 from warcsieve.text import counted
@@ -69,6 +70,11 @@ class Simulation:
                 by_rules = policy.gates.judge_url(candidate)
                 self._deciders.add((by_rules.rule, by_rules.source))
             return verdict
+        is_rested = visit.stage == Stage.RESTED and not lifts_rest(
+            policy, candidate, visit.rule or ""
+        )
+        if is_rested or (visit.stage == Stage.IDLE_PARAMETER and not policy.job.scope.exhaustive):
+            return Verdict(False, visit.stage, visit.rule)
         if policy.has_budget:
             policy.charge(candidate)
         if visit.stage == Stage.LIMIT or (

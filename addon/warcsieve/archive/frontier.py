@@ -12,6 +12,7 @@ from dataclasses import dataclass, fields
 from enum import StrEnum
 from operator import attrgetter
 
+from warcsieve.archive.learning import SqliteLessons
 from warcsieve.archive.secrets import private_key
 from warcsieve.archive.secrets.redaction import REDACTED, has_secret, redact_text
 from warcsieve.archive.secrets.spellings import exact_spellings
@@ -67,6 +68,7 @@ class FrontierEntry:
     note: str | None = None  # why it was refused, or failed
     live_links: str | None = None  # JSON: links that the stored body does not show
     action: str | None = None  # the sign, in the markup of a link to it, that following it acts
+    rank: int = 0  # how little its links promise: see `crawl.traps.learner`
 
 
 _NAMES = [field.name for field in fields(FrontierEntry)]
@@ -90,6 +92,7 @@ class SqliteFrontier:
         self._run_id = run_id
         self._own = f"run_id = {run_id:d}"
         self._put = _PUT.format(run_id)
+        self.lessons = SqliteLessons(db, run_id)
         self._whole_urls: dict[str, str] = {}
         self._unsealed_until = 0
         db.execute("PRAGMA secure_delete = FAST")  # Format 1 left URLs in clear.
@@ -112,7 +115,7 @@ class SqliteFrontier:
         self._db.executemany(self._put, map(_row, entries))
 
     def first(self, host: str) -> FrontierEntry | None:
-        return self._one("state = 'queued' AND host = ? ORDER BY depth, id LIMIT 1", host)
+        return self._one("state = 'queued' AND host = ? ORDER BY rank, depth, id LIMIT 1", host)
 
     def queue_lengths(self) -> dict[str, int]:
         sql = f"SELECT host, count(*) FROM frontier WHERE {self._own} AND state = 'queued'"

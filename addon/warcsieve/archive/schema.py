@@ -6,6 +6,7 @@ import sqlite3
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, get_args
 
+from warcsieve.archive import learning
 from warcsieve.archive.stand_ins import table
 
 if TYPE_CHECKING:
@@ -173,6 +174,7 @@ MIGRATIONS: dict[str, Callable[[Database], None]] = {
     "remember_jobs": _remember_jobs,
     "frontier_for_each_run": _divide_frontier_by_run,
     "judge_stand_ins": lambda db: table.create_tables(db.conn),
+    "learn_traps": learning.create_tables,
 }
 
 

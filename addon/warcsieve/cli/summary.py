@@ -46,6 +46,11 @@ def summary_lines(summary: CrawlSummary) -> list[str]:
         causes = [f"{count:>9,}  {cause}" for cause, count in tally.refused_by.most_common()]
         lines += [f"Refused {counted(tally.refused, 'URL')}:", *_shortened(causes, len(causes))]
     lines += _out_of_scope_lines(summary)
+    if count := len(summary.rested):
+        listed = [f"{shape.urls:>9,}  {shape.rule}" for shape in summary.rested]
+        shapes = counted(count, "shape")
+        lines += [f"Rested {shapes} of URL that brought nothing new:", *_shortened(listed, count)]
+        lines.append("To fetch one, add its rule with --rules. --exhaustive fetches all.")
     if tally.failed:
         failures = [f"  {url}: {reason}" for url, reason in tally.first_failures]
         lines += [f"Failed {counted(tally.failed, 'URL')}:", *_shortened(failures, tally.failed)]

@@ -11,9 +11,11 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Iterator
 
     from warcsieve.archive import ArchiveWriter
+    from warcsieve.archive.learning import ShapeRecord
     from warcsieve.capture import Recorder
     from warcsieve.policy import Policy, Robots
     from warcsieve.policy.job import Job
+    from warcsieve.shapes import IdleParameters
 
 
 class RobotsStore(Protocol):
@@ -39,8 +41,25 @@ class Context(Protocol):
     def on_reload(self, callback: Callable[[], None]) -> None: ...
 
 
+class Lessons(Protocol):
+    """Where a run keeps what it learns about traps."""
+
+    def records(self) -> list[ShapeRecord]: ...
+
+    def marks(self) -> Iterator[int]: ...
+
+    def save(self, records: Iterable[ShapeRecord], marks: list[int]) -> None: ...
+
+    def idle_parameters(self) -> IdleParameters: ...
+
+    def save_idle_parameters(self, parameters: IdleParameters) -> None: ...
+
+
 class Frontier(Protocol):
     """The URLs of one run. An entry is known by its URL and kind."""
+
+    @property
+    def lessons(self) -> Lessons: ...
 
     def get(self, url: str, kind: UrlKind = UrlKind.FILE) -> FrontierEntry | None: ...
 
@@ -48,7 +67,7 @@ class Frontier(Protocol):
         """Adds entries, or replaces them. One that is replaced keeps its turn."""
 
     def first(self, host: str) -> FrontierEntry | None:
-        """The host's queued entry that is nearest to a seed, and of those the oldest."""
+        """The host's next queued entry: by rank, then by depth, then by age."""
 
     def queue_lengths(self) -> dict[str, int]:
         """By host, in the order in which the hosts were met."""

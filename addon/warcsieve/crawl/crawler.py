@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from warcsieve.archive import Capture
 from warcsieve.archive.frontier import IndexFault, UrlKind, UrlState
+from warcsieve.archive.learning import rested_shapes
 from warcsieve.archive.stand_ins import table
 from warcsieve.crawl.fetching.fetcher import CeilingReached
 from warcsieve.crawl.intake import Intake, Referral
@@ -298,4 +299,5 @@ class Crawler:
             {capture.url: kind for capture, kind in standing},
             Spent(self._downloads, self._meter.total, self._spent.seconds + seconds),
             out_of_scope(context, self._frontier),
+            rested_shapes(context.writer.db, context.writer.run_id),
         )

@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from warcsieve.crawl.context import Context
     from warcsieve.crawl.intake import Intake
     from warcsieve.http.messages import Response
+    from warcsieve.links.gist import Gist
     from warcsieve.scanning import Scanner
 
 log = logging.getLogger(__name__)
@@ -51,6 +52,7 @@ class Found:
     frames: list[str] = field(default_factory=list)
     assets: list[str] = field(default_factory=list)
     actions: dict[str, str] = field(default_factory=dict)
+    gist: Gist | None = None
     moved_to: str | None = None  # Of a seed that is only a refresh.
 
 
@@ -77,12 +79,16 @@ class Discovery:
         self._inherited_encodings: dict[str, str] = {}
 
     async def links_of(
-        self, entry: FrontierEntry, capture: Capture, response: Response | None
+        self,
+        entry: FrontierEntry,
+        capture: Capture,
+        response: Response | None,
+        with_gist: bool = False,
     ) -> Found:
         """`response` saves reading the stored head. A body that cannot be read has no links."""
         found = Found()
         try:
-            leads = await self._scan(entry, capture, response, found)
+            leads = await self._scan(entry, capture, response, found, with_gist)
             if capture.status < 300 or capture.not_modified:
                 if self._context.writer.resumed:
                     await self._recall_way_to(entry)
@@ -92,7 +98,12 @@ class Discovery:
         return found
 
     async def _scan(
-        self, entry: FrontierEntry, capture: Capture, response: Response | None, found: Found
+        self,
+        entry: FrontierEntry,
+        capture: Capture,
+        response: Response | None,
+        found: Found,
+        with_gist: bool,
     ) -> links.Leads | None:
         archive, url = self._context.writer, entry.url
         if entry.document and capture.refresh and (target := links.parse_refresh(capture.refresh)):
@@ -118,8 +129,14 @@ class Discovery:
                 return None
             kind = DATA
         leads = await self._scanner.leads(
-            url, capture.digest, kind, capture.charset, lambda: read_body(chain([head], chunks))
+            url,
+            capture.digest,
+            kind,
+            capture.charset,
+            lambda: read_body(chain([head], chunks)),
+            with_gist and is_page(kind),
         )
+        found.gist = leads.gist
         inherited = self._inherited_encodings.pop(url, None)
         is_guess = leads.encoding not in ("utf-8", inherited) and not capture.charset
         if inherited and is_guess and not self._names_its_encoding(capture, kind):

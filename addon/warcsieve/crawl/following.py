@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import json
 import logging
-from itertools import starmap
+from itertools import groupby, starmap
 from typing import TYPE_CHECKING
 
 from warcsieve import limits, urls
@@ -17,6 +17,7 @@ from warcsieve.archive.secrets.redaction import REDACTED
 from warcsieve.crawl.discovery import Discovery, Found
 from warcsieve.crawl.fetching.fetcher import Link
 from warcsieve.crawl.intake import Referral, candidate_of
+from warcsieve.crawl.traps.learner import COMPARISON, LISTED
 from warcsieve.http.messages import REDIRECT_STATUSES
 from warcsieve.media import is_page
 
@@ -63,7 +64,7 @@ def report_failure(
 
 
 class Follower:
-    """`scope_moved` turns true when a seed redirects, which can bring refused URLs into scope."""
+    """`scope_moved` turns true when a seed redirects or a rest ends: see `Intake.reconsider`."""
 
     def __init__(
         self,
@@ -104,6 +105,7 @@ class Follower:
         """Queues what the capture leads to, and settles the entry in `state`."""
         entry.status = capture.status
         if capture.status in REDIRECT_STATUSES:
+            self._learn(entry, capture, Found())
             self._intake.settle(entry, state, note)
             self._redirect(entry, target_of(entry.url, capture, response))
             return
@@ -111,9 +113,10 @@ class Follower:
         # Of an error page, take only what it needs to look right.
         if capture.status < 400 or not entry.embedded:
             was_document = entry.document
-            found = await self._discovery.links_of(entry, capture, response)
+            with_gist = self._intake.traps.wants_gist(entry)
+            found = await self._discovery.links_of(entry, capture, response, with_gist)
             if entry.document and not was_document:
-                found = await self._discovery.links_of(entry, capture, response)
+                found = await self._discovery.links_of(entry, capture, response, with_gist)
         for link in starmap(Link, json.loads(entry.live_links or "[]")):
             if link.action:
                 found.actions[link.url] = link.action
@@ -124,12 +127,26 @@ class Follower:
             self._move_scope(entry, found.moved_to)
             self._intake.offer([found.moved_to], Referral.redirected_from(entry))
         self._misses.ask_again_for(entry)
-        self._offer(entry, found, pages=capture.status < 400)
+        self._offer(entry, found, self._learn(entry, capture, found), pages=capture.status < 400)
         if entry.seed and self._context.job.crawl.sitemaps:
             self._intake.offer([f"{urls.origin(entry.url)}/robots.txt"], Referral(UrlKind.ROBOTS))
         self._intake.settle(entry, state, note)
 
-    def _offer(self, entry: FrontierEntry, found: Found, pages: bool) -> None:
+    def _learn(self, entry: FrontierEntry, capture: Capture, found: Found) -> dict[str, int]:
+        """Gives the ranks of the page's links."""
+        intake = self._intake
+        lesson = intake.traps.learn(entry, capture, found.gist, found.pages)
+        self.scope_moved |= intake.traps.has_woken()
+        comparison = Referral.of(entry)._replace(seed=False, redirects=0, rank=COMPARISON)
+        intake.offer(lesson.comparisons, comparison._replace(via=entry.via or entry.url))
+        for url in (*lesson.comparisons, entry.via if lesson.has_promoted else None):
+            if url and (known := intake.get(url)) and known.state is UrlState.DONE:
+                intake.requeue(known)
+        return lesson.ranks
+
+    def _offer(
+        self, entry: FrontierEntry, found: Found, ranks: dict[str, int], pages: bool
+    ) -> None:
         if found.assets and entry.nesting < _NESTED_ASSETS:
             self._intake.offer(found.assets, Referral.embedded_in(entry, document=False))
         if entry.nesting >= limits.NESTING:
@@ -137,7 +154,8 @@ class Follower:
         elif found.frames and pages:
             self._intake.offer(found.frames, Referral.embedded_in(entry, document=True))
         if found.pages and pages:
-            self._intake.offer(found.pages, Referral.linked_from(entry))
+            for rank, links in groupby(found.pages, lambda url: ranks.get(url, LISTED)):
+                self._intake.offer(links, Referral.linked_from(entry)._replace(rank=rank))
         for url, sign in found.actions.items() if pages else ():
             self._intake.offer([url], Referral.linked_from(entry, sign))
 

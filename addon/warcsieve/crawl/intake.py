@@ -1,8 +1,8 @@
 """The way into the frontier. Each URL enters once, and again only when it has a better claim.
 
-A claim is how a URL was reached: its depth, and whether as a seed, an embedded file, a document,
-or by a link that does not act. A better claim gives a refused URL a new verdict, and has a fetched
-one pass the news on to its links. So the result does not depend on the order of downloads.
+A claim is how a URL was reached: its depth and rank, and whether as a seed, an embedded file, a
+document, or by a link that does not act. A better claim gives a refused URL a new verdict, and has
+a fetched one pass the news on to its links. So the order of downloads does not matter.
 """
 
 from __future__ import annotations
@@ -15,6 +15,8 @@ from warcsieve import urls
 from warcsieve.archive.frontier import FrontierEntry, UrlKind, UrlState
 from warcsieve.archive.secrets.redaction import TAGGED
 from warcsieve.crawl.scheduler import HostQueue, Lease, Scheduler
+from warcsieve.crawl.traps.learner import COMPARISON, LISTED, STEP, STRAY
+from warcsieve.crawl.traps.watch import TrapWatch
 from warcsieve.policy import Candidate, FilterKind, RobotsNeeded, Verdict
 from warcsieve.policy.verdict import Stage
 
@@ -28,6 +30,8 @@ _REMEMBERED_CHARACTERS = 24_000_000
 _ENTRY_OVERHEAD = 80
 _FLAG_BITS = 4
 _FLAGS = (1 << _FLAG_BITS) - 1
+_DEPTH_SHIFT = _FLAG_BITS + (STRAY - COMPARISON).bit_length()
+_RANK = (1 << _DEPTH_SHIFT) - 1 - _FLAGS
 
 
 class Referral(NamedTuple):
@@ -43,6 +47,7 @@ class Referral(NamedTuple):
     redirects: int = 0
     nesting: int = 0
     action: str | None = None
+    rank: int = LISTED
 
     @classmethod
     def linked_from(cls, page: FrontierEntry, action: str | None = None) -> Referral:
@@ -63,7 +68,9 @@ class Referral(NamedTuple):
         return cls.of(entry)._replace(via=entry.url, redirects=entry.redirects + 1, action=None)
 
     def entry_for(self, url: str) -> FrontierEntry:
-        return FrontierEntry(url, urls.authority(url), *self[:-1], action=self.action)
+        return FrontierEntry(
+            url, urls.authority(url), *self[:-2], action=self.action, rank=self.rank
+        )
 
 
 def candidate_of(entry: FrontierEntry) -> Candidate:
@@ -79,11 +86,11 @@ def candidate_of(entry: FrontierEntry) -> Candidate:
 
 
 def _claim_of(referral: Referral | FrontierEntry) -> int:
-    """What can change a verdict or the links taken, packed small: the depth, above the flags."""
+    """What can change a verdict or the links taken, packed small: depth, rank and flags."""
     flags = (
         (not referral.action) << 3 | referral.seed << 2 | referral.embedded << 1 | referral.document
     )
-    return referral.depth << _FLAG_BITS | flags
+    return referral.depth << _DEPTH_SHIFT | (referral.rank - COMPARISON) << _FLAG_BITS | flags
 
 
 def _improve(entry: FrontierEntry, referral: Referral) -> bool:
@@ -97,9 +104,10 @@ def _improve(entry: FrontierEntry, referral: Referral) -> bool:
     entry.embedded |= referral.embedded
     entry.document |= referral.document
     entry.action = entry.action if referral.action else None
-    if _claim_of(entry) == before:
+    entry.rank = min(entry.rank, referral.rank)
+    if not (changes := _claim_of(entry) ^ before):
         return False
-    if takes_referral:
+    if takes_referral and changes & ~_RANK:
         entry.via, entry.referer, entry.redirects = (
             referral.via,
             referral.referer,
@@ -111,6 +119,7 @@ def _improve(entry: FrontierEntry, referral: Referral) -> bool:
 class Intake:
     def __init__(self, context: Context, frontier: Frontier, scheduler: Scheduler) -> None:
         self.frontier = frontier
+        self.traps = TrapWatch(context, frontier.lessons)
         self._context = context
         self._scheduler = scheduler
         self._taken: dict[tuple[str, str], FrontierEntry] = {}
@@ -126,13 +135,16 @@ class Intake:
     def offer(self, found: Iterable[str], referral: Referral) -> None:
         """Takes in URLs that were all reached in one way."""
         claim, claims = _claim_of(referral), self._claims
-        depth, flags = referral.depth, claim & _FLAGS
+        depth, rank, flags = referral.depth, claim & _RANK, claim & _FLAGS
+        if referral.kind is UrlKind.FILE and not (referral.seed or referral.redirects):
+            found = self.traps.respelt(found)
         if referral.kind is UrlKind.FILE and not self._context.policy.repeats:
             found = [
                 url
                 for url in found
                 if (known := claims.get(url)) is None
-                or known >> _FLAG_BITS > depth
+                or known >> _DEPTH_SHIFT > depth
+                or known & _RANK > rank
                 or flags & ~known
             ]
         # A stored reply may name a URL whose secret is redacted, which no site would know.
@@ -185,7 +197,8 @@ class Intake:
         """Judges again what was refused. Yields after each URL, since there may be very many."""
         for listed in self.frontier.in_state(UrlState.REFUSED):
             entry = self.get(listed.url, listed.kind)
-            if entry and entry.state is UrlState.REFUSED and not self._refusal(entry):
+            is_refused = entry and entry.state is UrlState.REFUSED
+            if entry and is_refused and not self._stays_refused(entry):
                 self.requeue(entry)
             yield
 
@@ -213,7 +226,7 @@ class Intake:
         return entry
 
     def _renew(self, entry: FrontierEntry, referral: Referral) -> bool:
-        before = _claim_of(entry)
+        before, was_step = _claim_of(entry), STEP <= entry.rank < STRAY
         improved = _improve(entry, referral)
         if entry.state is UrlState.DONE and entry.visits == 1 and self._may_repeat(entry, referral):
             entry.refetch = True
@@ -222,11 +235,12 @@ class Intake:
         if not improved:
             return False
         if entry.state is UrlState.REFUSED:
-            if not self._refusal(entry):
+            if not self._stays_refused(entry):
                 self._queue(entry)
         elif entry.state in (UrlState.DONE, UrlState.FAILED) and entry.status is not None:
-            gained_a_flag = _claim_of(entry) & _FLAGS != before & _FLAGS
-            if gained_a_flag or self._depth_matters():
+            changes = _claim_of(entry) ^ before
+            is_nearer = changes >> _DEPTH_SHIFT and self._depth_matters()
+            if changes & _FLAGS or is_nearer or (was_step and changes & _RANK):
                 self._queue(entry)
         return True
 
@@ -236,6 +250,9 @@ class Intake:
 
     def _depth_matters(self) -> bool:
         return any(link.kind is FilterKind.MAX_DEPTH for link in self._context.policy.filters)
+
+    def _stays_refused(self, entry: FrontierEntry) -> bool:
+        return bool(self._refusal(entry) or self.traps.refusal(entry, candidate_of(entry)))
 
     def _refusal(self, entry: FrontierEntry) -> Verdict | None:
         """What can be refused at sight. The rest is judged again, and charged, in its turn."""

@@ -15,7 +15,7 @@ from warcsieve.crawl.downloads import Downloader
 from warcsieve.crawl.failures import FailureHandler
 from warcsieve.crawl.following import Follower
 from warcsieve.crawl.guessing import Guesser
-from warcsieve.crawl.intake import candidate_of
+from warcsieve.crawl.intake import Referral, candidate_of
 from warcsieve.crawl.login_watch import LoginWatch
 from warcsieve.crawl.repairing import Misses
 from warcsieve.crawl.sitemaps import Sitemaps
@@ -148,6 +148,10 @@ class Planner:
             return self._robots_operation(lease)
         if not verdict.accepted:
             return self._refuse(lease, verdict, held)
+        if refusal := self._intake.traps.refusal(entry, candidate_of(entry)):
+            if refusal.stage == Stage.IDLE_PARAMETER:
+                self._intake.offer([self._intake.traps.plain_spelling(entry)], Referral.of(entry))
+            return self._refuse(lease, refusal, held)
         lease.verdict = verdict
         if reason := lease.queue.host.refusal_of(entry.url):
             return self._local(self.failures.fail(lease, reason, held))

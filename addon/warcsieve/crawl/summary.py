@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
 from typing import TYPE_CHECKING, NamedTuple
@@ -18,6 +18,7 @@ from warcsieve.policy.verdict import GATES
 
 if TYPE_CHECKING:
     from warcsieve.archive.frontier import FrontierEntry
+    from warcsieve.archive.learning import RestedShape
     from warcsieve.archive.stand_ins.table import StandInKind
     from warcsieve.capture import Tally
     from warcsieve.crawl.context import Context, Frontier
@@ -67,6 +68,7 @@ class CrawlSummary:
     stand_ins: Mapping[str, StandInKind] = field(default_factory=dict)
     spent: Spent = field(default_factory=Spent)
     out_of_scope: OutOfScope = field(default_factory=OutOfScope)
+    rested: Sequence[RestedShape] = ()
 
     @property
     def state(self) -> str:
@@ -84,6 +86,7 @@ class CrawlSummary:
             "seconds": round(self.seconds, 3),
             "left": self.left,
             "errors": self.errors,
+            "rested": [{**shape._asdict(), "rule": shape.rule} for shape in self.rested],
             "stand_ins": len(self.stand_ins),
             "first_stand_ins": [
                 {"url": url, "kind": kind.value}

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 from warcsieve import limits, urls
+from warcsieve.archive.learning import idle_parameters
 from warcsieve.archive.secrets.redaction import REDACTED, has_secret
 from warcsieve.archive.secrets.spellings import spellings
 from warcsieve.errors import ArchiveError, JobFailed, LimitExceeded
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from warcsieve.archive import Archive, Capture
     from warcsieve.links import Scan
     from warcsieve.scanning import Scanner
+    from warcsieve.shapes import IdleParameters
 
 SUPPORT = "_warcsieve"
 # What reading a body can raise. Each spoils one file, never the export.
@@ -81,6 +83,10 @@ class Site:
     def has_attachments(self) -> bool:
         return any(file.attachment for file in self.files.values())
 
+    @cached_property
+    def idle(self) -> IdleParameters:
+        return idle_parameters(self.archive.db)
+
     def require_files(self) -> None:
         if not self.files:
             raise self.nothing_to_export()
@@ -94,12 +100,16 @@ class Site:
         """The file that a URL ends at, and the fragment that the redirects on the way impose."""
         fragment = None
         for _ in range(limits.REDIRECTS + 1):
+            plain = self.idle.plain(url)
+            url = plain if plain in self.files else url
             held = url if url in self.files else self._as_held(url)
             if file := self.files.get(held):
                 return file, fragment
             if location := self.redirects.get(held):
                 url = location.partition("#")[0]
                 fragment = urls.fragment_of(location) if "#" in location else fragment
+            elif plain != url:
+                url = plain
             elif twin := self._held_twin(url):
                 url = twin
             elif url.startswith("http:"):

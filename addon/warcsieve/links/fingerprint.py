@@ -129,6 +129,13 @@ def is_login_url(url: str) -> bool:
     return bool(_LOGIN_URL.search(url.lower().split("/", 2)[-1]))
 
 
+def is_shell(markup: bytes, words: int) -> bool:
+    """Whether scripts will fill a page that shows so many words. `markup` is in lower case."""
+    if words > _BARE_WORDS or b"<script" not in markup:
+        return False
+    return bool((words <= 1 and _LOADS_SCRIPT.search(markup)) or _MOUNT_POINT.search(markup))
+
+
 def _steady(text: str) -> str:
     return _ODD_TOKEN.sub(lambda token: "" if _FLEETING.search(token[0]) else token[0], text)
 
@@ -155,7 +162,6 @@ def _signs(markup: bytes, title: str, headline: str, text: str) -> Sign:
         or (is_bare and _NOTICE_MARKUP.search(markup))
     ):
         signs |= Sign.NOTICE
-    elif is_bare and b"<script" in markup:
-        is_empty = length <= 1 and _LOADS_SCRIPT.search(markup)
-        signs |= Sign.SHELL if is_empty or _MOUNT_POINT.search(markup) else Sign(0)
+    elif is_shell(markup, length):
+        signs |= Sign.SHELL
     return signs

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from warcsieve import urls
 from warcsieve.links.documents import scan
+from warcsieve.links.gist import Gist, gist_of
 from warcsieve.links.model import Clue, MarkKind, Role, Scan
 from warcsieve.links.resolver import Resolver
 
@@ -29,15 +30,18 @@ class Leads:
     # Style sheets and frames that are in this document's legacy encoding unless they name another.
     heirs: list[str] = field(default_factory=list)
     clues: list[Clue] = field(default_factory=list)
+    gist: Gist | None = None
 
 
-def leads_of(found: Scan, page_url: str, resolver: Resolver) -> Leads:
+def leads_of(found: Scan, page_url: str, resolver: Resolver, body: bytes | None = None) -> Leads:
+    """With the page's `body`, its gist is taken too."""
     leads = Leads(found.encoding, resolver.base_of(found, page_url), found.import_maps)
     leads.clues = found.clues
     hinted: list[str] = []
     is_legacy = not found.encoding.startswith("utf")
     resolved = resolver.resolve(found, page_url)
     leads.actions = actions_of(found, resolved)
+    leads.gist = None if body is None else gist_of(body, found, resolved, page_url)
     for target, url in zip(found.targets, resolved, strict=True):
         if url is None:
             if target.role == Role.BARE:
@@ -83,10 +87,12 @@ def actions_of(found: Scan, resolved: list[str | None]) -> dict[str, str]:
     return signs
 
 
-def scan_for_leads(body: bytes, kind: str, charset: str | None, url: str) -> tuple[bytes, Leads]:
+def scan_for_leads(
+    body: bytes, kind: str, charset: str | None, url: str, with_gist: bool
+) -> tuple[bytes, Leads]:
     """A worker's job, with the packed scan. It is here so that a worker imports only `links`."""
     found = scan(body, kind, charset)
-    return found.to_bytes(), leads_of(found, url, _workers_resolver)
+    return found.to_bytes(), leads_of(found, url, _workers_resolver, body if with_gist else None)
 
 
 def _inherits_encoding(role: Role, url: str, page: str) -> bool:

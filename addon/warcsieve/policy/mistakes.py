@@ -45,13 +45,14 @@ def warnings(job: Job) -> list[str]:
 
 
 def _rule_findings(job: Job) -> list[Finding]:
-    """At most one for each rule. Presets are tested, and overriding one is no mistake."""
+    """At most one for each rule. Presets are tested, and an exception to one is no mistake."""
     if all(rule.source.is_preset for rule in job.rules):
         return []
     gates = Gates(job.rules, Scope(job.seeds))
     problems = {rule: problem for rule in job.rules if (problem := misspelling(rule))}
     for rule, problem in (
         *_overridden(job.rules),
+        *_cancelled_presets(job.rules),
         *_opening_the_web(job, gates),
         *_idle_exceptions(job.rules),
         *_types_out_of_reach(job, gates),
@@ -69,6 +70,21 @@ def _overridden(rules: Sequence[Rule]) -> Iterator[Finding]:
     for rule, later in overridden_rules(rules):
         winner = f"the later '{later.text}' ({later.source})"
         yield rule, f"never decides, as {winner} always overrides it; swap them, or drop one"
+
+
+def _cancelled_presets(rules: Sequence[Rule]) -> Iterator[Finding]:
+    """A rule for a whole site outranks all the earlier rules with the other sign."""
+    for position, rule in enumerate(rules):
+        if not rule.judges_urls or (rule.pattern.literals and not _covers_a_site(rule)):
+            continue
+        presets = dict.fromkeys(
+            earlier.source.name
+            for earlier in rules[:position]
+            if earlier.source.is_preset and earlier.judges_urls and earlier.accepts != rule.accepts
+        )
+        if presets:
+            fix = "narrow it, or copy the preset's rules after it"
+            yield rule, f"cancels {' and '.join(presets)} wherever it matches; {fix}"
 
 
 def _opening_the_web(job: Job, gates: Gates) -> Iterator[Finding]:

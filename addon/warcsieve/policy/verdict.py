@@ -63,14 +63,17 @@ class Verdict:
             return self.rule or "in scope"
         if self.stage is None or self.stage in GATES:
             return self.rule or "out of scope"
-        return f"{self.stage} ({self.rule})" if self.rule else self.stage
+        is_named = self.rule and self.stage != Stage.RESTED  # Shapes have a list of their own.
+        return f"{self.stage} ({self.rule})" if is_named else self.stage
 
     def describe(self) -> str:
         outcome = "accepted" if self.accepted else "refused"
         if self.stage is None or self.stage in GATES:
             decider = f" by rule {self.rule}" if self.rule else ""
         else:
-            decider = f" by {self.cause}"
+            decider = (
+                f" as {self.rule} is rested" if self.stage == Stage.RESTED else f" by {self.cause}"
+            )
         where = f" at {self.source}" if self.source else ""
         return f"{outcome}{decider}{where}: {self.reason}"
 

@@ -8,6 +8,7 @@ from itertools import groupby
 from typing import TYPE_CHECKING
 
 from warcsieve import dates, limits
+from warcsieve.archive.learning import idle_parameters
 from warcsieve.archive.queries.lookalikes import Lookalikes
 from warcsieve.archive.secrets.login_forms import LoginForms
 from warcsieve.archive.secrets.redaction import redact_request, redact_url, request_digest, untagged
@@ -15,6 +16,7 @@ from warcsieve.errors import UsageError
 from warcsieve.http.messages import REDIRECT_STATUSES, Request
 from warcsieve.replay import matching
 from warcsieve.replay.variants import variant_first
+from warcsieve.urls import www_twins
 
 if TYPE_CHECKING:
     from warcsieve.archive import Archive, Capture
@@ -34,6 +36,7 @@ class Chooser:
             raise UsageError(f"--at: {error}") from None
         self._start, self._end = dates.moment_of(start), dates.moment_of(end)
         self._archive = archive
+        self._idle = idle_parameters(archive.db)
         self._forms = LoginForms(archive)
         self.index = Lookalikes(archive, lambda url: matching.url_key(untagged(url)), start)
         self._stored_fields = lru_cache(_BODIES_COMPARED)(self._read_fields)
@@ -55,6 +58,8 @@ class Chooser:
         """Groups of captured URLs that can stand for this one, the closest group first."""
         exact = self._archive.spellings(url)
         yield exact
+        if (plain := self._idle.plain(url)) != url:
+            yield self._archive.spellings(plain)
         url = redact_url(url, shown=True)
         scheme, spelling = url.partition(":")[0], matching.plain_escapes(url)
         fields = set(matching.query_fields(url))
@@ -67,6 +72,7 @@ class Chooser:
         others = sorted(set(self.index.urls_like(url)).difference(exact), key=remoteness)
         for _, group in groupby(others, remoteness):
             yield list(group)
+        yield [form for twin in www_twins(plain) for form in self._archive.spellings(twin)]
 
     def _ranked(self, captures: list[Capture]) -> list[Capture]:
         usable = [capture for capture in captures if capture.status not in _CONDITIONAL_STATUSES]

@@ -42,18 +42,26 @@ class Scanner:
         self._scanned_bytes = 0
 
     async def leads(
-        self, url: str, digest: str, kind: str, charset: str | None, load_body: Callable[[], bytes]
+        self,
+        url: str,
+        digest: str,
+        kind: str,
+        charset: str | None,
+        load_body: Callable[[], bytes],
+        with_gist: bool = False,
     ) -> links.Leads:
+        """A gist depends on the URL, so it is made anew."""
         key = _key(digest, kind, charset)
-        if kept := self._cache.get(key):
+        if not with_gist and (kept := self._cache.get(key)):
             return leads_of(links.Scan.from_bytes(kept), url, self._resolver)
         body = load_body()
         # The scan of a PDF waits for a child process, which the event loop must not.
         if kind != PDF and not self._should_send(len(body)):
-            return leads_of(self._scan_here(key, body, kind, charset), url, self._resolver)
+            scan = self._scan_here(key, body, kind, charset)
+            return leads_of(scan, url, self._resolver, body if with_gist else None)
         from asyncio import wrap_future
 
-        job = shared_pool().submit(scan_for_leads, body, kind, charset, url)
+        job = shared_pool().submit(scan_for_leads, body, kind, charset, url, with_gist)
         packed, leads = await wrap_future(job)
         self._cache.put(key, packed)
         return leads

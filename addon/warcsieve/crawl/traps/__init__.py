@@ -1,0 +1,1 @@
+"""Learns, while a crawl runs, which URLs only breed and which parameters change nothing."""
