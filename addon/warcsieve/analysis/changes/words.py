@@ -72,7 +72,7 @@ def abridged(found: list[Passage]) -> tuple[list[Passage], int]:
             break
         shown.append([])
         for fate, text in passage:
-            if room <= 0:
+            if room <= 0 and fate is not Fate.SAME:
                 return shown, len(found) - len(shown) + 1
             cut = (
                 f"{text[: _SHOWN_CHARACTERS // 4]}…" if len(text) > _SHOWN_CHARACTERS // 4 else text
