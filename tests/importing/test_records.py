@@ -48,6 +48,7 @@ SOUND = {
     "plain": PLAIN,
     "gzipped by record": by_record(RECORDS),
     "gzipped whole": by_record([PLAIN]),
+    "gzipped twice": by_record([by_record(RECORDS)]),
     "gzipped in blocks": by_record(PLAIN[n : n + 97] for n in range(0, len(PLAIN), 97)),
     "bare line feeds between": b"\n".join(one[:-4] for one in RECORDS),
     "ARC": b"".join(arc(PAGES)),
@@ -224,3 +225,37 @@ def test_a_bomb_between_records_is_not_read_to_its_end():
     assert first.url() == PAGES[0][0]
     assert "expands to more than 1,000,000 bytes" in last.problem
     assert stream.position < 2 * 10**6
+
+
+def off_by(one, error):
+    start, _, rest = one.partition(b"Content-Length: ")
+    length, _, rest = rest.partition(b"\r\n")
+    return b"%sContent-Length: %d\r\n%s" % (start, int(length) + error, rest)
+
+
+@pytest.mark.parametrize("pack", [b"".join, by_record])
+@pytest.mark.parametrize("digests", [{}, {"Block_Digest": None, "Payload_Digest": None}])
+def test_a_length_that_is_a_few_bytes_off_is_read_with_a_note(pack, digests):
+    errors = [-16, -3, -2, -1, 1, 2, 4, 5, 16, -2, 9]
+    pages = [(f"http://a.test/{n}", b"%d, and a last line\r\n" % n) for n in range(len(errors))]
+    report = imported(pack(map(off_by, (response(*page, **digests) for page in pages), errors)))
+    assert held() == pages
+    assert (report.damage, [note.url for note in report.notes]) == ([], [url for url, _ in pages])
+
+
+def test_so_is_that_of_an_arc_record():
+    length = len(head() + PAGES[1][1])
+    report = imported(b"".join(arc(PAGES)).replace(b" %d\n" % length, b" %d\n" % (length - 2)))
+    assert (held(), report.damage, len(report.notes)) == (PAGES, [], 1)
+
+
+def test_status_0_is_skipped_with_a_note():
+    report = imported([response("http://a.test/blocked", status=0), RECORDS[0]])
+    assert (report.added, report.unanswered, report.damaged, len(report.notes)) == (1, 1, 0, 1)
+
+
+def test_the_checksum_of_a_whole_gzip_counts_though_it_is_far_ahead():
+    odd = response(*PAGES[1], Block_Digest=None, Payload_Digest=sha1(b"the writer's mistake"))
+    whole = by_record([odd + response("http://a.test/big", bytes(10**6))])
+    assert imported(whole[:-8] + bytes(8), archive="spoilt").added == 1
+    assert (imported(whole).added, imported(whole).damage) == (2, [])

@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING
 
 from warcsieve.cli import output
 from warcsieve.policy.job import Job
-from warcsieve.text import counted
+from warcsieve.text import counted, printable
 
 if TYPE_CHECKING:
     from warcsieve.importing import ImportReport, Selector
     from warcsieve.policy import Verdict
 
 _DAMAGE_SHOWN = 20
+_NOTES_SHOWN = 5
 
 
 def selector(job: Job) -> Selector | None:
@@ -45,9 +46,21 @@ def import_with_progress(job: Job, archive: Path, files: Sequence[Path]) -> Impo
 
     with output.progress_bar("Importing") as progress:
         select = selector(job)
+        keep_secrets, record = job.requests.keep_secrets, _description_record(job)
         return import_files(
-            archive, files, select, keep_secrets=job.requests.keep_secrets, progress=progress
+            archive, files, select, keep_secrets=keep_secrets, progress=progress, job=record
         )
+
+
+def _description_record(job: Job) -> str | None:
+    """All that an import remembers of its job: its rules have done their work."""
+    from warcsieve.archive.secrets.redaction import redact_text
+    from warcsieve.export.single.warc import description_of
+    from warcsieve.settings.memory import Memory, Value
+
+    given = description_of(job).given().items()
+    values = tuple(Value(key, text, f"--{key}") for key, text in given)
+    return Memory(values).record(redact_text) if values else None
 
 
 def describe(report: ImportReport) -> list[str]:
@@ -56,13 +69,22 @@ def describe(report: ImportReport) -> list[str]:
         "refused by scan rules": report.refused,
         "left out, having been removed from this archive": report.removed,
         "skipped, not being http or https": report.skipped,
+        "skipped, being requests that got no answer": report.unanswered,
     }
-    lines = [f"Imported {counted(report.added, 'capture')}."]
+    brought = {"run": report.runs, "label": report.labels, "removal": report.removals}
+    more = "".join(f", {counted(count, noun)}" for noun, count in brought.items() if count)
+    lines = [f"Imported {counted(report.added, 'capture')}{more}."]
     lines += [f"  {count:,} {what}" for what, count in counts.items() if count]
     if report.waiting:
         revisits = counted(report.waiting, "revisit")
         lines.append(f"  {revisits} kept aside until the file with the original is imported")
     return lines
+
+
+def describe_notes(report: ImportReport, *, in_full: bool = False) -> list[str]:
+    shown = report.notes if in_full else report.notes[:_NOTES_SHOWN]
+    lines = [f"Note: {printable(str(note))}" for note in shown]
+    return [*lines, "More notes are shown with --verbose."] if shown != report.notes else lines
 
 
 def describe_damage(report: ImportReport, *, in_full: bool = False) -> list[str]:

@@ -13,16 +13,18 @@ from pathlib import Path
 
 from warcsieve.archive import ArchiveWriter
 from warcsieve.archive.index import FAULTS
+from warcsieve.archive.merging import Merger
 from warcsieve.archive.queries.import_history import Clues, ImportHistory, Provenance, Revisit
 from warcsieve.archive.secrets.redaction import redact_response
 from warcsieve.archive.side_files.import_scratch import Content, ImportScratch
 from warcsieve.errors import ArchiveError, LimitExceeded, UsageError
 from warcsieve.importing import mending
+from warcsieve.importing.archives import ArchiveImport
 from warcsieve.importing.originals import Originals
-from warcsieve.importing.sources import InputFile, list_files, sources_in
+from warcsieve.importing.sources import InputFile, list_inputs, sources_in
 from warcsieve.importing.storing import ImportReport, ImportStore, Selector
 from warcsieve.warc.digests import digest_of
-from warcsieve.warc.records import Damage, parse_warcinfo
+from warcsieve.warc.records import Damage, Quirk, parse_warcinfo
 from warcsieve.warc.salvage import SalvageReader, SpooledRecord
 from warcsieve.warc.streams import FileStream, reader_of
 
@@ -37,17 +39,29 @@ def import_files(
     *,
     keep_secrets: bool = False,
     progress: Callable[[int, int], None] | None = None,
+    job: str | None = None,
 ) -> ImportReport:
-    """Damage is reported, not raised. `progress` is given the work done and the total."""
-    paths = list_files(files)
+    """Damage is reported, not raised. `progress` is given the work done and the total.
+
+    The files make one run, which remembers `job`. Other archives bring their own runs.
+    """
+    report = ImportReport()
     try:
-        _require_a_source(paths)
+        paths, archives = list_inputs(files, archive)
+        if archives:
+            with Merger.into(archive) as merger:
+                for other in archives:
+                    ArchiveImport(merger, select, keep_secrets, report).take(other, progress)
+            if not paths:
+                return report
+        else:
+            _require_a_source(paths)
         with ExitStack() as stack:
-            writer = ArchiveWriter.open(archive, kind="import", keep_secrets=keep_secrets)
+            writer = ArchiveWriter.open(archive, "import", keep_secrets=keep_secrets, job=job)
             stack.enter_context(writer)
             history = stack.enter_context(closing(ImportHistory(writer)))
             scratch = stack.enter_context(closing(ImportScratch(archive)))
-            return _Import(writer, history, scratch, select, progress).run(paths)
+            return _Import(writer, history, scratch, select, progress, report).run(paths)
     except FAULTS as error:
         raise ArchiveError(f"the import into {archive} stopped: {error}") from error
 
@@ -70,13 +84,14 @@ class _Import:
         scratch: ImportScratch,
         select: Selector | None,
         progress: Callable[[int, int], None] | None,
+        report: ImportReport,
     ) -> None:
         self._writer = writer
         self._history = history
         self._scratch = scratch
         self._select = select
         self._progress = progress
-        self._report = ImportReport()
+        self._report = report
         self._store = ImportStore(writer, history, select, self._report)
         self._done = self._total = 0
         self._by_warcsieve = False
@@ -153,6 +168,11 @@ class _Import:
             return "a record has no valid date"
         if record.get("warc-segment-number") and not self._scratch.join_segments(record):
             return "a segmented record lacks a part; import all of its files in one command"
+        if mending.is_unanswered(record):
+            self._report.unanswered += 1
+            problem = "a record with status 0, which stands for no answer, is skipped"
+            self._report.note(Quirk(source, record.offset, problem, url))
+            return None
         try:
             message = mending.message_of(record)
         except LimitExceeded as error:

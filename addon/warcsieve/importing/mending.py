@@ -1,5 +1,6 @@
 """Turns a foreign record's block into a response whose headers fit its body."""
 
+import re
 from dataclasses import replace
 
 from warcsieve.archive.side_files.import_scratch import Content
@@ -10,6 +11,7 @@ from warcsieve.warc.salvage import SpooledRecord
 
 _CODING_MAGIC = {"gzip": b"\x1f\x8b", "x-gzip": b"\x1f\x8b", "zstd": b"\x28\xb5\x2f\xfd"}
 _TRUNCATIONS = ("length", "time", "disconnect")
+_NO_STATUS = re.compile(rb"\s*HTTP\S*[ \t]+0+(\s|$)", re.I)
 
 
 def message_of(record: SpooledRecord) -> tuple[Response, Payload] | None:
@@ -24,6 +26,11 @@ def message_of(record: SpooledRecord) -> tuple[Response, Payload] | None:
             return None
     headers = Headers.of([("Content-Type", content_type)] if content_type else [])
     return Response(200, b"OK", headers), Payload.find(record.block, 0, headers)
+
+
+def is_unanswered(record: SpooledRecord) -> bool:
+    """Browsertrix gives status 0 to a request that failed or was blocked."""
+    return record.type != "resource" and bool(_NO_STATUS.match(next(record.chunks(), b"")))
 
 
 def is_from_browser(record: SpooledRecord) -> bool:

@@ -17,8 +17,10 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
 from warcsieve import limits
+from warcsieve.archive import index
 from warcsieve.errors import UsageError
 from warcsieve.warc import gzip_members
+from warcsieve.warc.files import FOLDER, listing, strangers
 from warcsieve.warc.records import Damage
 from warcsieve.warc.salvage import ARC, WARC, Syntax
 from warcsieve.warc.streams import FileStream, next_member, reader_of
@@ -57,15 +59,21 @@ class InputFile:
     gzipped: bool
 
 
-def list_files(paths: Iterable[Path]) -> list[Path]:
-    """Checks that each path can be read, and replaces a folder by the archives below it."""
+def list_inputs(paths: Iterable[Path], target: Path) -> tuple[list[Path], list[Path]]:
+    """The files and the warcsieve archives that the paths stand for, all but the target itself."""
     files: list[Path] = []
+    archives: list[Path] = []
     for path in paths:
         if path.is_dir():
-            inside = [f for f in path.rglob("*") if _KNOWN_NAME.search(f.name) and f.is_file()]
-            if not inside:
+            found = _archives_below(path)
+            inside = [file for file in _files_below(path, found) if file.is_file()]
+            others = [each for each in found if each.resolve() != target.resolve()]
+            if found and not (others or inside):
+                raise UsageError(f"{path} is the archive to import into; name another with -a")
+            if not (others or inside):
                 raise UsageError(f"{path}: no WARC, ARC or WACZ file in this folder")
             files += sorted(inside)
+            archives += others
         elif path.is_file():
             files.append(path)
         elif path.exists():
@@ -75,7 +83,23 @@ def list_files(paths: Iterable[Path]) -> list[Path]:
     for path in files:
         if not os.access(path, os.R_OK):
             raise UsageError(f"{path}: no permission to read it")
-    return list(dict.fromkeys(files))
+    return list(dict.fromkeys(files)), list(dict.fromkeys(archives))
+
+
+def _archives_below(folder: Path) -> list[Path]:
+    """Heritrix also has a folder `warcs`, so the names in it decide."""
+    found = (each.parent for each in sorted(folder.rglob(FOLDER)) if each.is_dir())
+    return [each for each in found if listing(each) or (each / index.FILE).is_file()]
+
+
+def _files_below(folder: Path, archives: list[Path]) -> Iterator[Path]:
+    """Not an archive's own, nor those that a mirror has copied from its site."""
+    own = {each / FOLDER / name for each in archives for name in os.listdir(each / FOLDER)}
+    own -= {stranger for each in archives for stranger in strangers(each)}
+    mirrors = {each.parent for each in archives if each.name == "_archive"}
+    for file in folder.rglob("*"):
+        if _KNOWN_NAME.search(file.name) and file not in own and mirrors.isdisjoint(file.parents):
+            yield file
 
 
 def sources_in(path: Path, scratch: Path | None = None) -> Iterator[InputFile | Damage]:
@@ -96,7 +120,15 @@ def _sources(
             return
         # Members are stored uncompressed, so their records may still be found.
         yield Damage(name, None, "its ZIP directory is missing or damaged")
-    if layout := _layout(file, size):
+    # A server may put its own gzip around a file that has it already.
+    stream = FileStream(reader_of(file), gzipped=True)
+    if depth < 2 and stream.peek(len(gzip_members.MAGIC)) == gzip_members.MAGIC:
+        with tempfile.TemporaryFile(dir=scratch) as inner:
+            inner.writelines(stream.chunks(limit))
+            if stream.gap or stream.peek(1):
+                yield Damage(name, None, "its outer gzip layer cannot be read to its end")
+            yield from _sources(name, inner, limit, scratch, depth + 1)
+    elif layout := _layout(file, size):
         yield InputFile(name, file, size, limit, *layout)
     else:
         yield Damage(name, None, "not a WARC, ARC or WACZ file" if size else "the file is empty")

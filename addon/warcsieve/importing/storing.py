@@ -11,7 +11,7 @@ from warcsieve.archive.queries.import_history import ImportHistory, Provenance
 from warcsieve.archive.side_files.import_scratch import Content
 from warcsieve.http.messages import Response, has_body
 from warcsieve.importing.mending import with_true_length
-from warcsieve.warc.records import Damage, Exchange
+from warcsieve.warc.records import Damage, Exchange, Quirk
 
 _LISTED = 1_000
 
@@ -25,11 +25,21 @@ class ImportReport:
     refused: int = 0
     removed: int = 0  # taken out of this archive for good
     skipped: int = 0  # not http or https
+    unanswered: int = 0  # requests that failed, which Browsertrix records with status 0
     waiting: int = 0  # revisits whose original is yet to be imported
     damaged: int = 0
     damage: list[Damage] = field(default_factory=list)  # the first thousand
+    notes: list[Quirk] = field(default_factory=list)  # likewise
+    # New to the archive, from other warcsieve archives:
+    runs: int = 0
+    labels: int = 0
+    removals: int = 0
 
     def note(self, damage: Damage) -> None:
+        if isinstance(damage, Quirk):
+            if len(self.notes) < _LISTED:
+                self.notes.append(damage)
+            return
         self.damaged += 1
         if len(self.damage) < _LISTED:
             self.damage.append(damage)

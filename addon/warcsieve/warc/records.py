@@ -57,6 +57,12 @@ class Damage:
         return f"{place}: {self.problem}" + (f" ({self.url})" if self.url else "")
 
 
+class Quirk(Damage):
+    """A fault of the writer's that cost nothing: worth a note, and no failure."""
+
+    __slots__ = ()
+
+
 def parse_header(header: bytes) -> list[tuple[str, str]]:
     """The fields after the version line."""
     return [(name, value.strip()) for name, value in _parser().parse(io.BytesIO(header)).headers]

@@ -21,7 +21,7 @@ from warcsieve.warc import files
 from warcsieve.warc.digests import Digest
 from warcsieve.warc.http_blocks import read_range, response_in
 from warcsieve.warc.record_reader import OwnRecord
-from warcsieve.warc.records import RECORD_END, Damage, Damaged, Record, parse_header, uris_in
+from warcsieve.warc.records import RECORD_END, Damage, Damaged, Quirk, Record, parse_header, uris_in
 from warcsieve.warc.streams import FileStream
 
 _BEST_DEFLATE_RATIO = 1032
@@ -31,6 +31,9 @@ _ARC_START = re.compile(
     rb"(\d{1,18})\r?\n",
     re.M,
 )
+_LENGTH_SLACK = 16  # How far a writer's length may be off.
+_ARC_BLOCK_END = re.compile(rb"(?=\n([A-Za-z]{2,15}:\S+ \S+ \d{12}|\Z))")
+_WARC_BLOCK_END = re.compile(rb"(?=\r\n\r\n(WARC/[01]\.\d\d?\r?\n|\Z))")
 _LINE_END = re.compile(rb"\n")
 _TYPE = re.compile(r"[\w.+-]+", re.A)
 _SECTOR_BYTES = 512
@@ -55,6 +58,8 @@ class Syntax:
     start: re.Pattern[bytes]
     trailer: bytes
     read_fields: Callable[[FileStream], _Fields]
+    block_end: re.Pattern[bytes]
+    block_end_bytes: int  # enough to see it
 
 
 def _warc_fields(stream: FileStream) -> _Fields:
@@ -89,8 +94,8 @@ def _arc_fields(stream: FileStream) -> _Fields:
     ]
 
 
-WARC = Syntax(_WARC_START, RECORD_END, _warc_fields)
-ARC = Syntax(_ARC_START, b"\n", _arc_fields)
+WARC = Syntax(_WARC_START, RECORD_END, _warc_fields, _WARC_BLOCK_END, 32)
+ARC = Syntax(_ARC_START, b"\n", _arc_fields, _ARC_BLOCK_END, 200)
 
 
 class SalvageReader:
@@ -124,7 +129,7 @@ class SalvageReader:
         try:
             for item in self._items():
                 # One wound has several symptoms; damage that names a new URL is another wound.
-                echo = isinstance(item, Damage) and isinstance(last, Damage) and not item.url
+                echo = isinstance(item, Damage) and type(last) is Damage and not item.url
                 if not echo:
                     yield item
                 last = item
@@ -196,10 +201,11 @@ class SalvageReader:
             self._skip_to_record()
             return None
         wanted = record.type in self._wanted
-        end = stream.position + record.size
-        for chunk in stream.chunks(record.size):
-            if wanted:
-                record.block.write(chunk)
+        declared, block_start = record.size, stream.position
+        self._copy(record, max(0, declared - _LENGTH_SLACK))
+        record.size = self._true_size(record, stream.position - block_start)
+        end = block_start + record.size
+        self._copy(record, end - stream.position)
         if stream.position < end:
             raise Damaged("the file ends in the middle of a record")
         closed = stream.peek(len(self._syntax.trailer)) == self._syntax.trailer
@@ -213,16 +219,61 @@ class SalvageReader:
         elif junk and not (proven or (closed and all(checks))):
             raise Damaged("a record does not end where its length says")
         # Under a good gzip checksum, one odd digest is the writer's own mistake.
-        if checks.count(False) > (stream.checked >= end):
+        faults = checks.count(False)
+        if faults > 1 or (faults and not stream.is_checked(end)):
             if not any(checks):
                 raise Damaged("a record does not match its digest")
             problem = "a record's HTTP headers do not match its digest; its body does, and is kept"
             return Damage(self._name, record.offset, problem, record.uri("warc-target-uri"))
-        return (
-            Damage(self._name, offset, "data that is no record")
-            if junk and not stream.gap
-            else None
-        )
+        if junk and not stream.gap:
+            return Damage(self._name, offset, "data that is no record")
+        if record.size != declared:
+            problem = f"a record says {declared:,} bytes and has {record.size:,}; it is read whole"
+            return Quirk(self._name, record.offset, problem, record.uri("warc-target-uri"))
+        return None
+
+    def _copy(self, record: SpooledRecord, size: int) -> None:
+        for chunk in self._stream.chunks(size):
+            if record.type in self._wanted:
+                record.block.write(chunk)
+
+    def _true_size(self, record: SpooledRecord, copied: int) -> int:
+        """The declared size, unless the next record starts a few bytes from where that says."""
+        declared, rest = record.size, record.size - copied
+        if rest > _LENGTH_SLACK:
+            return declared
+        ahead = self._stream.peek(rest + _LENGTH_SLACK + self._syntax.block_end_bytes)
+        ends = [found.start() for found in self._syntax.block_end.finditer(ahead)]
+        ends = [end for end in ends if end <= rest + _LENGTH_SLACK]
+        if not ends or rest in ends:
+            return declared
+        end = min(ends, key=lambda each: abs(each - rest))
+        if record.type not in self._wanted:
+            return copied + end
+        keeps, moves = (_evidence(record, copied, ahead[:each]) for each in (rest, end))
+        if len(ahead) < rest:  # Without proof, this is a file that was cut short.
+            return copied + end if moves > 0 else declared
+        disputed = ahead[min(rest, end) : max(rest, end)]
+        if self._syntax is ARC and moves == keeps and not disputed.strip():
+            return declared  # Its writers differ in the line breaks between records.
+        return copied + end if moves >= max(keeps, 0) else declared
+
+
+def _evidence(record: SpooledRecord, copied: int, tail: bytes) -> int:
+    """How well the block fits its headers with this tail. Below 0, a digest rules it out."""
+    declared, record.size = record.size, copied + len(tail)
+    try:
+        record.block.write(tail)
+        if checks := _digest_checks(record):
+            return 2 if any(checks) else -1
+        message = response_in(record.block) if record.type == "response" else None
+        return int(bool(message and message[0].content_length == message[1].size))
+    except LimitExceeded:
+        return 0
+    finally:
+        record.size = declared
+        record.block.seek(copied)
+        record.block.truncate()
 
 
 def _digest_checks(record: SpooledRecord) -> list[bool]:

@@ -59,7 +59,6 @@ class _Feed:
     def __init__(self, read_at: ReadAt, offset: int) -> None:
         self.read_at = read_at
         self.offset = offset
-        self.checked = 0
         self.gap: Gap | None = None
 
     def read(self) -> bytes:
@@ -69,6 +68,9 @@ class _Feed:
 
     def locate(self, unread: int) -> int:
         return self.offset - unread
+
+    def vouches_for(self, position: int) -> bool:
+        return False
 
     def clone(self) -> _Feed:
         return copy.copy(self)
@@ -82,6 +84,21 @@ class _GzipFeed(_Feed):
         self._member_offset = offset
         self._member_position = 0
         self._in_member = False
+        self._checked = 0  # The position at which the last member with a good checksum ended.
+        # By a member's offset, for those that were read ahead. Clones share it.
+        self._soundness: dict[int, bool] = {}
+
+    def vouches_for(self, position: int) -> bool:
+        """In a file that is gzipped as a whole, the checksum is far ahead."""
+        if self._checked >= position or not self._in_member:
+            return self._checked >= position
+        if self._member_offset not in self._soundness:
+            scout = copy.copy(self)
+            scout._inflater = self._inflater.copy()
+            while scout._in_member and scout._member_offset == self._member_offset:
+                scout.read()
+            self._soundness[self._member_offset] = scout._checked >= position
+        return self._soundness[self._member_offset]
 
     def read(self) -> bytes:
         while not self.gap:
@@ -106,7 +123,7 @@ class _GzipFeed(_Feed):
             return b"".join(_salvage(before, data))
         if self._inflater.eof:
             self.offset += len(data) - len(self._inflater.unused_data)
-            self.checked = self._position + len(output)
+            self._checked = self._position + len(output)
             self._in_member = False
         elif data or output:
             self.offset += len(data) - len(self._inflater.unconsumed_tail)
@@ -166,10 +183,9 @@ class FileStream:
     def consumed(self) -> int:
         return self._feed.offset
 
-    @property
-    def checked(self) -> int:
-        """The position at which the last gzip member with a good checksum ended."""
-        return self._feed.checked
+    def is_checked(self, position: int) -> bool:
+        """Whether a good gzip checksum covers the bytes before a position that has been read."""
+        return self._feed.vouches_for(position)
 
     @property
     def gap(self) -> Gap | None:

@@ -153,7 +153,7 @@ class _Verifier:
         is_stored = sound and checksums.update(self._archive.path, sound)
         outcome = "it has one from now on" if is_stored else "none can be stored here"
         for name in self._unlisted:
-            reason = outcome if name in sound else "it gets none while it is damaged"
+            reason = outcome if name in sound else "it gets none while it has problems"
             self._report.unchecked.append(Problem(name, f"it had no stored SHA-256; {reason}"))
 
     def _record_at(self, warc_id: int, offset: int) -> _Seen | None:

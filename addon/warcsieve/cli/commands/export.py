@@ -14,6 +14,7 @@ from warcsieve.cli import output
 from warcsieve.cli.options import job_command
 from warcsieve.errors import UsageError
 from warcsieve.export_formats import EXPORT_FORMATS, format_for_name
+from warcsieve.logs import NOTICE
 from warcsieve.settings import JobSource
 from warcsieve.text import counted
 
@@ -87,8 +88,10 @@ def command(source: JobSource, files: tuple[Path, ...]) -> None:
 
 
 def _report_import(report: ImportReport) -> None:
-    from warcsieve.cli.importing import describe_damage
+    from warcsieve.cli.importing import describe_damage, describe_notes
 
+    for line in describe_notes(report):
+        _log.log(NOTICE, "%s", line)
     if report.waiting:
         revisits = counted(report.waiting, "revisit")
         _log.warning("left out %s whose original is in a file that was not given", revisits)
