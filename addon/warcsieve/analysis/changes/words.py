@@ -83,15 +83,19 @@ def abridged(found: list[Passage]) -> tuple[list[Passage], int]:
 
 
 def _opening(text: str) -> str:
+    """Up to the end of the next line."""
     if len(text) <= _CONTEXT_CHARACTERS:
         return text
-    return re.sub(r"\s+\S{0,20}\Z", " ", text[:_CONTEXT_CHARACTERS]) + "…"
+    kept = "\n".join(text[:_CONTEXT_CHARACTERS].split("\n")[:2])
+    return (re.sub(r"\s+\S{0,20}\Z", "", kept) if len(kept) == _CONTEXT_CHARACTERS else kept) + " …"
 
 
 def _ending(text: str) -> str:
+    """From the start of the line before."""
     if len(text) <= _CONTEXT_CHARACTERS:
         return text
-    return "…" + re.sub(r"\A\S{0,20}\s+", " ", text[-_CONTEXT_CHARACTERS:])
+    kept = "\n".join(text[-_CONTEXT_CHARACTERS:].split("\n")[-2:])
+    return "… " + (re.sub(r"\A\S{0,20}\s+", "", kept) if len(kept) == _CONTEXT_CHARACTERS else kept)
 
 
 def _changed_spans(old: str, new: str, exact: bool) -> list[_Span]:
