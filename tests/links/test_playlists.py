@@ -28,7 +28,8 @@ def manifest(sets, seconds="PT5S"):
 
 
 NUMBERED = """<BaseURL>/v/</BaseURL><AdaptationSet mimeType="video/mp4">
-    <SegmentTemplate timescale="10" duration="20" initialization="$RepresentationID$/i.mp4"
+    <SegmentTemplate timescale="10" duration="20" startNumber="1"
+        initialization="$RepresentationID$/i.mp4"
         media="$RepresentationID$/$Number%02d$.m4s"/>
     <Representation id="lo" bandwidth="1"/><Representation id="hi" bandwidth="2"/>
     </AdaptationSet>"""
@@ -88,3 +89,4 @@ def test_a_local_manifest_names_the_local_files(sets):
     local = links.local_playlist(manifest(sets).encode(), DASH, held.get).decode()
     assert references(local, DASH).split() == list(held.values())
     assert 'id="lo"' not in local
+    assert "startNumber" not in local

@@ -201,7 +201,8 @@ def _listed(stream: _Stream, address: Address) -> dict[str, list[Any]]:
     listed = stream.inherited("segment_lists", "segment_urls")
     element = _SEGMENT_ELEMENTS[0 if is_template else 1 if listed else 2]
     kind = nodes.SegmentList if is_template or listed else nodes.SegmentBase
-    names = vars(kind()).keys() - {"segment_urls"}
+    # A list needs no numbers, and FFmpeg skips as many segments as `startNumber` says.
+    names = vars(kind()).keys() - {"segment_urls", "start_number", "end_number"}
     segments = node(kind, **{name: stream.inherited(element, name) for name in names})
     span = segments.initializations[0].range if segments.initializations else None
     if stream.initialization():
