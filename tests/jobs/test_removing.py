@@ -155,6 +155,9 @@ def test_other_urls_with_the_text_go_or_are_named(extent, taken):
     assert {each.url.removeprefix(SITE) for each in plan.copies} == showing.keys() - taken
     apply_removal(plan)
     assert held() == sorted((showing | others).keys() - taken)
+    later = ("/w?feed=atom&title=jane", "/w?title=john", "/other?title=jane", "/jane?page=3")
+    kept_out = [path for path in later if Removals.of(ARCHIVE).covering(SITE + path)]
+    assert kept_out == ([later[0]] if taken else [])
 
 
 def test_a_redirect_is_followed_only_to_the_same_page():

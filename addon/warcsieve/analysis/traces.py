@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from urllib.parse import parse_qsl, unquote
+from urllib.parse import parse_qsl, unquote, urlencode
 
 from warcsieve import limits, links, media
 from warcsieve.archive import Archive, Capture
@@ -77,15 +77,26 @@ class _PageNames:
 
     def named_by(self, url: str) -> set[str]:
         place, fields = _taken_apart(url)
-        host = unquote(place).replace("_", " ").partition("/")[0]
         pages = {
             page
             for each in (place, _VIEW_SUFFIX.sub("", place))
             for page, own_fields in self._by_place.get(each, ())
             if own_fields <= fields
         }
-        names = (value.replace("_", " ").strip("/") for _, value in fields)
-        return pages.union(*(self._by_name.get((host, name), ()) for name in names))
+        return pages.union(*(self.named_in(place, value) for _, value in fields))
+
+    def named_in(self, place: str, value: str) -> set[str]:
+        host = unquote(place).replace("_", " ").partition("/")[0]
+        return self._by_name.get((host, value.replace("_", " ").strip("/")), set())
+
+
+def selectors_of(view: TextCopy) -> Iterator[str]:
+    """Its URL with only the parameter that names the page, as in `index.php?title=Jane`."""
+    place, fields = _taken_apart(view.url)
+    for name, value in fields if view.resemblance is Resemblance.VIEW else ():
+        # A number names too many things, such as `?page=7` for `/7`.
+        if not value.isdecimal() and _PageNames([view.of]).named_in(place, value):
+            yield f"{view.url.partition('?')[0]}?{urlencode({name: value})}"
 
 
 def _taken_apart(url: str) -> tuple[str, _Fields]:

@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from urllib.parse import quote, unquote, unquote_to_bytes
+from urllib.parse import parse_qsl, quote, unquote, unquote_to_bytes
 
 from warcsieve import dates
 from warcsieve.archive.secrets.spellings import exact_spellings
@@ -37,7 +37,9 @@ class Removal:
     hashes: Sequence[str] = ()
     rules: Sequence[str] = ()
     note: str = ""
-    names: Sequence[str] = ()  # Hashes too, of the pages' last path segments.
+    # Hashes too: of the pages' last path segments, and of the parameters that select them.
+    names: Sequence[str] = ()
+    selectors: Sequence[str] = ()
 
     @property
     def reason(self) -> str:
@@ -76,7 +78,8 @@ class Removals:
         self.all = tuple(removals)
         # One, unless another archive's removals were imported.
         self._salts = {removal.salt for removal in self.all}
-        self._by_hash = {each: removal for removal in self.all for each in removal.hashes}
+        self._by_hash = {each: r for r in self.all for each in (*r.hashes, *r.selectors)}
+        self._has_selectors = any(removal.selectors for removal in self.all)
         self._names = {each for removal in self.all for each in removal.names}
         self._with_rules = [removal for removal in self.all if removal.rules]
 
@@ -109,7 +112,8 @@ class Removals:
         """The removal that keeps this URL out."""
         if not self.all:
             return None
-        for each in _hashes(self._salts, _keys_of(url)):
+        keys = _keys_of(url) + (_selectors_in(url) if self._has_selectors else [])
+        for each in _hashes(self._salts, keys):
             if removal := self._by_hash.get(each):
                 return removal
         return next((removal for removal in self._with_rules if removal.refuses(url)), None)
@@ -127,8 +131,17 @@ class Removals:
         words = _LAST_WORD.findall(unquote(text.replace("%20", "_")))
         return not self._names.isdisjoint(_hashes(self._salts, map(_spaced, words)))
 
-    def adding(self, urls: Iterable[str], rules: Sequence[str] = (), note: str = "") -> Removals:
-        """With one more, unless that would keep nothing more out."""
+    def adding(
+        self,
+        urls: Iterable[str],
+        rules: Sequence[str] = (),
+        note: str = "",
+        selectors: Iterable[str] = (),
+    ) -> Removals:
+        """With one more, unless that would keep nothing more out.
+
+        A selector is a URL with one parameter, and stands for that path's URLs that have it.
+        """
         if any(list(removal.rules) == list(rules) for removal in self._with_rules):
             rules = ()
         urls, salt = list(urls), self.all[0].salt if self.all else os.urandom(16).hex()
@@ -138,7 +151,12 @@ class Removals:
         if not (keys or rules):
             return self
         hashes, names = (sorted(_hashes([salt], each)) for each in (keys, _names_of(urls)))
-        return Removals([*self.all, replace(added, hashes=hashes, names=names)])
+        selecting = sorted(
+            _hashes([salt], {key for url in selectors for key in _selectors_in(url)})
+        )
+        return Removals(
+            [*self.all, replace(added, hashes=hashes, names=names, selectors=selecting)]
+        )
 
     def including(self, other: Removals) -> Removals:
         """With those of another archive that are new to this one, under new numbers."""
@@ -149,17 +167,22 @@ class Removals:
 
     def without(self, numbers: Iterable[int] = (), urls: Sequence[str] = ()) -> Removals:
         undone = set(numbers)
-        freed = set(_hashes(self._salts, _names_of(urls).union(*map(_keys_of, urls))))
+        freed = set(
+            _hashes(
+                self._salts, _names_of(urls).union(*map(_keys_of, urls), *map(_selectors_in, urls))
+            )
+        )
         rest = (
             replace(
                 removal,
                 hashes=[each for each in removal.hashes if each not in freed],
                 names=[each for each in removal.names if each not in freed],
+                selectors=[each for each in removal.selectors if each not in freed],
             )
             for removal in self.all
             if removal.number not in undone
         )
-        return Removals(each for each in rest if each.hashes or each.rules)
+        return Removals(each for each in rest if each.hashes or each.rules or each.selectors)
 
     def save(self, archive: Path) -> None:
         """In one step. Needs the writer's lock."""
@@ -182,6 +205,11 @@ def adopt_draft(archive: Path) -> None:
 
 def _keys_of(url: str) -> list[str]:
     return [page_key(form) for form in exact_spellings(url)]
+
+
+def _selectors_in(url: str) -> list[str]:
+    place, _, query = page_key(url).partition("?")
+    return [f"{place} {name}={_spaced(value)}" for name, value in parse_qsl(query)]
 
 
 def _names_of(urls: Iterable[str]) -> set[str]:

@@ -17,6 +17,7 @@ from warcsieve.analysis.traces import (
     TextCopy,
     find_copies,
     find_linkage,
+    selectors_of,
 )
 from warcsieve.archive import Archive, Capture, index
 from warcsieve.archive.removals import Removals, page_key
@@ -105,7 +106,8 @@ def plan_removal(
 
         def removing(more: Sequence[TextCopy]) -> tuple[Removals, list[Capture]]:
             urls = [*named, *by_rules, *(each.url for each in more)]
-            removals = earlier.adding(urls, standing, takedown.note)
+            selectors = (selector for each in more for selector in selectors_of(each))
+            removals = earlier.adding(urls, standing, takedown.note, selectors)
             covering = cache(removals.covering)
             return removals, [each for each in archive.captures() if covering(each.url)]
 
@@ -119,10 +121,9 @@ def plan_removal(
 
         if plan.captures:
             found, plan.compared_all = find_copies(archive, plan.captures, step)
-            for each in found:
-                goes = _reaches(takedown.extent, each)
-                (plan.taken_along if goes else plan.copies).append(each)
+            plan.taken_along = [each for each in found if _reaches(takedown.extent, each)]
             plan.removals, plan.captures = removing(plan.taken_along)
+            plan.copies = [each for each in found if not plan.is_removed(each.url)]
             plan.linkage = find_linkage(archive, cache(plan.is_removed), step)
         targets = {each.location.partition("#")[0] for each in plan.captures if each.location}
         plan.redirect_targets = sorted(
