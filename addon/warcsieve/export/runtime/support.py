@@ -1,5 +1,6 @@
 """The files under _warcsieve/: the runtime itself, and the data that it loads on demand."""
 
+import contextlib
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Set
@@ -78,10 +79,7 @@ class SupportFiles:
         with_code = (
             WANT_CODE in self._wants
             or any(file.url in self._read for file in scripts)
-            or (
-                WANT_ADAPTED in self._wants
-                and any(Needs.CODE in self._needs_of(f) for f in scripts)
-            )
+            or (WANT_ADAPTED in self._wants and self._any_needs(scripts, Needs.CODE))
         )
         if with_code or WANT_ADAPTED in self._wants:
             for file in scripts:
@@ -89,7 +87,7 @@ class SupportFiles:
         replies = Replies(self._site, self._catalog, self._entries, self._keep)
         yield from replies.to_requests(self._read, with_gets=WANT_TRAFFIC in self._wants)
         yield from replies.of_data(files, with_css=self._imports_css)
-        if WANT_TEXT in self._wants or any(Needs.TEXT in self._needs_of(file) for file in scripts):
+        if WANT_TEXT in self._wants or self._any_needs(scripts, Needs.TEXT):
             yield from replies.of_text(files)
         self._fill_catalog(replies.asked_for)
         yield from (data_file(name, value) for name, value in self._catalog.data())
@@ -107,11 +105,13 @@ class SupportFiles:
         for url, names in _selecting_names(self._site).items():
             self._catalog.add_selecting(url, names)
 
-    def _needs_of(self, file: File) -> Needs:
-        try:
-            return needs_of(self._site.read(file))
-        except UNREADABLE:
-            return Needs.NOTHING
+    def _any_needs(self, scripts: list[File], need: Needs) -> bool:
+        """A page's wants leave out the scripts that its scripts load."""
+        for file in scripts:
+            with contextlib.suppress(*UNREADABLE):
+                if need in needs_of(self._site.read(file)):
+                    return True
+        return False
 
     def _script(self, file: File, with_code: bool) -> Iterator[SupportFile]:
         script, entry = PageScript.of(self._site, file), self._entries[file.url]
