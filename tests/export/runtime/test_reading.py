@@ -6,7 +6,9 @@ from support.exporting import SITE, export, record
 from support.firefox import launched_firefox
 from support.origin import Reply
 from support.script_pages import data, html, js, png
+from warcsieve.archive import Archive
 from warcsieve.export.runtime.misses import Miss, Use, remember_misses
+from warcsieve.shapes import place_of
 
 SHOW = "const show = text => document.querySelector('main').textContent = text;"
 HIDDEN = "5a" + bytes(letter ^ 0x5A for letter in b"desk@club.test").hex()
@@ -45,6 +47,7 @@ DECODER = """for (const link of document.querySelectorAll('a[href^="/cdn/protect
 }"""
 LINKS = """const add = (id, href) => document.body.append(
   Object.assign(document.createElement('a'), {id, href, textContent: id + ' '}));
+add('session', '/item;jsessionid=A1B2C3D4E5?visit=7&n=4');
 add('word', '/echo/?h=knot'); add('both', '/item?n=4&h=knot');
 add('other', '/item?n=5'); add('paged', '/echo/?page=2'); add('gone', '/gone#top');"""
 REQUESTS = """const text = url => fetch(url).then(reply => reply.text());
@@ -82,6 +85,9 @@ REPLIES = {
     "/item": html("<p>no item</p>"),
     "/item?n=4": ECHO,
     "/form": scripted("// location", "<form action=/item><input name=n value=4><button>go</form>"),
+    "/choose": html(
+        "<form action=item><select name=n><option>4<option>6</select><button>go</form>"
+    ),
     "/requests": scripted(REQUESTS),
     "/notes.md": Reply("# n\xf6tes", "application/octet-stream"),
     "/worker.js": js("fetch('w.json').then(reply => reply.json()).then(postMessage)"),
@@ -110,6 +116,8 @@ TASKS = {
     "a script decodes a link": "open mail.html; see mailto:desk@club.test",
     "a script adds a query": "open links.html; click #word; see echo ?h=knot.; "
     "open links.html; click #both; see item ?n=4&h=knot.",
+    "a script adds what a crawl proved idle": "open links.html; click #session; see item ?n=4.",
+    "a drop-down form needs no script": "open choose.html; click button; see item ?n=4.",
     "a form leads to its captured result": "open form.html; click button; see item ?n=4.",
     "scripts read pages, text and what they missed": "open requests.html; "
     "see page one|# n\xf6tes|from worker|200",
@@ -122,6 +130,9 @@ def copy(tmp_path_factory):
     folder = tmp_path_factory.mktemp("reading")
     archive = folder / "archive"
     record(REPLIES, archive)
+    with Archive.open(archive) as opened, opened.writing() as db:
+        idle = [("h.test", "jsessionid", "tokens"), (place_of(f"{SITE}/item"), "visit", "any")]
+        db.executemany("INSERT INTO idle_parameters (place, name, kind) VALUES (?, ?, ?)", idle)
     export(folder / "a copy", archive)
     misses = [
         Miss(Use.ROUTE, f"{SITE}/app/deep/route", f"{SITE}/app/"),

@@ -202,6 +202,7 @@ class _Attempt:
             site.every_page_is_utf8,
             others_key,
             self._uses.to_bytes(),
+            sorted(site.idle.rows),
             digest.digest(),
         )
 
@@ -260,7 +261,8 @@ class _Attempt:
             report.written += file.path in output.written
         start = self._start
         output.write(
-            self._front_page, [front_page(site, report, self._size_of, self._period, start, self._job.collection)]
+            self._front_page,
+            [front_page(site, report, self._size_of, self._period, start, self._job.collection)],
         )
         report.removed = len(output.removed - output.written)
         for path in sorted(output.edited):

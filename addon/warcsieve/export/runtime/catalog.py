@@ -6,6 +6,7 @@ large the site is. A stem is a URL without scheme and query, or a path in the fo
     "=" stem query   the entry for a GET of exactly this URL
     "~" stem         variants for near matches: [{method, query, body, entry}], or a file of them
     "?" stem         the query parameters that were seen to select another page
+    "!" stem or host the parameters that a crawl proved idle there: [name, which values]
     "<" path         the URL of a file whose path is not its stem
 
 An entry has `location` (and `keepsMethod`) for a redirect. Otherwise it has `url` and any of
@@ -61,6 +62,10 @@ class RuntimeCatalog:
 
     def add_selecting(self, url: str, names: Iterable[str]) -> None:
         self._rows[f"?{_split(url)[0]}"] = sorted(map(_unescaped, names))
+
+    def add_idle(self, url: str, idle: list[tuple[str, str]], *, on_host: bool) -> None:
+        stem = _split(url)[0]
+        self._rows[f"!{stem.partition('/')[0] if on_host else stem}"] = idle
 
     def add_variant(self, url: str, entry: Holding, method: str = "GET", body: str = "") -> None:
         stem, query = _split(redact_url(url))

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Set
 from importlib import resources
+from itertools import chain
 from os.path import commonpath
 
 from warcsieve import urls
@@ -21,6 +22,7 @@ from warcsieve.export.runtime.replies import Replies, skipping_damage
 from warcsieve.export.runtime.scripts import JAVASCRIPT, PageScript
 from warcsieve.export.site import SUPPORT, UNREADABLE, File, Site
 from warcsieve.media import extension_of, is_page
+from warcsieve.shapes import place_of
 
 RUNTIME_PATH = f"{SUPPORT}/runtime.js"
 # What a page can ask for, besides the runtime: see `SupportFiles`.
@@ -104,6 +106,16 @@ class SupportFiles:
             self._catalog.add(url, entry, near_matches=False)
         for url, names in _selecting_names(self._site).items():
             self._catalog.add_selecting(url, names)
+        self._add_idle_parameters()
+
+    def _add_idle_parameters(self) -> None:
+        by_place: dict[str, list[tuple[str, str]]] = defaultdict(list)
+        for place, name, values in sorted(self._site.idle.rows):
+            by_place[place].append((name, values))
+        for url in chain(self._site.files, self._site.redirects) if by_place else ():
+            for place, on_host in ((urls.authority(url), True), (place_of(url), False)):
+                if place in by_place:
+                    self._catalog.add_idle(url, by_place[place], on_host=on_host)
 
     def _any_needs(self, scripts: list[File], need: Needs) -> bool:
         """A page's wants leave out the scripts that its scripts load."""

@@ -40,6 +40,23 @@ function* nearest(url, method, body) {
   return closest(variants, method, url.search, body)?.entry;
 }
 
+// A URL less the session ids and tags that a crawl proved idle; null if it has none.
+function* withoutIdle(url) {
+  const PATH_PARAMETER = /;([^/;=]+=[^/;]*)/g;
+  if (!url.search && !url.pathname.includes(";")) return null;
+  const stem = stemOf(url).replace(PATH_PARAMETER, "");
+  const known = [...((yield* row("!", stem)) ?? []), ...((yield* row("!", stem.split("/")[0])) ?? [])];
+  const isIdle = (field) => {
+    const [, name = "", value] = /^(?:([^=]*)=)?(.*)/.exec(field);
+    const values = value.length >= 8 && /\d/.test(value) ? "tokens" : "plain";
+    return known.some(([idle, which]) => idle === name && (which === "any" || which === values));
+  };
+  const plain = new URL(url);
+  plain.pathname = url.pathname.replace(PATH_PARAMETER, (all, field) => (isIdle(field) ? "" : all));
+  plain.search = url.search.slice(1).split("&").filter((field) => !isIdle(field)).join("&");
+  return plain.href === url.href ? null : plain;
+}
+
 function* entryFor(urls, method, body) {
   const tried = [];
   const exact = function* (url) {
@@ -55,6 +72,11 @@ function* entryFor(urls, method, body) {
   }
   for (const url of tried) {
     const entry = yield* nearest(url, method, body);
+    if (entry) return entry;
+  }
+  for (const url of method === "GET" ? [...tried] : []) {
+    const plain = yield* withoutIdle(url);
+    const entry = plain && (yield* exact(plain));
     if (entry) return entry;
   }
   return null;
