@@ -100,7 +100,7 @@ class CopyFolder:
         return links.visible_text(self._body(path), None)[1]
 
     def rarest(self, words: list[str]) -> str:
-        """Of a page's longer words. A search for it has few results, each of which may cost a file."""
+        """Of a page's longer words. It has few results, each of which may cost a file."""
         longest = sorted(dict.fromkeys(words), key=len, reverse=True)[:_COMPARED]
         paths = list(self.pages)
         others = paths[:: len(paths) // _COMPARED + 1]

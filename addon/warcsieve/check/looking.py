@@ -88,7 +88,7 @@ class Look:
 
 
 class Plan(NamedTuple):
-    """`leaves` also follows a link that no router takes. `link` is the text of the one to follow."""
+    """`leaves` also follows a link that no router takes. `link` is the text of the one meant."""
 
     word_for: WordChooser | None = None
     follows: bool = False
