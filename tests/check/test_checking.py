@@ -106,6 +106,10 @@ def subjects(check, *, broken):
     return {g["cause"]: {each["subject"] for each in g["examples"]} for g in groups}
 
 
+def without_chromium():
+    return os.environ | {"PATH": str(BIN)}
+
+
 def copy_of(mirror):
     shutil.copytree(mirror.root, "copy é")
     return Path("copy é", mirror.origin.authority.replace(":", "_"))
@@ -134,7 +138,7 @@ def test_what_the_site_or_the_job_is_to_blame_for_is_told_apart(mirror):
 
 
 def test_an_unchanged_update_keeps_the_findings_without_a_browser(mirror):
-    [again] = json_lines(*mirror.command, "--chromium", "false")
+    [again] = json_lines(*mirror.command, env=without_chromium())
     assert again["check"] == mirror.check | {"fetched": 0}
     assert "Found nothing broken" in (mirror.root / "index.html").read_text()
 
@@ -172,7 +176,7 @@ def test_a_copy_that_is_broken_on_purpose_is_reported(mirror):
 
 
 def test_without_chromium_or_archive_it_finds_what_it_can_and_says_so(mirror):
-    site, no_chromium = copy_of(mirror), os.environ | {"PATH": str(BIN)}
+    site, no_chromium = copy_of(mirror), without_chromium()
     (site / "app.js").unlink()
     shown = warcsieve("check", "copy é", "--repair", env=no_chromium).stdout
     assert (site / "app.js").exists()
@@ -189,7 +193,7 @@ def test_without_chromium_or_archive_it_finds_what_it_can_and_says_so(mirror):
 
 def test_pages_without_scripts_need_no_browser(serve):
     origin = serve({"/": '<p>Plain</p><script type="application/ld+json">{}</script>'})
-    shown = warcsieve("mirror", origin.url(), "-o", "site", "--chromium", "false").stdout
+    shown = warcsieve("mirror", origin.url(), "-o", "site", env=without_chromium()).stdout
     assert "Checked the files of 1 page; none has scripts. Found nothing broken." in shown
 
 

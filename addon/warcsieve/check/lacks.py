@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from warcsieve import limits, links, urls
 from warcsieve.archive import Archive, Capture, RecordedVerdict
@@ -74,7 +75,7 @@ def lacks_of(folder: CopyFolder, path: str, hops: int, look: Look) -> list[Lack]
                 lack = lack._replace(hops=0)
             elif stint.act is Act.FOLLOWING and miss.use is not Use.ROUTE:
                 lack = lack._replace(hops=hops + 1)
-            if look.word and look.word in (urls.query(miss.url) or "").lower():
+            if look.word and look.word[:-1] in unquote(urls.query(miss.url) or "").lower():
                 lack = _without_search(lack)
             if miss.use is Use.SENT:
                 lack = lack._replace(withheld=(Trouble.NEEDS_SERVER, "not a GET request"))

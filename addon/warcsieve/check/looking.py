@@ -14,6 +14,8 @@ from warcsieve.check.offline import Answerer, Frozen, Happenings, OfflineTab
 from warcsieve.export.check_report import Trouble
 
 _LOOK_SECONDS = 120
+_PATIENCE_MS = 2500
+_LATE_CHANGES = 3
 _SCROLLS = 3
 _LAYERS = 3
 _FILES_OF_A_SEARCH = 40
@@ -201,6 +203,13 @@ class _Reader:
 
     async def _see(self, moment: str) -> Sight:
         sight = await self._ask(Sight, "sight")
+        for _ in range(_LATE_CHANGES):
+            if not sight.symptom or self._tab.shows_error:
+                break
+            if await self._tab.do("nextChange", _PATIENCE_MS) is False:
+                break
+            await self._tab.settle()
+            sight = await self._ask(Sight, "sight")
         if sight.symptom and not self._tab.shows_error:
             await self._note(sight.symptom, moment)
         return sight

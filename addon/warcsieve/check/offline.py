@@ -290,10 +290,11 @@ class OfflineTab:
         if request["method"] == "GET" and request["url"].startswith(("file:", "http")):
             is_top = kind == "Document" and event.get("frameId") == self._frame
             self._requests[event["requestId"]] = FailedLoad(request["url"], kind, is_top)
-            # The end of a worker's own script is told to the worker.
-            if kind not in _NO_ANSWER_NEEDED and event.get("loaderId"):
-                self._awaited.add(event["requestId"])
-                self._activity += 1
+        # The end of a worker's own script is told to the worker.
+        is_awaited = kind not in _NO_ANSWER_NEEDED and event.get("loaderId")
+        if is_awaited and not request["url"].startswith("data:"):
+            self._awaited.add(event["requestId"])
+            self._activity += 1
 
     def _on_request_end(self, event: dict[str, Any]) -> None:
         self._awaited.discard(event["requestId"])

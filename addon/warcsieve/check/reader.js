@@ -4,6 +4,7 @@
   "use strict";
   const TIMER_WHILE_LOADING_MS = 3000;
   const TIMER_MS = 1000;
+  const REQUEST_MS = 5000;
   const WORKER_MS = 1500;
   // A timer that fires more often than this is a loop, and a loop is never done.
   const REPEATS = 3;
@@ -46,6 +47,9 @@
   let staysHere = false;
   let growing = [];
   let isWatching = false;
+  let changes = 0;
+  let restlessTurns = 0;
+  let onChange = null;
 
   function wrap(owner, name, wrapper) {
     owner[name] = new Proxy(owner[name], { apply: wrapper });
@@ -71,6 +75,34 @@
     });
   }
 
+  // The runtime answers requests with no file that the browser could be seen to wait for.
+  function beginRequest() {
+    const end = () => pending.delete(end);
+    pending.add(end);
+    setTimer(end, REQUEST_MS);
+    return end;
+  }
+
+  const watched = (fetch) =>
+    typeof fetch !== "function"
+      ? fetch
+      : new Proxy(fetch, {
+          apply(original, owner, values) {
+            const reply = Reflect.apply(original, owner, values);
+            return reply instanceof Promise ? reply.finally(beginRequest()) : reply;
+          },
+        });
+  let currentFetch = watched(fetch);
+  Object.defineProperty(globalThis, "fetch", {
+    configurable: true,
+    get: () => currentFetch,
+    set: (value) => (currentFetch = watched(value)),
+  });
+  wrap(XMLHttpRequest.prototype, "open", (original, request, values) => {
+    request.addEventListener("loadend", beginRequest());
+    return original.apply(request, values);
+  });
+
   const working = new WeakSet();
   wrap(Worker.prototype, "postMessage", (original, worker, values) => {
     const answered = () => pending.delete(worker);
@@ -91,6 +123,12 @@
   wrap(IntersectionObserver.prototype, "observe", (original, observer, values) => {
     isWatching = true;
     return original.apply(observer, values);
+  });
+
+  // Not sooner, which would slow the parser down.
+  addEventListener("DOMContentLoaded", () => {
+    const note = () => (changes++, onChange?.());
+    new MutationObserver(note).observe(document, { subtree: true, childList: true });
   });
 
   // A new window's address is a link like any other.
@@ -133,6 +171,7 @@
 
   function begin() {
     timesFired.clear();
+    restlessTurns = 0;
     longestTimer = TIMER_MS;
     staysHere = true;
   }
@@ -202,9 +241,18 @@
 
   const reader = {
     async isBusy() {
+      const before = changes;
       await painted();
-      return pending.size > 0 || document.readyState !== "complete";
+      const isChanging = changes > before && ++restlessTurns <= REPEATS;
+      return isChanging || pending.size > 0 || document.readyState !== "complete";
     },
+
+    // Some work cannot be seen while it is under way, such as compiling a module.
+    nextChange: (milliseconds) =>
+      new Promise((resolve) => {
+        onChange = () => resolve(true);
+        setTimer(resolve, milliseconds, false);
+      }),
 
     sight() {
       const text = shownText();
@@ -320,11 +368,13 @@
       begin();
       const missing = new Set(await (globalThis.warcsieve?.missingLinks?.() ?? []));
       const current = new URL(here());
+      const onWeb = (link) => withoutHash(URL.parse?.(link.getAttribute("href"), current) ?? link);
       const leadsOn = (link) =>
         isRoute(link)
           ? link.hash.split("?")[0] !== (location.hash.split("?")[0] || "#/")
           : (link.protocol === "file:" || link.origin === current.origin) &&
             ![current.href, location.href].map(withoutHash).includes(withoutHash(link)) &&
+            onWeb(link) !== withoutHash(current) &&
             /(\/[^./]*|\.x?html?|\.php)$/.test(link.pathname);
       const isPlain = (link) =>
         !link.matches("[target=_blank], [download], [data-method], [data-confirm], [onclick]") &&
@@ -335,7 +385,7 @@
       // A link without a file comes first: only a click shows whether it is a router's.
       const link = text
         ? links.find((each) => each.textContent.trim() === text && usable(each))
-        : (links.find((each) => missing.has(withoutHash(each)) && usable(each)) ?? links.find(usable));
+        : (links.find((each) => missing.has(onWeb(each)) && usable(each)) ?? links.find(usable));
       staysHere = !mayLeave;
       if (link) click(link);
       staysHere = false;

@@ -61,7 +61,7 @@ def front_page(
     size_of: Callable[[File], int],
     period: tuple[str, str],
     start: File | None,
-    about: CollectionSettings = CollectionSettings(),  # noqa: B008
+    about: CollectionSettings,
 ) -> bytes:
     removals = Removals.of(site.archive.path)
     hosts = _hosts(site, size_of, [start] if start else start_files(site))
