@@ -26,10 +26,13 @@ _KEPT_SECONDS = 30 * 86400
 # Less than this is written only if the transfer is cut, so small files cost nothing.
 _UNWRITTEN_BYTES = 64 * KIB
 # What a 206 may leave out. No other field is kept, since it might hold a secret.
-_DESCRIBING = (
-    *("Content-Type", "Content-Length", "Content-Encoding", "Content-Language"),
-    *("Content-Disposition", "ETag", "Last-Modified"),
+_DESCRIBING = frozenset(
+    {
+        *(b"content-type", b"content-length", b"content-encoding", b"content-language"),
+        *(b"content-disposition", b"etag", b"last-modified"),
+    }
 )
+_OF_THE_RANGE = ("content-range", "transfer-encoding", "content-md5", "content-digest")
 
 
 class CutDownload(FetchError):
@@ -91,7 +94,8 @@ class PartialFile:
         try:
             self._file = open(self._path(), "r+b", opener=_open_private)  # noqa: SIM115
             line = self._file.readline(64 * KIB)
-            self._head = Response(200, b"OK", Headers.of(json.loads(line)))
+            fields = ((n.encode("latin-1"), v.encode("latin-1")) for n, v in json.loads(line))
+            self._head = Response(200, b"OK", Headers(tuple(fields)))
             self.size = self._file.seek(0, os.SEEK_END) - len(line)
         except (OSError, ValueError, TypeError, AttributeError):
             self.discard()
@@ -114,8 +118,7 @@ class PartialFile:
         """Begins anew with a whole reply, which is kept only if it could be continued."""
         self.discard()
         if self._folder and _can_continue(response):
-            fields = ((n, v) for n in _DESCRIBING for v in response.headers.get_all(n))
-            headers = Headers.of(fields)
+            headers = Headers(tuple(f for f in response.headers if f[0].lower() in _DESCRIBING))
             if response.content_length is None:
                 headers = headers.without("content-length")
             self._head = Response(200, b"OK", headers)
@@ -132,9 +135,10 @@ class PartialFile:
             raise FetchError("the rest of a cut download did not fit its start")
         self._file.truncate(self._file.seek(part.first - self.size, os.SEEK_END))
         self.size = part.first
-        rest = response.headers.without(*_DESCRIBING, "content-range", "transfer-encoding")
-        headers = Headers((*rest.without("content-md5", "content-digest"), *self._head.headers))
-        headers = headers.replacing("Content-Length", str(total))
+        rest = (
+            f for f in response.headers.without(*_OF_THE_RANGE) if f[0].lower() not in _DESCRIBING
+        )
+        headers = Headers((*rest, *self._head.headers)).replacing("Content-Length", str(total))
         return Response(200, b"OK", headers, response.protocol)
 
     def add(self, piece: bytes) -> None:
@@ -172,7 +176,7 @@ class PartialFile:
             if not self._file:
                 self._path().parent.mkdir(0o700, exist_ok=True)
                 self._file = open(self._path(), "w+b", opener=_open_private)  # noqa: SIM115
-                fields = [(name.decode(), value.decode()) for name, value in self._head.headers]
+                fields = [(n.decode("latin-1"), v.decode("latin-1")) for n, v in self._head.headers]
                 self._file.write(json.dumps(fields).encode() + b"\n")
             self._file.writelines(self._unwritten)
             self._file.flush()
