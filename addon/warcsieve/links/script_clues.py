@@ -64,7 +64,7 @@ class _Gap(NamedTuple):
 
 class _Table(NamedTuple):
     rows: dict[str, str]
-    index: bytes  # The variable that is looked up.
+    variable: bytes  # What is looked up.
     falls_back: bool  # A key that is not listed stands for itself.
 
 
@@ -147,7 +147,7 @@ class _ScriptReader:
         tables = {p: t for p in parts if isinstance(p, _Gap) and (t := _table_in(p.code))}
         if not tables:
             return
-        index = _Gap(next(iter(tables.values())).index)
+        index = _Gap(next(iter(tables.values())).variable)
         if isinstance(parts[0], _Gap) and parts[0] not in (index, *tables):
             parts = parts[1:]
         if any(isinstance(part, _Gap) and part != index and part not in tables for part in parts):
