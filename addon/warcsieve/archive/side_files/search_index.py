@@ -15,6 +15,7 @@ from warcsieve.errors import ArchiveError
 FILE = "search.sqlite"
 _VERSION = 3
 _BATCH_SECONDS = 1
+_BATCH_CHARACTERS = 4_000_000
 _PATIENCE_SECONDS = 120
 # SQLite does not hear Ctrl-C. So it waits for a lock only briefly, and asks Python as it works.
 _WAIT_SECONDS = 0.2
@@ -121,13 +122,23 @@ class SearchIndex:
     def _add_batch(self, reached: int, newest: int, indexing: Indexing) -> Capture | None:
         """Gives the last capture that is dealt with."""
         where, deadline = f"id > ? AND id <= ? AND {_FOUND}", time.monotonic() + _BATCH_SECONDS
+        rows, size = [], 0
+        last = self._archive.capture(newest) if newest > reached else None
         for capture in filter(indexing.is_wanted, self._archive.select(where, (reached, newest))):
-            self._add(capture, indexing)
-            if time.monotonic() > deadline:
-                return capture
-        return self._archive.capture(newest) if newest > reached else None
+            if page := self._add(capture, indexing):
+                page_id, title, text = page
+                rows.append((page_id, *indexing.searchable(capture.url, title, text)))
+                size += len(text)
+            if size > _BATCH_CHARACTERS or time.monotonic() > deadline:
+                last = capture
+                break
+        # All at once, since FTS5 is slower when other statements come in between.
+        statement = "INSERT INTO words(rowid, title, body, path, url) VALUES (?, ?, ?, ?, ?)"
+        self._db.executemany(statement, rows)
+        return last
 
-    def _add(self, capture: Capture, indexing: Indexing) -> None:
+    def _add(self, capture: Capture, indexing: Indexing) -> tuple[int | None, str, str] | None:
+        """The id, title and text of a page, unless its URL has shown that text before."""
         run, key = self._db.execute, f"{capture.digest} {capture.mime} {capture.charset}"
         if row := run("SELECT id FROM texts WHERE key = ?", (key,)).fetchone():
             text_id, when = row[0], (capture.captured_at, capture.id)
@@ -137,17 +148,14 @@ class SearchIndex:
                 WHERE url = ?3 AND text_id = ?4""",
                 (*when, capture.url, text_id),
             ).rowcount:
-                return
+                return None
             title, text = run("SELECT title, body FROM texts WHERE id = ?", row).fetchone()
         else:
             title, text = indexing.text_of(capture)
             text_id = run("INSERT INTO texts VALUES (NULL, ?, ?, ?)", (key, title, text)).lastrowid
         page = (capture.url, text_id, bool(title or text), capture.captured_at, capture.id)
         page_id = run("INSERT INTO pages VALUES (NULL, ?, ?, ?, ?, ?)", page).lastrowid
-        run(
-            "INSERT INTO words(rowid, title, body, path, url) VALUES (?, ?, ?, ?, ?)",
-            (page_id, *indexing.searchable(capture.url, title, text)),
-        )
+        return page_id, title, text
 
 
 def with_search_index[T](archive: Archive, work: Callable[[SearchIndex], T]) -> T:

@@ -32,11 +32,13 @@ function openForm(result) {
   const name = newId();
   let format = "folder";
   const suffixes = status.formats.flatMap((each) => each[3]).map((suffix) => `\\${suffix}`);
-  const ending = new RegExp(`(${suffixes.join("|")}|/+|^\\.)$`);
+  const ending = new RegExp(`(${suffixes.join("|")}|-bag|/+|^\\.)$`);
   const formats = status.formats.map(([value, label, about, [suffix = ""]]) => {
     const onchange = () => {
       format = value;
-      output.value = (output.value.replace(ending, "") || "site") + suffix;
+      // A bag is a folder too, and cannot share the copy's.
+      const end = value === "bagit" ? "-bag" : suffix;
+      output.value = (output.value.replace(ending, "") || "site") + end;
     };
     const input = h("input", { type: "radio", name, checked: value === format, onchange });
     return h("label", input, h("span", h("strong", label), h("small", about)));
