@@ -14,7 +14,7 @@ SECTIONS = {
         "crawl": "Capture from seeds; run again to resume or update.",
         "browse": "Record what you visit in a Chromium window.",
         "proxy": "Record what any browser or program fetches.",
-        "import": "Add other tools' WARC, ARC and WACZ files.",
+        "import": "Add WARC, ARC and WACZ files, or another archive.",
         "httrack": "Run an HTTrack command line.",
     },
     "Rules": {
@@ -23,7 +23,7 @@ SECTIONS = {
         "label": "Set and list the labels that steer later crawls.",
     },
     "Read": {
-        "export": "Write a folder, MHTML, WACZ or CDXJ.",
+        "export": "Write a folder, MHTML, WACZ, WARC, a bag or CDXJ.",
         "replay": "Browse the archive through a proxy.",
         "ui": "Open the dashboard.",
         "ls": "List the captures.",
