@@ -68,8 +68,17 @@ class CopyFolder:
             for path, line in self.files.items()
             if line.url and _is_page(line) and not (line.naming and line.naming.is_error)
         }
-        self.templates = self._templates()
-        self.scripted = {path for template in self.templates for path in template.paths}
+        self._known_templates: list[Template] | None = None
+
+    @property
+    def templates(self) -> list[Template]:
+        """The largest first. Pages without scripts are in none."""
+        if self._known_templates is None:
+            self._known_templates = self._templates()
+        return self._known_templates
+
+    def has_scripts(self, path: str) -> bool:
+        return path in self.pages and path not in self.deleted and bool(self._build(path).scripts)
 
     def holding(self, url: str) -> LedgerLine | None:
         return self._by_url.get(redact_url(url))
@@ -141,7 +150,6 @@ class CopyFolder:
             return b""
 
     def _templates(self) -> list[Template]:
-        """The largest first. Pages without scripts are in none."""
         builds = {path: self._build(path) for path in self.pages if path not in self.deleted}
         uses = Counter(script for build in builds.values() for script in build.scripts)
         groups = defaultdict(list)

@@ -67,7 +67,8 @@ def lacks_of(folder: CopyFolder, path: str, hops: int, look: Look) -> list[Lack]
     found: dict[tuple[Use, str], Lack] = {}
     loaded = (url for stint in look.stints for url in stint.happenings.loaded)
     # What such a page asks for could carry what it has read there.
-    pries = any(url.startswith("file:") and folder.path_at(url) is None for url in loaded)
+    files = (url for url in loaded if url.startswith("file:") and not url.endswith("/"))
+    pries = any(folder.path_at(url) is None for url in files)
     for stint in look.stints:
         for miss, action in _misses(folder, stint, look.sight.has_runtime):
             lack = Lack(miss, stint.act, hops)

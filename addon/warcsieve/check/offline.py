@@ -177,7 +177,8 @@ class OfflineTab:
         reply = await self._call(
             "Runtime.evaluate", expression=expression, awaitPromise=True, returnByValue=True
         )
-        return reply.get("result", {}).get("value")
+        value = json.dumps(reply.get("result", {}).get("value"), ensure_ascii=False)
+        return json.loads(_well_formed(value))
 
     async def press_key(self, key: str) -> None:
         code = 13 if key == "Enter" else ord(key.upper()[0])
@@ -274,7 +275,7 @@ class OfflineTab:
                 if not self.shows_error:
                     self.document = event["frame"]["url"]
             case "Runtime.consoleAPICalled" if event["type"] == "info" and event["args"]:
-                self._note(self.happenings.lines, str(event["args"][0].get("value")))
+                self._note(self.happenings.lines, _well_formed(event["args"][0].get("value")))
             case "Runtime.exceptionThrown":
                 self._note(self.happenings.thrown, _thrown(event["exceptionDetails"]))
             case "Page.javascriptDialogOpening":
@@ -358,7 +359,12 @@ class Tabs:
         await self._exits.aclose()
 
 
+def _well_formed(value: object) -> str:
+    """JavaScript's strings may hold half a character, which no file can."""
+    return str(value).encode(errors="replace").decode()
+
+
 def _thrown(details: dict[str, Any]) -> Thrown:
     error = details.get("exception", {})
-    message = str(error.get("description") or error.get("value") or details.get("text"))
+    message = _well_formed(error.get("description") or error.get("value") or details.get("text"))
     return Thrown(message.partition("\n")[0][:300], details.get("url", ""))

@@ -83,15 +83,16 @@
     return end;
   }
 
+  function awaiting(original, owner, values) {
+    const reply = Reflect.apply(original, owner, values);
+    return reply instanceof Promise ? reply.finally(beginRequest()) : reply;
+  }
+
+  for (const name of ["text", "json", "arrayBuffer", "blob"]) {
+    wrap(Response.prototype, name, awaiting);
+  }
   const watched = (fetch) =>
-    typeof fetch !== "function"
-      ? fetch
-      : new Proxy(fetch, {
-          apply(original, owner, values) {
-            const reply = Reflect.apply(original, owner, values);
-            return reply instanceof Promise ? reply.finally(beginRequest()) : reply;
-          },
-        });
+    typeof fetch === "function" ? new Proxy(fetch, { apply: awaiting }) : fetch;
   let currentFetch = watched(fetch);
   Object.defineProperty(globalThis, "fetch", {
     configurable: true,
@@ -167,7 +168,7 @@
   const labelOf = (element) =>
     `${element.textContent.trim().slice(0, 80)} ${attributes(element, "aria-label", "title", "value")}`;
   const namesOf = (element) => `${labelOf(element)} ${attributes(element, "class", "id")}`;
-  const size = () => document.getElementsByTagName("*").length;
+  const size = () => document.body?.getElementsByTagName("*").length ?? 0;
 
   function begin() {
     timesFired.clear();
@@ -307,7 +308,9 @@
     // Opens what is closed, and presses "more" again for as long as it brings more.
     async press() {
       begin();
-      const again = growing.filter(([button, before]) => button.isConnected && size() > before);
+      const hasGrown = ([button, before]) => button.isConnected && size() > before;
+      if (growing.length && !growing.some(hasGrown)) await reader.nextChange(TIMER_MS / 4);
+      const again = growing.filter(hasGrown);
       const fresh = everywhere(CONTROL).filter(
         (control) => !pressed.has(control) && isHarmless(control) && isVisible(control),
       );

@@ -79,8 +79,9 @@ class Reporter:
 
     def report(self) -> CheckReport:
         folder, survey, findings = self._folder, self._survey, self._findings()
-        opened = {view.path for view in survey.seen} | (survey.sound & folder.scripted)
-        report = CheckReport(dates.now(), len(folder.pages), len(folder.scripted), len(opened))
+        opened = {view.path for view in survey.seen} | set(filter(folder.has_scripts, survey.sound))
+        scripted = sum(map(folder.has_scripts, folder.pages))
+        report = CheckReport(dates.now(), len(folder.pages), scripted, len(opened))
         report.routes = sum(bool(view.route) for view in survey.seen)
         report.key, report.needy, report.excused = folder.key, survey.needy, self._excused
         report.saw_changes = any("/" in path for path in folder.deleted | folder.edited)
@@ -93,9 +94,9 @@ class Reporter:
 
     def _shown(self, finding: Finding, view: View | None, cause: Trouble) -> Finding:
         page = path = screenshot = ""
-        if view:
+        if view and not self._removals.are_named_in(self._folder.pages[view.path]):
             page, path = self._folder.pages[view.path] + view.route, view.path
-        if view and cause.is_broken and (picture := self._pictures.get(view)):
+        if view and page and cause.is_broken and (picture := self._pictures.get(view)):
             screenshot = f"{CHECK_FOLDER}/{list(self._pictures).index(view) + 1}.jpg"
             self.screenshots[screenshot] = picture
         subject, detail, page = map(redact_text, (finding.subject, finding.detail, page))
@@ -125,7 +126,7 @@ class Reporter:
         for path in sorted(folder.edited & folder.pages.keys()):
             for named in folder.dead_references(path):
                 yield Trouble.DELETED, Finding(named, "an edited page names it"), View(path)
-            if path not in folder.scripted and folder.is_empty(path):
+            if not folder.has_scripts(path) and folder.is_empty(path):
                 yield Trouble.BLANK, Finding(folder.pages[path], f"{path} was edited"), View(path)
         for missing in exporting.missing_urls(archive, None, None) if archive else ():
             via = self._view_of(missing.via) if missing.failed else None

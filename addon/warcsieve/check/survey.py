@@ -8,7 +8,7 @@ from typing import NamedTuple
 from warcsieve import urls
 from warcsieve.check.folder import CopyFolder, Template
 from warcsieve.check.lacks import LINK_USES, Lack, Records, is_own_site, lacks_of
-from warcsieve.check.looking import Act, Look, Plan, look_at
+from warcsieve.check.looking import Act, Look, Plan, ShownLinks, look_at
 from warcsieve.check.offline import OfflineTab, Tabs
 from warcsieve.export.check_report import Trouble
 from warcsieve.export.runtime.misses import Miss, Use
@@ -142,6 +142,10 @@ class Survey:
         ]
         self.seen[view] = Seen(look, news, plan)
         self._stale.discard(view)
+        self._note_routes(view, look)
+        look.stints = [stint._replace(links=ShownLinks()) for stint in look.stints]  # For memory.
+
+    def _note_routes(self, view: View, look: Look) -> None:
         if self.records.is_too_deep(self.folder.pages[view.path], view.hops + 1):
             return
         routes = self._routes.setdefault(view.path, {})
@@ -155,14 +159,16 @@ class Survey:
     def _planned(self, widely: bool) -> Iterator[tuple[View, Plan]]:
         folder = self.folder
         templates = folder.templates if self.every_page else folder.templates[:_TEMPLATES]
-        starts = [path for path in self._starts if path in folder.scripted]
+        starts = list(filter(folder.has_scripts, self._starts))
         for path in starts:
             yield View(path), self._thorough(View(path), leaves=True)
         for template in templates:
             first, *others = self._sample(template)
             yield View(first), self._thorough(View(first), leaves=not starts)
             yield from ((View(path), Plan()) for path in others)
-        yield from ((View(path), Plan()) for path in sorted(folder.edited & folder.scripted))
+        yield from (
+            (View(path), Plan()) for path in filter(folder.has_scripts, sorted(folder.edited))
+        )
         if not widely:
             return
         for path, routes in self._routes.items():

@@ -70,7 +70,10 @@ _HEADINGS = {
     Trouble.ASIDE: "Trackers and other sites' extras",
 }
 _REPLAY = "`warcsieve replay --open -a DIR/_archive` shows the pages as they were captured."
-_MEND = f"Mend any missing or edited file first. {_REPLAY}"
+_MEND = (
+    "`warcsieve check DIR --repair` fetches what a page lacks, and restores an edited file once "
+    f"you have deleted it. {_REPLAY}"
+)
 _NEXT_STEPS = {
     Trouble.DELETED: "`warcsieve check DIR --repair` writes these again.",
     Trouble.BLANK: _MEND,

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from warcsieve import urls
+from warcsieve.archive.learning import rested_shapes
 from warcsieve.archive.queries import exporting
 from warcsieve.archive.removals import Removals
 from warcsieve.archive.secrets.redaction import REDACTED, redact_text, redact_url
@@ -18,10 +19,12 @@ from warcsieve.export.site import File, Site, relative
 from warcsieve.export.start_pages import prominence, start_files, title_of
 from warcsieve.media import is_page
 from warcsieve.policy.topics import CollectionSettings
+from warcsieve.policy.verdict import Stage
 from warcsieve.text import counted, human_size, printable
 
 _SITES = 50
 _OTHER_HOSTS = 200
+_RESTED = 25
 _PAGES_PER_SITE = 13
 _TEXT_LENGTH = 200
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src 'self' file:"
@@ -41,7 +44,8 @@ def note_missing_urls(site: Site, notes: Notes) -> None:
     """Adds the URLs that were refused or could not be fetched."""
     for missing in exporting.missing_urls(site.archive, site.selection.run, site.selection.at):
         url, reason = missing.url, missing.reason or "no reason on record"
-        if url in site.only_copies:
+        # An idle parameter only gives another spelling of a page that is here.
+        if url in site.only_copies or missing.stage == Stage.IDLE_PARAMETER:
             continue
         is_here = url in site.files or url in site.redirects
         if missing.failed and is_here:
@@ -149,11 +153,14 @@ def _findings(group: FindingGroup) -> Iterator[str]:
     yield f"<summary>{cause.heading}<span>{group.count:,}</span></summary><ul>"
     if step := cause.next_step("DIR"):
         yield f'<li class="next">Next: {_prose(step)}</li>'
-    yield from (f"<li>{_finding(finding)}</li>" for finding in group.examples)
+    shown = {""}
+    for finding in group.examples:
+        yield f"<li>{_finding(finding, with_picture=finding.screenshot not in shown)}</li>"
+        shown.add(finding.screenshot)
     yield _rest(group.count - len(group.examples))
 
 
-def _finding(finding: Finding) -> str:
+def _finding(finding: Finding, *, with_picture: bool) -> str:
     shown, remarks = _text(finding.subject), [_text(finding.detail)] if finding.detail else []
     if finding.path:
         route = "".join(finding.page.partition("#")[1:])
@@ -167,7 +174,7 @@ def _finding(finding: Finding) -> str:
     picture = html.escape(f"./{relative('', finding.screenshot)}")
     image = f'<a class="shot" href="{picture}"><img src="{picture}" alt="Screenshot"></a>'
     remark = f'<span class="soft">{" · ".join(remarks)}</span>'
-    return f"{image if finding.screenshot else ''}{shown} {remark}"
+    return f"{image if with_picture else ''}{shown} {remark}"
 
 
 def _prose(text: str) -> str:
@@ -241,6 +248,15 @@ def _missing(site: Site, notes: Notes, removals: Removals) -> Iterator[str]:
         yield f'<h3>{kind.value} <span class="soft">{notes.count(kind):,}</span></h3>'
         for reason, group in notes.of(kind):
             yield from _group(site, reason, group, removals)
+    rested = [s for s in rested_shapes(site.archive.db) if not removals.are_named_in(s.pattern)]
+    if rested:
+        yield "<h3>Rested: these shapes of URL brought nothing new</h3>"
+        yield "<p>Add a rule with <code>--rules</code> to fetch its shape, or use"
+        yield "<code>--exhaustive</code>.</p><details open><summary>Rules</summary><ul>"
+        for shape in rested[:_RESTED]:
+            count = f'<span class="soft">{counted(shape.urls, "URL")}</span>'
+            yield f"<li><code>{html.escape(printable(redact_text(shape.rule)))}</code> {count}</li>"
+        yield _rest(len(rested) - _RESTED)
 
 
 def _group(site: Site, reason: str, group: NoteGroup, removals: Removals) -> Iterator[str]:
