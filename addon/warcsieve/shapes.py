@@ -12,6 +12,7 @@ from zlib import crc32
 _NAMED_FOLDERS = 3
 _SAMPLE = 16
 _PATH_PARAMETER = re.compile(r";(\w++)=([^;/]*+)")
+_SEPARATOR = re.compile(r"&|;(?=\w+=)")
 _WORD = re.compile(r"[^\W\d_]+|\d+")
 _DIGITS = re.compile(r"-?\d+")
 _ESCAPE = re.compile("%[0-9A-Fa-f]{2}")
@@ -133,13 +134,15 @@ def values_like(value: str) -> Values:
     return Values.TOKENS if is_token(value) else Values.PLAIN
 
 
+@lru_cache(4096)
 def fleeting_names(url: str) -> frozenset[str]:
     """The parameters that look like session ids, cache busters or tracking tags."""
     return frozenset(name for name, value in parameters(url) if is_tag(name) or is_token(value))
 
 
 def steady(url: str) -> str:
-    return without(url, fleeting_names(url)) if "?" in url or ";" in url else url
+    names = fleeting_names(url) if "?" in url or ";" in url else None
+    return without(url, names) if names else url
 
 
 def words_of(url: str) -> list[str]:
@@ -247,7 +250,7 @@ def _literal(text: str) -> str:
 
 def _pairs(query: str) -> list[str]:
     """Some programs put `;` between parameters."""
-    return [pair for pair in re.split(r"&|;(?=\w+=)", query) if pair]
+    return [pair for pair in _SEPARATOR.split(query) if pair]
 
 
 def _parameter(pair: str) -> tuple[str, str]:

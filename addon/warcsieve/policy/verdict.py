@@ -70,6 +70,8 @@ class Verdict:
         outcome = "accepted" if self.accepted else "refused"
         if self.stage is None or self.stage in GATES:
             decider = f" by rule {self.rule}" if self.rule else ""
+        elif self.stage == Stage.REMOVED:
+            decider = ""
         else:
             decider = (
                 f" as {self.rule} is rested" if self.stage == Stage.RESTED else f" by {self.cause}"

@@ -55,6 +55,7 @@ def command(
     """
     from warcsieve.analysis import why
     from warcsieve.policy import warnings
+    from warcsieve.policy.verdict import Stage
 
     job = source.load()
     try:
@@ -89,7 +90,7 @@ def command(
     output.show(f"{answer.candidate.url}: {answer.verdict.describe()}")
     for line in _trail(answer):
         output.say(line)
-    if archive:
+    if archive and answer.verdict.stage != Stage.REMOVED:
         output.say()
         for line in _record(answer):
             output.say(line)
