@@ -84,6 +84,20 @@ def test_a_site_that_stays_down_is_never_unchanged_and_hides_no_loss():
     assert (outcome(), api.changes().complete) == ([], True)
 
 
+def test_a_stand_in_is_no_change_and_no_assurance():
+    run({"": "<title>Harbour</title>" + " ".join(f"ship{letter}" for letter in "abcdefgh" * 9)})
+    run({"": "<title>Maintenance</title>We are down for maintenance."})
+    assert (outcome(), api.changes().complete) == (["got a stand-in:"], False)
+
+
+def test_a_site_remembers_what_to_ignore(serve):
+    origin = serve({"/": "Hello <b id=visits>1</b>"})
+    api.crawl(origin.url(), delay=0, ignore_selector=["#visits"])
+    origin.routes["/"] = "Hello <b id=visits>2</b>"
+    api.crawl(origin.url(), delay=0)
+    assert outcome() == [f"bytes:{origin.url()}"]
+
+
 def test_a_damaged_record_is_unchecked():
     run({"": "one"})
     run({"": "two"})
