@@ -19,5 +19,5 @@ def test_an_edit_that_must_wait_for_the_next_run_says_so(caplog, monkeypatch):
 
     running = asyncio.run(scenario())
 
-    assert (running.max_urls, running.delay) == (5, 2)
+    assert (running.crawl.max_urls, running.crawl.delay) == (5, 2)
     assert "the change to max_urls takes effect in the next run" in caplog.messages

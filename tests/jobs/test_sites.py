@@ -1,21 +1,21 @@
 import gzip
 import json
 import shutil
-import signal
 import sqlite3
-import subprocess
 from contextlib import closing, nullcontext
 from pathlib import Path
 
 import pytest
 
-from support.commands import WARCSIEVE, json_lines, wait_until, warcsieve
+from support.commands import json_lines, warcsieve
 from support.crawling import links
 from support.exporting import record
 from support.origin import Reply
 from support.stored import everything_in
 from warcsieve import api
 from warcsieve.errors import JobFailed, UsageError
+from warcsieve.jobs.mirroring import export_mirror
+from warcsieve.settings import load_job
 
 ZIP = Reply(b"PK", "application/zip")
 ROUTES = {
@@ -258,21 +258,21 @@ def test_a_new_login_replaces_the_cookies_that_a_resumed_crawl_kept(origin):
     assert origin.seen("/b.html")[0].headers["Cookie"] == "sid=new"
 
 
-def test_a_mirror_that_is_stopped_in_its_export_goes_on_without_a_request(serve):
-    pages = {f"/{n}.html": f"{n}{links('/') * 300}" for n in range(300)}
-    origin = serve({"/": links(*pages), **pages})
-    command = ["mirror", origin.url(), "-o", "site", "--delay", "0"]
-    with subprocess.Popen([WARCSIEVE, *command], stdout=subprocess.DEVNULL) as mirror:
-        wait_until(Path("site/_warcsieve").exists)
-        mirror.send_signal(signal.SIGINT)
-    assert mirror.returncode == 130
+def test_a_mirror_that_is_stopped_in_its_export_goes_on_without_a_request(origin):
+    def press_ctrl_c(done, total):
+        raise KeyboardInterrupt
+
+    api.crawl(origin.url(), archive="site/_archive", delay=0)
+    with pytest.raises(KeyboardInterrupt):
+        export_mirror(load_job({"archive": "site/_archive"}), Path("site"), press_ctrl_c)
     origin.requests.clear()
+    command = ["mirror", origin.url(), "-o", "site", "--no-check"]
 
     warcsieve(*command)
-    assert (origin.requests, len(files_of(origin))) == ([], 301)
+    assert (origin.requests, len(files_of(origin))) == ([], len(ROUTES))
 
     warcsieve(*command)
-    assert len(origin.targets) == 301
+    assert set(origin.targets) == EVERYTHING
 
 
 def test_the_file_size_limit_bounds_what_a_compressed_body_becomes(serve):

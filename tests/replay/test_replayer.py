@@ -7,7 +7,7 @@ from support.foreign import imported, record_id, request, response
 from warcsieve.archive import Archive, ArchiveWriter
 from warcsieve.errors import UsageError
 from warcsieve.http.messages import Headers, Request
-from warcsieve.replay import Miss, Replayer
+from warcsieve.replay import Replayer, ReplayMiss
 
 URL = "http://a.test/"
 DIGITS = b"0123456789"
@@ -267,7 +267,7 @@ def test_a_miss_says_why_and_web_text_stays_text(replay):
         ("<script>{0}", b"never seen"),
     ]:
         status, page, answer = ask(URL + target)
-        assert (status, isinstance(answer, Miss)) == (404, True)
+        assert (status, isinstance(answer, ReplayMiss)) == (404, True)
         assert expected in page
         assert b"<script" not in page
     assert ask(URL, "HEAD")[:2] == (404, b"")

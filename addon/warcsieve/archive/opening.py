@@ -21,6 +21,7 @@ _DATABASES = (index.FILE, "cache.sqlite", "search.sqlite")
 _FILES = (
     *_DATABASES,
     "imports.sqlite",
+    "export-due",
     "profile-name",
     "script-uses.json",
     removals.FILE,

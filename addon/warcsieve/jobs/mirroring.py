@@ -10,6 +10,7 @@ from warcsieve.errors import UsageError
 from warcsieve.export_formats import EXPORT_FORMATS
 from warcsieve.jobs import sites
 from warcsieve.policy.job import Job
+from warcsieve.policy.topics import ExportSettings
 from warcsieve.settings import JobSource
 
 # Holds the number of the last run, from the end of a mirror's crawl to the end of its export.
@@ -37,8 +38,9 @@ def run_awaiting_export(sources: list[JobSource]) -> int | None:
         return None
     if jobs[0].crawl.accept_stand_ins:
         return None
-    if any(not s.memory.id or sites.changes_of(s, j) for s, j in zip(sources, jobs, strict=True)):
-        return None
+    for source, job in zip(sources, jobs, strict=True):
+        if not source.memory.id or sites.changes_of(source, job, ExportSettings.__struct_fields__):
+            return None
     with Archive.open(jobs[0].archive) as archive:
         last = archive.runs()[-1]
     is_ours = due == str(last.id) and any(sites.shares_seed(last, job) for job in jobs)

@@ -17,7 +17,7 @@ from warcsieve.proxy.origins import Origins
 from warcsieve.proxy.replaying import ReplayingSide
 from warcsieve.proxy.server import RunningProxy
 from warcsieve.proxy.sieve import Sieve
-from warcsieve.replay import Answer, Miss, Replayer
+from warcsieve.replay import Answer, Replayer, ReplayMiss
 from warcsieve.settings import JobSource
 
 
@@ -30,7 +30,7 @@ class ReplayTally:
     recorded: Tally | None = None
 
     def count(self, url: str, answer: Answer) -> None:
-        if isinstance(answer, Miss):
+        if isinstance(answer, ReplayMiss):
             self.missing += 1
             log_request("missing", url, answer.reason)
         else:

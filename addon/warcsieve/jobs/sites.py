@@ -1,7 +1,7 @@
 """The sites in an archive, each with the job that it was last crawled by."""
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from functools import cache
 from ipaddress import ip_address
 from pathlib import Path
@@ -99,7 +99,7 @@ def require_login(source: JobSource, job: Job) -> None:
     _require_typed_http(job)
 
 
-def changes_of(source: JobSource, job: Job) -> list[str]:
+def changes_of(source: JobSource, job: Job, but: Container[str] = ()) -> list[str]:
     """How the job differs from the remembered one, for each key."""
     old, new = _by_key(source.memory.settings), _by_key(source.as_memory(job).settings)
     return [
@@ -107,7 +107,7 @@ def changes_of(source: JobSource, job: Job) -> list[str]:
         if key not in _SECRET_KEYS or key not in new
         else key
         for key in old | new
-        if old.get(key) != new.get(key)
+        if old.get(key) != new.get(key) and key not in but
     ]
 
 

@@ -7,7 +7,7 @@ from mitmproxy import http
 
 from warcsieve.proxy.internals import controls_of
 from warcsieve.proxy.translation import request_of, response_from
-from warcsieve.replay import Answer, Miss, Replayer
+from warcsieve.replay import Answer, Replayer, ReplayMiss
 
 type AnswerObserver = Callable[[str, Answer], None]
 
@@ -22,7 +22,7 @@ class ReplayingSide:
 
     def request(self, flow: http.HTTPFlow, url: str) -> None:
         answer = self._replayer.answer(request_of(flow, url))
-        if isinstance(answer, Miss) and not self._answers_misses:
+        if isinstance(answer, ReplayMiss) and not self._answers_misses:
             return
         self._observer(url, answer)
         response = flow.response = response_from(answer.response)

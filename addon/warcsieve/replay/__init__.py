@@ -1,6 +1,6 @@
 """Answers HTTP requests from an archive alone."""
 
-from warcsieve.replay.answers import Answer, Miss
+from warcsieve.replay.answers import Answer, ReplayMiss
 from warcsieve.replay.replayer import Replayer
 
-__all__ = ["Answer", "Miss", "Replayer"]
+__all__ = ["Answer", "ReplayMiss", "Replayer"]

@@ -45,11 +45,11 @@ class Answer:
 
 
 @dataclass(frozen=True)
-class Miss(Answer):
+class ReplayMiss(Answer):
     reason: str = ""
 
 
-def miss(request: Request, reason: str) -> Miss:
+def miss(request: Request, reason: str) -> ReplayMiss:
     texts = {"method": request.method, "url": request.url, "reason": reason}
     escaped = {name: html.escape(printable(text), quote=False) for name, text in texts.items()}
     body = _MISS_PAGE.format_map(escaped).encode()
@@ -61,7 +61,7 @@ def miss(request: Request, reason: str) -> Miss:
         ("X-Warcsieve", "miss"),
     ]
     chunks = iter(() if request.method == "HEAD" else (body,))
-    return Miss(Response(404, b"Not Found", Headers.of(headers)), chunks, reason=reason)
+    return ReplayMiss(Response(404, b"Not Found", Headers.of(headers)), chunks, reason=reason)
 
 
 def preflight_method(request: Request) -> str | None:
