@@ -20,8 +20,9 @@ from warcsieve.errors import ArchiveError, LimitExceeded
 _RUN_WORDS = 4
 # Eight words in a row.
 _RUNS_IN_A_QUOTE = 5
-_RUNS_COMPARED = 2_000_000
+_RUNS_COMPARED = 500_000
 _FEW_PAGES = 5
+_MANY_PAGES = 50
 _BREAK = "\u2042"
 _BLOCK_TAG = re.compile(
     r"<(?=/?(?:p|div|li|d[dt]|h[1-6]|t[dhr]|br|ul|ol|form|label|option|button|section|article"
@@ -150,6 +151,9 @@ class _Comparison:
                 for run in runs:
                     self._owners[run].append(len(self._versions))
                 self._versions.append((capture.url, runs))
+        for run, versions in list(self._owners.items()):
+            if len({self._versions[version][0] for version in versions}) > _MANY_PAGES:
+                del self._owners[run]
 
     def see(self, capture: Capture) -> None:
         if not self._versions or not (runs := _runs_of(self._archive, capture)):
@@ -169,7 +173,7 @@ class _Comparison:
                 shared -= hits
         for run in shared:
             self._strangers[run].add(capture.url)
-            if len(self._strangers[run]) > _FEW_PAGES * 10:
+            if len(self._strangers[run]) > _MANY_PAGES:
                 del self._owners[run], self._strangers[run]
 
     def results(self) -> Iterator[TextCopy]:
