@@ -181,7 +181,7 @@ def test_no_secret_reaches_the_disk_unless_asked(keep_secrets):
     for path, content in snapshot("archive").items():
         if path.parent != Path("archive/locks"):
             text = gzip.decompress(content) if path.suffix == ".gz" else content
-            assert (b"hunter2" in text) == keep_secrets, path
+            assert (b"hunter2" in text) == (keep_secrets and path.name != "SHA256SUMS"), path
     with Archive.open("archive") as archive:
         capture = archive.latest(url, "POST")
         request = archive.request(capture)

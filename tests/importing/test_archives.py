@@ -14,9 +14,10 @@ from warcsieve.archive.stand_ins import table
 from warcsieve.archive.upkeep.verification import verify
 from warcsieve.cli.importing import selector
 from warcsieve.errors import UsageError
-from warcsieve.jobs.sites import memory_of
+from warcsieve.jobs.sites import judging, memory_of
 from warcsieve.policy.job import Job
 from warcsieve.policy.rules import parse_rules
+from warcsieve.settings import JobSource
 from warcsieve.settings.memory import Memory, Value
 
 SITE = "http://a.test/"
@@ -136,3 +137,5 @@ def test_its_jobs_are_a_strangers_and_do_not_replace_ours():
         ("insecure", False),
         ("rules", True),
     ]
+    job = judging(JobSource({"archive": Path("archive")})).load()
+    assert {rule.text for each in (job, *job.site_jobs) for rule in each.rules} == {"-*.ours"}

@@ -9,6 +9,7 @@ from pathlib import Path
 from warcsieve import urls
 from warcsieve.archive import Archive, Run, opening
 from warcsieve.archive.queries import traffic
+from warcsieve.archive.runs import by_precedence
 from warcsieve.archive.secrets.redaction import REDACTED, redact_text, redact_url, untagged
 from warcsieve.errors import JobFailed, UsageError
 from warcsieve.http.addresses import known_addresses
@@ -66,7 +67,7 @@ def judging(source: JobSource) -> JobSource:
         seeds = run.seeds if run.kind == "crawl" else ()
         governing = {last_runs[_place(seed)].id: last_runs[_place(seed)] for seed in seeds}
         sites[run.id] = [site(each) for each in governing.values()] or [site(run)]
-    last = next((run for run in reversed(runs) if run.job), None)
+    last = next((run for run in reversed(by_precedence(runs)) if run.job), None)
     recalled = source.recalling(site(last).memory if last else Memory())
     recalled.sites = sites
     return recalled
@@ -176,7 +177,7 @@ def shares_seed(run: Run, job: Job) -> bool:
 
 
 def _last_runs(crawls: Iterable[Run]) -> dict[str, Run]:
-    return {_place(seed): run for run in crawls for seed in run.seeds}
+    return {_place(seed): run for run in by_precedence(crawls) for seed in run.seeds}
 
 
 def _by_job(source: JobSource, crawls: list[Run]) -> list[tuple[Memory, list[Seed]]]:
