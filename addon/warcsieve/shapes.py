@@ -4,7 +4,6 @@ import re
 from collections.abc import Collection, Iterable
 from enum import StrEnum
 from functools import lru_cache
-from itertools import takewhile
 from typing import NamedTuple
 from urllib.parse import unquote_plus
 from zlib import crc32
@@ -50,12 +49,15 @@ class Shape(NamedTuple):
 
     pattern: str
     family: str
-    folder: str
     names: tuple[str, ...]
     is_file: bool  # by its extension
     is_dated: bool
     is_numbered: bool  # Nothing but numbers tells its URLs apart.
     verbs: tuple[str, ...]  # values that say what to do, such as `edit`
+
+    @property
+    def is_namespaced(self) -> bool:
+        return ":*" in self.pattern or "%3A*" in self.pattern
 
     @property
     def is_tool(self) -> bool:
@@ -192,9 +194,8 @@ def shape_of(url: str) -> Shape:
     return Shape(
         f"{place}?{fields}" if pairs else place,
         f"{place}?*" if pairs else f"{host}/*[path]",
-        "/".join([host, *takewhile(lambda name: not _NAMESPACE.match(name), segments[:-1])]),
         tuple(name for name, _ in telling),
-        bool(extension) and not pairs and not _PAGE_EXTENSION.fullmatch(extension[0]),
+        extension is not None and not pairs and not _PAGE_EXTENSION.fullmatch(extension[0]),
         bool(_DATE.search(f"/{bare_path}") or _DATE.search(query))
         or any(_DATE_NAME.fullmatch(name) and _DIGITS.match(value) for name, value in telling),
         is_numbered,
@@ -206,7 +207,7 @@ def _template(segments: list[str], has_query: bool) -> str:
     *folders, last = segments
     if not last and folders and not has_query:
         return _template(folders, has_query) + "/"
-    named = []
+    named: list[str] = []
     for position, segment in enumerate(segments):
         if namespace := _NAMESPACE.match(segment):
             return "/".join([*named, namespace[0] + "*"])

@@ -10,6 +10,9 @@ from urllib.parse import parse_qsl, urlencode
 import pytest
 
 from support.walking import Walk
+from warcsieve.crawl.traps.learner import LISTED, Sighting, TrapLearner
+from warcsieve.links import scan
+from warcsieve.links.gist import gist_of
 
 FRAME = '<nav><a href="/">Home</a> Harbour club</nav>{}<footer>All rights reserved</footer>'
 NOINDEX = '<meta name="robots" content="noindex,nofollow">'
@@ -161,6 +164,12 @@ def catch_all(path):
     return f'<img src="logo.png"><p>Nothing at {path}</p>{relative}'
 
 
+def private_pages(path):
+    place = NAMES.index(path[1:]) if path != "/" else -1
+    onward = a(f"/{NAMES[place + 1]}") if place < 59 else ""
+    return (NOINDEX if path != "/" else "") + prose(path) + onward
+
+
 def sparse(t):
     return prose(t) if t % 250 == 249 else "No such topic"
 
@@ -168,6 +177,7 @@ def sparse(t):
 WHOLE = {
     "forum": (forum(5000), r"/topic\?t=", 5000),
     "forum that is all noindex": (forum(200, prose, NOINDEX), r"/topic\?t=", 200),
+    "short noindex pages": (private_pages, r"/\w", 60),
     "sparse ids": (forum(500, sparse), r"/topic\?t=(249|499)$", 2),
     "paged list": (series(300, lambda n: a(f"/item/{n}", prose(n))), "/item/", 300),
     "pages that only count": (series(300, lambda n: f"Page {n}"), "/list", 300),
@@ -272,3 +282,13 @@ def test_random_ids_are_not_taken_for_sessions():
         return prose(path) if fields(path).get("sid") in ids[30:] else "Withdrawn"
 
     assert {f"/doc?sid={each}" for each in ids} <= set(Walk(site).fetched)
+
+
+def test_links_that_scripts_make_count_as_content():
+    """Each stored page is the same frame, which is too wordy to pass for a shell."""
+    learner, body = TrapLearner(), prose("frame", 80).encode()
+    for name in NAMES[:50]:
+        url, made = f"http://site.test/{name}", [f"http://site.test/part/{name[::-1]}"]
+        gist = gist_of(body, scan(body, "text/html"), [], url)
+        page = Sighting(url, LISTED, 200, name, True, gist, made)
+        assert learner.ranks(page, learner.observe(page), made) == {made[0]: LISTED}

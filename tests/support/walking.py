@@ -104,11 +104,12 @@ class Walk:
         reply = self.site(path)
         status, kind, body = (200, "text/html", reply.encode()) if isinstance(reply, str) else reply
         capture = SimpleNamespace(status=status, mime=kind, digest=sha1(body).hexdigest())
+        capture.last_modified = "a date" if path.endswith(".html") else None
         if status in (301, 302):
             self.watch.learn(entry, capture, None, [])
             self._offer([urls.resolve(entry.url, kind)], entry.url, entry.rank, redirects=1)
             return
-        with_gist = kind == "text/html" and entry.document and self.watch.wants_gist(entry)
+        with_gist = kind == "text/html" and entry.document and self.watch.wants_gist(entry, capture)
         scan = links.scan(body if entry.document or kind == "text/css" else b"", kind, "utf-8")
         leads = leads_of(scan, entry.url, self._resolver, body if with_gist else None)
         lesson = self.watch.learn(entry, capture, leads.gist, leads.pages)

@@ -41,6 +41,7 @@ class RestedShape(NamedTuple):
         return f"+{self.pattern}"
 
 
+_MARK_ROWS = 10_000  # A row holds the marks of one page.
 _NAMES = [field.name for field in fields(ShapeRecord)]
 _values = attrgetter(*_NAMES)
 
@@ -84,7 +85,9 @@ class SqliteLessons:
         self._db.executemany(sql, ((self._run_id, *_values(record)) for record in records))
         if marks:
             sql = "INSERT INTO seen_marks (run_id, marks) VALUES (?, ?)"
-            self._db.execute(sql, (self._run_id, array("q", marks).tobytes()))
+            row = self._db.execute(sql, (self._run_id, array("q", marks).tobytes())).lastrowid or 0
+            if row % _MARK_ROWS == 0:
+                self._db.execute("DELETE FROM seen_marks WHERE id < ?", (row - _MARK_ROWS,))
 
     def idle_parameters(self) -> IdleParameters:
         return idle_parameters(self._db)

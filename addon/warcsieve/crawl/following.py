@@ -105,7 +105,7 @@ class Follower:
         """Queues what the capture leads to, and settles the entry in `state`."""
         entry.status = capture.status
         if capture.status in REDIRECT_STATUSES:
-            self._learn(entry, capture, Found())
+            self._learn(entry, capture, Found(), [])
             self._intake.settle(entry, state, note)
             self._redirect(entry, target_of(entry.url, capture, response))
             return
@@ -113,10 +113,11 @@ class Follower:
         # Of an error page, take only what it needs to look right.
         if capture.status < 400 or not entry.embedded:
             was_document = entry.document
-            with_gist = self._intake.traps.wants_gist(entry)
+            with_gist = self._intake.traps.wants_gist(entry, capture)
             found = await self._discovery.links_of(entry, capture, response, with_gist)
             if entry.document and not was_document:
                 found = await self._discovery.links_of(entry, capture, response, with_gist)
+        written = len(found.pages)
         for link in starmap(Link, json.loads(entry.live_links or "[]")):
             if link.action:
                 found.actions[link.url] = link.action
@@ -126,16 +127,20 @@ class Follower:
         if may_move and found.moved_to:
             self._move_scope(entry, found.moved_to)
             self._intake.offer([found.moved_to], Referral.redirected_from(entry))
+        rendered = set(found.pages[written:]).difference(found.pages[:written])
+        ranks = self._learn(entry, capture, found, list(rendered))
         self._misses.ask_again_for(entry)
-        self._offer(entry, found, self._learn(entry, capture, found), pages=capture.status < 400)
+        self._offer(entry, found, ranks, pages=capture.status < 400)
         if entry.seed and self._context.job.crawl.sitemaps:
             self._intake.offer([f"{urls.origin(entry.url)}/robots.txt"], Referral(UrlKind.ROBOTS))
         self._intake.settle(entry, state, note)
 
-    def _learn(self, entry: FrontierEntry, capture: Capture, found: Found) -> dict[str, int]:
+    def _learn(
+        self, entry: FrontierEntry, capture: Capture, found: Found, rendered: list[str]
+    ) -> dict[str, int]:
         """Gives the ranks of the page's links."""
         intake = self._intake
-        lesson = intake.traps.learn(entry, capture, found.gist, found.pages)
+        lesson = intake.traps.learn(entry, capture, found.gist, found.pages, rendered)
         self.scope_moved |= intake.traps.has_woken()
         comparison = Referral.of(entry)._replace(seed=False, redirects=0, rank=COMPARISON)
         intake.offer(lesson.comparisons, comparison._replace(via=entry.via or entry.url))

@@ -40,11 +40,13 @@ _DATE = re.compile(
     rf"(?:(?:{_DAY} )?{_MONTH}\b\.?(?: {_DAY}\b)?(?:,? \d{{4}})?"
     r"|\d{4}[-/]\d\d?(?:[-/]\d\d?)?|\d\d?[./](?:\d\d?[./])?\d{4})(?!\d)"
 )
-_CLOCK = re.compile(r"\d\d?:\d\d:\d\d(?:\.\d+)?|\d\.\d+ ?(?:m?s|sec\w*)\b|\b1\d{9}(?:\.?\d+)?")
+_CLOCK = re.compile(
+    r"[0-9](?:\d?:\d\d:\d\d(?:\.\d+)?|\.\d+ ?(?:m?s|sec\w*)\b|(?<=1)(?<!\w1)\d{9}(?:\.?\d+)?)"
+)
 _MONTH_HEADING = re.compile(rf"(?:\D{{0,20}} )?(?:{_MONTH} \d{{4}}|\d{{4}}-\d\d)")
 _WORD = re.compile(r"(?=[a-f]*\d)[\da-f]{8,}\b|[^\W\d_]+|\d+")
 _DIGIT = re.compile(r"\d")
-_NUMBER = re.compile(r"[a-f]*+\d[\da-f]*+")
+_NUMBER = re.compile(r"[0-9][0-9a-f]*+")
 _NESTED_QUERY = re.compile(r"=[^&]*(?:/|%2F|%3D)", re.I)
 _ADVICE = re.compile(r"<(?:meta|link)\b[^<>]*?(?:robots|canonical)[^<>]*+>", re.I)
 _UNFOLLOWED = re.compile(r"<a\s[^<>]*?nofollow[^<>]*+>", re.I)
@@ -88,10 +90,10 @@ def gist_of(body: bytes, found: Scan, resolved: Sequence[str | None], url: str) 
     for target, link in zip(found.targets, resolved, strict=True):
         if link and target.role in _PICTURE_ROLES:
             pictures.add(link)
-        elif link and target.role in _LINK_ROLES and link != url:
+        elif link and target.role in _LINK_ROLES and target.text:
             linked.add(shapes.steady(link))
     files, items = _sort_links(url, pictures, linked, echo)
-    named = _hash(" ".join(sorted({*linked, *map(shapes.steady, pictures)} - {shapes.steady(url)})))
+    named = _hash(" ".join(sorted({*linked, *map(shapes.steady, pictures)})))
     advice = _ADVICE.findall(markup)
     canonical = _links_in((tag for tag in advice if "canonical" in tag.lower()), url)
     return Gist(
@@ -144,7 +146,8 @@ def _read(passages: list[str], echo: set[str]) -> tuple[list[int], dict[int, int
 def _sort_links(
     url: str, pictures: set[str], linked: set[str], echo: set[str]
 ) -> tuple[list[int], list[int]]:
-    files, items = set(), set()
+    files: set[int] = set()
+    items: set[int] = set()
     origin, own = urls.origin(url) + "/", _NUMBER.sub("", shapes.steady(url))
     is_dated = shapes.shape_of(url).is_dated
     # Under a page that answers for every path, a relative link is always a new URL.

@@ -7,7 +7,7 @@ through those.
 """
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -37,7 +37,7 @@ _FAINT_FILTERS = 40
 _DISOWNED_WEIGHT = 8
 _VIEWS_ON_A_PAGE = 3
 # After so many pages with content in a row, only a sample of a shape's pages is looked at.
-_TRUST = 24
+_TRUST = 12
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +50,7 @@ class Sighting:
     digest: str
     is_page: bool
     gist: Gist | None = None
-    is_rendered: bool = False
+    rendered_links: Sequence[str] = ()  # those that its scripts made
 
 
 class Rest(NamedTuple):
@@ -68,12 +68,14 @@ class TrapLearner:
         self._records = {record.pattern: record for record in records}
         self._resting: set[str] = set()
 
-    def wants_gist(self, url: str) -> bool:
-        """Spares a site of plain pages most of the cost."""
-        if "?" in url or ";" in url:
+    def wants_gist(self, url: str, digest: str, *, is_static: bool) -> bool:
+        """Spares a site of plain pages most of the cost: there, new bytes are new content."""
+        if "?" in url or ";" in url or shapes.is_sample(url) or mark_of(digest) in self.marks:
             return True
-        record = self._records.get(shape_of(url).pattern)
-        return not record or record.streak < _TRUST or shapes.is_sample(url)
+        shape = shape_of(url)
+        record = self._records.get(shape.pattern) or ShapeRecord(shape.pattern)
+        is_plain = is_static and not (record.drought or record.disowned or shape.is_dated)
+        return not is_plain and record.streak < _TRUST
 
     def news_of(self, url: str) -> News | None:
         """What a URL was last found to bring, unless that is forgotten."""
@@ -176,22 +178,25 @@ class TrapLearner:
         """`noindex` tells nothing where all pages have it, as on a test site or behind a login."""
         if not page.gist or page.status >= 300:
             return False
-        host = urls.authority(page.url)
+        indexed = mark_of("indexed", urls.authority(page.url))
         if not page.gist.is_unindexed:
-            self.marks.add([mark_of("indexed", host), mark_of("indexed", shape.folder)])
+            self.marks.add([indexed])
             return False
         if page.rank != VIEW and shape.is_numbered:
             return False
-        is_view = page.rank == VIEW or len(shape.names) > 1
-        return mark_of("indexed", host if is_view else shape.folder) in self.marks
+        is_apart = page.rank == VIEW or len(shape.names) > 1 or shape.is_namespaced
+        return is_apart and indexed in self.marks
 
     def _weigh(self, page: Sighting, shape: Shape, is_disowned: bool) -> News:
         if page.status >= 300:
             return News.NOTHING
+        has_new_bytes = self.marks.is_new(page.digest)
         if not page.gist:
-            return News.CONTENT if self.marks.is_new(page.digest) else News.NOTHING
+            return News.CONTENT if has_new_bytes else News.NOTHING
         news = news_in(page.gist, page.url, shape, self.marks, is_disowned=is_disowned)
-        if page.gist.is_shell and (page.is_rendered or page.rank <= VIEW):
+        if not is_disowned and self.marks.add(_rendered_items(page)):
+            return News.CONTENT
+        if page.gist.is_shell and (page.rendered_links or page.rank <= VIEW):
             news = min(news, News.FAINT)
         if news is News.FAINT:
             family = self._change(shape.family)
@@ -204,7 +209,8 @@ class TrapLearner:
     def _count(self, page: Sighting, shape: Shape, news: News, is_disowned: bool) -> None:
         record, family = self._change(shape.pattern), self._change(shape.family)
         self.marks.add(_terms(shape))
-        record.streak = record.streak + 1 if news is News.CONTENT and not is_disowned else 0
+        is_barren = news > News.FAINT or is_disowned
+        record.streak = 0 if is_barren else record.streak + (news is News.CONTENT)
         if is_disowned:
             record.disowned += 1
             family.disowned += 1
@@ -238,6 +244,16 @@ class TrapLearner:
         return record
 
 
+def _rendered_items(page: Sighting) -> list[int]:
+    """The stored page cannot tell what its scripts showed, but the links that they made can."""
+    return [
+        mark_of("rendered", shapes.steady(link))
+        for link in page.rendered_links
+        if not (shapes.is_step(page.url, link) or shape_of(link).is_dated)
+        and not ("?" in page.url and _is_refinement(page.url, link))
+    ]
+
+
 def _terms(shape: Shape) -> list[int]:
     return [mark_of(shape.family, term) for term in (*shape.names, *shape.verbs)]
 
@@ -257,7 +273,7 @@ def _patience(record: ShapeRecord, shape: Shape, rank: int) -> int:
     """The drought at which a link of this rank is rested."""
     earned = min(_PATIENCE * max(1, record.fruitful), _MOST_PATIENCE)
     if rank == VIEW:
-        return earned if record.disowned else 2 * earned
+        return earned if record.disowned else max(earned, 2 * _PATIENCE)
     if _is_plain_series(shape):
         if record.repeats < (_STEP_PATIENCE if shape.names else _MOST_PATIENCE):
             return _NUMBERED_PATIENCE
@@ -293,7 +309,9 @@ def _views(url: str, gist: Gist, links: list[str]) -> set[str]:
     location, _, query = shapes.steady(url).partition("?")
     own = set(shapes.parameters(shapes.steady(url)))
     subjects = [words for words in map(_subject, {url, gist.canonical or url}) if words]
-    unfollowed, views, suspects = set(gist.unfollowed), set(), set()
+    unfollowed = set(gist.unfollowed)
+    views: set[str] = set()
+    suspects: set[str] = set()
     for link in links:
         if shapes.is_step(url, link):
             continue

@@ -17,7 +17,7 @@ from warcsieve.policy.resting import idle_verdict, lifts_rest, rest_verdict
 from warcsieve.shapes import Values
 
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Iterable, Sequence
 
     from warcsieve.archive import Capture
     from warcsieve.archive.frontier import FrontierEntry
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 # Parameters with plain values are dropped in a URL's turn, where that can still be taken back.
 _SURE = (Values.ANY, Values.TOKENS)
 _FEED = re.compile(r"[/+](?:xml|json|calendar)$")
+_STATIC_ENDINGS = (".html", ".htm", "/")
 _MEDIA = ("image/", "video/", "audio/")
 
 
@@ -82,13 +83,20 @@ class TrapWatch:
         # An update keeps up what the archive holds, and so sees a rested shape come to life.
         return None if self._context.writer.latest(entry.url) else rest_verdict(*rest)
 
-    def wants_gist(self, entry: FrontierEntry) -> bool:
+    def wants_gist(self, entry: FrontierEntry, capture: Capture) -> bool:
         if self._is_off:
             return False
-        return self._learner.wants_gist(entry.url) or self._idle.awaits(entry.url)
+        is_static = bool(capture.last_modified) and entry.url.endswith(_STATIC_ENDINGS)
+        is_wanted = self._learner.wants_gist(entry.url, capture.digest, is_static=is_static)
+        return is_wanted or self._idle.awaits(entry.url)
 
     def learn(
-        self, entry: FrontierEntry, capture: Capture, gist: Gist | None, links: list[str]
+        self,
+        entry: FrontierEntry,
+        capture: Capture,
+        gist: Gist | None,
+        links: list[str],
+        rendered_links: Sequence[str] = (),
     ) -> Lesson:
         mime = capture.mime or ""
         is_document = bool(gist) or is_page(mime)
@@ -103,7 +111,7 @@ class TrapWatch:
             "feed" if entry.rank >= VIEW and _FEED.search(mime) else capture.digest,
             is_document and capture.status not in REDIRECT_STATUSES,
             gist,
-            is_rendered=bool(entry.live_links),
+            rendered_links,
         )
         if entry.document:
             news = self._learner.observe(page)
@@ -131,8 +139,8 @@ class TrapWatch:
         if page.status != 200 or (is_tool and not shapes.fleeting_names(page.url)):
             return []
         if gist := page.gist:
-            # What a shell shows depends on its URL, whatever its bytes are.
-            exact = page.url if gist.is_shell else gist.identity
+            # What scripts show may depend on the URL, whatever the bytes are.
+            exact = page.url if gist.is_shell or page.rendered_links else gist.identity
             return self._idle.observe(page.url, Showing(exact, gist.loose))
         if is_document or not shapes.shape_of(page.url.partition("?")[0]).is_file:
             return []
