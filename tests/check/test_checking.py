@@ -60,6 +60,20 @@ new Worker(URL.createObjectURL(new Blob([`fetch("http://${there}/worker").catch(
 open(`http://${there}/window`);
 setTimeout(() => location.assign(`http://${there}/away`), 300);
 </script>"""
+ROUTER = """<div id=app></div><script>
+async function draw() {
+  const name = location.pathname.split("/")[2] ?? "";
+  const text = await (await fetch(["", "text", name || "home"].join("/"))).text();
+  const links = [..."ab"].map((next) => `<a href="/at/${name + next}">To ${name + next}</a>`);
+  app.innerHTML = `<h1>${text}</h1>${links.join(" ")}`;
+}
+addEventListener("click", (event) => {
+  event.preventDefault();
+  history.pushState(null, "", event.target.getAttribute("href"));
+  draw();
+});
+draw();
+</script>"""
 ITEMS = 5
 
 
@@ -195,6 +209,16 @@ def test_pages_without_scripts_need_no_browser(serve):
     origin = serve({"/": '<p>Plain</p><script type="application/ld+json">{}</script>'})
     shown = warcsieve("mirror", origin.url(), "-o", "site", env=without_chromium()).stdout
     assert "Checked the files of 1 page; none has scripts. Found nothing broken." in shown
+
+
+def test_routes_that_only_a_router_knows_are_filled_as_deep_as_the_job_goes(serve):
+    chromium_path()
+    texts = {f"/text/{name}": text(f"Text {name}") for name in ("home", "a", "b", "aa", "ba")}
+    origin = serve({"/": ROUTER, **texts})
+    [summary] = json_lines("mirror", origin.url(), "-o", "site", "--delay=0", "--depth=1")
+    fetched = {target for target in origin.targets if target.startswith("/text/")}
+    assert fetched == {"/text/home", "/text/a", "/text/b"}
+    assert (summary["check"]["routes_opened"], summary["check"]["broken"]) == (2, 0)
 
 
 def test_no_page_reaches_the_network_and_the_repair_keeps_to_the_limit(serve):

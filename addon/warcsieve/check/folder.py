@@ -43,6 +43,13 @@ class Template(NamedTuple):
     is_mixed: bool
 
 
+class RouteEntrance(NamedTuple):
+    """The file of an address that only a router knows."""
+
+    path: str
+    router: str
+
+
 class CopyFolder:
     def __init__(self, root: Path) -> None:
         self.root = root
@@ -76,6 +83,19 @@ class CopyFolder:
         if self._known_templates is None:
             self._known_templates = self._templates()
         return self._known_templates
+
+    def route_files(self) -> dict[str, RouteEntrance]:
+        """By URL. Each names its route in its title, and links to the page with the router."""
+        found = {}
+        for path, line in self.files.items():
+            is_own_file = not line.url and "/" in path and not path.startswith(f"{SUPPORT}/")
+            if is_own_file and path not in self.deleted | self.edited:
+                scan = links.scan(self._body(path), "text/html", "utf-8")
+                named = (urljoin(self.address(path), target.text) for target in scan.targets)
+                router = next((p for p in map(self.path_at, named) if p in self.pages), None)
+                if scan.title and router:
+                    found[scan.title] = RouteEntrance(path, router)
+        return found
 
     def has_scripts(self, path: str) -> bool:
         return path in self.pages and path not in self.deleted and bool(self._build(path).scripts)

@@ -174,7 +174,7 @@ class _Reader:
         box = await self._ask(str, "focusSearch")
         if not (box and (word := word_for(box, _SEARCH_WORD.findall(self.look.sight.text)))):
             return
-        self.look.word, document = word, tab.document
+        self.look.word = word
         # The original gets all the time that it needs to show a fault that the copy has.
         files = math.inf if self._answerer else _FILES_OF_A_SEARCH
         await self._tab.settle()
@@ -184,7 +184,7 @@ class _Reader:
             await tab.press_key("Enter")
             await tab.settle(files)
         await self._end_stint(Act.FOLLOWING)
-        if self._plan.follows and (tab.document != document or tab.shows_error):
+        if self._plan.follows and tab.shows_error:
             await self._open()
 
     async def _follow(self) -> None:

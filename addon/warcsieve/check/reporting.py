@@ -8,8 +8,8 @@ from warcsieve import dates, urls
 from warcsieve.archive.queries import exporting
 from warcsieve.archive.removals import Removals
 from warcsieve.archive.secrets.redaction import redact_text
-from warcsieve.check.lacks import is_own_site
-from warcsieve.check.looking import Look, look_at, photograph
+from warcsieve.check.lacks import LINK_USES, Lack, is_own_site
+from warcsieve.check.looking import Act, Look, look_at, photograph
 from warcsieve.check.offline import OfflineTab, Tabs
 from warcsieve.check.survey import Seen, Survey, View
 from warcsieve.export.check_report import CHECK_FOLDER, CheckReport, Finding, FindingGroup, Trouble
@@ -21,6 +21,7 @@ _SCREENSHOTS_PER_CAUSE = 3
 _COMPARISONS = 50
 _PASSING = re.compile(r"\w+:/\S+|\d+")
 # What a browser holds against any page that is closed early, or plays without being asked to.
+_FAILED_LOAD = re.compile(r"Failed to (?:fetch|load)|NetworkError|Network Error|ChunkLoadError")
 _NOISE = re.compile(r"^(?:AbortError|NotAllowedError)|ResizeObserver loop")
 
 
@@ -50,7 +51,7 @@ class Reporter:
             if self._excused.issuperset(self._faults(view, look)):
                 return
             same = plan._replace(word_for=lambda *_: look.word, link=look.link)
-            address = self._folder.pages[view.path] + view.route
+            address = self._survey.url_of(view)
             original = await look_at(tab, address, same, self._records.answer)
             self._excused.update(self._faults(view, original))
 
@@ -71,7 +72,7 @@ class Reporter:
         async def take_picture(tab: OfflineTab, view: View) -> None:
             seen = self._survey.seen.get(view)
             if not (seen and seen.look.symptom is Trouble.FROZEN):
-                address = self._folder.address(view.path) + view.route
+                address = self._survey.address_of(view)
                 picture = (seen and seen.look.screenshot) or await photograph(tab, address)
                 self._pictures[view] = picture
 
@@ -94,8 +95,8 @@ class Reporter:
 
     def _shown(self, finding: Finding, view: View | None, cause: Trouble) -> Finding:
         page = path = screenshot = ""
-        if view and not self._removals.are_named_in(self._folder.pages[view.path]):
-            page, path = self._folder.pages[view.path] + view.route, view.path
+        if view and not self._removals.are_named_in(self._survey.url_of(view)):
+            page, path = self._survey.url_of(view), view.path
         if view and page and cause.is_broken and (picture := self._pictures.get(view)):
             screenshot = f"{CHECK_FOLDER}/{list(self._pictures).index(view) + 1}.jpg"
             self.screenshots[screenshot] = picture
@@ -148,46 +149,42 @@ class Reporter:
         return None
 
     def _on_page(self, view: View, seen: Seen) -> Iterator[tuple[Trouble, Finding]]:
-        look, faults = seen.look, self._faults(view, seen.look)
+        look = seen.look
         # The page as captured lacks these too, and so proves nothing about the live site.
-        suspects: list[tuple[Trouble, str]] = []
-        for lack in seen.lacks:
-            miss = lack.miss
-            if miss.use is Use.ROUTE or not self._records.is_news(lack):
-                continue
-            cause, detail = self._records.cause_of(lack)
-            is_extract = not self._folder.is_mirror and not self._folder.holding(miss.url)
-            if cause is Trouble.UNREACHABLE and is_extract:
-                cause, detail = Trouble.REFUSED, "left out of this export"
+        suspects: list[tuple[Trouble, Lack]] = []
+        for lack in filter(self._records.is_news, seen.lacks):
+            miss, (cause, detail) = lack.miss, self._cause_of(lack)
             if miss.use in (Use.SCRIPT, Use.DATA, Use.SENT) and cause is not Trouble.SITE_ERROR:
-                suspects.append((cause, miss.url))
-            if miss.use is not Use.PAGE or cause.is_broken or cause is Trouble.UNFINISHED:
+                suspects.append((cause, lack))
+            is_worth_naming = cause.is_broken or cause is Trouble.UNFINISHED
+            if miss.use not in LINK_USES or (miss.use is Use.PAGE and is_worth_naming):
                 yield cause, Finding(miss.url, detail)
         loaded = (url for stint in look.stints for url in stint.happenings.loaded)
         edited = sorted(self._folder.edited.intersection(map(self._folder.path_at, loaded)))
         blame = [f"{path} was edited" for path in edited[:1]]
         if suspects:
-            cause, url = min(suspects, key=lambda suspect: list(Trouble).index(suspect[0]))
-            blame.append(f"it lacks {url} ({cause.heading.lower()})")
-        for digest, (cause, subject) in faults.items():
+            cause, lack = min(suspects, key=lambda suspect: list(Trouble).index(suspect[0]))
+            blame.append(f"it lacks {lack.miss.url} ({cause.heading.lower()})")
+        for digest, (cause, subject) in self._faults(view, look).items():
             moment = look.moment if cause is not Trouble.ERROR else ""
             finding = Finding(subject, "; ".join(filter(None, (moment, *blame))))
-            is_excused = digest in self._excused
-            if not is_excused or (suspects and cause is not Trouble.ERROR and self._is_lost(seen)):
+            if suspects and _only_follows(cause, subject, moment, suspects):
+                continue
+            if digest not in self._excused or _may_be_lost(cause, suspects):
                 yield cause, finding
             elif not any(each.is_broken for each, _ in suspects):
                 yield Trouble.AS_CAPTURED, Finding(subject, finding.detail or cause.heading.lower())
 
-    def _is_lost(self, seen: Seen) -> bool:
-        """Whether a symptom may come from what the page lacks. An article on 404s is not lost."""
-        if seen.look.symptom is not Trouble.NOT_FOUND:
-            return True
-        lacks = (lack.miss for lack in seen.lacks if lack.miss.use in (Use.SCRIPT, Use.DATA))
-        return any(miss.is_noticed and is_own_site(miss.url, miss.page) for miss in lacks)
+    def _cause_of(self, lack: Lack) -> tuple[Trouble, str]:
+        cause, detail = self._records.cause_of(lack)
+        is_left_out = not self._folder.is_mirror and not self._folder.holding(lack.miss.url)
+        if cause is Trouble.UNREACHABLE and is_left_out:
+            return Trouble.REFUSED, "left out of this export"
+        return cause, detail
 
     def _faults(self, view: View, look: Look) -> dict[int, tuple[Trouble, str]]:
         """By a digest that a page and its original share."""
-        page = self._folder.pages[view.path] + view.route
+        page = self._survey.url_of(view)
         faults = {key_of(page, look.symptom): (look.symptom, page)} if look.symptom else {}
         for stint in look.stints:
             for _, (message, script) in stint.happenings.thrown:
@@ -199,3 +196,21 @@ class Reporter:
                     digest = key_of(urls.authority(page), _PASSING.sub("", message))
                     faults.setdefault(digest, (Trouble.ERROR, message))
         return faults
+
+
+def _only_follows(
+    cause: Trouble, subject: str, moment: str, suspects: list[tuple[Trouble, Lack]]
+) -> bool:
+    """Whether a fault says no more than a lack does, or lies behind a link out of the copy."""
+    if cause is Trouble.ERROR:
+        return bool(_FAILED_LOAD.search(subject))
+    behind = (each for each, lack in suspects if lack.act is Act.FOLLOWING and lack.miss.is_noticed)
+    return bool(moment) and any(each in (Trouble.REFUSED, Trouble.UNFINISHED) for each in behind)
+
+
+def _may_be_lost(cause: Trouble, suspects: list[tuple[Trouble, Lack]]) -> bool:
+    """Whether a symptom may come from what the page lacks. An article on 404s is not lost."""
+    if cause is not Trouble.NOT_FOUND:
+        return cause is not Trouble.ERROR and bool(suspects)
+    misses = (lack.miss for _, lack in suspects if lack.miss.use is not Use.SENT)
+    return any(miss.is_noticed and is_own_site(miss.url, miss.page) for miss in misses)

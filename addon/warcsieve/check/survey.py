@@ -28,7 +28,7 @@ type CheckProgress = Callable[[int, int], None]
 
 
 class View(NamedTuple):
-    """A page, or one of the routes in its fragment, which lies `hops` links from the page."""
+    """A page, or a route of its router, `hops` links from it. A route is a fragment or a URL."""
 
     path: str
     route: str = ""
@@ -63,9 +63,20 @@ class Survey:
         self.every_page = every_page
         self._stale: set[View] = set()
         self._routes: dict[str, dict[str, View]] = {}
+        self._entrances = folder.route_files()
+        self._hops: dict[str, int] = {}
         self._boxes: dict[str, View] = {}
         self._offered: set[tuple[Use, str]] = set()
         self._tries: Counter[tuple[View, str]] = Counter()
+
+    def address_of(self, view: View) -> str:
+        if entrance := self._entrances.get(view.route):
+            return self.folder.address(entrance.path)
+        return self.folder.address(view.path) + view.route
+
+    def url_of(self, view: View) -> str:
+        is_url = view.route.startswith("http")
+        return view.route if is_url else self.folder.pages[view.path] + view.route
 
     def due(self, *, widely: bool) -> dict[View, Plan]:
         """The samples and what a repair has changed. `widely` adds whole templates."""
@@ -85,7 +96,7 @@ class Survey:
         self._stale = set(due) & self.seen.keys()
 
         async def look_at_view(tab: OfflineTab, view: View) -> None:
-            look = await look_at(tab, self.folder.address(view.path) + view.route, due[view])
+            look = await look_at(tab, self.address_of(view), due[view])
             self._take(view, look, due[view])
             if progress:
                 progress(len(self.seen) - len(self._stale), total)
@@ -104,6 +115,7 @@ class Survey:
     def note_repair(self, wanted: dict[View, list[Miss]]) -> None:
         """A page is looked at again if it has got something that may lead on to more."""
         self.folder.read()
+        self._entrances |= self.folder.route_files()
         self.seen = {v: seen for v, seen in self.seen.items() if v.path in self.folder.pages}
         for view in wanted.keys() & self.seen.keys():
             misses, (look, lacks, _) = wanted[view], self.seen[view]
@@ -140,6 +152,9 @@ class Survey:
             for lack in news
             if has_router and lack.miss.use is Use.PAGE and _may_be_route(lack.miss)
         ]
+        for lack in news:
+            if lack.miss.use is Use.ROUTE:
+                self._hops.setdefault(lack.miss.url, view.hops + 1)
         self.seen[view] = Seen(look, news, plan)
         self._stale.discard(view)
         self._note_routes(view, look)
@@ -171,6 +186,8 @@ class Survey:
         )
         if not widely:
             return
+        for url, entrance in self._entrances.items():
+            yield View(entrance.router, url, self._hops.setdefault(url, 1)), Plan(follows=True)
         for path, routes in self._routes.items():
             views = list(routes.values())
             is_whole = self.every_page or self._has_pages_in_routes(path)
