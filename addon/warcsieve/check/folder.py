@@ -26,6 +26,9 @@ _CUSTOM_ELEMENT = re.compile(rb"<([a-z]++-[\w-]*+)")
 _WIDGETS = (b"<canvas", b"<iframe", b"<video", b"<audio", b'role="tab"', b" data-src=")
 _COMPARED = 40  # words, and pages to look for them in
 _COMPARED_BYTES = 128 * limits.KIB
+_UNLISTED = b"noindex"
+_NO_INDEX = re.compile(rb"""<meta\s[^<>]{0,100}?content=["']?[\w, ]{0,50}?noindex""")
+_HEAD_BYTES = 64 * limits.KIB
 _SHAPE_BYTES = 4 * limits.KIB
 
 
@@ -37,10 +40,14 @@ class _Build(NamedTuple):
 
 
 class Template(NamedTuple):
-    """Pages with the same scripts and widgets. With `is_mixed`, each also has its own script."""
+    """Pages with the same scripts and widgets. With `is_mixed`, each also has its own script.
+
+    With `is_unlisted`, they ask search engines to pass them by, as a wiki's tools do.
+    """
 
     paths: list[str]
     is_mixed: bool
+    is_unlisted: bool
 
 
 class RouteEntrance(NamedTuple):
@@ -177,7 +184,7 @@ class CopyFolder:
             shared = frozenset(script for script in scripts if uses[script] > 1)
             if scripts:
                 groups[path.partition("/")[0], shared, widgets, shared != scripts].append(path)
-        found = (Template(paths, key[-1]) for key, paths in groups.items())
+        found = (Template(paths, key[-1], _UNLISTED in key[2]) for key, paths in groups.items())
         return sorted(found, key=lambda template: -len(template.paths))
 
     def _build(self, path: str) -> _Build:
@@ -187,6 +194,7 @@ class CopyFolder:
             scripts = frozenset(_scripts(path, body))
             widgets = [*filter(body.__contains__, _WIDGETS)] if scripts else []
             widgets += _CUSTOM_ELEMENT.findall(body) if scripts else []
+            widgets += [_UNLISTED] if scripts and _NO_INDEX.search(body, 0, _HEAD_BYTES) else []
             self._builds[key] = _Build(scripts, frozenset(widgets))
         return self._builds[key]
 

@@ -173,7 +173,7 @@ class Survey:
 
     def _planned(self, widely: bool) -> Iterator[tuple[View, Plan]]:
         folder = self.folder
-        templates = folder.templates if self.every_page else folder.templates[:_TEMPLATES]
+        templates = folder.templates if self.every_page else self._main_templates()
         starts = list(filter(folder.has_scripts, self._starts))
         for path in starts:
             yield View(path), self._thorough(View(path), leaves=True)
@@ -196,6 +196,18 @@ class Survey:
             if self.every_page or not self.needy.isdisjoint(template.paths):
                 unknown = (path for path in template.paths if path not in self.sound)
                 yield from ((View(path), Plan()) for path in unknown)
+
+    def _main_templates(self) -> list[Template]:
+        """A site that is unlisted as a whole says nothing by that about any one page."""
+        templates = self.folder.templates
+        listed = {each.paths[0].partition("/")[0] for each in templates if not each.is_unlisted}
+        return [
+            each
+            for each in templates
+            if not each.is_unlisted
+            or each.paths[0].partition("/")[0] not in listed
+            or not set(each.paths).isdisjoint(self._starts)
+        ][:_TEMPLATES]
 
     def _thorough(self, view: View, *, leaves: bool) -> Plan:
         def word_for(box: str, words: list[str]) -> str:
