@@ -203,6 +203,13 @@ def test_a_query_that_selects_other_content_is_not_answered_with_the_plain_page(
     page.goto(copy("links.html"))
     missing = {f"{SITE}/{path}" for path in ("item?n=5", "echo/?page=2", "echo/?sort=up", "gone")}
     assert set(page.evaluate("warcsieve.missingLinks()")) == missing
+    page.goto(copy("choose.html"))
+    page.select_option("select", "6")
+    page.context.set_offline(True)
+    with page.expect_console_message(lambda message: f"page {SITE}/item?n=6 " in message.text):
+        page.click("button")
+    page.locator("warcsieve-notice").wait_for()
+    assert page.url == copy("choose.html")
 
 
 def test_all_misses_are_reported_and_the_reader_is_told_only_of_those_that_matter(page, copy):

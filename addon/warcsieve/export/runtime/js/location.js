@@ -12,9 +12,17 @@ function currentUrl() {
   return url;
 }
 
+// When the page last took another path.
+let lastMove = -Infinity;
+
+function moveTo(url) {
+  if (url.pathname !== web.current.pathname) lastMove = performance.now();
+  web.current = url;
+}
+
 function followHistory() {
   // An entry made by a link to a fragment has no state, and stays at the same address.
-  web.current = new URL(storedState()?.warcsieveUrl ?? web.current);
+  moveTo(new URL(storedState()?.warcsieveUrl ?? web.current));
 }
 
 const replaceState = history.replaceState.bind(history);
@@ -41,7 +49,7 @@ for (const name of ["pushState", "replaceState"]) {
     rememberAddress();
     const local = disk.page.href.split(/[?#]/)[0] + url.search + url.hash;
     original({ warcsieveUrl: url.href, state }, title, local);
-    web.current = url;
+    moveTo(url);
     if (moves) leaveIfRenamed(given);
     if (moves) eventually(pageAt([url])).then((entry) => entry || reportMissing("route", url));
   });

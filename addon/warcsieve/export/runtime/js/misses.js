@@ -39,15 +39,25 @@ function isNoticed(use, url, element) {
 // `isAside` is for what the page itself marks as unimportant, such as a prefetch.
 function reportMissing(use, address, { element, isAside } = {}) {
   const url = parseUrl(address);
-  if (!url || !isWeb(url)) return;
-  const noticed = !isAside && isNoticed(use, url, element);
+  if (!url || !isWeb(url) || disk.holds(url)) return;
+  const isFelt = !isAside && isNoticed(use, url, element);
   const [what, where] = [url, web.page].map((each) => withoutHash(each).replaceAll(" ", "%20"));
-  const tail = noticed ? "" : " (unnoticed)";
+  const tail = isFelt ? "" : " (unnoticed)";
   logLine(`warcsieve: not in this copy: ${use} ${what} from ${where}${tail}`);
-  if (!noticed) return;
+  if (!isFelt) return;
   if (["data", "script", "sent"].includes(use)) rescue(url);
   else showNotice(url);
 }
+
+// Pictures and media that the export left on the web, when that is out of reach.
+addEventListener(
+  "error",
+  ({ target: element }) => {
+    const source = element.currentSrc;
+    if (source) reportMissing(element.localName === "img" ? "image" : "media", source, { element });
+  },
+  true,
+);
 
 const NOTICE_STYLE = `
   :host { all: initial !important; position: fixed !important; inset: auto auto 12px 12px !important;

@@ -15,7 +15,7 @@ const PAGING_NAME = /^(p|pg|page|paged|offset|start|skip|cursor|after|before|(.*
 // script: a word to highlight, say.
 function* pageWithoutAdded(url) {
   const fields = url.search.slice(1).split("&");
-  const selecting = (yield* row("?", stemOf(url))) ?? [];
+  const selecting = (yield* row("?", stemOf((yield* namedAfter(url)) ?? url))) ?? [];
   const nameOf = (field) => unescapeBytes(field.split("=")[0]);
   const isOwn = disk.holds(url) || url.origin + url.pathname === withoutHash(web.page);
   const mustStay = (field) =>
@@ -69,10 +69,12 @@ let approved = null;
 
 // Only a person may leave for the web: a script's redirect would be a request to the live site.
 function mayVisit(href) {
-  if (disk.holds(new URL(href))) return true;
-  const mayLeave = navigator.userActivation?.isActive && navigator.onLine;
-  reportMissing("page", href);
-  return mayLeave;
+  const url = new URL(href);
+  if (disk.holds(url)) return true;
+  reportMissing("page", url);
+  // Without a network, the notice is of more use than the browser's error page.
+  const isInReach = navigator.onLine || /^(localhost|127\.[\d.]+|\[::1\])$/.test(url.hostname);
+  return isInReach && navigator.userActivation?.isActive;
 }
 
 function visit(href, replace, place = location) {

@@ -1,6 +1,7 @@
 // Rescue: a router that lacks its data must not show less than the page's own file does.
 
 const FAILURE_WORDS = /\b404\b|not (be )?found|error|went wrong|failed|exception/gi;
+const ROUTING_MS = 5000; // A later miss is not the router's.
 const isPageFile = (entry) => /\.x?html?$/i.test(entry?.file ?? "");
 
 // A script lacks `url`.
@@ -15,11 +16,11 @@ async function rescue(url) {
 function* wantedPage() {
   const isOther = (entry) => isPageFile(entry) && !entry.isRoute && !isThisFile(entry);
   const shown = yield* pageAt([currentUrl()]);
-  const isTaken = lastClick?.event.defaultPrevented && performance.now() - lastClick.time < 5000;
+  const isTaken = lastClick?.event.defaultPrevented && performance.now() - lastClick.time < ROUTING_MS;
   const clicked = isTaken && lastAction <= lastClick.time ? yield* pageAt(lastClick.urls) : null;
   if (isOther(clicked)) return { ...clicked, isInHistory: clicked.file === shown?.file };
   // Without the reader's doing, two pages that rename themselves could open each other for ever.
-  const hasMoved = lastAction > 0 && web.current.pathname !== web.page.pathname;
+  const hasMoved = lastAction > 0 && performance.now() - lastMove < ROUTING_MS;
   return hasMoved && isOther(shown) ? { ...shown, isInHistory: true } : null;
 }
 
