@@ -60,6 +60,8 @@ fetch('/next.json', {priority: 'low'}).catch(quiet);
 fetch('/hit', {method: 'POST'}).catch(quiet);
 new Image().src = '/' + 'p.gif';
 document.head.append(Object.assign(document.createElement('script'), {src: '//o.test/t' + '.js'}));
+document.head.appendChild(document.createElement('style')).textContent =
+  ['main', '.unused'].map((name, n) => `${name} {background: url(/${n}.png)}`).join('');
 more.onclick = () => fetch('/more?<img src=x onerror=alert(1)>').catch(quiet);"""
 ECHO = scripted("show(`${location.href.includes('item') ? 'item' : 'echo'} ${location.search}.`)")
 
@@ -215,13 +217,14 @@ def test_a_query_that_selects_other_content_is_not_answered_with_the_plain_page(
 def test_all_misses_are_reported_and_the_reader_is_told_only_of_those_that_matter(page, copy):
     misses = []
     page.on("console", lambda message: misses.extend(filter(None, [Miss.parse(message.text)])))
-    with page.expect_console_message(lambda _: len(misses) == 5):
+    with page.expect_console_message(lambda _: len(misses) == 6):
         page.goto(copy("misses.html"))
     assert {(miss.use, miss.url, miss.is_noticed) for miss in misses} == {
         (Use.DATA, "https://stats.other.test/collect?v=1", False),
         (Use.DATA, f"{SITE}/next.json", False),
         (Use.SENT, f"{SITE}/hit", False),
         (Use.IMAGE, f"{SITE}/p.gif", False),
+        (Use.IMAGE, f"{SITE}/0.png", False),
         (Use.SCRIPT, "http://o.test/t.js", False),
     }
     assert page.locator("warcsieve-notice").count() == 0

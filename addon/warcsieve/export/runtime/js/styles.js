@@ -33,6 +33,37 @@ function knownCss(css) {
   });
 }
 
+// A sheet may name hundreds of icons that the page never shows. Only those in use are misses.
+const missingInCss = new Set();
+const IMAGE_PROPERTIES = ["backgroundImage", "maskImage", "listStyleImage", "content"];
+const MOST_STYLED = 3000;
+let styleReview = null;
+
+function noteMissingInCss(reference) {
+  const [url] = meanings(reference);
+  if (/\.(woff2?|[ot]tf)$/i.test(url.pathname)) return reportMissing("image", url, { isAside: true });
+  missingInCss.add(reference);
+  styleReview ??= setTimeout(reportStylesInUse, 100);
+}
+
+function reportStylesInUse() {
+  styleReview = null;
+  const used = new Set();
+  for (const element of [...document.querySelectorAll("*")].slice(0, MOST_STYLED)) {
+    for (const part of [null, "::before", "::after"]) {
+      const style = getComputedStyle(element, part);
+      for (const name of IMAGE_PROPERTIES) used.add(style[name]);
+    }
+  }
+  const text = [...used].join();
+  for (const reference of missingInCss) {
+    const forms = [PARKED + encodeURIComponent(reference), parseUrl(reference, disk.page)];
+    if (!forms.some((form) => text.includes(`"${form}"`))) continue;
+    missingInCss.delete(reference);
+    reportMissing("image", meanings(reference)[0], { isAside: true });
+  }
+}
+
 async function localCss(css) {
   const lookups = [];
   mapCssUrls(css, (reference, needsCors) => {
@@ -40,7 +71,7 @@ async function localCss(css) {
     if (cssSources.has(key)) return;
     const lookup = function* () {
       const source = yield* sourceOf(yield* find(meanings(reference)), needsCors);
-      if (!source) reportMissing("image", meanings(reference)[0], { isAside: true });
+      if (!source) noteMissingInCss(reference);
       const changes = source && source !== parseUrl(reference, disk.page)?.href;
       cssSources.set(key, changes ? source : null);
       if (changes) cssSources.set(cssKey(source, needsCors), null);
