@@ -105,7 +105,7 @@ def test_readers_and_labels_get_their_turn_during_a_busy_crawl(serve):
         return f"<p>page</p>{link}"
 
     origin = serve({"/": endless})
-    command = [WARCSIEVE, "crawl", origin.url(), "--delay", "0.01", "--quiet"]
+    command = [WARCSIEVE, "crawl", origin.url(), "--delay", "0.01", "--quiet", "--exhaustive"]
     with subprocess.Popen(command, stdin=subprocess.DEVNULL) as crawl:
         try:
             wait_until(lambda: warcsieve("ls", status=None).stdout, "the first capture")
