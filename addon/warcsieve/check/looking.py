@@ -12,6 +12,7 @@ import msgspec
 
 from warcsieve.check.offline import Answerer, Frozen, Happenings, OfflineTab
 from warcsieve.export.check_report import Trouble
+from warcsieve.export.runtime.misses import Miss, Use
 
 _LOOK_SECONDS = 120
 _PATIENCE_MS = 2500
@@ -126,6 +127,11 @@ async def photograph(tab: OfflineTab, address: str) -> bytes:
         return b""
 
 
+def _is_felt(note: tuple[str, str]) -> bool:
+    miss = Miss.parse(note[1])
+    return bool(miss and miss.is_noticed and miss.use in (Use.DATA, Use.SCRIPT))
+
+
 class _Reader:
     def __init__(
         self, tab: OfflineTab, address: str, plan: Plan, answerer: Answerer | None
@@ -204,7 +210,9 @@ class _Reader:
     async def _see(self, moment: str) -> Sight:
         sight = await self._ask(Sight, "sight")
         for _ in range(_LATE_CHANGES):
-            if not sight.symptom or self._tab.shows_error:
+            # Behind a link, a miss explains the symptom: it is either repaired or meant.
+            is_explained = moment and any(map(_is_felt, self._tab.happenings.lines))
+            if not sight.symptom or is_explained or self._tab.shows_error:
                 break
             if await self._tab.do("nextChange", _PATIENCE_MS) is False:
                 break

@@ -43,7 +43,8 @@ class Reporter:
         troubled = {
             frozenset(faults): view
             for view, seen in reversed(self._survey.seen.items())
-            if (faults := self._faults(view, seen.look))
+            # The site has no page for a route that goes by its URL.
+            if (faults := self._faults(view, seen.look)) and not view.route.startswith("http")
         }
 
         async def look_at_original(tab: OfflineTab, view: View) -> None:
