@@ -170,6 +170,22 @@ def private_pages(path):
     return (NOINDEX if path != "/" else "") + prose(path) + onward
 
 
+def unindexed_lists(spell, item="/person/{}", shown=lambda place: range(40)):
+    """Forty lists are marked noindex, and nothing else links to their items."""
+
+    def site(path):
+        if path == "/":
+            return "Welcome" + a(spell.format(NAMES[0]))
+        if path.startswith("/person"):
+            return FRAME.format(prose(path))
+        place = NAMES.index(re.split("[=:]", path)[-1])
+        lists = "".join(a(spell.format(NAMES[n]), NAMES[n]) for n in shown(place))
+        items = (a(item.format(NAMES[50 + 2 * place + n]), prose((path, n), 2)) for n in (0, 1))
+        return NOINDEX + FRAME.format(lists + "".join(items))
+
+    return site
+
+
 def sparse(t):
     return prose(t) if t % 250 == 249 else "No such topic"
 
@@ -178,6 +194,18 @@ WHOLE = {
     "forum": (forum(5000), r"/topic\?t=", 5000),
     "forum that is all noindex": (forum(200, prose, NOINDEX), r"/topic\?t=", 200),
     "short noindex pages": (private_pages, r"/\w", 60),
+    "noindex lists": (unindexed_lists("/list?of=people&letter={}"), "/person", 80),
+    "noindex categories": (unindexed_lists("/wiki/Category:{}"), "/person", 80),
+    "noindex lists of queries": (
+        unindexed_lists("/list?of=people&letter={}", "/person?of=crew&name={}"),
+        "/person",
+        80,
+    ),
+    "noindex list that is paged by name": (
+        unindexed_lists("/list?of=people&from={}", shown=lambda place: [min(place + 1, 39)]),
+        "/person",
+        80,
+    ),
     "sparse ids": (forum(500, sparse), r"/topic\?t=(249|499)$", 2),
     "paged list": (series(300, lambda n: a(f"/item/{n}", prose(n))), "/item/", 300),
     "pages that only count": (series(300, lambda n: f"Page {n}"), "/list", 300),
@@ -225,7 +253,7 @@ def test_what_only_breeds_is_rested(site, most):
     assert Walk(site, limit=most).rested
 
 
-@pytest.mark.parametrize("name", ["years without events", "wiki", "shop"])
+@pytest.mark.parametrize("name", ["years without events", "wiki", "shop", "noindex lists"])
 def test_the_order_of_downloads_loses_nothing(name):
     site, pattern, wanted = WHOLE[name]
     chance = random.Random(1)

@@ -36,6 +36,8 @@ _FAINT_PAGES = 500
 _FAINT_FILTERS = 40
 _DISOWNED_WEIGHT = 8
 _VIEWS_ON_A_PAGE = 3
+# A disowned shape is a way to content if one in so many of its pages is.
+_INDEX_SHARE = 4
 # After so many pages with content in a row, only a sample of a shape's pages is looked at.
 _TRUST = 12
 
@@ -108,6 +110,17 @@ class TrapLearner:
         self.marks.add([mark_of("news", url) + news])
         return before > max(news, News.FAINT)
 
+    def credit_index(self, url: str) -> None:
+        """Notes that a disowned page was the first to link to content, as `noindex` lists are."""
+        shape = shape_of(url)
+        if shape.is_tool or not self.is_disowned(url) or not self.marks.is_new("credit", url):
+            return
+        record = self._change(shape.pattern)
+        if (record.fruitful + 1) * _INDEX_SHARE >= record.disowned:
+            self._bear_fruit(shape)
+        else:
+            record.fruitful += 1
+
     def is_disowned(self, url: str) -> bool:
         return mark_of("disowned", url) in self.marks
 
@@ -168,6 +181,9 @@ class TrapLearner:
     def _rest_by_origin(self, shape: Shape, rank: int, via: str | None) -> Rest | None:
         """Spares a trial of each form and filter that the site's disowned pages offer."""
         if rank != STRAY or len(shape.names) < 2 or not via or not self.is_disowned(via):
+            return None
+        family = self._records.get(shape.family)
+        if not family or not family.disowned:  # Another script may be the one that shows the items.
             return None
         origin, record = self._records.get(shape_of(via).pattern), self._records.get(shape.pattern)
         if not origin or origin.drought < _PATIENCE or (record and record.fruitful):

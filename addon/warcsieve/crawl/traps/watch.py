@@ -103,12 +103,13 @@ class TrapWatch:
         is_plain_asset = not entry.document and not (mime.startswith(_MEDIA) or "?" in entry.url)
         if self._is_off or is_plain_asset or capture.status >= 500:
             return Lesson(dict.fromkeys(links, LISTED), [], False)
+        is_feed = not is_document and bool(_FEED.search(mime))
         page = Sighting(
             entry.url,
             entry.rank,
             capture.status,
             # Every view of a list has a feed, and each of those has its own bytes.
-            "feed" if entry.rank >= VIEW and _FEED.search(mime) else capture.digest,
+            "feed" if entry.rank >= VIEW and is_feed else capture.digest,
             is_document and capture.status not in REDIRECT_STATUSES,
             gist,
             rendered_links,
@@ -121,7 +122,7 @@ class TrapWatch:
         lesson = Lesson(
             self._learner.ranks(page, news, links) if links else {},
             self._compare(page, is_document),
-            news is News.CONTENT and self._credit(entry),
+            news is News.CONTENT and self._credit(entry, is_feed),
         )
         self._save()
         return lesson
@@ -146,7 +147,7 @@ class TrapWatch:
             return []
         return self._idle.observe(page.url, Showing(page.digest, page.digest), is_page=False)
 
-    def _credit(self, entry: FrontierEntry) -> bool:
+    def _credit(self, entry: FrontierEntry, is_feed: bool) -> bool:
         if not entry.via or self._learner.is_disowned(entry.url):
             return False
         if entry.redirects:
@@ -155,6 +156,8 @@ class TrapWatch:
         if entry.embedded:
             is_made_up = "?" in entry.url or shapes.shape_of(entry.via).is_dated
             return not is_made_up and self._learner.credit(entry.via, News.CONTENT)
+        if not is_feed:
+            self._learner.credit_index(entry.via)
         is_step = STEP <= entry.rank < STRAY
         return entry.rank != VIEW and self._learner.credit(entry.via, News.ONWARD) and not is_step
 
