@@ -38,7 +38,9 @@ def check_copy(
     # A repair that met a bound goes on where it stopped.
     goes_on = mend and last.stopped and last.key == folder.key and not folder.edited
     sound = last.sound if goes_on else set()
-    survey = Survey(folder, records, every_page=every_page, needy=last.needy, sound=sound)
+    survey = Survey(
+        folder, records, every_page=every_page, is_fenced=bool(mend), needy=last.needy, sound=sound
+    )
     reporter = Reporter(survey, last.excused)
     unchecked = stopped = ""
     # The browser outlasts each turn of its loop, between which the repair runs a loop of its own.
@@ -46,6 +48,7 @@ def check_copy(
         tabs = Tabs(chromium)
         try:
             stopped = _look_and_mend(runner, tabs, survey, mend, progress)
+            tabs.release()
             runner.run(reporter.compare(tabs))
             runner.run(reporter.photograph(tabs))
         except (NoChromium, Closed) as error:

@@ -97,7 +97,7 @@ class CopyFolder:
         for path, line in self.files.items():
             is_own_file = not line.url and "/" in path and not path.startswith(f"{SUPPORT}/")
             if is_own_file and path not in self.deleted | self.edited:
-                scan = links.scan(self._body(path), "text/html", "utf-8")
+                scan = links.scan(self.body(path), "text/html", "utf-8")
                 named = (urljoin(self.address(path), target.text) for target in scan.targets)
                 router = next((p for p in map(self.path_at, named) if p in self.pages), None)
                 if scan.title and router:
@@ -133,14 +133,15 @@ class CopyFolder:
 
     def text_of(self, path: str) -> str:
         """What a page shows before any script runs."""
-        return links.visible_text(self._body(path), None)[1]
+        return links.visible_text(self.body(path), None)[1]
 
-    def rarest(self, words: list[str]) -> str:
+    def rarest(self, words: list[str], page: str) -> str:
         """Of a page's longer words. It has few results, each of which may cost a file."""
         longest = sorted(dict.fromkeys(words), key=len, reverse=True)[:_COMPARED]
-        paths = list(self.pages)
+        # The choice would tell the page something about another site.
+        paths = [path for path in self.pages if path.startswith(f"{page.partition('/')[0]}/")]
         others = paths[:: len(paths) // _COMPARED + 1]
-        bodies = [self._body(path)[:_COMPARED_BYTES].lower() for path in others]
+        bodies = [self.body(path)[:_COMPARED_BYTES].lower() for path in others]
 
         def pages_with(word: str) -> int:
             stem = word.lower()[:6].encode(errors="replace")
@@ -151,12 +152,12 @@ class CopyFolder:
     def is_empty(self, path: str) -> bool:
         """For a page without scripts."""
         shows = rb"(?i)<(?:img|svg|video|audio|i?frame|embed|object|input)\b|refresh|background"
-        return not self.text_of(path) and not re.search(shows, self._body(path))
+        return not self.text_of(path) and not re.search(shows, self.body(path))
 
     def dead_references(self, path: str) -> Iterator[str]:
         """The paths that a page names, and that the export never wrote and the folder lacks."""
         try:
-            scan = links.scan(self._body(path), "text/html", None)
+            scan = links.scan(self.body(path), "text/html", None)
         except LimitExceeded:
             return
         for target in scan.targets:
@@ -169,7 +170,7 @@ class CopyFolder:
         place = self.root / line.path
         return not place.is_file() or not (place.stat().st_size or _is_page(line))
 
-    def _body(self, path: str) -> bytes:
+    def body(self, path: str) -> bytes:
         try:
             with open(self.root / path, "rb") as file:
                 return file.read(min(os.fstat(file.fileno()).st_size, limits.PARSED_BYTES))
@@ -190,7 +191,7 @@ class CopyFolder:
     def _build(self, path: str) -> _Build:
         key = path, self.files[path].content
         if key not in self._builds:
-            body = self._body(path)
+            body = self.body(path)
             scripts = frozenset(_scripts(path, body))
             widgets = [*filter(body.__contains__, _WIDGETS)] if scripts else []
             widgets += _CUSTOM_ELEMENT.findall(body) if scripts else []

@@ -65,10 +65,6 @@ def is_own_site(url: str, page: str) -> bool:
 def lacks_of(folder: CopyFolder, path: str, hops: int, look: Look) -> list[Lack]:
     """A miss is charged to the file that Chromium showed, whatever the page says."""
     found: dict[tuple[Use, str], Lack] = {}
-    loaded = (url for stint in look.stints for url in stint.happenings.loaded)
-    # What such a page asks for could carry what it has read there.
-    files = (url for url in loaded if url.startswith("file:") and not url.endswith("/"))
-    pries = any(folder.path_at(url) is None for url in files)
     for stint in look.stints:
         for miss, action in _misses(folder, stint, look.sight.has_runtime):
             lack = Lack(miss, stint.act, hops)
@@ -80,9 +76,8 @@ def lacks_of(folder: CopyFolder, path: str, hops: int, look: Look) -> list[Lack]
                 lack = _without_search(lack)
             if miss.use is Use.SENT:
                 lack = lack._replace(withheld=(Trouble.NEEDS_SERVER, "not a GET request"))
-            elif action or pries:
-                reason = action or "its page loads files from outside the copy"
-                lack = lack._replace(withheld=(Trouble.REFUSED, reason))
+            elif action:
+                lack = lack._replace(withheld=(Trouble.REFUSED, action))
             known = found.setdefault((miss.use, lack.miss.url), lack)
             if miss.is_noticed and not known.miss.is_noticed and known.miss.url == miss.url:
                 found[miss.use, miss.url] = known._replace(miss=miss)
@@ -106,7 +101,8 @@ def _misses(folder: CopyFolder, stint: Stint, has_runtime: bool) -> Iterator[tup
     for document, load in stint.happenings.failed:
         page, path = folder.path_at(document) or "", folder.path_at(load.url)
         use = Use.PAGE if load.is_top else _USES.get(load.kind)
-        if not use or page not in folder.pages or path in folder.deleted:
+        # One of the export's files fails only if it is gone, or was kept from the page.
+        if not use or page not in folder.pages or path in folder.files:
             continue
         if not load.url.startswith("file:"):
             if not (has_runtime and folder.holding(load.url)):
@@ -155,13 +151,13 @@ class Records:
         return next(iter(deque(verdicts, maxlen=1)), None)
 
     def has_answer(self, url: str) -> bool:
-        return self._end_of(url)[1] is not None
+        return self.end_of(url)[1] is not None
 
     def start_urls(self) -> list[str]:
         """Where the seeds lead, the latest run's first."""
         runs = reversed(self.archive.runs()) if self.archive else ()
         seeds = dict.fromkeys(seed for run in runs for seed in run.seeds)
-        return [self._end_of(seed)[0] for seed in islice(seeds, _STARTS)]
+        return [self.end_of(seed)[0] for seed in islice(seeds, _STARTS)]
 
     def is_news(self, lack: Lack) -> bool:
         """The crawl has dealt with most links, and the front page says how."""
@@ -174,7 +170,7 @@ class Records:
         if held_back := self.held_back(lack):
             return held_back
         miss = lack.miss
-        url, capture = self._end_of(miss.url)
+        url, capture = self.end_of(miss.url)
         verdict, site = self.last_verdict(url), self._site_of(miss.page)
         if capture and capture.status >= 400:
             return Trouble.SITE_ERROR, f"HTTP {capture.status}"
@@ -236,7 +232,7 @@ class Records:
         except (ArchiveError, DecodeError, LimitExceeded):
             return None
 
-    def _end_of(self, url: str) -> tuple[str, Capture | None]:
+    def end_of(self, url: str) -> tuple[str, Capture | None]:
         """Where a URL's redirects lead."""
         for _ in range(limits.REDIRECTS):
             capture = self.archive.latest(url) if self.archive else None
@@ -252,7 +248,7 @@ class Records:
             policy = Policy(site.job.changed(robots=False), crawling=True)
             self._policies[site.job.seeds] = policy
             for seed in site.job.seeds:
-                policy.seed_redirected(seed, self._end_of(seed)[0])
+                policy.seed_redirected(seed, self.end_of(seed)[0])
         is_link, way = use in LINK_USES, self.last_verdict(page)
         depth = ((way and way.depth) or 0) + hops + is_link
         verdict = policy.judge_url(Candidate(url, depth, not is_link, via=page), admitted=True)

@@ -58,6 +58,8 @@ _NO_ANSWER_NEEDED = ("Media", "EventSource", "Ping", "Prefetch", "Other")
 
 # Gives the status, the headers and the body for a method and a URL.
 type Answerer = Callable[[str, str], tuple[int, list[tuple[str, str]], bytes] | None]
+# Is told an address on disk, and whether it is to be a document. Bytes take the file's place.
+type Gate = Callable[[str, bool], bool | bytes]
 
 
 class FailedLoad(NamedTuple):
@@ -123,11 +125,18 @@ class OfflineTab:
         self._browser = browser
         self._context = self._session = self._frame = ""
         self._answerer: Answerer | None = None
+        self._gate: Gate | None = None
         self._requests: dict[str, FailedLoad] = {}
         self._awaited: set[str] = set()
         self._is_loading = self._has_crashed = False
         self._activity = 0
         self._changed = asyncio.Event()
+
+    def confine(self, gate: Gate | None) -> None:
+        """Has the next pages' files pass a gate. Nothing that earlier pages stored comes along."""
+        if gate != self._gate and self._session:
+            self.discard()
+        self._gate = gate
 
     async def open(self, url: str, answerer: Answerer | None = None) -> None:
         """Shows a page as to a new visitor. `answerer` stands in for the web."""
@@ -230,6 +239,8 @@ class OfflineTab:
         self._send(
             "Emulation.setDeviceMetricsOverride", deviceScaleFactor=1, mobile=False, **_SCREEN
         )
+        if self._gate:
+            self._send("Fetch.enable", patterns=[{"urlPattern": "file:*"}])
         await self._call("Page.addScriptToEvaluateOnNewDocument", source=source)
 
     async def _clear(self) -> None:
@@ -280,6 +291,8 @@ class OfflineTab:
                 self._note(self.happenings.thrown, _thrown(event["exceptionDetails"]))
             case "Page.javascriptDialogOpening":
                 self._send("Page.handleJavaScriptDialog", accept=event["type"] == "beforeunload")
+            case "Fetch.requestPaused" if self._gate:
+                self._pass(self._gate, event)
             case "Fetch.requestPaused":
                 self._answer(event["requestId"], event["request"])
             case "Inspector.targetCrashed":
@@ -303,18 +316,32 @@ class OfflineTab:
             return
         if "errorText" in event:
             self._note(self.happenings.failed, load)
-        elif len(self.happenings.loaded) < _NOTED or load.url.startswith("file:"):
+        elif len(self.happenings.loaded) < _NOTED:
             self.happenings.loaded.add(load.url.partition("?")[0])
 
     def _note[T](self, notes: list[tuple[str, T]], note: T) -> None:
         if len(notes) < _NOTED:
             notes.append((self.document, note))
 
+    def _pass(self, gate: Gate, event: dict[str, Any]) -> None:
+        number, is_document = event["requestId"], event["resourceType"] == "Document"
+        verdict = gate(event["request"]["url"], is_document)
+        if isinstance(verdict, bytes):
+            self._fulfil(number, 200, [("Content-Type", "text/javascript")], verdict)
+        elif verdict:
+            self._send("Fetch.continueRequest", requestId=number)
+        else:
+            self._send("Fetch.failRequest", requestId=number, errorReason="Failed")
+
     def _answer(self, number: str, request: dict[str, Any]) -> None:
         if not (answer := self._answerer and self._answerer(request["method"], request["url"])):
             self._send("Fetch.failRequest", requestId=number, errorReason="Failed")
             return
-        status, headers, body = answer
+        self._fulfil(number, *answer)
+
+    def _fulfil(
+        self, number: str, status: int, headers: list[tuple[str, str]], body: bytes
+    ) -> None:
         self._send(
             "Fetch.fulfillRequest",
             requestId=number,
@@ -354,6 +381,10 @@ class Tabs:
             for worker in workers:
                 worker.cancel()
             await asyncio.wait(workers)
+
+    def release(self) -> None:
+        for tab in self._tabs:
+            tab.confine(None)
 
     async def close(self) -> None:
         await self._exits.aclose()

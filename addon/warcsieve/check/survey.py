@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from warcsieve import urls
+from warcsieve.check.fence import Fence, fences
 from warcsieve.check.folder import CopyFolder, Template
 from warcsieve.check.lacks import LINK_USES, Lack, Records, is_own_site, lacks_of
 from warcsieve.check.looking import Act, Look, Plan, ShownLinks, look_at
@@ -42,7 +43,10 @@ class Seen(NamedTuple):
 
 
 class Survey:
-    """`needy` are pages known to need files of their own. The `sound` need no second look."""
+    """`needy` are pages known to need files of their own. The `sound` need no second look.
+
+    It `is_fenced` if what the pages ask for will be fetched.
+    """
 
     def __init__(
         self,
@@ -50,6 +54,7 @@ class Survey:
         records: Records,
         *,
         every_page: bool,
+        is_fenced: bool,
         needy: Iterable[str] = (),
         sound: Iterable[str] = (),
     ) -> None:
@@ -61,6 +66,7 @@ class Survey:
         self.is_cut_short = False
         self._starts = [line.path for line in map(folder.holding, records.start_urls()) if line]
         self.every_page = every_page
+        self._is_fenced = is_fenced
         self._stale: set[View] = set()
         self._routes: dict[str, dict[str, View]] = {}
         self._entrances = folder.route_files()
@@ -94,10 +100,13 @@ class Survey:
     async def look(self, tabs: Tabs, due: dict[View, Plan], progress: CheckProgress | None) -> None:
         total = len(self.seen.keys() | due.keys())
         self._stale = set(due) & self.seen.keys()
+        fence_for = fences(self.folder, self.records)
 
         async def look_at_view(tab: OfflineTab, view: View) -> None:
+            fence = fence_for(self.folder.pages[view.path]) if self._is_fenced else None
+            tab.confine(fence.admit if fence else None)
             look = await look_at(tab, self.address_of(view), due[view])
-            self._take(view, look, due[view])
+            self._take(view, look, due[view], fence)
             if progress:
                 progress(len(self.seen) - len(self._stale), total)
 
@@ -142,8 +151,12 @@ class Survey:
         is_data = seen.look.symptom or _DATA_FILE.search(urls.path(miss.url))
         return miss.use in (Use.SCRIPT, Use.STYLE) or bool(miss.use is Use.DATA and is_data)
 
-    def _take(self, view: View, look: Look, plan: Plan) -> None:
+    def _take(self, view: View, look: Look, plan: Plan, fence: Fence | None) -> None:
         lacks = lacks_of(self.folder, view.path, view.hops, look)
+        if fence:
+            lacks = [self._behind(fence, lack) for lack in lacks]
+        elif self._is_fenced:  # It could hand what it has read to a page that is repaired.
+            lacks = [lack for lack in lacks if lack.miss.page == self.folder.pages[view.path]]
         has_router = any(lack.miss.use is Use.ROUTE for lack in lacks)
         news = [lack for lack in lacks if self.records.is_news(lack)]
         # Where a router has taken one link without a file, it knows the like of it too.
@@ -159,6 +172,12 @@ class Survey:
         self._stale.discard(view)
         self._note_routes(view, look)
         look.stints = [stint._replace(links=ShownLinks()) for stint in look.stints]  # For memory.
+
+    def _behind(self, fence: Fence, lack: Lack) -> Lack:
+        """A file that the copy has is not missing for being kept from a page."""
+        if self.folder.holding(lack.miss.url) and fence.is_rival(lack.miss.url):
+            return lack._replace(withheld=(Trouble.REFUSED, "a repair keeps sites apart"))
+        return lack
 
     def _note_routes(self, view: View, look: Look) -> None:
         if self.records.is_too_deep(self.folder.pages[view.path], view.hops + 1):
@@ -212,7 +231,7 @@ class Survey:
     def _thorough(self, view: View, *, leaves: bool) -> Plan:
         def word_for(box: str, words: list[str]) -> str:
             is_first = self._boxes.setdefault(box, view) == view
-            return self.folder.rarest(words).lower() if is_first else ""
+            return self.folder.rarest(words, view.path).lower() if is_first else ""
 
         return Plan(word_for, follows=True, leaves=leaves)
 

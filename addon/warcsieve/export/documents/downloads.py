@@ -17,7 +17,7 @@ from warcsieve.media import first_bytes, is_compressed
 
 WANT = "download:"
 
-_SCRIPT = f"{SUPPORT}/download.js"
+SCRIPT_PATH = f"{SUPPORT}/download.js"
 _FILE_BYTES = 8 * limits.MIB
 _TOTAL_BYTES = 64 * limits.MIB
 
@@ -46,7 +46,7 @@ def offer_downloads(page: Document, site: Site) -> list[str]:
                 }
     if offers:
         files = html.escape(json.dumps(list(offers.values())))
-        source = relative(page.file.path, _SCRIPT)
+        source = relative(page.file.path, SCRIPT_PATH)
         page.add_to_head(f'<script src="{source}" data-files="{files}"></script>')
     return [WANT + url for url in offers]
 
@@ -54,7 +54,7 @@ def offer_downloads(page: Document, site: Site) -> list[str]:
 def support_files(site: Site, wants: Iterable[str]) -> Iterator[tuple[str, Iterable[bytes]]]:
     """The smallest go first, so that a site of many documents is not stored twice."""
     files = {file.source: file for want in wants if (file := site.files.get(want[len(WANT) :]))}
-    yield _SCRIPT, [Path(__file__).with_name("download.js").read_bytes()]
+    yield SCRIPT_PATH, [Path(__file__).with_name("download.js").read_bytes()]
     room = _TOTAL_BYTES
     for file in sorted(files.values(), key=lambda file: (file.size, file.source)):
         try:
@@ -65,7 +65,11 @@ def support_files(site: Site, wants: Iterable[str]) -> Iterator[tuple[str, Itera
             continue
         room -= len(body)
         script = [b'document.currentScript.deliver("', base64.b64encode(body), b'");\n']
-        yield f"{SUPPORT}/downloads/{file.source:x}.js", script
+        yield data_path(file.source), script
+
+
+def data_path(source: int) -> str:
+    return f"{SUPPORT}/downloads/{source:x}.js"
 
 
 def _downloads_as(file: File, name: str) -> bool:

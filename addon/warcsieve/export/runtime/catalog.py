@@ -15,9 +15,13 @@ and workers). `isRoute` marks a file that only opens a router's page.
 """
 
 import hashlib
+import json
+import re
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Set
+from functools import cached_property
+from typing import Any
 from urllib.parse import unquote
 
 from warcsieve import urls
@@ -30,6 +34,7 @@ type Holding = dict[str, object]
 
 _ROWS_PER_SHARD = 128
 _VARIANTS_IN_SHARD = 32
+_SHARD, _VARIANTS = "shard/", "variants"
 
 
 def _unescaped(text: str) -> str:
@@ -52,7 +57,7 @@ class RuntimeCatalog:
     def add(self, url: str, entry: Holding, *, near_matches: bool) -> None:
         url, entry = redact_url(url), redact_values(entry)
         stem, query = _split(url)
-        self._rows[f"={stem}{_unescaped(query)}"] = entry
+        self._rows[f"={_place(url)}"] = entry
         if query and (near_matches or REDACTED in query):
             self.add_variant(url, entry)
         if isinstance(file := entry.get("file"), str):
@@ -80,7 +85,7 @@ class RuntimeCatalog:
                 for (method, query, body), entry in known.items()
             ]
             if len(variants) > _VARIANTS_IN_SHARD or sum(len(key[2]) for key in known) > 8192:
-                self._rows[f"~{stem}"] = name = data_name("variants", stem)
+                self._rows[f"~{stem}"] = name = data_name(_VARIANTS, stem)
                 yield name, variants
             else:
                 self._rows[f"~{stem}"] = variants
@@ -90,7 +95,67 @@ class RuntimeCatalog:
         for key in sorted(self._rows):
             shards[zlib.crc32(key[1:].encode("latin-1")) % count][key] = self._rows[key]
         yield "shards", count
-        yield from ((f"shard/{number}", rows) for number, rows in enumerate(shards))
+        yield from ((f"{_SHARD}{number}", rows) for number, rows in enumerate(shards))
+
+
+class CatalogExcerpt:
+    """The data files, less all that they hold about other hosts and URLs than the given ones."""
+
+    def __init__(self, has_origin: Callable[[str], bool], others: Callable[[], Set[str]]) -> None:
+        self._has_origin = has_origin
+        self._others = others
+        self._named = {data_path("shards")}
+
+    def of_file(self, path: str, read: Callable[[], bytes]) -> bool | bytes:
+        """A shard's excerpt. Of any other file, whether an excerpt so far leads to it."""
+        if not path.startswith(f"{SUPPORT}/data/{_SHARD}"):
+            if path in self._named and path.startswith(f"{SUPPORT}/data/{_VARIANTS}/"):
+                self._note((_delivery(read()) or ("", []))[1])
+            return path in self._named
+        if not (delivery := _delivery(read())) or not isinstance(delivery[1], dict):
+            return False
+        rows = {key: self._part_of(key, row) for key, row in delivery[1].items()}
+        rows = {key: row for key, row in rows.items() if row}
+        for key, row in rows.items():
+            if key[0] in "=~":
+                self._note(row)
+        return b"".join(data_file(delivery[0], rows)[1])
+
+    def _part_of(self, key: str, row: Any) -> object:
+        host = re.sub(r"_(\d+)$", r":\1", key[1:].partition("/")[0])
+        if self._has_origin(urls.origin(row) if key[0] == "<" else f"http://{host}"):
+            return row
+        if key[0] == "~" and isinstance(row, list):
+            return [each for each in row if key[1:] + _unescaped(each["query"]) in self._places]
+        place = _place(row) if key[0] == "<" else key[1:]
+        return row if key[0] in "=<" and place in self._places else None
+
+    @cached_property
+    def _places(self) -> set[str]:
+        return {_place(redact_url(url)) for url in self._others()}
+
+    def _note(self, row: Any) -> None:
+        if isinstance(row, list):
+            for variant in row:
+                self._note(variant["entry"])
+        else:
+            is_name = isinstance(row, str)
+            names = (row,) if is_name else (row.get("code"), row.get("reply", {}).get("body"))
+            self._named.update(data_path(name) for name in names if name)
+
+
+def _place(url: str) -> str:
+    stem, query = _split(url)
+    return stem + _unescaped(query)
+
+
+def _delivery(file: bytes) -> tuple[str, Any] | None:
+    """The name and the value in a data file, unless it is damaged."""
+    try:
+        name, value = json.loads(b"[%s]" % file.partition(b"(")[2].rpartition(b")")[0])
+    except ValueError:
+        return None
+    return name, value
 
 
 def data_name(kind: str, identity: str) -> str:

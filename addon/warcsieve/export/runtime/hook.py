@@ -126,7 +126,7 @@ class Runtime:
         if mark.value == "module":
             call = f"warcsieve.module({js_literal({'src': file.url})})"
             return f"{script_tag(mark, data_warcsieve_src=given)}{call}</script>"
-        path = support.adapted_path(file) if self._has_adapted_copy(file) else file.path
+        path = support.adapted_path(file.url) if self._has_adapted_copy(file) else file.path
         tag = script_tag(mark, src=relative(page.file.path, path), data_warcsieve_src=given)
         return f"{tag}{_inline_text(page, mark)}</script>"
 

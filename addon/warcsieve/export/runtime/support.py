@@ -9,6 +9,7 @@ from itertools import chain
 from os.path import commonpath
 
 from warcsieve import urls
+from warcsieve.archive.secrets.redaction import redact_url
 from warcsieve.export.runtime.catalog import (
     Holding,
     RuntimeCatalog,
@@ -25,6 +26,7 @@ from warcsieve.media import extension_of, is_page
 from warcsieve.shapes import place_of
 
 RUNTIME_PATH = f"{SUPPORT}/runtime.js"
+HOLD_PATH = f"{SUPPORT}/hold.js"
 # What a page can ask for, besides the runtime: see `SupportFiles`.
 WANT_RUNTIME, WANT_ADAPTED, WANT_CODE, WANT_TRAFFIC = "runtime", "adapted", "code", "traffic"
 WANT_TEXT = "text"
@@ -40,8 +42,8 @@ _SELECTING_NAMES = 100
 _CSS_MODULE = re.compile(rb"""type["']?\s*:\s*["']css["']""")
 
 
-def adapted_path(file: File) -> str:
-    return f"{SUPPORT}/{data_name('adapted', file.url)}.js"
+def adapted_path(url: str) -> str:
+    return f"{SUPPORT}/{data_name('adapted', redact_url(url))}.js"
 
 
 def runtime_source() -> bytes:
@@ -74,7 +76,7 @@ class SupportFiles:
 
     def __iter__(self) -> Iterator[SupportFile]:
         yield RUNTIME_PATH, [runtime_source()]
-        yield f"{SUPPORT}/hold.js", [b"warcsieve.resumeParser();\n"]
+        yield HOLD_PATH, [b"warcsieve.resumeParser();\n"]
         files = sorted(self._site.files.values(), key=lambda file: file.url)
         self._entries = {file.url: {"url": file.url, "file": file.path} for file in files}
         scripts = [file for file in files if file.type == JAVASCRIPT and not file.is_error]
@@ -128,8 +130,8 @@ class SupportFiles:
     def _script(self, file: File, with_code: bool) -> Iterator[SupportFile]:
         script, entry = PageScript.of(self._site, file), self._entries[file.url]
         if not script.is_module and (adapted := script.adapted()):
-            entry["adapted"] = adapted_path(file)
-            yield adapted_path(file), [adapted.encode("utf-8-sig")]
+            entry["adapted"] = adapted_path(file.url)
+            yield adapted_path(file.url), [adapted.encode("utf-8-sig")]
         if with_code:
             entry["code"] = name = data_name("code", file.url)
             yield data_file(name, script.parts())
