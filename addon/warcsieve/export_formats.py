@@ -74,7 +74,8 @@ _ALL = (
         Contents.CAPTURES,
         "warcsieve.export.single.warc:write_warc",
         (".warc.gz", ".warc"),
-        rb"\AWARC/1\.1\r\n([^\r\n]+\r\n)+\r\nsoftware: warcsieve/.*\nformat: .*\nwarcsieve-export: ",
+        rb"\AWARC/1\.1\r\n([^\r\n]+\r\n)+\r\nsoftware: warcsieve/"
+        rb".*\nformat: .*\nwarcsieve-export: ",
     ),
     ExportFormat(
         "bagit",
