@@ -5,11 +5,14 @@ import pytest
 
 from support.archives import assert_other_tools_accept, snapshot, store, warc_paths, warc_records
 from support.commands import json_lines, warcsieve
+from support.foreign import imported
 from support.histories import SITE, contents, without_index, write_history
 from support.peers import replayed_by_pywb
+from warcsieve import api
 from warcsieve.archive import Archive, ArchiveWriter, checksums
 from warcsieve.archive.upkeep.pruning import plan_pruning, prune
 from warcsieve.errors import ArchiveError
+from warcsieve.export.single.bag import write_bag
 
 ARCHIVE = Path("archive")
 
@@ -18,11 +21,11 @@ def pruned(keep_runs=None, before=None):
     return prune(plan_pruning(ARCHIVE, keep_runs, before))
 
 
-def run(*captures, seed=f"{SITE}/", state="finished", kind="crawl"):
+def run(*captures, seed=f"{SITE}/", state="finished", kind="crawl", path=ARCHIVE, job=None):
     """Each capture is a path, a body and perhaps details."""
-    writer = ArchiveWriter.open(ARCHIVE, kind, seeds=[seed] if kind == "crawl" else [])
-    for path, body, *details in captures:
-        store(writer, seed + path, body, **dict(*details))
+    writer = ArchiveWriter.open(path, kind, seeds=[seed] if kind == "crawl" else [], job=job)
+    for page, body, *details in captures:
+        store(writer, seed + page, body, **dict(*details))
     writer.finish(state)
 
 
@@ -30,8 +33,8 @@ def bodies():
     return [body.decode() for *_, body in contents(ARCHIVE).values()]
 
 
-def states():
-    with Archive.open(ARCHIVE) as archive:
+def states(path=ARCHIVE):
+    with Archive.open(path) as archive:
         return {each.id: each.state for each in archive.runs()}
 
 
@@ -95,6 +98,36 @@ def test_each_site_keeps_its_own_runs_and_an_unfinished_crawl_does_not_count():
     pruned(1)
     assert bodies() == ["other 2", "only once", "site 2", "x", "failed", "stopped"]
     assert states() == {2: "finished", 3: "pruned", 5: "finished", 6: "failed", 7: "interrupted"}
+
+
+@pytest.mark.parametrize(
+    ("order", "left"),
+    [
+        ("theirs theirs ours ours ours", {"3", "4"}),
+        ("ours ours theirs theirs theirs", {"1", "3", "4"}),
+    ],
+)
+def test_imported_runs_count_by_date_and_our_job_stays(order, left):
+    for number, whose in enumerate(order.split()):
+        run(("", str(number)), path=ARCHIVE if whose == "ours" else Path(whose), job="{}")
+    imported(Path("theirs"))
+    pruned(2)
+    assert set(bodies()) == left
+
+
+def test_a_partial_run_is_not_taken_for_a_whole_one():
+    run(("", "first"), ("gone", "only once"))
+    run(("", "second"))
+    pruned(1)
+    assert api.diff(f"{SITE}/").caveats == ("Earlier runs were pruned, so it may not be new.",)
+    path = without_index(ARCHIVE)
+    with ArchiveWriter.open(path, seeds=[f"{SITE}/"]) as writer:
+        store(writer, f"{SITE}/", "third")
+        writer.commit()
+        with Archive.open(path) as archive:
+            write_bag(archive, Path("bag"), archive.captures())
+    warcsieve("import", "bag", "-a", "received")
+    assert states("received") == {1: "pruned", 2: "finished", 3: "interrupted"}
 
 
 def test_a_date_goes_by_each_capture_and_both_limits_must_agree():

@@ -29,6 +29,8 @@ def all_runs(db: sqlite3.Connection) -> list[Run]:
 
 def handed_over(run: Run) -> Run:
     """The run for another archive. Its job leads to no private file, so it is a stranger's."""
+    if run.state == "running":  # The rest of it stays behind.
+        run = replace(run, state="interrupted")
     if not run.job:
         return run
     record: dict[str, Any] = {}
@@ -78,7 +80,7 @@ def set_job(db: sqlite3.Connection, run_id: int, job: str) -> None:
 def warcinfo_fields(run: Run) -> dict[str, str]:
     """What each file's warcinfo record says, so that its run can be restored."""
     facts = {"id": run.id, "kind": run.kind, "started_at": run.started_at, "seeds": run.seeds}
-    if run.finished_at:
+    if run.state != "running":
         facts |= {"finished_at": run.finished_at, "state": run.state}
     fields = Description.in_job(run.job).warcinfo_fields()
     fields |= {"warcsieve-format": str(schema.FORMAT), "warcsieve-run": json.dumps(facts)}

@@ -13,6 +13,7 @@ from warcsieve.archive.queries.changes import (
     runs_by_date,
     same_site,
 )
+from warcsieve.archive.removals import Removals
 from warcsieve.errors import JobFailed, UsageError
 
 # A run's number, or a date as it was typed.
@@ -71,6 +72,8 @@ def versions_to_compare(
     if isinstance(start, Run) and isinstance(end, Run):
         pick_runs(comparer.archive, start.id, end.id)
     if not (versions := next(filter(None, map(comparer.versions, urls)), None)):
+        if reason := Removals.of(comparer.archive.path).reason_against(urls[0]):
+            raise JobFailed(f"there is no copy of {urls[0]}: {reason}")
         raise JobFailed(f"the archive has no copy of {urls[0]}; `warcsieve why` says why")
     if not (until_end := _captures_until(versions, runs, end)):
         raise JobFailed(f"{urls[0]} was first captured in run {versions[0].run_id}, after {new}")
@@ -89,6 +92,8 @@ def versions_to_compare(
         caveats.append(f"Run {later[-1].id} has no good copy; the last is that of run {own.id}.")
     elif before == after:
         caveats.append(f"There is no copy after that of run {own.id}.")
+    if before is None and any(run.state == "pruned" for run in runs[: runs.index(own)]):
+        caveats.append("Earlier runs were pruned, so it may not be new.")
     if any(each and each.truncated for each in (before, after)):
         caveats.append("A copy is cut short, so its end cannot be compared.")
     return ChosenVersions(before, after, caveats)

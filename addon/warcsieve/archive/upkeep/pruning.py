@@ -10,6 +10,7 @@ from pathlib import Path
 
 from warcsieve.archive import index, runs
 from warcsieve.archive.model import Capture, Run
+from warcsieve.archive.queries.changes import runs_by_date
 from warcsieve.archive.reader import Archive
 from warcsieve.archive.secrets.redaction import untagged
 from warcsieve.archive.stand_ins import table
@@ -49,7 +50,7 @@ def plan_pruning(path: Path, keep_runs: int | None, before: str | None) -> Pruni
         raise UsageError(f"--keep-runs: expected 1 or more, not {keep_runs}")
     with Archive.open(path) as archive:
         archive.db.execute("BEGIN")
-        every_run = archive.runs()
+        every_run = runs_by_date(archive)
         whole = _indispensable(every_run) | (_newest(every_run, keep_runs) if keep_runs else set())
 
         def is_old(run_id: int, at: str) -> bool:
@@ -66,10 +67,10 @@ def plan_pruning(path: Path, keep_runs: int | None, before: str | None) -> Pruni
             dropped |= old - needed
             losing |= {each.run_id for each in history if each.id in dropped}
             left.update(each.run_id for each in history if each.id not in dropped)
-        # The last run stays on record, or the next one would be given its number.
+        # The highest number stays on record, or the next run would be given it.
         emptied = {
             run.id
-            for run in every_run[:-1]
+            for run in archive.runs()[:-1]
             if not left[run.id] and (run.id in losing or is_old(run.id, run.started_at))
         }
         cut = Cut(dropped, emptied, losing - emptied)
@@ -108,13 +109,16 @@ def _newest(every_run: Sequence[Run], count: int) -> set[int]:
 
 
 def _indispensable(every_run: list[Run]) -> set[int]:
-    """The crawls that hold a site's remembered job, and the runs that may go on."""
-    crawls = [run for run in every_run if run.kind == "crawl"]
-    last = {site: run for run in crawls for site in _sites_of(run)}
-    worked = {site: run for run in crawls if run.state != "failed" for site in _sites_of(run)}
+    """Each site's last crawl, the one that holds its remembered job, and runs that may go on."""
+    by_date = [run for run in every_run if run.kind == "crawl"]
+    crawls = sorted(by_date, key=attrgetter("id"))
+    needed: list[Run] = []
+    for order in (by_date, runs.by_precedence(crawls)):
+        for among in (order, [run for run in order if run.state != "failed"]):
+            needed += {site: run for run in among for site in _sites_of(run)}.values()
     resumable = (runs.resumable(crawls, "crawl", seeds) for seeds in {run.seeds for run in crawls})
     running = (run for run in every_run if run.state == "running")
-    return {run.id for run in (*last.values(), *worked.values(), *resumable, *running) if run}
+    return {run.id for run in (*needed, *resumable, *running) if run}
 
 
 def _needed(
