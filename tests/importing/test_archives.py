@@ -8,12 +8,13 @@ import pytest
 from support.archives import snapshot, store
 from support.commands import REPOSITORY
 from support.foreign import held, imported, response, saved
+from warcsieve import api
 from warcsieve.archive import Archive, ArchiveWriter, labels
 from warcsieve.archive.removals import Removals
 from warcsieve.archive.stand_ins import table
 from warcsieve.archive.upkeep.verification import verify
 from warcsieve.cli.importing import selector
-from warcsieve.errors import UsageError
+from warcsieve.errors import JobFailed, UsageError
 from warcsieve.jobs.sites import judging, memory_of
 from warcsieve.policy.job import Job
 from warcsieve.policy.rules import parse_rules
@@ -118,6 +119,15 @@ def test_removals_hold_both_ways_but_not_over_what_is_ours(theirs):
     assert imported([response(SITE + "taken-down", "back")]).removed == 1
     assert {url for url, _ in held()} == {SITE, SITE + "ours"}
     assert not Removals.of(Path("archive")).covering(SITE + "ours")
+
+
+def test_a_removed_pages_unfollowed_links_do_not_come_back(theirs):
+    imported([response(SITE + "ours", "ours")])
+    Removals().adding([SITE]).save(Path("archive"))
+    imported(theirs)
+    assert [url for url, *_ in history("archive")["verdicts"] if url.endswith("/no")] == []
+    with pytest.raises(JobFailed, match="it was removed from this archive"):
+        api.diff(SITE)
 
 
 def test_its_jobs_are_a_strangers_and_do_not_replace_ours():

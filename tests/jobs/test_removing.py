@@ -16,13 +16,16 @@ from support.origin import Reply, redirect
 from support.proxy import start_proxy
 from warcsieve.archive import Archive, ArchiveWriter
 from warcsieve.archive.labels import set_labels
+from warcsieve.archive.learning import ShapeRecord, SqliteLessons, idle_parameters
 from warcsieve.archive.removals import Removals
+from warcsieve.archive.upkeep import cutting
 from warcsieve.errors import ArchiveError, JobFailed, UsageError
 from warcsieve.export import export_archive
 from warcsieve.export.runtime.misses import Miss, Use, remember_misses
 from warcsieve.jobs.removing import Extent, Takedown, apply_removal, plan_removal, undo_removals
 from warcsieve.policy.job import Job
 from warcsieve.policy.rules import parse_rules
+from warcsieve.shapes import IdleParameter, IdleParameters, Values
 
 ARCHIVE = Path("archive")
 TEXT = "Jane Roe lives at twelve Quay Street behind the ropewalk, TAKEDOWNMARK."
@@ -298,3 +301,20 @@ def test_a_seed_and_robots_txt_can_go_and_the_job_is_still_remembered(serve):
     pages = [seen for seen in origin.requests if seen.target != "/robots.txt"]
     assert [(seen.target, seen.headers["X-Key"]) for seen in pages] == [("/other", "private")]
     assert files_holding(ARCHIVE, "/jane") == files_holding(ARCHIVE, "TAKEDOWNMARK") == []
+
+
+@pytest.mark.parametrize("rules", ["", "-*/jane*"])
+def test_no_lesson_about_traps_spells_what_was_removed(rules):
+    archived({"/people/jane": page(TEXT), "/people/joe?sid=1": page("Joe")})
+    host = SITE.partition("://")[2]
+    staying = [host, f"{host}/people/*", f"{host}/people/joe?sid=*"]
+    going = [f"{host}/people/jane{rest}" for rest in ("", "?print=*", "?*", "/*")]
+    with cutting.alone_in(ARCHIVE) as db, db:
+        lessons = SqliteLessons(db, 1)
+        lessons.save(map(ShapeRecord, staying + going), [])
+        rows = (IdleParameter(place, "sid", Values.ANY) for place in staying + going)
+        lessons.save_idle_parameters(IdleParameters(rows))
+    apply_removal(planned(rules=rules) if rules else planned("/people/jane"))
+    assert not files_holding(ARCHIVE, "people/jane")
+    with Archive.open(ARCHIVE) as archive:
+        assert sorted(row.place for row in idle_parameters(archive.db).rows) == staying

@@ -149,6 +149,8 @@ class ArchiveImport:
         for each in source.verdicts():
             if {each.run_id, each.first_run_id} <= run_ids.keys() and self._admits(each.url):
                 via = each.via and not self._removals.covering(each.via) and self._url(each.via)
+                if each.via and not via and not any(source.captures(each.url)):
+                    continue  # A link that was never followed is part of the removed page.
                 yield replace(
                     each,
                     run_id=run_ids[each.run_id],

@@ -32,6 +32,7 @@ def scrub_index(db: sqlite3.Connection, removals: Removals) -> None:
             f"DELETE FROM {name} WHERE is_removed(via) AND url NOT IN (SELECT url FROM captures)"
         )
     db.execute("DELETE FROM robots WHERE is_removed(origin || '/robots.txt')")
+    _scrub_lessons(db, removals)
     _scrub_tables(db)
     for run in runs.all_runs(db):
         seeds = [seed for seed in run.seeds if not removals.covering(seed)]
@@ -90,6 +91,18 @@ def _teach(db: sqlite3.Connection, removals: Removals) -> None:
 
     db.create_function("is_removed", 1, is_removed)
     db.create_function("without_removed", 1, lambda text: _URL.sub(unnamed, str(text)))
+
+
+def _scrub_lessons(db: sqlite3.Connection, removals: Removals) -> None:
+    """What was learnt about traps is filed under patterns, which may spell a removed URL."""
+    held = "SELECT 1 FROM captures WHERE instr(url, ?)"
+    for name, column in (("shapes", "pattern"), ("idle_parameters", "place")):
+        for (pattern,) in db.execute(f"SELECT DISTINCT {column} FROM {name}").fetchall():
+            start = pattern.partition("*")[0]
+            forms = (pattern, start, start.partition("?")[0])
+            is_named = any(removals.are_named_in(f"http://{each}") for each in forms if "/" in each)
+            if is_named and not db.execute(held, (f"://{start}",)).fetchone():
+                db.execute(f"DELETE FROM {name} WHERE {column} = ?", (pattern,))
 
 
 def _scrub_tables(db: sqlite3.Connection) -> None:
