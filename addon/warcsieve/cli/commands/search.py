@@ -58,7 +58,7 @@ def command(source: JobSource, words: tuple[str, ...], limit: int, history: bool
     if len(hits) > limit:
         _log.log(NOTICE, "More pages match; --limit shows more than %d.", limit)
     elif not hits and not job.display.json:
-        _log.log(NOTICE, "No page has all of these words.")
+        _log.log(NOTICE, "No page has all of these words%s.", ", as quoted" * ('"' in typed))
 
 
 def _requoted(argument: str) -> str:
