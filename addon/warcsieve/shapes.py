@@ -158,6 +158,18 @@ def is_step(url: str, other: str) -> bool:
     return url != other and _DIGITS.sub("0", url) == _DIGITS.sub("0", other)
 
 
+def is_later_page(url: str, other: str) -> bool:
+    """Whether `other` only adds a page number, which a first page usually goes without."""
+    location, _, query = other.partition("?")
+    if not query or location != url.partition("?")[0]:
+        return False
+    own, fields = set(parameters(steady(url))), set(parameters(steady(other)))
+    if not own < fields or len(fields) > len(own) + 1:
+        return False
+    ((name, value),) = fields - own
+    return value.isdecimal() and bool(_PAGING_NAME.fullmatch(name))
+
+
 def is_sample(url: str) -> bool:
     """True for a few URLs of any shape, and for the same ones in each run."""
     return crc32(url.encode()) % _SAMPLE == 0

@@ -170,18 +170,31 @@ def private_pages(path):
     return (NOINDEX if path != "/" else "") + prose(path) + onward
 
 
-def unindexed_lists(spell, item="/person/{}", shown=lambda place: range(40)):
+def unindexed_lists(spell, item="/person/{}", shown=lambda place: range(40), empty=()):
     """Forty lists are marked noindex, and nothing else links to their items."""
 
     def site(path):
         if path == "/":
             return "Welcome" + a(spell.format(NAMES[0]))
-        if path.startswith("/person"):
+        if "person" in path:
             return FRAME.format(prose(path))
         place = NAMES.index(re.split("[=:]", path)[-1])
         lists = "".join(a(spell.format(NAMES[n]), NAMES[n]) for n in shown(place))
         items = (a(item.format(NAMES[50 + 2 * place + n]), prose((path, n), 2)) for n in (0, 1))
-        return NOINDEX + FRAME.format(lists + "".join(items))
+        return NOINDEX + FRAME.format(lists + ("Nobody" if place in empty else "".join(items)))
+
+    return site
+
+
+def unindexed_parts(suffix, words):
+    """Each topic has a second part, which is marked noindex."""
+
+    def site(path):
+        if path == "/":
+            return "Welcome" + "".join(a(f"/read?topic={name}", name) for name in NAMES[:40])
+        if path.endswith(suffix):
+            return NOINDEX + FRAME.format(prose(path, words))
+        return FRAME.format(prose(path) + a(path + suffix))
 
     return site
 
@@ -206,6 +219,18 @@ WHOLE = {
         "/person",
         80,
     ),
+    "noindex lists of one script with their items": (
+        unindexed_lists("/?show=list&letter={}", "/?show=person&name={}"),
+        ".*person",
+        80,
+    ),
+    "noindex lists, some empty": (
+        unindexed_lists("/list?of=people&letter={}", empty=range(1, 6)),
+        "/person",
+        70,
+    ),
+    "short noindex second pages": (unindexed_parts("&page=2", 6), ".*page=2", 40),
+    "noindex tabs of one long paragraph": (unindexed_parts("&tab=notes", 90), ".*notes", 40),
     "sparse ids": (forum(500, sparse), r"/topic\?t=(249|499)$", 2),
     "paged list": (series(300, lambda n: a(f"/item/{n}", prose(n))), "/item/", 300),
     "pages that only count": (series(300, lambda n: f"Page {n}"), "/list", 300),

@@ -38,6 +38,7 @@ _DISOWNED_WEIGHT = 8
 _VIEWS_ON_A_PAGE = 3
 # A disowned shape is a way to content if one in so many of its pages is.
 _INDEX_SHARE = 4
+_INDEX_PATIENCE = 8 * _DISOWNED_WEIGHT  # Some letters of an A to Z are empty.
 # After so many pages with content in a row, only a sample of a shape's pages is looked at.
 _TRUST = 12
 
@@ -179,14 +180,14 @@ class TrapLearner:
         return Rest(shape.family, "pages like it brought nothing new, and led only to more of them")
 
     def _rest_by_origin(self, shape: Shape, rank: int, via: str | None) -> Rest | None:
-        """Spares a trial of each form and filter that the site's disowned pages offer."""
+        """Cuts short the trial of each form and filter that the site's disowned pages offer.
+
+        One page of any shape is fetched, since that may be the shape of a list's items.
+        """
         if rank != STRAY or len(shape.names) < 2 or not via or not self.is_disowned(via):
             return None
-        family = self._records.get(shape.family)
-        if not family or not family.disowned:  # Another script may be the one that shows the items.
-            return None
         origin, record = self._records.get(shape_of(via).pattern), self._records.get(shape.pattern)
-        if not origin or origin.drought < _PATIENCE or (record and record.fruitful):
+        if not origin or origin.drought < _PATIENCE or not record or record.fruitful:
             return None
         return Rest(shape.family, "it is linked from noindex pages that brought nothing new")
 
@@ -288,6 +289,8 @@ def _weight(page: Sighting, shape: Shape, is_disowned: bool) -> int:
 def _patience(record: ShapeRecord, shape: Shape, rank: int) -> int:
     """The drought at which a link of this rank is rested."""
     earned = min(_PATIENCE * max(1, record.fruitful), _MOST_PATIENCE)
+    if record.disowned and record.fruitful and shape.names:
+        earned = max(earned, _INDEX_PATIENCE)
     if rank == VIEW:
         return earned if record.disowned else max(earned, 2 * _PATIENCE)
     if _is_plain_series(shape):
@@ -329,7 +332,7 @@ def _views(url: str, gist: Gist, links: list[str]) -> set[str]:
     views: set[str] = set()
     suspects: set[str] = set()
     for link in links:
-        if shapes.is_step(url, link):
+        if shapes.is_step(url, link) or shapes.is_later_page(url, link):
             continue
         if query and link.startswith(f"{location}?"):
             fields = set(shapes.parameters(shapes.steady(link)))

@@ -77,7 +77,8 @@ def news_in(gist: Gist, url: str, shape: Shape, marks: SeenMarks, *, is_disowned
         words = _salted(marks.add(_salted(marks.unknown(gist.wordings), _DISOWNED)), _DISOWNED)
         if marks.add(_salted(marks.unknown(files), _DISOWNED)):
             return News.CONTENT
-        if sum(mark & LENGTH_MASK for mark in words) >= _SUBSTANTIAL:
+        lengths = [mark & LENGTH_MASK for mark in words]
+        if sum(lengths) >= _SUBSTANTIAL or LENGTH_MASK in lengths:  # That one may be far longer.
             return News.CONTENT
         return News.ONWARD if _goes_on(gist, shape, marks) else News.NOTHING
     words, figures = marks.add(gist.wordings), marks.add(figures)
