@@ -318,3 +318,17 @@ def test_no_lesson_about_traps_spells_what_was_removed(rules):
     assert not files_holding(ARCHIVE, "people/jane")
     with Archive.open(ARCHIVE) as archive:
         assert sorted(row.place for row in idle_parameters(archive.db).rows) == staying
+
+
+def test_a_report_that_quotes_the_page_is_named():
+    archived({"/jane": page("Jane")})
+    archived({"/jane": page(TEXT)})
+    warcsieve("changes", "-o", "report.html")
+    assert "TAKEDOWNMARK" in Path("report.html").read_text()
+    assert planned("/jane").other_files == [Path("report.html").resolve()]
+
+
+def test_only_links_to_what_goes_now_are_listed():
+    archived({"/a": "<a href=jane>a</a>", "/b": "<a href=joe>b</a>", "/jane": TEXT, "/joe": "Joe"})
+    apply_removal(planned("/jane"))
+    assert planned("/joe").linkage.linking == [f"{SITE}/b"]

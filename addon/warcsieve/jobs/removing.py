@@ -3,7 +3,7 @@
 import contextlib
 import itertools
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cache
@@ -124,13 +124,21 @@ def plan_removal(
             plan.taken_along = [each for each in found if _reaches(takedown.extent, each)]
             plan.removals, plan.captures = removing(plan.taken_along)
             plan.copies = [each for each in found if not plan.is_removed(each.url)]
-            plan.linkage = find_linkage(archive, cache(plan.is_removed), step)
+            plan.linkage = find_linkage(archive, _going_now(plan), step)
         targets = {each.location.partition("#")[0] for each in plan.captures if each.location}
         plan.redirect_targets = sorted(
             url for url in targets if not plan.is_removed(url) and archive.latest(url)
         )
     _add_files(plan)
     return plan
+
+
+def _going_now(plan: RemovalPlan) -> Callable[[str], bool]:
+    """Links to what went in an earlier removal are no news."""
+    held = {each.url for each in plan.captures}
+    return cache(
+        lambda url: url in held or (plan.is_removed(url) and not plan.earlier.covering(url))
+    )
 
 
 def _reaches(extent: Extent, copy: TextCopy) -> bool:

@@ -73,6 +73,7 @@ def command(
     from warcsieve.analysis.changes.review import ChangeFilter, review
     from warcsieve.analysis.changes.versions import Comparer
     from warcsieve.archive import Archive
+    from warcsieve.export import destinations
     from warcsieve.jobs.sites import judging
 
     if report and report.suffix.lower() not in (".html", ".htm"):
@@ -88,6 +89,7 @@ def command(
             reviews = [review(comparer, *pair, wanted, progress) for pair in pairs]
         if report:
             write_report(report, comparer, reviews, with_bytes, job.collection.title)
+            destinations.note(archive.path, report)  # It quotes pages, which may be removed.
     for each in reviews:
         if job.display.json:
             _emit(each, with_bytes)
