@@ -3,7 +3,10 @@
 import json
 import os
 import shutil
+import signal
 import socket
+import subprocess
+import threading
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -219,6 +222,33 @@ def test_routes_that_only_a_router_knows_are_filled_as_deep_as_the_job_goes(serv
     fetched = {target for target in origin.targets if target.startswith("/text/")}
     assert fetched == {"/text/home", "/text/a", "/text/b"}
     assert (summary["check"]["routes_opened"], summary["check"]["broken"]) == (2, 0)
+
+
+def test_an_interrupted_repair_goes_on_and_leaves_what_was_removed_alone(serve):
+    chromium_path()
+    asked, may_answer = threading.Event(), threading.Event()
+
+    def late(_):
+        asked.set()
+        may_answer.wait(60)
+        return PICTURE
+
+    wants = "<script>for (const n of [1, 2]) new Image().src = 'late' + n</script>"
+    origin = serve({"/": f"<p>Wait</p>{wants}", "/late1": late, "/late2": late})
+    command = [BIN / "warcsieve", "mirror", origin.url(), "-o", "site", "--delay=0"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as mirror:
+        assert asked.wait(60)
+        mirror.send_signal(signal.SIGINT)
+        assert "`warcsieve check site --repair` goes on" in mirror.communicate()[1]
+    may_answer.set()
+    [check] = json_lines("check", "site", "--repair")
+    assert (check["fetched"], check["findings"]) == (2, [])
+
+    warcsieve("remove", origin.url("/late1"), "--archive=site/_archive", "--yes")
+    before = len(origin.requests)
+    warcsieve("check", "site", "--repair")
+    assert len(origin.requests) == before
+    assert b"/late1" not in Path("site/_archive/index.sqlite").read_bytes()
 
 
 def test_no_page_reaches_the_network_and_the_repair_keeps_to_the_limit(serve):

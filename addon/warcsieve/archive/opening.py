@@ -22,6 +22,7 @@ _FILES = (
     *_DATABASES,
     "imports.sqlite",
     "export-due",
+    "repair-due",
     "profile-name",
     "script-uses.json",
     removals.FILE,

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from importlib import resources
 
 from warcsieve.errors import UsageError
 
@@ -57,3 +58,10 @@ def proxy_flags(host: str, port: int, spki: str) -> list[str]:
         f"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE {host}",
         *QUIET_FLAGS,
     ]
+
+
+def injected_script(package: str, name: str) -> str:
+    """A script for every frame, with watching.js before it. The page sees neither's names."""
+    shared = (resources.files("warcsieve.browser") / "watching.js").read_text()
+    own = (resources.files(package) / name).read_text()
+    return f'(() => {{\n"use strict";\n{shared}{own}}})();\n'

@@ -5,13 +5,12 @@ import contextlib
 import re
 from collections.abc import AsyncIterator, Iterator, Sequence
 from dataclasses import replace
-from importlib import resources
 from typing import Any
 
 from playwright.async_api import Browser, BrowserContext, Error, Page, Playwright
 
 from warcsieve import urls
-from warcsieve.browser.chromium import can_sandbox, find_chromium
+from warcsieve.browser.chromium import can_sandbox, find_chromium, injected_script
 from warcsieve.browser.cookies import for_browser, from_browser
 from warcsieve.crawl.fetching.requests import private_headers
 from warcsieve.errors import JobFailed
@@ -85,7 +84,7 @@ class Headless:
             # A service worker would answer from its own cache what the archive never saw.
             service_workers="block",
         )
-        await context.add_init_script((resources.files(__package__) / "probe.js").read_text())
+        await context.add_init_script(injected_script(__package__, "probe.js"))
         self._jar_had, self._browser_had = {}, {}
         await _set_cookies(context, list(_header_cookies(self._job)))
 

@@ -3,8 +3,6 @@
 (() => {
   "use strict";
   const LONGEST_TIMER_MS = 3000;
-  // A timer that is set more often than this is a loop, and a loop is never done.
-  const REPEATS = 3;
   const WORKER_START_MS = 3000;
   const SCREENS_PER_ROUND = 30;
   const HOVERED_ELEMENTS = 200;
@@ -13,40 +11,15 @@
   const DESTINATION =
     /\b(?:location(?:\.href)?\s*=|location\.(?:assign|replace)\(|window\.open\()\s*(["'])([^"'\\]+)\1\s*(?:[;,)}]|$)/g;
 
-  const { Promise } = globalThis;
-  const setTimer = setTimeout.bind(globalThis);
-  const nextFrame = requestAnimationFrame.bind(globalThis);
-  const pending = new Set();
   const timesSet = new Map();
-  const shadowRoots = [];
-  const opened = [];
   const listensToHover = new WeakSet();
   const hovered = new WeakSet();
 
-  function wrap(owner, name, wrapper) {
-    owner[name] = new Proxy(owner[name], { apply: wrapper });
-  }
-
-  for (const name of ["setTimeout", "setInterval"]) {
-    wrap(globalThis, name, (original, _, values) => {
-      const id = original(...values);
-      const delay = Number(values[1]) || 0;
-      if (delay > LONGEST_TIMER_MS) return id;
-      const key = `${delay} ${String(values[0]).slice(0, 300)}`;
-      timesSet.set(key, (timesSet.get(key) ?? 0) + 1);
-      if (timesSet.get(key) <= REPEATS) {
-        pending.add(id);
-        setTimer(() => pending.delete(id), delay); // Set second, it fires second.
-      }
-      return id;
-    });
-  }
-  for (const name of ["clearTimeout", "clearInterval"]) {
-    wrap(globalThis, name, (original, _, [id]) => {
-      pending.delete(id);
-      original(id);
-    });
-  }
+  watchTimers((key, delay) => {
+    if (delay > LONGEST_TIMER_MS) return false;
+    timesSet.set(key, (timesSet.get(key) ?? 0) + 1);
+    return timesSet.get(key) <= REPEATS;
+  });
 
   globalThis.Worker = new Proxy(Worker, {
     construct(type, values, subtype) {
@@ -67,19 +40,9 @@
     return reply;
   });
 
-  wrap(Element.prototype, "attachShadow", (original, host, values) => {
-    shadowRoots.push(original.apply(host, values));
-    return shadowRoots.at(-1);
-  });
-
   wrap(EventTarget.prototype, "addEventListener", (original, target, values) => {
     if (target instanceof Element && HOVER_EVENTS.includes(values[0])) listensToHover.add(target);
     return original.apply(target, values);
-  });
-
-  wrap(globalThis, "open", (_, __, [url]) => {
-    if (url) opened.push(String(url));
-    return null;
   });
 
   // What a page sends as it closes would outlive the tab, and so pass unjudged.

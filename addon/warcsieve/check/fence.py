@@ -6,6 +6,7 @@ repair would then send. So it gets its own site's files, and those that were fet
 """
 
 import os
+import re
 from collections.abc import Callable, Set
 from functools import cache, cached_property
 
@@ -44,6 +45,7 @@ class Fence:
         path = self._folder.path_at(address)
         if path is None or "\0" in path:
             return False
+        path = re.sub("//+", "/", path)
         if os.path.realpath(place := f"{self._top}/{path}") != place:
             return False
         line = self._folder.files.get(path)

@@ -9,6 +9,7 @@ from urllib.parse import unquote
 
 from warcsieve import limits, links, urls
 from warcsieve.archive import Archive, Capture, RecordedVerdict
+from warcsieve.archive.removals import Removals
 from warcsieve.archive.secrets.redaction import REDACTED
 from warcsieve.check.folder import CopyFolder
 from warcsieve.check.looking import Act, Look, Stint
@@ -101,8 +102,7 @@ def _misses(folder: CopyFolder, stint: Stint, has_runtime: bool) -> Iterator[tup
     for document, load in stint.happenings.failed:
         page, path = folder.path_at(document) or "", folder.path_at(load.url)
         use = Use.PAGE if load.is_top else _USES.get(load.kind)
-        # One of the export's files fails only if it is gone, or was kept from the page.
-        if not use or page not in folder.pages or path in folder.files:
+        if not use or page not in folder.pages or path in folder.deleted:
             continue
         if not load.url.startswith("file:"):
             if not (has_runtime and folder.holding(load.url)):
@@ -143,6 +143,7 @@ class Records:
 
     def __init__(self, archive: Archive | None, site_of: Callable[[str], SiteCrawl | None]) -> None:
         self.archive = archive
+        self.removals = Removals.of(archive.path) if archive else Removals()
         self._site_of = site_of
         self._policies: dict[tuple[str, ...], Policy] = {}
 
@@ -193,6 +194,8 @@ class Records:
     def held_back(self, lack: Lack) -> tuple[Trouble, str] | None:
         """What the crawl could not know against fetching it."""
         miss = lack.miss
+        if self.removals and self.removals.covering(miss.url):
+            return Trouble.REFUSED, "removed"  # Even to refuse it, the crawl would note it down.
         if lack.withheld or not (site := self._site_of(miss.page)):
             return lack.withheld
         if REDACTED in miss.url:

@@ -9,11 +9,10 @@ import tempfile
 from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from dataclasses import dataclass, field
-from importlib import resources
 from typing import Any, NamedTuple
 
 from warcsieve.browser import devtools
-from warcsieve.browser.chromium import QUIET_FLAGS, can_sandbox, find_chromium
+from warcsieve.browser.chromium import QUIET_FLAGS, can_sandbox, find_chromium, injected_script
 from warcsieve.errors import UsageError
 
 _FLAGS = (
@@ -230,7 +229,7 @@ class OfflineTab:
             raise devtools.Closed
         self._frame, self._session = target["targetId"], attached["sessionId"]
         self._browser.listeners[self._session] = self._on_event
-        source = (resources.files(__package__) / "reader.js").read_text()
+        source = injected_script(__package__, "reader.js")
         for domain in ("Page", "Runtime", "Inspector"):
             self._send(f"{domain}.enable")
         self._send("Network.enable", maxTotalBufferSize=0, maxResourceBufferSize=0)

@@ -6,8 +6,6 @@
   const TIMER_MS = 1000;
   const REQUEST_MS = 5000;
   const WORKER_MS = 1500;
-  // A timer that fires more often than this is a loop, and a loop is never done.
-  const REPEATS = 3;
   const SCREENS = 40;
   const CONTROLS = 80;
   const LINKS = 5000;
@@ -34,12 +32,7 @@
   const IDLE = /\b(copy|print|share|close|collapse|download|full[-_ ]?screen|zoom[-_ ]?out)/i;
   const SHOWN = "img, svg, canvas, video, audio, iframe, frame, embed, object, input, select, textarea";
 
-  const { Promise } = globalThis;
-  const setTimer = setTimeout.bind(globalThis);
-  const nextFrame = requestAnimationFrame.bind(globalThis);
-  const pending = new Set();
   const timesFired = new Map();
-  const shadowRoots = [];
   const pressed = new WeakSet();
   const pressedKinds = new Set();
   const triedBoxes = new WeakSet();
@@ -51,29 +44,12 @@
   let restlessTurns = 0;
   let onChange = null;
 
-  function wrap(owner, name, wrapper) {
-    owner[name] = new Proxy(owner[name], { apply: wrapper });
-  }
-
-  for (const name of ["setTimeout", "setInterval"]) {
-    wrap(globalThis, name, (original, _, values) => {
-      const id = original(...values);
-      const delay = Number(values[1]) || 0;
-      if (delay > (name === "setInterval" ? TIMER_MS / 4 : longestTimer)) return id;
-      const key = `${delay} ${String(values[0]).slice(0, 300)}`;
-      if ((timesFired.get(key) ?? 0) >= (delay > TIMER_MS / 4 ? 1 : REPEATS)) return id;
-      pending.add(id);
-      // Set second, it fires second.
-      setTimer(() => pending.delete(id) && timesFired.set(key, (timesFired.get(key) ?? 0) + 1), delay);
-      return id;
-    });
-  }
-  for (const name of ["clearTimeout", "clearInterval"]) {
-    wrap(globalThis, name, (original, _, [id]) => {
-      pending.delete(id);
-      original(id);
-    });
-  }
+  watchTimers(
+    (key, delay, isInterval) =>
+      delay <= (isInterval ? TIMER_MS / 4 : longestTimer) &&
+      (timesFired.get(key) ?? 0) < (delay > TIMER_MS / 4 ? 1 : REPEATS),
+    (key) => timesFired.set(key, (timesFired.get(key) ?? 0) + 1),
+  );
 
   // The runtime answers requests with no file that the browser could be seen to wait for.
   function beginRequest() {
@@ -116,11 +92,6 @@
     return original.apply(worker, values);
   });
 
-  wrap(Element.prototype, "attachShadow", (original, host, values) => {
-    shadowRoots.push(original.apply(host, values));
-    return shadowRoots.at(-1);
-  });
-
   wrap(IntersectionObserver.prototype, "observe", (original, observer, values) => {
     isWatching = true;
     return original.apply(observer, values);
@@ -132,12 +103,6 @@
     new MutationObserver(note).observe(document, { subtree: true, childList: true });
   });
 
-  // A new window's address is a link like any other.
-  const opened = [];
-  wrap(globalThis, "open", (_, __, [url]) => {
-    if (url) opened.push(String(url));
-    return null;
-  });
   globalThis.print = () => {};
 
   // Other schemes, such as mailto:, would start another program.

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 
 from warcsieve import dates, urls
 from warcsieve.archive.queries import exporting
-from warcsieve.archive.removals import Removals
 from warcsieve.archive.secrets.redaction import redact_text
 from warcsieve.check.lacks import LINK_USES, Lack, is_own_site
 from warcsieve.check.looking import Act, Look, look_at, photograph
@@ -33,7 +32,7 @@ class Reporter:
         self._survey = survey
         self._folder = survey.folder
         self._records = records = survey.records
-        self._removals = Removals.of(records.archive.path) if records.archive else Removals()
+        self._removals = records.removals
         # With the archive at hand, the page as it was captured is the better witness.
         self._excused = set() if records.archive else set(excused)
         self._pictures: dict[View, bytes] = {}

@@ -29,6 +29,9 @@ from warcsieve.settings import JobSource
 
 log = logging.getLogger(__name__)
 
+# Holds the number of a run whose crawl had finished, and whose repair was interrupted.
+_REPAIR_DUE = "repair-due"
+
 
 @dataclass(slots=True, eq=False)
 class _CrawledSite:
@@ -124,6 +127,8 @@ class _Check:
     def run(
         self, progress: CheckProgress | None, *, repairs: bool, every_page: bool
     ) -> CheckReport:
+        if repairs:
+            self._resume_repair()
         report, screenshots = check_copy(
             self._folder,
             self._records,
@@ -138,6 +143,21 @@ class _Check:
         except (OSError, JobFailed) as error:
             log.warning("the findings are not saved in %s: %s", self._folder.root, error)
         return report
+
+    def _resume_repair(self) -> None:
+        due = self._job.archive / _REPAIR_DUE
+        if not due.exists():
+            return
+        run = due.read_text(errors="replace")
+        site = self._by_run.get(int(run)) if run.isdecimal() else None
+        if site and not (site.may_fetch or site.is_finished):
+            return
+        due.unlink()
+        if site and not site.is_finished:
+            site.is_finished = True
+            self._fetch(site, [])
+            self.exported = export_mirror(self._job, self._folder.root, None)
+            self._folder.read()
 
     def _find_site(self, page: str) -> _CrawledSite | None:
         capture = self._archive.latest(page) if self._archive else None
@@ -165,7 +185,7 @@ class _Check:
         if not site.may_fetch:
             return 0
         if not site.is_finished:
-            self._stopped = "Nothing more is fetched for the copy until its crawl has finished."
+            self._stopped = "Nothing is fetched before `warcsieve mirror` has finished the crawl."
             return 0
         wanted = [
             WantedUrl(
@@ -182,6 +202,7 @@ class _Check:
             site.may_fetch, self._stopped = False, f"The repair could not fetch: {error}."
             return 0
         if summary.stopped_by == "signal":
+            (self._job.archive / _REPAIR_DUE).write_text(str(summary.run))
             raise KeyboardInterrupt
         if summary.stopped_by:
             cause = summary.problem or f"the limit --{summary.stopped_by.replace('_', '-')}"
