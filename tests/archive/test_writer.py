@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from support.archives import assert_other_tools_accept, exchange, store, warc_paths, warc_records
-from warcsieve.archive import Archive, ArchiveWriter, appender
+from warcsieve.archive import Archive, ArchiveWriter, appender, index
 from warcsieve.archive.upkeep.reindexing import reindex
 from warcsieve.archive.upkeep.verification import verify
 from warcsieve.errors import ArchiveError
@@ -193,6 +193,16 @@ def test_only_the_same_interrupted_job_is_resumed(state, kind, seeds, resumed):
         writer.finish(state)
     with ArchiveWriter.open("archive", kind, seeds, resume=True) as writer:
         assert (writer.resumed, writer.budget_used("site.test")) == (resumed, int(resumed))
+
+
+def test_charges_add_up_across_commits_and_are_committed_with_the_rest():
+    with ArchiveWriter.open("archive") as writer:
+        for used in (1, 2):
+            writer.charge_budget("site.test")
+            assert writer.budget_used("site.test") == used
+            writer.commit()
+            with closing(sqlite3.connect(writer.path / index.FILE)) as db:
+                assert db.execute("SELECT used FROM budgets").fetchall() == [(used,)]
 
 
 def test_look_ups_use_an_index(writer):

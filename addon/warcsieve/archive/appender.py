@@ -57,6 +57,7 @@ class Appender:
         self._warc_id = 0
         self._sha256 = hashlib.sha256()
         self._indexed_size = self._synced_size = 0
+        self._original: Capture | None = None  # Of the exchange in hand.
 
     def prepare(
         self, exchange: Exchange, held: Capture | None = None
@@ -72,7 +73,7 @@ class Appender:
             held = self._confirmed(exchange.request)
         if held and (confirmed := self._holder_of_payload(held, exchange.request.url)):
             return partial(records.not_modified, exchange, confirmed, self._head_to_repeat(held))
-        original = self._original_of(exchange)
+        original = self._original = self._original_of(exchange)
         earlier_file = None
         if original and original.run_id != self.run.id:
             earlier_file = self._archive.warc_path(original.warc_id)
@@ -86,7 +87,8 @@ class Appender:
         return write
 
     def index(self, answer: AnswerRecord) -> Capture:
-        capture = catalog.add_capture(self._db, self.run.id, self._warc_id, answer)
+        original, self._original = self._original, None
+        capture = catalog.add_capture(self._db, self.run.id, self._warc_id, answer, original)
         self._indexed_size = answer.offset + answer.length
         return capture
 

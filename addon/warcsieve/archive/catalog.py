@@ -7,7 +7,6 @@ from urllib.parse import quote_from_bytes
 
 from warcsieve import urls
 from warcsieve.archive.model import CAPTURE_COLUMNS, CAPTURE_FIELDS, Capture
-from warcsieve.http.messages import header_text
 from warcsieve.http.parser import parse_response
 from warcsieve.warc.records import NOT_MODIFIED, AnswerRecord
 
@@ -41,7 +40,14 @@ def held_copy(db: sqlite3.Connection, url: str, condition: str, *values: str) ->
     return Capture(*row) if row else None
 
 
-def add_capture(db: sqlite3.Connection, run_id: int, warc_id: int, answer: AnswerRecord) -> Capture:
+def add_capture(
+    db: sqlite3.Connection,
+    run_id: int,
+    warc_id: int,
+    answer: AnswerRecord,
+    original: Capture | None = None,
+) -> Capture:
+    """`original` is what `original_of` gives for a revisit, if the caller has just asked."""
     fields, head, payload_size, offset, length, request_offset = answer
     place = (warc_id, offset, length, request_offset)
     url, digest = fields["WARC-Target-URI"], fields["WARC-Payload-Digest"]
@@ -58,7 +64,7 @@ def add_capture(db: sqlite3.Connection, run_id: int, warc_id: int, answer: Answe
         kind = ("revisit", None, held.id)
         payload = (held.payload_warc_id, held.payload_offset)
     else:
-        if not (original := original_of(db, digest)):
+        if not (original := original or original_of(db, digest)):
             raise MissingTarget
         facts = _facts(fields, head, original.size, None)
         kind = ("revisit", None, None)
@@ -72,14 +78,9 @@ def _facts(
 ) -> tuple[Any, ...]:
     """The columns from `method` to `request_digest`."""
     response = parse_response(head)
-    status = response.status
-    values = {name.lower(): value for name, value in reversed(response.headers.fields)}
-
-    def text(name: bytes) -> str | None:
-        return header_text(values[name]) if name in values else None
-
+    status, text = response.status, response.headers.get
     codings = response.headers.get_all("content-encoding")
-    location = values.get(b"location") if 300 <= status < 400 else None
+    locations = response.headers.by_name.get("location") if 300 <= status < 400 else None
     return (
         fields.get("Warcsieve-Method", "GET"),
         status,
@@ -88,12 +89,12 @@ def _facts(
         fields["WARC-Payload-Digest"],
         response.charset,
         ", ".join(codings) if codings else None,
-        None if location is None else _absolute(fields["WARC-Target-URI"], location),
-        text(b"content-range"),
-        text(b"etag"),
-        text(b"last-modified"),
-        text(b"refresh"),
-        text(b"content-disposition"),
+        _absolute(fields["WARC-Target-URI"], locations[0]) if locations else None,
+        text("content-range"),
+        text("etag"),
+        text("last-modified"),
+        text("refresh"),
+        text("content-disposition"),
         truncated,
         fields.get("Warcsieve-Request-Digest"),
     )

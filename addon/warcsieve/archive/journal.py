@@ -1,6 +1,7 @@
 """What a run notes in the index besides its captures: verdicts, budgets, labels, robots.txt."""
 
 import sqlite3
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -34,6 +35,7 @@ class Journal(Archive):
         self.keep_secrets = keep_secrets
         self.redactor = Redactor(self)
         self.removals = Removals.of(path)
+        self._charges: Counter[str] = Counter()
 
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
@@ -81,14 +83,19 @@ class Journal(Archive):
     def budget_used(self, host: str) -> int:
         query = "SELECT used FROM budgets WHERE run_id = ? AND host = ?"
         row = self.db.execute(query, (self.run_id, host)).fetchone()
-        return row[0] if row else 0
+        return int(row[0] if row else 0) + self._charges[host]
 
     def charge_budget(self, host: str) -> None:
-        self.db.execute(
-            "INSERT INTO budgets VALUES (?, ?, 1) "
-            "ON CONFLICT (run_id, host) DO UPDATE SET used = used + 1",
-            (self.run_id, host),
+        self._charges[host] += 1
+
+    def _write_charges(self) -> None:
+        """Before each commit, so that they are kept or lost with what they paid for."""
+        self.db.executemany(
+            "INSERT INTO budgets VALUES (?, ?, ?) "
+            "ON CONFLICT (run_id, host) DO UPDATE SET used = used + excluded.used",
+            [(self.run_id, *charged) for charged in self._charges.items()],
         )
+        self._charges.clear()
 
     def last_fetched(self, url: str, this_run_only: bool) -> str | None:
         forms = exact_spellings(url)

@@ -177,7 +177,7 @@ class ArchiveWriter(Journal):
         try:
             while True:
                 await asyncio.sleep(COMMIT_SECONDS)
-                if not self.db.in_transaction:
+                if not (self.db.in_transaction or self._charges):
                     continue
                 if self._appender.unsynced_bytes:
                     async with self._file_turn:
@@ -211,6 +211,7 @@ class ArchiveWriter(Journal):
     def _commit_rows(self) -> None:
         self._raise_failure()
         self._appender.note_size()
+        self._write_charges()
         self.db.commit()
         self._committed_at = time.monotonic()
         turn = Lock(self.path, "turn")
@@ -242,6 +243,7 @@ class ArchiveWriter(Journal):
         try:
             if not self.failure:
                 self._appender.close()
+                self._write_charges()
                 query = "UPDATE runs SET state = ?, finished_at = ? WHERE id = ?"
                 self.db.execute(query, (state, dates.now(), self.run_id))
                 self.db.commit()

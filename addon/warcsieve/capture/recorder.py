@@ -10,7 +10,7 @@ from warcsieve import dates, limits
 from warcsieve.archive import Capture, Exchange
 from warcsieve.archive.stand_ins.judge import StandInJudge, judge_ended_runs
 from warcsieve.capture.tally import Tally
-from warcsieve.policy import Verdict, has_content
+from warcsieve.policy import Stage, Verdict, has_content
 from warcsieve.text import human_size
 
 if TYPE_CHECKING:
@@ -143,6 +143,9 @@ class Recording:
     """
 
     _response: Response
+    # What the head's verdict was given: status, size and type.
+    _judged: tuple[int, int | None, str | None]
+    _by_head: Verdict
 
     def __init__(
         self,
@@ -172,7 +175,8 @@ class Recording:
         self._response, self._status, self._ip = response, response.status, ip
         self._mime = response.media_type
         size = response.resource_size
-        verdict = self._policy.judge_headers(self.candidate, response.status, size, self._mime)
+        self._judged = (response.status, size, self._mime)
+        verdict = self._by_head = self._policy.judge_headers(self.candidate, *self._judged)
         if not verdict.accepted:
             return self._refuse(verdict, size)
         if size is None and has_content(response.status) and self.request.method != "HEAD":
@@ -190,12 +194,12 @@ class Recording:
                 return self._refuse(verdict, size)
         if size > limits.UNSIZED_BODY_BYTES and self._response.content_length is None:
             reason = f"a body of no declared length passed {human_size(limits.UNSIZED_BODY_BYTES)}"
-            return self._refuse(Verdict(False, "limit", reason=reason), size)
+            return self._refuse(Verdict(False, Stage.LIMIT, reason=reason), size)
         try:
             self._body.write(data)
         except OSError as error:
             self.discard()
-            return Verdict(False, "archive", reason=str(self._recorder.writer.fail(error)))
+            return Verdict(False, Stage.ARCHIVE, reason=str(self._recorder.writer.fail(error)))
         return None
 
     @property
@@ -222,7 +226,7 @@ class Recording:
             capture = await self._recorder.writer.store(exchange)
         finally:
             self.discard()
-        declared = None if capture.not_modified else self._response.resource_size
+        declared = None if capture.not_modified else self._judged[1]
         size = capture.size if declared is None else declared
         self._recorder.record_capture(
             self.candidate, capture, self._acceptance(capture, size), size
@@ -241,7 +245,10 @@ class Recording:
     def _acceptance(self, capture: Capture, size: int) -> Verdict:
         """The verdict to record. It is the same whether the body came or a 304 vouched for it."""
         policy, candidate = self._policy, self.candidate
-        by_content = policy.judge_headers(candidate, capture.status, size, capture.mime)
+        facts = (capture.status, size, capture.mime)
+        by_content = (
+            self._by_head if facts == self._judged else policy.judge_headers(candidate, *facts)
+        )
         if by_content.accepted and by_content.rule:
             return by_content
         by_url = self._admitted_by or policy.gates.judge_url(candidate)

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from warcsieve import media
 
@@ -44,7 +45,7 @@ def header_text(value: bytes) -> str:
         return value.decode("latin-1")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Headers:
     """Header fields in their order, with their exact bytes."""
 
@@ -57,16 +58,21 @@ class Headers:
     def __iter__(self) -> Iterator[Field]:
         return iter(self.fields)
 
+    @cached_property
+    def by_name(self) -> Mapping[str, Sequence[bytes]]:
+        """Each field's values, by its name in lower case. A message is asked for dozens."""
+        found: dict[str, list[bytes]] = {}
+        for name, value in self.fields:
+            found.setdefault(name.lower().decode("utf-8", "surrogateescape"), []).append(value)
+        return found
+
     def get_all(self, name: str) -> list[str]:
-        wanted = name.lower().encode()
-        return [header_text(value) for key, value in self.fields if key.lower() == wanted]
+        values = self.by_name.get(name.lower())
+        return [header_text(value) for value in values] if values else []
 
     def get(self, name: str) -> str | None:
-        wanted = name.lower().encode()
-        for key, value in self.fields:
-            if key.lower() == wanted:
-                return header_text(value)
-        return None
+        values = self.by_name.get(name.lower())
+        return header_text(values[0]) if values else None
 
     def members(self, name: str) -> list[str]:
         """The members of a field that holds a list, over all its lines, in lower case."""
@@ -127,7 +133,7 @@ class Request:
     body: bytes = b""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Response:
     """The head of a response. Its body travels apart, since it may be huge."""
 
@@ -136,7 +142,7 @@ class Response:
     headers: Headers = Headers()
     protocol: str = "HTTP/1.1"
 
-    @property
+    @cached_property
     def media_type(self) -> str | None:
         return media.media_type(self.headers.content_type)
 
@@ -149,14 +155,14 @@ class Response:
         """Browsers follow such a reply from its head, and never read its body."""
         return self.status in REDIRECT_STATUSES and bool(self.headers.get("location"))
 
-    @property
+    @cached_property
     def is_chunked(self) -> bool:
         """HTTP/1.0 has no chunks, whatever a field says."""
         return self.protocol == "HTTP/1.1" and "chunked" in self.headers.members(
             "transfer-encoding"
         )
 
-    @property
+    @cached_property
     def content_length(self) -> int | None:
         """The declared length of this body. Chunks override it, and what is no number is none."""
         declared = self.headers.members("content-length")

@@ -5,7 +5,7 @@ from enum import Enum, auto
 
 from warcsieve import limits
 from warcsieve.http.errors import BadMessage
-from warcsieve.http.messages import Field, Headers, Request, Response, has_body
+from warcsieve.http.messages import Headers, Request, Response, has_body
 
 END_OF_HEAD = re.compile(rb"\n\r?\n")
 TOKEN = re.compile(rb"[-!#$%&'*+.^_`|~0-9A-Za-z]+")
@@ -14,6 +14,10 @@ TOKEN = re.compile(rb"[-!#$%&'*+.^_`|~0-9A-Za-z]+")
 _START = re.compile(rb"\s*+.{0,4}?(?=HTTP)", re.I | re.S)
 _START_BYTES = 8
 _STATUS_LINE = re.compile(rb"HTTP(?:/(\d)(?:\.(\d))?)?[^ \t]*[ \t]*(\d*)[ \t]*(.*)", re.I | re.S)
+# From the start of a line: a name, its value, and the lines that continue it.
+_FIELD = re.compile(
+    rb"(?:\A|[\r\n]\n?)(%b+)[ \t]*+:([^\r\n]*+)((?:[\r\n]++[ \t][^\r\n]*+)*+)" % TOKEN.pattern
+)
 _CHUNK_SIZE = re.compile(rb"[ \t]*0*([0-9a-fA-F]{1,16})[ \t]*(?:;.*)?\r?")
 _CHUNK_LINE_BYTES = 16 * limits.KIB
 _NOT_HTTP = "the reply is not HTTP"
@@ -21,22 +25,20 @@ _NOT_HTTP = "the reply is not HTTP"
 
 def parse_fields(lines: bytes) -> Headers:
     """Folded lines are joined, and a line that is no field is passed over."""
-    fields: list[Field] = []
-    folded: dict[int, list[bytes]] = {}
-    in_field = False
-    for line in lines.splitlines():
-        if line.startswith((b" ", b"\t")):
-            if in_field:
-                folded.setdefault(len(fields) - 1, []).append(line.strip(b" \t"))
-        elif line:
-            name, colon, value = line.partition(b":")
-            name = name.rstrip(b" \t")
-            if in_field := bool(colon and TOKEN.fullmatch(name)):
-                fields.append((name, value.strip(b" \t")))
-    for place, parts in folded.items():
-        name, value = fields[place]
-        fields[place] = name, b" ".join([value, *parts]).strip(b" ")
-    return Headers(tuple(fields))
+    fields = _FIELD.findall(lines)
+    return Headers(
+        tuple(
+            [
+                (name, _unfolded(value, folds) if folds else value.strip(b" \t"))
+                for name, value, folds in fields
+            ]
+        )
+    )
+
+
+def _unfolded(value: bytes, folds: bytes) -> bytes:
+    lines = [value, *filter(None, folds.splitlines())]
+    return b" ".join([line.strip(b" \t") for line in lines]).strip(b" ")
 
 
 def parse_response(head: bytes) -> Response:
@@ -99,9 +101,9 @@ def check_response(response: Response) -> None:
     """
     headers = response.headers
     lengths = {text.lstrip("0") for text in headers.members("content-length")}
-    if not response.is_chunked and len(lengths) > 1:
+    if len(lengths) > 1 and not response.is_chunked:
         raise BadMessage("the reply declares two different lengths")
-    if any(b"\0" in value for _, value in headers.fields):
+    if b"\0" in b"".join([value for _, value in headers.fields]):
         raise BadMessage("the reply's headers hold a null byte")
     for name in ("Location", "Content-Disposition"):
         if len(set(headers.get_all(name))) > 1:

@@ -38,8 +38,10 @@ def listen(port: int) -> Iterator[socket.socket]:
 
 def is_dashboard_port(port: int) -> bool:
     """Whether a dashboard of this user, in any process, listens on this port of `HOST`."""
-    with contextlib.suppress(OSError), locking.opened(f"{_claims()}/{port}") as claim:
-        return not locking.lock(claim, _PROBE_SECONDS)
+    path = f"{_claims()}/{port}"
+    if os.access(path, os.F_OK):
+        with contextlib.suppress(OSError), locking.opened(path) as claim:
+            return not locking.lock(claim, _PROBE_SECONDS)
     return False
 
 

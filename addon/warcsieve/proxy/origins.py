@@ -58,7 +58,8 @@ class Origins:
         """Readies a request for its way out, or gives the guard's refusal."""
         request = flow.request
         if not flow.server_conn.via:
-            request.headers.set_all("proxy-authorization", [])
+            if "proxy-authorization" in request.headers:
+                del request.headers["proxy-authorization"]
             return None
         in_clear = request.authority and request.scheme == "http" and not request.is_http2
         login = self._login() if in_clear else None

@@ -153,14 +153,13 @@ class RecordingSide:
 def _make_recordable(request: http.Request) -> None:
     """Drops what would bring an answer that the archive cannot keep."""
     headers = request.headers
-    names = {name.lower() for name, _ in headers.fields}
-    if b"proxy-connection" in names:
+    if "proxy-connection" in headers:
         del headers["proxy-connection"]
-    if b"upgrade" in names and headers["upgrade"].lower() != "websocket":
+    if "upgrade" in headers and headers["upgrade"].lower() != "websocket":
         # After any other upgrade, requests would pass unjudged and unrecorded.
         for name in ("upgrade", "http2-settings", "connection"):
             headers.pop(name, None)
-    if b"available-dictionary" in names:
+    if "available-dictionary" in headers:
         del headers["available-dictionary"]
         offers = [offer.strip() for offer in headers.get("accept-encoding", "").split(",")]
         readable = [offer for offer in offers if not offer.startswith(_DICTIONARY_CODINGS)]

@@ -151,7 +151,7 @@ class Sieve:
         except urls.BadUrl as error:
             flow.response = pages.problem(request, 400, str(error))
             return None
-        code = request.headers.pop(TICKET_HEADER, None)
+        code = request.headers.pop(TICKET_HEADER) if TICKET_HEADER in request.headers else None
         if not code and self.ignored and self.ignored(request_of(flow, url)):
             flow.response = pages.problem(request, 403, "the browser's own traffic is not sent")
         elif self.replaying:

@@ -3,7 +3,7 @@
 import re
 import time
 from functools import lru_cache
-from typing import Any
+from typing import Any, Self
 
 from mitmproxy import http
 from mitmproxy.net.http import url as their_urls
@@ -23,14 +23,38 @@ _BLANK_RESPONSE = http.Response(b"", 0, b"", (), None, None, 0, None)
 
 
 class _ParsedHeaders(http.Headers):
-    """Fields from our parser. mitmproxy asks each message for a dozen that it mostly lacks."""
+    """Fields from our parser, which keep its index by name for as long as no addon changes them."""
+
+    _parsed = Headers()
+
+    @classmethod
+    def of(cls, parsed: Headers) -> Self:
+        headers = object.__new__(cls)
+        headers.fields, headers._parsed = parsed.fields, parsed
+        return headers
+
+    @property
+    def parsed(self) -> Headers:
+        if self._parsed.fields is not self.fields:
+            self._parsed = Headers(self.fields)
+        return self._parsed
 
     def get(self, key: str | bytes, default: Any = None) -> Any:
-        return super().get(key) if key in self else default
+        return ", ".join(self.get_all(key)) if key in self else default
+
+    def get_all(self, name: str | bytes) -> list[str]:
+        if isinstance(name, bytes):
+            return super().get_all(name)
+        values = self.parsed.by_name.get(name.lower(), ())
+        return [value.decode(errors="surrogateescape") for value in values]
 
     def __contains__(self, key: Any) -> bool:
-        wanted = (key.encode(errors="surrogateescape") if isinstance(key, str) else key).lower()
-        return wanted in [name.lower() for name, _ in self.fields]
+        return key.lower() in self.parsed.by_name if type(key) is str else super().__contains__(key)
+
+
+def _headers_of(message: http.Message) -> Headers:
+    headers = message.data.headers
+    return headers.parsed if type(headers) is _ParsedHeaders else Headers(headers.fields)
 
 
 def url_of(flow: http.HTTPFlow) -> str:
@@ -49,35 +73,45 @@ def url_of(flow: http.HTTPFlow) -> str:
 def request_of(flow: http.HTTPFlow, url: str) -> Request:
     """A large upload is left out, and the headers that framed it are renamed to say so."""
     request = flow.request
-    fields = [
-        field for field in request.headers.fields if field[0].lower() != b"proxy-authorization"
-    ]
-    if request.is_http2 and "host" not in request.headers:
-        fields.insert(0, (b"host", request.data.authority))
-    if request.raw_content is not None:
-        return Request(request.method, url, Headers(tuple(fields)), request.raw_content)
-    return Request(
-        request.method,
-        url,
-        Headers(tuple(fields)).setting_aside("content-length", "transfer-encoding"),
-    )
+    headers, body = _headers_of(request), request.raw_content
+    if "proxy-authorization" in headers.by_name:
+        headers = headers.without("proxy-authorization")
+    if "host" not in headers.by_name and request.is_http2:
+        headers = Headers(((b"host", request.data.authority), *headers.fields))
+    if body is None:
+        headers = headers.setting_aside("content-length", "transfer-encoding")
+    return Request(request.method, url, headers, body or b"")
 
 
 def response_of(response: http.Response) -> Response:
-    headers = Headers(response.headers.fields)
-    return Response(response.status_code, response.data.reason, headers, response.http_version)
+    """The same one, with all that it has worked out, until an addon changes the head."""
+    data, state = response.data, _head_state(response)
+    known: tuple[object, Response] | None = vars(response).get("warcsieve")
+    if known and known[0] == state:
+        return known[1]
+    head = Response(data.status_code, data.reason, _headers_of(response), response.http_version)
+    vars(response)["warcsieve"] = state, head
+    return head
 
 
 def response_from(response: Response) -> http.Response:
     """The head alone, with its fields untouched."""
-    return _like(
+    theirs = _like(
         _BLANK_RESPONSE,
         http_version=b"HTTP/1.0" if response.protocol == "HTTP/1.0" else b"HTTP/1.1",
         status_code=response.status,
         reason=response.reason,
-        headers=_ParsedHeaders(response.headers.fields),
+        headers=_ParsedHeaders.of(response.headers),
         timestamp_start=time.time(),
     )
+    if theirs.http_version == response.protocol:
+        vars(theirs)["warcsieve"] = _head_state(theirs), response
+    return theirs
+
+
+def _head_state(response: http.Response) -> object:
+    data = response.data
+    return data.status_code, data.reason, data.headers.fields, data.http_version
 
 
 def request_from(request_line: list[bytes], headers: Headers) -> http.Request:
@@ -101,7 +135,7 @@ def request_from(request_line: list[bytes], headers: Headers) -> http.Request:
         authority=authority,
         path=path,
         http_version=version,
-        headers=_ParsedHeaders(headers.fields),
+        headers=_ParsedHeaders.of(headers),
         timestamp_start=time.time(),
     )
 
@@ -152,14 +186,14 @@ def with_one_framing(response: http.Response, method: str, may_chunk: bool) -> h
         framing = [(b"content-length", b"%d" % length)]
     elif may_chunk and has_body(method, head.status):
         framing = [(b"transfer-encoding", b"chunked")]
-    fields = head.headers.fields
-    declared = [(name.lower(), value) for name, value in fields if name.lower() in _BODY_FRAMING]
+    fields, values = head.headers.fields, head.headers.by_name
+    declared = [(name, value) for name in _BODY_FRAMING for value in values.get(name.decode(), ())]
     needs_http11 = response.is_http10 and length is None and framing
     if declared == framing and not needs_http11:
         return response
     kept = [field for field in fields if field[0].lower() not in _BODY_FRAMING]
     added = [(name.title(), value) for name, value in framing]
-    framed = _like(response, headers=_ParsedHeaders([*kept, *added]))
+    framed = _like(response, headers=_ParsedHeaders.of(Headers((*kept, *added))))
     if needs_http11:
         framed.http_version = "HTTP/1.1"
     return framed

@@ -41,7 +41,10 @@ class Redactor:
         headers = self._link(response.headers, "Location", request.url)
         if headers is not response.headers:
             response = replace(response, headers=headers)
-        return replace(exchange, request=request, response=redact_response(response, self._headers))
+        response = redact_response(response, self._headers)
+        if response is exchange.response and request == exchange.request:
+            return exchange
+        return replace(exchange, request=request, response=response)
 
     def request(self, request: Request) -> Request:
         url = self.url(request.url, request.headers.get("referer"))

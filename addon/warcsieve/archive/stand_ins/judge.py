@@ -100,7 +100,7 @@ class StandInJudge:
         for capture_id in self._awaited.pop(capture.url, ()):
             if redirect := self._archive.capture(capture_id):
                 self._judge(redirect)
-        table.note_judged(self._archive.db, self._run_id)
+        table.note_also_judged(self._archive.db, capture.id, self._run_id)
 
     def accept_earlier(self) -> None:
         """A crawl that accepts stand-ins also accepts those of its sites that it did not reach."""

@@ -130,6 +130,12 @@ def note_judged(db: sqlite3.Connection, run_id: int) -> None:
     db.execute(query, (run_id, run_id))
 
 
+def note_also_judged(db: sqlite3.Connection, capture_id: int, run_id: int) -> None:
+    """For each further capture of a run that `note_judged` has noted."""
+    query = "UPDATE judged_runs SET capture_id = max(capture_id, ?) WHERE run_id = ?"
+    db.execute(query, (capture_id, run_id))
+
+
 def unjudged_runs(db: sqlite3.Connection) -> list[int]:
     """The ended runs that were killed, imported, rebuilt or made by an earlier version."""
     query = """SELECT id FROM runs WHERE state != 'running'

@@ -56,7 +56,8 @@ class Wire:
 
     async def read(self, _size: int) -> bytes:
         assert self._reader
-        await self.flowing.wait()
+        if not self.flowing.is_set():
+            await self.flowing.wait()
         self._reading_since = time.time()
         try:
             data = await self._reader.read(_READ_BYTES)
