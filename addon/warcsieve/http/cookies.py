@@ -77,7 +77,7 @@ class CookieJar:
         """Stores a cookie. One that has expired removes its namesake."""
         if _CONTROL.search(cookie.name + cookie.value):
             return
-        site, new = _site_of(cookie.domain.strip("[]")), _StoredCookie(cookie)
+        site, new = registered_name(cookie.domain.strip("[]")), _StoredCookie(cookie)
         kept = {stored.key: stored for stored in _live(self._jars.get(site, ()))}
         before = kept[new.key].cookie if new.key in kept else None
         if before == (None if cookie.expired else cookie):
@@ -96,7 +96,7 @@ class CookieJar:
 
     def header(self, url: str) -> bytes:
         """The value of the Cookie header for a request; empty if no cookie is due."""
-        if not self._jars or (jar := self._jars.get(_site_of(_host_of(url)))) is None:
+        if not self._jars or (jar := self._jars.get(registered_name(_host_of(url)))) is None:
             return b""
         jar.add_cookie_header(request := Request(url))
         return request.get_header("Cookie", "").encode(errors="surrogateescape")
@@ -139,7 +139,10 @@ class _BrowserPolicy(cookiejar.DefaultCookiePolicy):
         host, domain = _host_of(request.full_url), cookie.domain.strip("[]").removeprefix(".")
         return 0 < len(cookie.name + (cookie.value or "")) <= _COOKIE_BYTES and (
             not cookie.domain_specified
-            or (f".{host}".endswith(f".{domain}") and _site_of(domain) == _site_of(host))
+            or (
+                f".{host}".endswith(f".{domain}")
+                and registered_name(domain) == registered_name(host)
+            )
         )
 
     def path_return_ok(self, path: str, request: Request) -> bool:
@@ -190,7 +193,7 @@ def _host_of(url: str) -> str:
 
 
 @functools.lru_cache(maxsize=4096)
-def _site_of(host: str) -> str:
+def registered_name(host: str) -> str:
     """The name that its owner registered. An IP address, or a name without dots, stands alone."""
     if "." not in host or (host[-1].isdigit() and known_addresses(host)):
         return host
