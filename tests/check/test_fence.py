@@ -87,3 +87,14 @@ def test_a_page_gets_no_other_sites_or_local_file_carried_to_its_server(serve, t
         json_lines("mirror", prying.url(), *options)
     assert {"/told/library/ran", "/told/own/public"} <= set(prying.targets)
     assert [target for target in prying.targets if "PRIVATE" in target] == []
+
+
+def test_a_chromium_that_lets_pages_read_files_is_not_used(serve):
+    wrapper = Path("chromium").absolute()
+    wrapper.write_text(f'#!/bin/sh\nexec "{chromium_path()}" --allow-file-access-from-files "$@"')
+    wrapper.chmod(0o755)
+    origin = serve({"/": "<p>Hello</p><script>fetch(['', 'asked'].join('/'))</script>"})
+    shown = warcsieve("mirror", origin.url(), "-o", "site", "--chromium", wrapper).stdout
+    assert "The copy is unchecked" in shown
+    assert "With --allow-file-access-from-files, Chromium lets pages read any file" in shown
+    assert "/asked" not in origin.targets

@@ -5,6 +5,7 @@ import base64
 import contextlib
 import json
 import math
+import re
 import tempfile
 from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
@@ -27,6 +28,7 @@ _FLAGS = (
     "--disable-extensions",
     "--password-store=basic",
     "--use-mock-keychain",
+    "--enable-automation",  # Only then does it tell its command line.
     # These save time. Pages are told that the scale is 1.
     "--headless",
     "--no-startup-window",
@@ -45,6 +47,8 @@ _FLAGS = (
     "InitialWebUI,WebUIOmniboxPopup,WebUIOmniboxAimPopup,PreloadTopChromeWebUI,PaintHolding,"
     "SpareRendererForSitePerProcess,BackForwardCache,RenderDocument,IsolateSandboxedIframes",
 )
+# A wrapper may add these. A page's workers then read any file, and pass no gate.
+_UNSAFE_FLAGS = re.compile(r"--?(?:allow-file-access-from-files|disable-web-security)")
 _SCREEN = {"width": 1280, "height": 900}
 _TABS = 2
 _START_SECONDS = 60
@@ -111,6 +115,10 @@ async def _offline_chromium(setting: str | None) -> AsyncIterator[devtools.DevTo
                 fatal = [line for line in last_words if "FATAL" in line or "sandbox" in line]
                 cause = "".join(f": {line[:300]}" for line in (fatal or last_words)[-1:])
                 raise NoChromium(f"Chromium did not start{cause}") from None
+            flags = (await browser.call("Browser.getBrowserCommandLine")).get("arguments", ())
+            if unsafe := next(filter(_UNSAFE_FLAGS.match, flags), None):
+                advice = "name one without it with --chromium PROGRAM"
+                raise NoChromium(f"With {unsafe}, Chromium lets pages read any file; {advice}")
             yield browser
 
 
