@@ -17,7 +17,7 @@ from warcsieve.check.lacks import Records, is_own_site
 from warcsieve.export.documents import downloads
 from warcsieve.export.runtime import support
 from warcsieve.export.runtime.catalog import CatalogExcerpt
-from warcsieve.http.cookies import _site_of as registered_name
+from warcsieve.http.cookies import registered_name
 
 
 class Fence:
