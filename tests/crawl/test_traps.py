@@ -286,6 +286,12 @@ def test_the_order_of_downloads_loses_nothing(name):
     assert sum(bool(re.match(pattern, path)) for path in fetched) == wanted
 
 
+def test_a_lone_tool_on_barren_noindex_pages_is_not_tried():
+    lists = unindexed_lists("/list?of=people&letter={}", empty=range(40))
+    walk = Walk(lambda path: lists(path) + ("" if path == "/" else a("/api?get=user&part=all")))
+    assert walk.entries["http://site.test/api?get=user&part=all"].note
+
+
 def tagged(spell, pages=30):
     def site(path):
         name = re.split("[?;]", path)[0]

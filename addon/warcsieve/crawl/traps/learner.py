@@ -38,6 +38,7 @@ _DISOWNED_WEIGHT = 8
 _VIEWS_ON_A_PAGE = 3
 # A disowned shape is a way to content if one in so many of its pages is.
 _INDEX_SHARE = 4
+_NAMESPACE_FLUKES = 2  # Among a namespace's unlike pages, so many lists say nothing of the rest.
 _INDEX_PATIENCE = 8 * _DISOWNED_WEIGHT  # Some letters of an A to Z are empty.
 # After so many pages with content in a row, only a sample of a shape's pages is looked at.
 _TRUST = 12
@@ -116,6 +117,9 @@ class TrapLearner:
         shape = shape_of(url)
         if shape.is_tool or not self.is_disowned(url) or not self.marks.is_new("credit", url):
             return
+        flukes = range(0 if shape.names else _NAMESPACE_FLUKES)
+        if any(self.marks.is_new("fluke", shape.pattern, count) for count in flukes):
+            return
         record = self._change(shape.pattern)
         if (record.fruitful + 1) * _INDEX_SHARE >= record.disowned:
             self._bear_fruit(shape)
@@ -182,13 +186,19 @@ class TrapLearner:
     def _rest_by_origin(self, shape: Shape, rank: int, via: str | None) -> Rest | None:
         """Cuts short the trial of each form and filter that the site's disowned pages offer.
 
-        One page of any shape is fetched, since that may be the shape of a list's items.
+        A shape is tried once a second page has its own URL of it, as a list has its own items.
         """
         if rank != STRAY or len(shape.names) < 2 or not via or not self.is_disowned(via):
             return None
         origin, record = self._records.get(shape_of(via).pattern), self._records.get(shape.pattern)
-        if not origin or origin.drought < _PATIENCE or not record or record.fruitful:
+        if not origin or origin.drought < _PATIENCE or (record and record.fruitful):
             return None
+        if not record:
+            first = mark_of("offered", shape.pattern, via)
+            if self.marks.is_new("offered", shape.pattern):
+                self.marks.add([first])
+            if first not in self.marks:
+                return None
         return Rest(shape.family, "it is linked from noindex pages that brought nothing new")
 
     def _is_disowned(self, page: Sighting, shape: Shape) -> bool:
