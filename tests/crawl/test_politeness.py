@@ -23,7 +23,7 @@ def test_a_host_gets_as_many_requests_at_once_as_allowed_and_no_more(serve):
         return "page"
 
     site = serve({"/": links(*(f"/p?{n}" for n in range(9))), "/p": page})
-    crawl(site.url(), concurrency=3, timeout=200)
+    crawl(site.url(), concurrency=3, timeout=200, exhaustive=True)
     assert max(peaks) == 3
     assert site.connections == 3
 
@@ -61,7 +61,7 @@ def test_a_busy_host_is_left_alone_for_as_long_as_it_asks(serve, status):
         return replies(seen)
 
     site = serve({"/": links("/p?a", "/p?b"), "/p": page})
-    crawl(site.url(), concurrency=1)
+    crawl(site.url(), concurrency=1, exhaustive=True)
     assert site.targets == ["/", "/p?a", "/p?a", "/p?b"]
     assert times[1] - times[0] >= 0.4
     assert set(held(site).values()) == {200}
