@@ -7,7 +7,7 @@ import pytest
 
 from warcsieve import links
 from warcsieve.links.documents import DATA
-from warcsieve.links.guesses import ClueSource, GuessMaker
+from warcsieve.links.guessing.guesses import ClueSource, GuessMaker
 
 SITE = "http://h.test"
 JS = "text/javascript"

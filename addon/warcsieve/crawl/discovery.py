@@ -12,8 +12,8 @@ from warcsieve import links, urls
 from warcsieve.archive.frontier import UrlKind
 from warcsieve.crawl.clues import ClueFollower
 from warcsieve.errors import ArchiveError, LimitExceeded
-from warcsieve.links.data_clues import DATA_BYTES, is_data
 from warcsieve.links.documents import DATA
+from warcsieve.links.guessing.data_clues import DATA_BYTES, is_data
 from warcsieve.media import (
     SNIFF_BYTES,
     DecodeError,

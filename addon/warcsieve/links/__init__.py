@@ -1,9 +1,9 @@
 """Finds the URLs in pages, style sheets and scripts, and rewrites them. No I/O."""
 
 from warcsieve.links.documents import can_scan, has_links, scan
-from warcsieve.links.elements import parse_refresh
 from warcsieve.links.import_map import ImportMap
 from warcsieve.links.leads import Leads, actions_of
+from warcsieve.links.markup.elements import parse_refresh
 from warcsieve.links.model import Edit, Mark, MarkKind, Role, Scan, Target
 from warcsieve.links.playlists import is_playlist, local_playlist
 from warcsieve.links.resolver import Resolver

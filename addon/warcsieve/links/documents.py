@@ -8,14 +8,14 @@ from warcsieve import limits
 from warcsieve.errors import LimitExceeded
 from warcsieve.links.collector import Collector
 from warcsieve.links.css import scan_sheet
-from warcsieve.links.data_clues import data_clues
-from warcsieve.links.html import scan_html
+from warcsieve.links.guessing.data_clues import data_clues
 from warcsieve.links.json_documents import scan_manifest
+from warcsieve.links.markup.html import scan_html
+from warcsieve.links.markup.xml import scan_xml
 from warcsieve.links.model import Role, Scan
 from warcsieve.links.playlists import is_playlist, playlist_links
 from warcsieve.links.scripts import scan_script
 from warcsieve.links.source import SourceText, as_text
-from warcsieve.links.xml import scan_xml
 from warcsieve.media import canonical_type, charset_of, is_xml, media_type, page_encoding
 from warcsieve.media.pdf import PDF, pdf_links
 from warcsieve.text import human_size

@@ -13,8 +13,8 @@ from zlib import crc32
 import msgspec
 
 from warcsieve import shapes, urls
-from warcsieve.links.entities import unescape_text
 from warcsieve.links.fingerprint import is_shell
+from warcsieve.links.markup.entities import unescape_text
 from warcsieve.links.model import Role, Scan
 from warcsieve.media import decode_text
 

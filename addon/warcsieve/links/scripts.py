@@ -5,9 +5,9 @@ from collections import deque
 
 from warcsieve.links.collector import Collector
 from warcsieve.links.escaping import JS_STRING, SPECIFIER, is_url_like
+from warcsieve.links.guessing.script_clues import script_clues
 from warcsieve.links.js_lexer import STRING_ESCAPES, Token, string_value, tokens
 from warcsieve.links.model import Role
-from warcsieve.links.script_clues import script_clues
 from warcsieve.links.source import SourceText, as_text
 
 # Most scripts have none of these, and are never tokenised. Each pattern starts with a literal,

@@ -2,9 +2,9 @@
 
 import re
 
-from warcsieve.links import tags
 from warcsieve.links.documents import check_size
-from warcsieve.links.entities import unescape_text
+from warcsieve.links.markup import tags
+from warcsieve.links.markup.entities import unescape_text
 from warcsieve.media import decode_text
 
 _HIDDEN = rb"script|style|title|template|iframe|noembed|noscript"

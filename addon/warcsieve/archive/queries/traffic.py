@@ -10,6 +10,7 @@ from warcsieve import limits
 from warcsieve.errors import ArchiveError, LimitExceeded
 from warcsieve.links.fingerprint import Sign, fingerprint
 from warcsieve.media import DecodeError, first_bytes, is_page
+from warcsieve.policy.verdict import Stage
 
 if TYPE_CHECKING:
     from warcsieve.archive.reader import Archive
@@ -91,7 +92,7 @@ def budget_used(archive: Archive, host: str) -> int:
 
 
 def _merged(earlier: UrlHistory, later: UrlHistory) -> UrlHistory:
-    if earlier.verdict == "accept" and (later.stage == "recrawl" or later.verdict == "fail"):
+    if earlier.verdict == "accept" and (later.stage == Stage.RECRAWL or later.verdict == "fail"):
         # The copy is still held, and still wanted.
         return earlier._replace(
             run_id=later.run_id,

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from urllib.parse import quote_plus
 
-from warcsieve.links import handlers, tags, vocabulary
 from warcsieve.links.collector import NO_TARGET, Collector
-from warcsieve.links.entities import unescape_text
+from warcsieve.links.markup import handlers, tags, vocabulary
+from warcsieve.links.markup.entities import unescape_text
+from warcsieve.links.markup.tags import Tag
 from warcsieve.links.model import Clue, ClueKind, MarkKind, Role
-from warcsieve.links.tags import Tag
 from warcsieve.media import to_bytes
 
 _CHOICES = 2000

@@ -3,17 +3,17 @@
 import re
 from collections.abc import Iterator
 
-from warcsieve.links import vocabulary
 from warcsieve.links.collector import NO_TARGET, Collector
 from warcsieve.links.css import scan_css
-from warcsieve.links.data_clues import inline_data_clues
 from warcsieve.links.escaping import LIST_ITEM, REFRESH
-from warcsieve.links.handlers import scan_handlers, sign_of_action
+from warcsieve.links.guessing.data_clues import inline_data_clues
 from warcsieve.links.json_documents import scan_import_map
+from warcsieve.links.markup import vocabulary
+from warcsieve.links.markup.handlers import scan_handlers, sign_of_action
+from warcsieve.links.markup.tags import Tag
 from warcsieve.links.model import MarkKind, Role
 from warcsieve.links.scripts import scan_script
 from warcsieve.links.source import SourceText, as_text
-from warcsieve.links.tags import Tag
 from warcsieve.media import canonical_type, charset_of, extension_of, is_page, type_for_extension
 
 # data- attributes hold anything: ids, selectors, colours, JSON, templates.

@@ -10,16 +10,16 @@ from functools import cache
 from itertools import groupby
 
 from warcsieve import limits
-from warcsieve.links import elements, menus, tags, vocabulary
 from warcsieve.links.collector import NO_TARGET, Collector, TargetKey, check_count
-from warcsieve.links.data_clues import attribute_clues
-from warcsieve.links.entities import REFERENCES, unescape_text
 from warcsieve.links.escaping import QUOTED
-from warcsieve.links.foreign import ForeignContent
+from warcsieve.links.guessing.data_clues import attribute_clues
+from warcsieve.links.markup import elements, menus, tags, vocabulary
+from warcsieve.links.markup.entities import REFERENCES, unescape_text
+from warcsieve.links.markup.foreign import ForeignContent
+from warcsieve.links.markup.tags import Tag, next_tag, pattern
+from warcsieve.links.markup.xml import scan_embedded_code
 from warcsieve.links.model import MarkKind, Role
 from warcsieve.links.source import SourceText
-from warcsieve.links.tags import Tag, next_tag, pattern
-from warcsieve.links.xml import scan_embedded_code
 
 
 def _any_of(words: Iterable[bytes]) -> bytes:

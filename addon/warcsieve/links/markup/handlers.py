@@ -4,11 +4,11 @@ import re
 
 from warcsieve.links.collector import NO_TARGET, Collector
 from warcsieve.links.escaping import JS_STRING, SCRIPT_URL
+from warcsieve.links.guessing.script_clues import script_clues
 from warcsieve.links.js_lexer import STRING_ESCAPES
+from warcsieve.links.markup.tags import Tag
 from warcsieve.links.model import Clue, ClueKind, MarkKind, Role
-from warcsieve.links.script_clues import script_clues
 from warcsieve.links.source import Escapes, SourceText, as_text
-from warcsieve.links.tags import Tag
 from warcsieve.media import extension_of, is_page, type_for_extension
 
 _ACTING_ATTRIBUTE = re.compile(

@@ -10,14 +10,14 @@ from contextlib import suppress
 from itertools import chain, islice
 
 from warcsieve import limits
-from warcsieve.links.entities import REFERENCES
-from warcsieve.links.model import Clue, ClueKind
-from warcsieve.links.script_clues import (
+from warcsieve.links.guessing.script_clues import (
     NAMES_PER_DOCUMENT,
     folder_named,
     is_file_extension,
     script_clues,
 )
+from warcsieve.links.markup.entities import REFERENCES
+from warcsieve.links.model import Clue, ClueKind
 from warcsieve.links.source import as_text
 from warcsieve.media import extensions_for
 from warcsieve.media.signatures import is_text

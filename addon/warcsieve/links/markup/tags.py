@@ -7,8 +7,8 @@ it does in a browser. So nothing is read more than a fixed number of times.
 import re
 from typing import NamedTuple
 
-from warcsieve.links.entities import REFERENCES
 from warcsieve.links.escaping import APOSTROPHED, QUOTED, UNQUOTED
+from warcsieve.links.markup.entities import REFERENCES
 from warcsieve.links.source import SourceText, as_text
 
 

@@ -6,8 +6,8 @@ the one part of tree construction that decides where links are.
 
 from typing import NamedTuple
 
-from warcsieve.links import vocabulary
-from warcsieve.links.tags import Tag
+from warcsieve.links.markup import vocabulary
+from warcsieve.links.markup.tags import Tag
 
 _MAX_DEPTH = 512  # Where browsers, too, stop nesting elements.
 _HTML = b""

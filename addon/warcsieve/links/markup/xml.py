@@ -3,13 +3,13 @@
 import re
 
 from warcsieve import limits
-from warcsieve.links import elements, tags, vocabulary
 from warcsieve.links.collector import Collector
-from warcsieve.links.entities import REFERENCES
 from warcsieve.links.escaping import QUOTED
+from warcsieve.links.markup import elements, tags, vocabulary
+from warcsieve.links.markup.entities import REFERENCES
+from warcsieve.links.markup.tags import Tag
 from warcsieve.links.model import MarkKind, Role
 from warcsieve.links.source import SourceText, as_text
-from warcsieve.links.tags import Tag
 
 _SVG = "http://www.w3.org/2000/svg"
 _XHTML = "http://www.w3.org/1999/xhtml"

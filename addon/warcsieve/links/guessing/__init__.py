@@ -1,0 +1,1 @@
+"""Works out the files that scripts and data name without linking to them."""

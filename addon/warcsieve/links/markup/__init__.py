@@ -1,0 +1,1 @@
+"""Finds the links in HTML, SVG and XML."""
