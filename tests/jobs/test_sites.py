@@ -70,7 +70,6 @@ def edit_record(change):
         ({"depth": 5}, {"/big.zip", "/clip.mp4"}),
         ({"forget": True}, set()),
     ],
-    ids=str,
 )
 @pytest.mark.parametrize("with_seed", [True, False])
 def test_a_setting_stays_until_it_is_given_again(origin, again, refused, with_seed):
