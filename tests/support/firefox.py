@@ -73,6 +73,9 @@ class Firefox:
     def point_at(self, selector):
         """A click on whatever lies over the element, such as the area of an image map."""
         origin = self.call("FindElement", using="css selector", value=selector)
+        # A pointer hits only what has been painted, which comes some time after the load.
+        painted = "requestAnimationFrame(() => requestAnimationFrame(arguments[0]))"
+        self.call("ExecuteAsyncScript", script=painted, args=[])
         moves = [{"type": "pointerMove", "origin": origin, "x": 0, "y": 0}]
         moves += ({"type": f"pointer{way}", "button": 0} for way in ("Down", "Up"))
         self.call("PerformActions", actions=[{"type": "pointer", "id": "mouse", "actions": moves}])
