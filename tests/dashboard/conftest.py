@@ -2,10 +2,12 @@ import contextlib
 from pathlib import Path
 
 import pytest
+from playwright.sync_api import expect
 
 from support.commands import warcsieve
 from support.dashboard import HOSTILE, JOB, dashboard_in_thread
 from support.origin import Origin, Raw, Reply
+from support.proxy import PATIENCE
 
 HOME = """<title>Home</title><img src="/img/logo.png">
 <a href="/docs/tides.html">.</a> <a href="/docs/hostile.html">.</a> <a href="/missing.html">.</a>
@@ -67,3 +69,40 @@ def job_file():
 @pytest.fixture
 def dashboard(job_file, start_dashboard):
     return start_dashboard()
+
+
+@pytest.fixture
+def open_tab(chromium):
+    """Opens a dashboard. In the end it must have had no script error, nor asked anyone else."""
+    expect.set_options(timeout=1000 * PATIENCE)
+    errors, strays = [], []
+    with contextlib.ExitStack() as stack:
+
+        def open_(dashboard, at=None, **options):
+            """`at` is what follows the origin, such as `#search?words=tide`."""
+            context = stack.enter_context(contextlib.closing(chromium.new_context(**options)))
+            context.set_default_timeout(1000 * PATIENCE)
+            own = (f"{dashboard.origin}/", "blob:")
+            tab = context.new_page()
+            tab.on("pageerror", lambda error: errors.append(error))
+
+            def note(asked):
+                if asked.frame is tab.main_frame and not asked.url.startswith(own):
+                    strays.append(asked.url)
+
+            tab.on("request", note)
+            tab.goto(dashboard.url)
+            tab.wait_for_selector(".view")
+            if at:
+                tab.goto(f"{dashboard.origin}/{at}")
+            return tab
+
+        yield open_
+    assert (errors, strays) == ([], [])
+
+
+@pytest.fixture(scope="module")
+def shared(site):
+    """One dashboard on `site`, for the tests that change nothing."""
+    with dashboard_in_thread(archive=site.archive) as dashboard:
+        yield dashboard

@@ -7,25 +7,18 @@ from pathlib import Path
 import pytest
 
 from support.commands import REPOSITORY
-from support.dashboard import JOB, dashboard_in_thread
+from support.dashboard import JOB
 from warcsieve import limits
 from warcsieve.dashboard.api import Api
 from warcsieve.errors import JobFailed
 from warcsieve.jobs.own_ports import is_dashboard_port, listen
-from warcsieve.settings import JobSource
 
 MANUAL = (REPOSITORY / "docs" / "dashboard.md").read_text()
 ROUTES = re.findall(r"^\| `(GET|POST) (\S+)`", MANUAL, re.M)
 
 
-@pytest.fixture(scope="module")
-def shared(site):
-    with dashboard_in_thread(archive=site.archive) as dashboard:
-        yield dashboard
-
-
-def test_the_manual_lists_every_route(site):
-    routes = Api(JobSource({"archive": site.archive}), None, "token").routes()
+def test_the_manual_lists_every_route():
+    routes = Api(None, "token").routes()
 
     assert {(route.method, route.path) for route in routes} == {
         (method, f"/api/{name}") for method, name in ROUTES

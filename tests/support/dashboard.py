@@ -134,3 +134,11 @@ def dashboard_of_command(*arguments, **options):
         finally:
             process.kill()
             process.wait()
+
+
+def row(tab, text):
+    return tab.locator("tbody tr:visible", has=tab.locator("td.address", has_text=text))
+
+
+def go_to(tab, view):
+    tab.get_by_role("navigation").get_by_role("link", name=view).click()

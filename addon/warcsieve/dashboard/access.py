@@ -12,7 +12,9 @@ from aiohttp.typedefs import Handler
 from warcsieve.jobs.own_ports import HOST
 
 _POLICY = (
-    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+    "default-src 'none'; script-src 'self'; style-src 'self'; "
+    "img-src 'self' blob:; connect-src 'self'; "
+    f"frame-src http://{HOST}:* http://localhost:*; "
     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
     "require-trusted-types-for 'script'; trusted-types 'none'"
 )

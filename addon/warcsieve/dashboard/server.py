@@ -16,6 +16,7 @@ from aiohttp.typedefs import Handler
 from warcsieve import limits
 from warcsieve.dashboard.access import Access, add_safety_headers, refusal
 from warcsieve.dashboard.api import Api
+from warcsieve.dashboard.mirror import Mirror
 from warcsieve.dashboard.rule_files import EditedElsewhere
 from warcsieve.errors import UsageError, WarcsieveError
 
@@ -42,7 +43,8 @@ async def serving(
 ) -> AsyncIterator[Access]:
     """Prints the address. Without a session it shows the archive, whoever may be writing to it."""
     access = Access(listener.getsockname()[1])
-    api = Api(source, session, access.token)
+    own = Mirror(source, session, access.authority)
+    api = Api(own, access.token)
     app = web.Application(
         middlewares=[access.guard, _errors_as_json], client_max_size=2 * limits.JOB_FILE_BYTES
     )
@@ -58,12 +60,12 @@ async def serving(
         print(f"Dashboard: {access.url}", file=sys.stderr, flush=True)
         yield access
         if session:
-            await api.exporter.finish(unless=session.stop)
+            await own.finish(unless=session.stop)
     finally:
         if session:
             session.ui_authority = None
         await runner.cleanup()
-        await api.close()
+        await own.close()
 
 
 @web.middleware

@@ -1,4 +1,6 @@
-// The token stays in this tab's storage, which belongs to this port alone.
+// The token stays in local storage, which belongs to this port alone, unlike a cookie.
+
+import { mirrorId } from "./address.js";
 
 export class ApiError extends Error {
   constructor(message, status) {
@@ -9,13 +11,18 @@ export class ApiError extends Error {
   }
 }
 
-let token = sessionStorage.getItem("token");
+let token = localStorage.getItem("token");
 
-async function call(path, options, bearer = token) {
+function target(path, values) {
+  const all = Object.entries({ mirror: mirrorId, ...values });
+  return `/api/${path}?${new URLSearchParams(all.filter(([, value]) => value != null))}`;
+}
+
+async function call(address, options, bearer = token) {
   let response, answer;
   try {
     const headers = { Authorization: `Bearer ${bearer}` };
-    response = await fetch(`/api/${path}`, { ...options, headers, credentials: "omit" });
+    response = await fetch(address, { ...options, headers, credentials: "omit" });
     answer = response.headers.get("Content-Type")?.includes("json") ? await response.json() : null;
   } catch {
     response = null;
@@ -26,19 +33,17 @@ async function call(path, options, bearer = token) {
   throw new ApiError(answer?.error ?? `The answer was ${response.status}.`, response.status);
 }
 
-export function get(path, values = {}) {
-  const given = Object.entries(values).filter(([, value]) => value != null);
-  return call(`${path}?${new URLSearchParams(given)}`);
-}
+export const get = (path, values) => call(target(path, values));
 
-export const post = (path, values) => call(path, { method: "POST", body: JSON.stringify(values) });
+export const post = (path, values = {}) =>
+  call(target(path), { method: "POST", body: JSON.stringify(values) });
 
 export async function logIn() {
   const offered = location.hash.match(/^#token=([\w-]+)/)?.[1];
   if (offered) history.replaceState(null, "", "#traffic");
-  const ask = (bearer) => call("login", { method: "POST", body: "{}" }, bearer);
+  const ask = (bearer) => call("/api/login", { method: "POST", body: "{}" }, bearer);
   ({ token } = await ask(offered ?? token).catch(() => ask(token)));
-  sessionStorage.setItem("token", token);
+  localStorage.setItem("token", token);
 }
 
 // Runs `work` one call at a time. Calls made meanwhile collapse into one more, and

@@ -1,35 +1,32 @@
+import { announceAddress, place, viewName } from "./address.js";
 import { logIn } from "./api.js";
-import { changesView } from "./changes.js";
 import { fill, h, icon } from "./dom.js";
-import { setUpExport } from "./export.js";
-import { rulesView } from "./rules.js";
-import { searchView } from "./search.js";
 import { onStatus, outage, pollNow, status } from "./status.js";
-import { trafficView } from "./traffic.js";
+import { setUpMirror, VIEWS } from "./views.js";
 import { empty, notice } from "./widgets.js";
 
 const part = (id) => document.getElementById(id);
-const makers = { traffic: trafficView, rules: rulesView, search: searchView, changes: changesView };
-// Each view has an `element`, and `update`, which is called with each status while it shows.
 const views = new Map();
 let current = null;
 
 function show() {
   if (location.hash.startsWith("#token=")) return location.reload();
-  const wanted = location.hash.slice(1);
-  const name = Object.hasOwn(makers, wanted) ? wanted : "traffic";
+  const name = Object.hasOwn(VIEWS, viewName()) ? viewName() : "traffic";
   if (!views.has(name)) {
-    views.set(name, makers[name]());
+    views.set(name, VIEWS[name].make());
     part("views").append(views.get(name).element);
   }
+  const isArrival = current !== views.get(name);
   current = views.get(name);
   for (const view of views.values()) view.element.hidden = view !== current;
   for (const link of document.querySelectorAll("nav a")) {
-    link.ariaCurrent = link.hash === `#${name}` ? "page" : null;
+    link.ariaCurrent = link.dataset.view === name ? "page" : null;
     if (link.ariaCurrent) document.title = `${link.textContent} · warcsieve`;
   }
-  current.update();
-  current.enter?.();
+  current.restore?.(place());
+  current.update?.();
+  if (isArrival) current.enter?.();
+  announceAddress();
 }
 
 function problem() {
@@ -50,9 +47,15 @@ function onEachStatus() {
   if (part("alerts").textContent !== message) fill(part("alerts"), level && notice(level, message));
   document.body.classList.toggle("stopped", Boolean(outage));
   if (outage) return;
-  if (current) return current.update();
+  if (current) return current.update?.();
   part("archive").textContent = status.archive;
   for (const hidden of document.querySelectorAll(".top [hidden]")) hidden.hidden = false;
+  const tabs = Object.entries(VIEWS).filter(([, { tab }]) => tab);
+  fill(
+    document.querySelector("nav"),
+    tabs.map(([name, { tab }]) => h("a", { href: `#${name}`, "data-view": name }, tab)),
+  );
+  setUpMirror();
   addEventListener("hashchange", show);
   show();
 }
@@ -80,7 +83,6 @@ addEventListener("keydown", (event) => {
 setUpTheme();
 try {
   await logIn();
-  setUpExport(part("export"));
   onStatus(onEachStatus);
   pollNow();
 } catch {

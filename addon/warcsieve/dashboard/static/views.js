@@ -1,0 +1,23 @@
+// The views of a mirror, in the order of their tabs. One without a `tab` is reached by links.
+//
+// `make` gives { element, update, restore, enter }, of which only `element` is needed.
+// `restore(values)` gets the address's values whenever a link, a reload or Back leads to the view.
+// `update()` follows it, and each status while the view shows. `enter()` comes last, on arrival.
+
+import { changesView } from "./changes.js";
+import { setUpExport } from "./export.js";
+import { rulesView } from "./rules.js";
+import { searchView } from "./search.js";
+import { trafficView } from "./traffic.js";
+
+export const VIEWS = {
+  traffic: { tab: "Traffic", make: trafficView },
+  rules: { tab: "Rules", make: rulesView },
+  search: { tab: "Search", make: searchView },
+  changes: { tab: "Changes", make: changesView },
+};
+
+// Called once, when the first status is there and before any view shows.
+export function setUpMirror() {
+  setUpExport(document.getElementById("export"));
+}

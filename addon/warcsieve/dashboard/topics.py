@@ -1,0 +1,18 @@
+"""Every topic that a mirror has routes for."""
+
+from warcsieve.dashboard.mirror import Topic
+from warcsieve.dashboard.routes.exports import ExportRoutes
+from warcsieve.dashboard.routes.history import HistoryRoutes
+from warcsieve.dashboard.routes.rules import RuleRoutes
+from warcsieve.dashboard.routes.running import RunRoutes
+from warcsieve.dashboard.routes.search import SearchRoutes
+from warcsieve.dashboard.routes.traffic import TrafficRoutes
+
+TOPICS: tuple[type[Topic], ...] = (
+    RunRoutes,
+    TrafficRoutes,
+    RuleRoutes,
+    SearchRoutes,
+    HistoryRoutes,
+    ExportRoutes,
+)
