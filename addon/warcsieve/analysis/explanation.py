@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from warcsieve import urls
-from warcsieve.analysis.past import RecordedState, follow_seed_redirects, redirect_target
+from warcsieve.analysis.past import RecordedState, follow_recorded_leads, redirect_target
 from warcsieve.archive.learning import idle_parameters
 from warcsieve.archive.queries import traffic
 from warcsieve.errors import UsageError
@@ -73,7 +73,7 @@ def why(
         job = replace(job, seeds=job.seeds or (run.seeds if run else ()))
     policy = Policy(job, _State(archive, history) if archive else None, crawling=crawling)
     if archive:
-        follow_seed_redirects(policy, archive)
+        follow_recorded_leads(policy, archive)
 
     last = history[-1] if history else None
     embedded = embedded or bool(last and last.embedded)

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from warcsieve import limits, urls
+from warcsieve.archive.queries import traffic
 from warcsieve.archive.queries.moves import seed_moves
 from warcsieve.archive.removals import Removals
 from warcsieve.http.messages import REDIRECT_STATUSES
@@ -50,8 +51,10 @@ def redirect_target(capture: Capture | None) -> str | None:
     return None
 
 
-def follow_seed_redirects(policy: Policy, archive: Archive) -> None:
-    """Moves the scope as the crawl did."""
+def follow_recorded_leads(policy: Policy, archive: Archive) -> None:
+    """Moves the scope as the crawl did, and tells the gates what whole pages need."""
+    if policy.gates.has_whole_rules:
+        policy.gates.note_needs(traffic.needs(archive))
     moves = seed_moves(archive)
     for url in policy.job.seeds:
         for _ in range(limits.REDIRECTS):

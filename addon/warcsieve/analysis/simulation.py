@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from warcsieve.analysis.comparison import IdleRule
-from warcsieve.analysis.past import RecordedState, follow_seed_redirects
+from warcsieve.analysis.past import RecordedState, follow_recorded_leads
 from warcsieve.archive.queries.moves import redirecting_urls
 from warcsieve.policy import Candidate, FilterKind, Policy, Robots, Verdict, has_content
 from warcsieve.policy.gates import UNKNOWN_TYPE, Gates
@@ -55,7 +55,7 @@ class Simulation:
             job = replace(job, seeds=job.seeds or run.seeds, filters=filters)
             if (setting := (job, run.kind == "crawl")) not in self._alike:
                 policy = Policy(job, _State(self._archive), crawling=run.kind == "crawl")
-                follow_seed_redirects(policy, self._archive)
+                follow_recorded_leads(policy, self._archive)
                 self._alike[setting] = policy
             self._by_run[key] = self._alike[setting]
         return self._by_run[key]

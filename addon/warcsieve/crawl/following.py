@@ -158,11 +158,23 @@ class Follower:
             found.pages += found.frames
         elif found.frames and pages:
             self._intake.offer(found.frames, Referral.embedded_in(entry, document=True))
+        if self._context.policy.gates.has_whole_rules:
+            self._bring(entry, found.assets + found.frames)
         if found.pages and pages:
             for rank, links in groupby(found.pages, lambda url: ranks.get(url, LISTED)):
                 self._intake.offer(links, Referral.linked_from(entry)._replace(rank=rank))
         for url, sign in found.actions.items() if pages else ():
             self._intake.offer([url], Referral.linked_from(entry, sign))
+
+    def _bring(self, page: FrontierEntry, needs: list[str]) -> None:
+        """What another page was refused gets a new verdict, if a +whole: rule accepts this one."""
+        if not self._context.policy.gates.whole_rule(page.url):
+            return
+        self._context.policy.gates.note_needs((page.url, url) for url in needs)
+        for known in filter(None, map(self._intake.get, needs)):
+            if known.state is UrlState.REFUSED and known.via != page.url:
+                known.via = known.referer = page.url
+                self._intake.requeue(known)
 
     def _redirect(self, entry: FrontierEntry, target: str | None) -> None:
         if not target:
@@ -182,9 +194,11 @@ class Follower:
 
     def _offer_target(self, target: str, referral: Referral) -> None:
         """What was refused as a link may yet be a file that a link in scope hands over."""
+        if referral.via:
+            self._context.policy.gates.note_needs([(referral.via, target)])
         self._intake.offer([target], referral)
-        known = self._intake.get(target)
-        if known and known.state is UrlState.REFUSED and not known.redirects:
+        known, is_brought = self._intake.get(target), target in self._context.policy.gates.brought
+        if known and known.state is UrlState.REFUSED and (is_brought or not known.redirects):
             known.via, known.referer = referral.via, referral.referer
             known.redirects = referral.redirects
             self._intake.requeue(known)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
@@ -55,6 +55,11 @@ class Gates:
             _verdict(rule, Stage.URL, "it is the last rule that matches the URL")
             for rule in url_rules
         ]
+        self._whole = {rule.text: place for place, rule in enumerate(url_rules) if rule.is_whole}
+        self._url_rules = url_rules
+        self.has_whole_rules = bool(self._whole)
+        # By URL, the +whole: rule of the page that needs it.
+        self.brought: dict[str, str] = {}
         self._mime_rules = [rule for rule in rules if rule.is_mime]
         self._mime_index = PatternIndex([rule.pattern for rule in self._mime_rules], urls=False)
         self.judge_mime = lru_cache(maxsize=1024)(self._judge_mime)
@@ -65,6 +70,9 @@ class Gates:
     def judge_url(self, candidate: Candidate) -> Verdict:
         if self.is_seed(candidate):
             return _SEED
+        if self._whole and (bringer := self._bringer(candidate)):
+            reason = "a page that it accepts embeds this, or redirects to it"
+            return _verdict(bringer, Stage.URL, reason)
         if self._url_verdicts:
             for position in self._url_index.matching(forms_of(candidate.url, candidate.written)):
                 return self._url_verdicts[position]
@@ -74,6 +82,32 @@ class Gates:
                 if not verdict.accepted:
                     return verdict
         return self._judge_scope(candidate)
+
+    def whole_rule(self, url: str) -> str | None:
+        """The +whole: rule that accepts what this URL embeds or redirects to."""
+        matches = self.rules_matching_url(Candidate(url)) if self._whole else ()
+        own = next((rule.text for rule in matches if rule.is_whole), None)
+        return own or (self.brought[url] if self.brought.get(url) in self._whole else None)
+
+    def note_needs(self, needs: Iterable[tuple[str, str]]) -> None:
+        """Each pair is a URL, and one that it embeds or redirects to. Their order is free."""
+        needs_of: dict[str, list[str]] = {}
+        for page, url in needs:
+            needs_of.setdefault(page, []).append(url)
+        pending = list(needs_of)
+        while pending:
+            if (page := pending.pop()) in needs_of and (rule := self.whole_rule(page)):
+                self.brought |= dict.fromkeys(needs_of[page], rule)
+                pending += needs_of.pop(page)
+
+    def _bringer(self, candidate: Candidate) -> Rule | None:
+        """The +whole: rule of a page that needs the URL, unless a later rule matches the URL."""
+        if candidate.via and (candidate.embedded or candidate.redirected):
+            self.note_needs([(candidate.via, candidate.url)])
+        if (place := self._whole.get(self.brought.get(candidate.url, ""))) is None:
+            return None
+        last = next(self._url_index.matching(forms_of(candidate.url, candidate.written)), -1)
+        return self._url_rules[place] if place > last else None
 
     def judge_size(self, candidate: Candidate, size: int) -> Verdict:
         for rule in self._size_gate_rules(candidate):
@@ -159,6 +193,9 @@ class Gates:
 
     def _size_gate_rules(self, candidate: Candidate) -> Iterator[Rule]:
         rules = self.rules_matching_url(candidate)
+        if self._whole and (bringer := self._bringer(candidate)):
+            later = self._rules[self._rules.index(bringer) :]
+            rules = iter([*(rule for rule in rules if rule in later), bringer])
         if self.is_seed(candidate):
             # Or else `-*`, which spares a seed before the request, would drop it after.
             return (rule for rule in rules if rule.accepts or rule.pattern.sizes)

@@ -47,6 +47,7 @@ class Policy:
         """The policy of an edited job, which carries on from where this one is."""
         successor = Policy(job, self._state, crawling=self.crawling)
         successor._charged = self._charged
+        successor.gates.brought = self.gates.brought
         for old_url, new_url in self._scope.redirects:
             successor.seed_redirected(old_url, new_url)
         return successor

@@ -12,6 +12,7 @@ from warcsieve.text import printable
 from warcsieve.values import BadValue, Place
 
 MIME_PREFIX = "mime:"
+WHOLE_PREFIX = "whole:"
 _TYPOGRAPHIC_DASHES = "\u2010\u2011\u2012\u2013\u2014\u2212"
 _QUOTED_LENGTH = 200
 
@@ -48,6 +49,7 @@ class Rule:
     accepts: bool
     is_mime: bool
     pattern: Pattern
+    is_whole: bool = False  # It also accepts what its URLs embed or redirect to.
 
     @property
     def judges_urls(self) -> bool:
@@ -81,8 +83,8 @@ def _rule(text: str, source: Source) -> Rule:
     sign, body = text[0], text[1:]
     if sign not in "+-":
         raise BadPattern(_missing_sign(text))
-    is_mime = body.startswith(MIME_PREFIX)
-    body = body.removeprefix(MIME_PREFIX)
+    is_mime, is_whole = body.startswith(MIME_PREFIX), body.startswith(WHOLE_PREFIX)
+    body = body.removeprefix(MIME_PREFIX if is_mime else WHOLE_PREFIX)
     if not body:
         example = f"{sign}mime:video/*" if is_mime else f"{sign}*.gif"
         raise BadPattern(f"expected a pattern, with no space before it, as in {example}")
@@ -91,7 +93,9 @@ def _rule(text: str, source: Source) -> Rule:
         raise BadPattern("mime: cannot be mixed with a size; write two rules")
     if re.search(r"(?:\*|[\])/]|\.\w+)mime:[\w*]+/", body):
         raise BadPattern("mime: cannot be mixed with a URL; write two rules")
-    return Rule(text, source, sign == "+", is_mime, pattern)
+    if is_whole and (sign == "-" or pattern.sizes or body.startswith(MIME_PREFIX)):
+        raise BadPattern("whole: goes with + and a URL alone, as in +whole:example.com/a.html")
+    return Rule(text, source, sign == "+", is_mime, pattern, is_whole)
 
 
 def _missing_sign(text: str) -> str:

@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 from warcsieve import media, urls
 from warcsieve.policy.patterns import Wildcard
-from warcsieve.policy.rules import MIME_PREFIX, Rule
+from warcsieve.policy.rules import MIME_PREFIX, WHOLE_PREFIX, Rule
 
 _HOST = re.compile(r"(?:https?://)?([^/?]*)", re.I)
 _DEFAULT_PORT = re.compile(r":(?:80|443)(?=/|$)")
@@ -16,7 +16,8 @@ _AMBIGUOUS_ENDINGS = frozenset({"ai", "app", "com", "md", "org", "pl", "ps", "py
 
 def misspelling(rule: Rule) -> str | None:
     """What is wrong and how to mend it, to follow the quoted rule."""
-    sign, body = rule.text[0], rule.text[1:]
+    sign = rule.text[0] + (WHOLE_PREFIX if rule.is_whole else "")
+    body = rule.text.removeprefix(sign)
     if body.endswith((",", "'", '"')) or re.search(r",[+-](?:\*|mime:)", body):
         return "takes its comma or quote literally; only white space separates rules"
     if problem := _misread_wildcard(rule):

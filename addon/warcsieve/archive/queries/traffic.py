@@ -61,6 +61,16 @@ def visits(archive: Archive, run: int | None = None) -> dict[str, UrlHistory]:
     return {url: visit for url, visit in found.items() if visit.run_id >= run}
 
 
+def needs(archive: Archive) -> list[tuple[str, str]]:
+    """Pairs of a URL and one that it embeds or redirects to."""
+    query = """
+        SELECT DISTINCT via, url FROM verdicts WHERE via IS NOT NULL AND (
+            embedded OR via IN (SELECT url FROM captures WHERE location IS NOT NULL)
+        )
+    """
+    return [(via, url) for via, url in archive.db.execute(query)]
+
+
 def refused_by_rules(archive: Archive, run: int) -> bool:
     """Whether a rule or filter of the job, rather than a default, refused anything in that run."""
     query = """
