@@ -40,8 +40,8 @@ class WorkerPool:
     def pending(self) -> int:
         return len(self._unfinished)
 
-    def start(self) -> None:
-        """Begin to boot the workers; `ready` turns true when one can take a job."""
+    def start(self, module: str = __name__) -> None:
+        """Begin to boot the workers; `ready` turns true when one has imported `module`."""
         with self._lock:
             if self.size and not self._executor:
                 self._executor = ThreadPoolExecutor(self.size * _THREADS_PER_WORKER)
@@ -49,7 +49,8 @@ class WorkerPool:
                 for worker in self._workers * _THREADS_PER_WORKER:
                     self._free.put(worker)
                 with suppress(RuntimeError):  # See `submit`.
-                    self._executor.submit(self._await_boot)
+                    for _ in self._workers:
+                        self._executor.submit(self._await_boot, module)
 
     def submit[T](self, function: Callable[..., T], *arguments: object) -> Future[T]:
         """Run a module-level function. Its arguments and its result must pickle."""
@@ -76,8 +77,9 @@ class WorkerPool:
                 self._workers.pop().stop()
             self._executor, self.ready = None, False
 
-    def _await_boot(self) -> None:
-        self.ready = self._run(os.getpid, ()) != os.getpid()
+    def _await_boot(self, module: str) -> None:
+        if self._run(_boot, (module,)) != os.getpid():
+            self.ready = True
 
     def _run(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
         worker = self._free.get()
@@ -150,6 +152,11 @@ def _outcome(function: Callable[..., Any], arguments: tuple[Any, ...]) -> _Outco
         return True, function(*arguments)
     except Exception as error:
         return False, error
+
+
+def _boot(module: str) -> int:
+    __import__(module)
+    return os.getpid()
 
 
 def serve() -> None:

@@ -24,7 +24,7 @@ from warcsieve.media import (
     real_type,
 )
 from warcsieve.media.charsets import HEAD_BYTES
-from warcsieve.scanning import read_body
+from warcsieve.scanning import Findings, read_body
 
 if TYPE_CHECKING:
     from warcsieve.archive import Capture
@@ -64,6 +64,23 @@ def embedded_by_header(value: str) -> list[str]:
         if (relation := _RELATION.search(found[2]))
         and _EMBEDDING_RELATIONS.intersection((relation[1] or relation[2] or "").lower().split())
     ]
+
+
+def _embedded_by(response: Response, url: str) -> list[str]:
+    values = response.headers.get_all("link")
+    references = (text for value in values for text in embedded_by_header(value))
+    return [link for text in references if (link := urls.resolve(url, text))] if values else []
+
+
+def _head_id(capture: Capture) -> int:
+    return capture.held_id or capture.id
+
+
+def _is_enough(kept: Findings, capture: Capture, fresh: Response | None, with_gist: bool) -> bool:
+    if not (kept.leads and is_page(kept.kind)):
+        return True
+    knows_head = fresh is not None or kept.head_id == _head_id(capture)
+    return knows_head and not (with_gist and kept.leads.gist is None)
 
 
 class Discovery:
@@ -108,7 +125,43 @@ class Discovery:
         archive, url = self._context.writer, entry.url
         if entry.document and capture.refresh and (target := links.parse_refresh(capture.refresh)):
             found.pages += filter(None, [urls.resolve(url, target)])
-        if response is None or capture.not_modified:
+        fresh = None if capture.not_modified else response
+        grounds = (
+            f"{capture.digest} {capture.mime!a} {capture.charset!a} {capture.content_encoding!a} "
+            f"{self._context.job.assume.forced(url)} {entry.document} {entry.embedded}"
+        )
+        findings = self._scanner.findings(url, grounds)
+        if not findings or not _is_enough(findings, capture, fresh, with_gist):
+            findings = await self._read(entry, capture, fresh, grounds, with_gist)
+            if url == capture.url:  # Otherwise it holds a secret.
+                self._scanner.keep(url, findings)
+        kind, leads = findings.kind, findings.leads
+        if not leads:
+            return None
+        if is_page(kind):
+            found.assets += _embedded_by(fresh, url) if fresh else findings.embedded_by_head
+        found.gist = leads.gist if with_gist else None
+        inherited = self._inherited_encodings.pop(url, None)
+        is_guess = leads.encoding not in ("utf-8", inherited) and not capture.charset
+        if inherited and is_guess and not self._names_its_encoding(capture, kind):
+            leads = await self._scanner.leads(
+                url, capture.digest, kind, inherited, lambda: read_body(archive.body(capture))
+            )
+        self._take(leads, entry, found)
+        if entry.seed and is_page(kind):
+            found.moved_to = self._moved_to(url, capture, kind, found.pages)
+        return leads
+
+    async def _read(
+        self,
+        entry: FrontierEntry,
+        capture: Capture,
+        response: Response | None,
+        grounds: str,
+        with_gist: bool,
+    ) -> Findings:
+        archive, url = self._context.writer, entry.url
+        if response is None:
             response, chunks = archive.response_and_body(capture)
         else:
             chunks = archive.body(capture)
@@ -121,12 +174,10 @@ class Discovery:
         if is_page(kind):
             # Sites that answer every URL with a page would lead on for ever by relative links.
             if not entry.document:
-                return None
-            references = chain(*map(embedded_by_header, response.headers.get_all("link")))
-            found.assets += filter(None, (urls.resolve(url, text) for text in references))
-        if not links.has_links(kind):
+                return Findings(grounds, kind)
+        elif not links.has_links(kind):
             if not (entry.embedded and is_data(kind) and capture.size < DATA_BYTES):
-                return None
+                return Findings(grounds, kind)
             kind = DATA
         leads = await self._scanner.leads(
             url,
@@ -136,17 +187,7 @@ class Discovery:
             lambda: read_body(chain([head], chunks)),
             with_gist and is_page(kind),
         )
-        found.gist = leads.gist
-        inherited = self._inherited_encodings.pop(url, None)
-        is_guess = leads.encoding not in ("utf-8", inherited) and not capture.charset
-        if inherited and is_guess and not self._names_its_encoding(capture, kind):
-            leads = await self._scanner.leads(
-                url, capture.digest, kind, inherited, lambda: read_body(archive.body(capture))
-            )
-        self._take(leads, entry, found)
-        if entry.seed and is_page(kind):
-            found.moved_to = self._moved_to(url, capture, kind, found.pages)
-        return leads
+        return Findings(grounds, kind, leads, _embedded_by(response, url), _head_id(capture))
 
     def _moved_to(self, url: str, capture: Capture, kind: str, pages: list[str]) -> str | None:
         """Where a page's refresh leads, if that comes at once or is all that the page offers."""

@@ -14,6 +14,7 @@ from warcsieve.links.source import SourceText
 
 _C0_AND_SPACE = bytes(range(0x21))
 _OTHER_SCHEME = re.compile(rb"(?!https?:)[a-z][a-z0-9+.-]*+:", re.I)
+_SURROGATE = re.compile("[\ud800-\udfff]")
 # Only these load further files from a data: URL. An SVG image, for one, does not.
 _DOCUMENT_ROLES = (Role.STYLE, Role.FRAME, Role.OBJECT, Role.MODULE)
 NO_TARGET = -1
@@ -105,6 +106,7 @@ class Collector:
         check_count(len(scan.starts))
         scan.targets = list(map(Target._make, self.keys))
         if scan.clues:
+            scan.clues = list(map(_encodable, scan.clues))
             linked = {key[0] for key in self.keys}
             scan.clues = [clue for clue in map(partial(_without, linked), scan.clues) if clue.texts]
         scan.marks.sort(key=lambda mark: (mark.start, mark.end > mark.start))
@@ -113,6 +115,14 @@ class Collector:
             for column in (scan.starts, scan.ends, scan.stops, scan.target_ids):
                 column[:] = array("I", map(column.__getitem__, order))
         return scan
+
+
+def _encodable(clue: Clue) -> Clue:
+    """JSON can spell half of a surrogate pair, which no text may hold."""
+    if not _SURROGATE.search("".join([clue.where, *clue.texts])):
+        return clue
+    where, *texts = (_SURROGATE.sub("\ufffd", text) for text in (clue.where, *clue.texts))
+    return Clue(clue.kind, texts, where)
 
 
 def _without(linked: set[str], clue: Clue) -> Clue:

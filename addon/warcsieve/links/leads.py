@@ -1,7 +1,9 @@
 """What a crawl takes from a scan: its URLs, sorted by the way in which each is reached."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import msgspec
 
 from warcsieve import urls
 from warcsieve.links.documents import scan
@@ -10,27 +12,53 @@ from warcsieve.links.model import Clue, MarkKind, Role, Scan
 from warcsieve.links.resolver import Resolver
 
 _DOCUMENT_ROLES = frozenset({Role.FRAME, Role.OBJECT, Role.MANIFEST})
-_workers_resolver = Resolver()
+_resolver = Resolver()
 
 
-@dataclass(slots=True)
-class Leads:
+class Leads(msgspec.Struct, array_like=True, gc=False):
     """`frames` are embedded documents. `assets` are the images, styles, scripts and the like."""
 
     encoding: str
     base: str
     import_maps: list[str]
-    pages: list[str] = field(default_factory=list)
-    frames: list[str] = field(default_factory=list)
-    assets: list[str] = field(default_factory=list)
+    pages: list[str] = []
+    frames: list[str] = []
+    assets: list[str] = []
     # By URL, the sign of each page to which only links that act lead.
-    actions: dict[str, str] = field(default_factory=dict)
+    actions: dict[str, str] = {}
     # Module names that only the import map of the page that loads this document can resolve.
-    specifiers: list[str] = field(default_factory=list)
+    specifiers: list[str] = []
     # Style sheets and frames that are in this document's legacy encoding unless they name another.
-    heirs: list[str] = field(default_factory=list)
-    clues: list[Clue] = field(default_factory=list)
+    heirs: list[str] = []
+    clues: list[Clue] = []
     gist: Gist | None = None
+
+
+class ScanOrder(NamedTuple):
+    body: bytes
+    kind: str
+    charset: str | None
+    url: str
+    with_gist: bool
+
+
+# The scan, if it is new, and the leads. Both are packed, which is the quickest way to the crawl.
+type ScanOutcome = tuple[bytes | None, bytes] | Exception
+
+unpack_leads = msgspec.msgpack.Decoder(Leads).decode
+
+
+def carry_out(orders: list[ScanOrder], kept_scans: list[bytes | None]) -> list[ScanOutcome]:
+    """A worker's job. It is here so that a worker imports only `links`."""
+    outcomes: list[ScanOutcome] = []
+    for (body, kind, charset, url, with_gist), kept in zip(orders, kept_scans, strict=True):
+        try:
+            found = Scan.from_bytes(kept) if kept else scan(body, kind, charset)
+            leads = leads_of(found, url, _resolver, body if with_gist else None)
+            outcomes.append((None if kept else found.to_bytes(), msgspec.msgpack.encode(leads)))
+        except Exception as error:
+            outcomes.append(error)
+    return outcomes
 
 
 def leads_of(found: Scan, page_url: str, resolver: Resolver, body: bytes | None = None) -> Leads:
@@ -40,28 +68,32 @@ def leads_of(found: Scan, page_url: str, resolver: Resolver, body: bytes | None 
     hinted: list[str] = []
     is_legacy = not found.encoding.startswith("utf")
     resolved = resolver.resolve(found, page_url)
-    leads.actions = actions_of(found, resolved)
+    leads.actions = actions = actions_of(found, resolved)
     leads.gist = None if body is None else gist_of(body, found, resolved, page_url)
+    pages: dict[str, None] = {}
+    page = Role.PAGE
     for target, url in zip(found.targets, resolved, strict=True):
         if url is None:
             if target.role == Role.BARE:
                 leads.specifiers.append(target.text)
             continue
-        if url in leads.actions:
+        if url in actions:
             continue
-        if target.role == Role.PAGE:
-            leads.pages.append(url)
+        if target.role is page:
+            pages[url] = None
         elif target.role in _DOCUMENT_ROLES:
             leads.frames.append(url)
         elif target.role == Role.ASSET:
             hinted.append(url)
+        elif target.embedded:
+            leads.assets.append(url)
         elif target.crawled:
-            (leads.assets if target.embedded else leads.pages).append(url)
+            pages[url] = None
         if is_legacy and _inherits_encoding(target.role, url, page_url):
             leads.heirs.append(url)
+    leads.pages = list(pages)
     if hinted:  # A prefetch of a linked page must not bring that page a link nearer the seed.
-        linked = set(leads.pages)
-        leads.assets += (url for url in hinted if url not in linked)
+        leads.assets += (url for url in hinted if url not in pages)
     return leads
 
 
@@ -85,14 +117,6 @@ def actions_of(found: Scan, resolved: list[str | None]) -> dict[str, str]:
             if target.crawled and target.role != Role.ASSET:
                 signs.pop(resolved[index] or "", None)
     return signs
-
-
-def scan_for_leads(
-    body: bytes, kind: str, charset: str | None, url: str, with_gist: bool
-) -> tuple[bytes, Leads]:
-    """A worker's job, with the packed scan. It is here so that a worker imports only `links`."""
-    found = scan(body, kind, charset)
-    return found.to_bytes(), leads_of(found, url, _workers_resolver, body if with_gist else None)
 
 
 def _inherits_encoding(role: Role, url: str, page: str) -> bool:

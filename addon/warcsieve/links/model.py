@@ -1,12 +1,13 @@
 """What a scan finds. It does not depend on the document's URL, so it can be kept by digest."""
 
-import json
 from array import array
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from types import MappingProxyType
 from typing import Literal, NamedTuple
+
+import msgspec
 
 from warcsieve.links.escaping import escape
 
@@ -79,8 +80,6 @@ class Clue(NamedTuple):
 
 _NOT_CRAWLED = frozenset({Role.FORM, Role.REFERENCE})
 _PAGE_ROLES = _NOT_CRAWLED | {Role.PAGE, Role.BASE, Role.DOWNLOAD, Role.REFRESH}
-# A look-up here is several times quicker than calling the type.
-_ROLES = {role.value: role for role in Role}
 
 
 class Target(NamedTuple):
@@ -134,7 +133,7 @@ class Mark(NamedTuple):
         return Edit(self.end, self.end, escape(text, self.context))
 
 
-def _offsets() -> "array[int]":
+def _offsets() -> array[int]:
     return array("I")
 
 
@@ -153,42 +152,27 @@ class Scan:
     targets: list[Target] = field(default_factory=list)
     marks: list[Mark] = field(default_factory=list)
     clues: list[Clue] = field(default_factory=list)
-    starts: "array[int]" = field(default_factory=_offsets)
-    ends: "array[int]" = field(default_factory=_offsets)
-    stops: "array[int]" = field(default_factory=_offsets)
-    target_ids: "array[int]" = field(default_factory=_offsets)
+    starts: array[int] = field(default_factory=_offsets)
+    ends: array[int] = field(default_factory=_offsets)
+    stops: array[int] = field(default_factory=_offsets)
+    target_ids: array[int] = field(default_factory=_offsets)
 
     @property
     def import_maps(self) -> list[str]:
-        return [m.text for m in self.marks if (m.kind, m.value) == (MarkKind.SCRIPT, "importmap")]
+        return [m.text for m in self.marks if m.value == "importmap" and m.kind == MarkKind.SCRIPT]
 
     def to_bytes(self) -> bytes:
-        facts = [self.encoding, self.base, self.title, self.has_scripts, self.targets, self.marks]
-        spans = self.starts + self.ends + self.stops + self.target_ids
-        return (
-            json.dumps([*facts, self.clues], separators=(",", ":"), default=dict).encode()
-            + b"\n"
-            + spans
-        )
+        return _pack(self)
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Scan":
-        facts, _, packed = data.partition(b"\n")
-        encoding, base, title, has_scripts, targets, marks, clues = json.loads(facts)
-        spans = array("I", packed)
-        count = len(spans) // 4
-        for mark in marks:
-            mark[0], mark[6] = MarkKind(mark[0]), tuple(mark[6])
-        return cls(
-            encoding,
-            base,
-            title,
-            has_scripts,
-            [Target(text, _ROLES[role], context, inner) for text, role, context, inner in targets],
-            list(map(Mark._make, marks)),
-            [Clue(ClueKind(kind), texts, where) for kind, texts, where in clues],
-            *(spans[count * column : count * (column + 1)] for column in range(4)),
-        )
+        return _unpack(data)
 
     def __reduce__(self) -> tuple[object, tuple[bytes]]:
         return Scan.from_bytes, (self.to_bytes(),)
+
+
+_pack = msgspec.msgpack.Encoder(
+    enc_hook=lambda value: value.tobytes() if isinstance(value, array) else dict(value)
+).encode
+_unpack = msgspec.msgpack.Decoder(Scan, dec_hook=lambda _, packed: array("I", packed)).decode

@@ -1,15 +1,21 @@
-"""Turns a scan's references into URLs. The pages of one folder share most of theirs."""
+"""Turns a scan's references into URLs. The pages of a site share most of theirs."""
+
+import re
 
 from warcsieve import urls
 from warcsieve.links.import_map import ImportMap
 from warcsieve.links.model import Role, Scan
 
 _MAX_REMEMBERED = 50_000
+_SAME_IN_EVERY_FOLDER = ("/", "http://", "https://")
+# A path in which the URL Standard has nothing to encode or to remove.
+_PLAIN_PATH = re.compile(r"/?+(?:[\w~-][\w.~-]*+/?+)++", re.A)
 
 
 class Resolver:
     def __init__(self) -> None:
-        self._folders: dict[tuple[str, str], dict[str, str | None]] = {}
+        # By an origin or a folder, and an encoding.
+        self._known: dict[tuple[str, str], dict[str, str | None]] = {}
         self._remembered = 0
 
     def base_of(self, scan: Scan, page_url: str) -> str:
@@ -18,26 +24,32 @@ class Resolver:
     def resolve(self, scan: Scan, page_url: str) -> list[str | None]:
         """The identity URL of each target, or None where it has none."""
         if self._remembered > _MAX_REMEMBERED:
-            self._folders.clear()
+            self._known.clear()
             self._remembered = 0
         base, encoding = self.base_of(scan, page_url), scan.encoding
-        known = self._folders.setdefault((base.partition("?")[0].rpartition("/")[0], encoding), {})
-        known_before = len(known)
-        imports = None
+        origin, folder = urls.origin(base), base.partition("?")[0].rpartition("/")[0] + "/"
+        on_site = self._known.setdefault((origin, encoding), {})
+        in_folder = self._known.setdefault((folder, encoding), {})
+        self._remembered += 1
+        imports, bare = None, Role.BARE
         resolved: list[str | None] = []
         for text, role, _, inner_base in scan.targets:
-            if role == Role.BARE:
+            if role is bare:
                 imports = imports or _import_map(scan, base)
                 url = imports.resolve(text, base)
             elif inner_base is not None:
                 own = _rebased(base, inner_base, encoding) if inner_base else page_url
                 url = urls.resolve(own, text, encoding)
-            elif (url := known.get(text)) is None:
-                url = urls.resolve(base, text, encoding)
-                if not _depends_on_file_name(text):
-                    known[text] = url
+            elif not (url := on_site.get(text) or in_folder.get(text)):
+                is_rooted = text.startswith(_SAME_IN_EVERY_FOLDER)
+                if _PLAIN_PATH.fullmatch(text):
+                    url = (origin if is_rooted else folder) + text
+                else:
+                    url = urls.resolve(base, text, encoding)
+                if is_rooted or not _depends_on_file_name(text):
+                    (on_site if is_rooted else in_folder)[text] = url
+                    self._remembered += 1
             resolved.append(url)
-        self._remembered += len(known) - known_before + 1
         return resolved
 
 

@@ -1,26 +1,36 @@
-"""Looks a scan up by its body's digest, or makes it, on another core when that pays."""
+"""Looks a scan up by its body's digest, or has it made."""
 
 from collections.abc import Callable, Iterable
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
-from warcsieve import limits, links
-from warcsieve.archive.side_files.scan_cache import ScanCache
-from warcsieve.links.documents import check_size
-from warcsieve.links.leads import leads_of, scan_for_leads
-from warcsieve.media.pdf import PDF
-from warcsieve.version import VERSION
-from warcsieve.workers import shared_pool
+import msgspec
 
-# Below this size, handing a body to a worker costs about as much as scanning it.
-_WORTH_SENDING = 8 * limits.KIB
-# Workers start once this much has been scanned, so that a small job never waits for them.
-_WORTH_STARTING = 512 * limits.KIB
-# A body of this size would hold up the event loop, so it waits for a worker.
-_TOO_SLOW_INLINE = 4 * limits.MIB
-_JOBS_PER_WORKER = 12
-# Raised whenever a scan comes to hold more, so that older ones are made again.
-_SCAN_FORMAT = 3
+from warcsieve import links
+from warcsieve.archive.side_files.scan_cache import CacheTable, ScanCache
+from warcsieve.links.documents import check_size
+from warcsieve.links.leads import ScanOrder
+from warcsieve.scanning.batches import Batches
+from warcsieve.version import VERSION
+from warcsieve.workers import WorkerPool, shared_pool
+
+# Raised whenever a scan or its leads come to hold more, so that older ones are made again.
+_SCAN_FORMAT = 4
+
+
+class Findings(msgspec.Struct, array_like=True, gc=False):
+    """All that a crawl takes from a URL's capture, so that an update need not open its record."""
+
+    grounds: str  # Whatever they depend on, besides the URL.
+    kind: str
+    leads: links.Leads | None = None
+    # The URLs that Link headers embed, and the id of the capture that has those headers.
+    embedded_by_head: list[str] = []
+    head_id: int = 0
+
+
+_unpack_findings = msgspec.msgpack.Decoder(Findings).decode
 
 
 def read_body(chunks: Iterable[bytes]) -> bytes:
@@ -34,12 +44,21 @@ def read_body(chunks: Iterable[bytes]) -> bytes:
 
 
 class Scanner:
-    """`load_body` gives the decoded body, and is called only if no scan of it is kept."""
+    """`load_body` gives the decoded body."""
 
-    def __init__(self, archive_dir: Path) -> None:
-        self._cache = ScanCache(archive_dir)
-        self._resolver = links.Resolver()
-        self._scanned_bytes = 0
+    def __init__(self, archive_dir: Path, *, with_workers: bool = True) -> None:
+        # Another release may find other links, so it does not use this one's scans.
+        self._cache = ScanCache(archive_dir, f"{VERSION} {_SCAN_FORMAT}")
+        self._batches = Batches(self._cache, shared_pool() if with_workers else WorkerPool(0))
+
+    def findings(self, url: str, grounds: str) -> Findings | None:
+        if self._is_update and (packed := self._cache.get(CacheTable.FINDINGS, url)):
+            findings = _unpack_findings(packed)
+            return findings if findings.grounds == grounds else None
+        return None
+
+    def keep(self, url: str, findings: Findings) -> None:
+        self._cache.put(CacheTable.FINDINGS, url, msgspec.msgpack.encode(findings))
 
     async def leads(
         self,
@@ -50,29 +69,24 @@ class Scanner:
         load_body: Callable[[], bytes],
         with_gist: bool = False,
     ) -> links.Leads:
-        """A gist depends on the URL, so it is made anew."""
-        key = _key(digest, kind, charset)
-        if not with_gist and (kept := self._cache.get(key)):
-            return leads_of(links.Scan.from_bytes(kept), url, self._resolver)
-        body = load_body()
-        # The scan of a PDF waits for a child process, which the event loop must not.
-        if kind != PDF and not self._should_send(len(body)):
-            scan = self._scan_here(key, body, kind, charset)
-            return leads_of(scan, url, self._resolver, body if with_gist else None)
-        from asyncio import wrap_future
-
-        job = shared_pool().submit(scan_for_leads, body, kind, charset, url, with_gist)
-        packed, leads = await wrap_future(job)
-        self._cache.put(key, packed)
-        return leads
+        await self._batches.room()
+        order = ScanOrder(load_body(), kind, charset, url, with_gist)
+        return await self._batches.add(_key(digest, kind, charset), order)
 
     def scan_now(
         self, digest: str, kind: str, charset: str | None, load_body: Callable[[], bytes]
     ) -> links.Scan:
+        """The body is loaded only if no scan of it is kept."""
         key = _key(digest, kind, charset)
-        if kept := self._cache.get(key):
+        if kept := self._cache.get(CacheTable.SCANS, key):
             return links.Scan.from_bytes(kept)
-        return self._scan_here(key, load_body(), kind, charset)
+        scan = links.scan(load_body(), kind, charset)
+        self._cache.put(CacheTable.SCANS, key, scan.to_bytes())
+        return scan
+
+    def flush(self) -> None:
+        """Lets other processes find the scans that have been made so far."""
+        self._cache.flush()
 
     def close(self) -> None:
         self._cache.close()
@@ -83,22 +97,11 @@ class Scanner:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _scan_here(self, key: str, body: bytes, kind: str, charset: str | None) -> links.Scan:
-        scan = links.scan(body, kind, charset)
-        self._cache.put(key, scan.to_bytes())
-        return scan
-
-    def _should_send(self, size: int) -> bool:
-        if size < _WORTH_SENDING:
-            return False
-        pool = shared_pool()
-        self._scanned_bytes += size
-        if self._scanned_bytes >= _WORTH_STARTING:
-            pool.start()
-        has_room = pool.ready and pool.pending < _JOBS_PER_WORKER * pool.size
-        return has_room or size >= _TOO_SLOW_INLINE
+    @cached_property
+    def _is_update(self) -> bool:
+        """A first crawl would look in vain for each of its URLs."""
+        return not self._cache.is_empty(CacheTable.FINDINGS)
 
 
 def _key(digest: str, kind: str, charset: str | None) -> str:
-    """Another release may find other links, so it does not use this one's scans."""
-    return f"{digest} {kind} {charset or ''!a} {VERSION} {_SCAN_FORMAT}"
+    return f"{digest} {kind} {charset or ''!a}"
