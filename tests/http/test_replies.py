@@ -5,12 +5,20 @@ import contextlib
 from unittest.mock import Mock
 
 import h11
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from support.origin import Raw
+from warcsieve.http.client import Client
 from warcsieve.http.connection import Connection
+from warcsieve.http.dialer import Dialer
 from warcsieve.http.errors import FetchError
+from warcsieve.http.messages import Request
 from warcsieve.http.replies import OpenReply, read_head
+from warcsieve.http.tls import TlsPolicy
+from warcsieve.jobs import loop
+from warcsieve.limits import KIB
 
 NAMES = st.from_regex(r"X-[A-Za-z0-9_.!-]{1,8}", fullmatch=True).map(str.encode)
 WORDS = st.lists(st.sampled_from([*range(0x21, 0x7F), *range(0x80, 0x100)]), min_size=1).map(bytes)
@@ -79,3 +87,19 @@ def test_damage_raises_nothing_but_a_fetch_error(reply, noise, choice):
     place = choice.draw(st.integers(0, len(reply[0])))
     with contextlib.suppress(FetchError):
         read(reply[0][:place] + noise + reply[0][place + 1 :], 64)
+
+
+@pytest.mark.parametrize("size", range(520 * KIB, 1000 * KIB, 120 * KIB))
+def test_a_slow_reader_gets_the_last_bytes_of_a_tls_origin_that_has_closed(serve, size):
+    """The origin's last bytes and its close both arrive while the reader's buffer is full."""
+    origin = serve({"*": Raw(b"HTTP/1.1 200 OK\r\n\r\n" + bytes(size))}, tls=True)
+
+    async def read_late():
+        client = Client(Dialer(None, TlsPolicy(insecure=True), 120))
+        async with client.open(Request("GET", origin.url())) as reply:
+            await asyncio.to_thread(origin.requests[0].finished.wait, 1)
+            for _ in range(2000):
+                await asyncio.sleep(0)
+            return sum([len(piece) async for piece in reply.body()])
+
+    assert loop.run(read_late()) == size

@@ -209,6 +209,25 @@ def test_a_websocket_is_relayed_and_none_of_it_is_kept(proxy, serve, tls):
     assert proxy.captures(url) == []
 
 
+LARGE = 8 * MIB
+LARGE_HEADS = {
+    "sized": OK + b"Content-Length: %d\r\n\r\n" % LARGE,
+    "unsized": OK + b"\r\n",
+    "tunnel": b"HTTP/1.1 101 Switching\r\nUpgrade: websocket\r\n\r\n",
+}
+
+
+@pytest.mark.parametrize("case", LARGE_HEADS)
+def test_a_slow_client_gets_the_last_bytes_of_a_tls_origin_that_has_closed(proxy, serve, case):
+    """The client falls behind, so every buffer on the way is full when the origin closes."""
+    url = serve({"*": Raw(LARGE_HEADS[case] + bytes(LARGE))}, tls=True).url()
+    response = proxy.open(url, headers={"Upgrade": "websocket", "Connection": "Upgrade"})
+    body = response.fp if case == "tunnel" else response
+    assert sum(map(len, iter(lambda: body.read(64), b""))) == LARGE
+    if case != "tunnel":
+        assert proxy.captured(url).size == LARGE
+
+
 def test_a_tunnel_carries_nothing_but_http(proxy, serve):
     origin = serve({})
     with socket.create_connection(("127.0.0.1", proxy.port), PATIENCE) as client:

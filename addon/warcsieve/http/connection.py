@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import asyncio
+import errno
 import socket
 import time
 from contextlib import suppress
-from typing import cast
+from typing import cast, override
 
 from warcsieve.http.errors import FetchError
 from warcsieve.limits import KIB
@@ -19,6 +20,9 @@ _PATIENCE_IN_TIMEOUTS = 2
 
 class Connection(asyncio.Protocol):
     transport: asyncio.Transport
+    # Beneath any TLS. Reading is paused here, since a TLS layer that is paused drops what it has
+    # not yet decrypted when the origin closes.
+    _socket: asyncio.Transport
 
     def __init__(self, timeout: float, ip: str | None) -> None:
         self.ip = ip
@@ -34,14 +38,14 @@ class Connection(asyncio.Protocol):
         self._paused = False
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        self.transport = cast(asyncio.Transport, transport)
+        self.transport = self._socket = cast(asyncio.Transport, transport)
 
     def data_received(self, data: bytes) -> None:
         self.buffer += data
         self.received += len(data)
         if len(self.buffer) > _BUFFERED_BYTES and not self._paused:
             self._paused = True
-            self.transport.pause_reading()
+            self._socket.pause_reading()
         self._wake()
 
     def eof_received(self) -> None:
@@ -71,16 +75,18 @@ class Connection(asyncio.Protocol):
 
     def into_streams(self) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
         """Hands the socket over, to a reader that has a patience of its own."""
-        reader = asyncio.StreamReader(_BUFFERED_BYTES // 2)
+        reader = _Reader(self._socket)
         protocol = asyncio.StreamReaderProtocol(reader)
         reader.feed_data(bytes(self.buffer))
-        if self.ended:
+        if self._broken:
+            reader.set_exception(ConnectionResetError(errno.ECONNRESET, "reset"))
+        elif self.ended:
             reader.feed_eof()
         else:
             self.transport.set_protocol(protocol)
             protocol.connection_made(self.transport)
             if self._paused:
-                self.transport.resume_reading()
+                self._socket.resume_reading()
         loop = asyncio.get_running_loop()
         return reader, asyncio.StreamWriter(self.transport, protocol, reader, loop)
 
@@ -121,7 +127,7 @@ class Connection(asyncio.Protocol):
         self._waiter = loop.create_future()
         if self._paused:
             self._paused = False
-            self.transport.resume_reading()
+            self._socket.resume_reading()
         timer = loop.call_later(self._timeout, self._wake)
         started = time.monotonic()
         try:
@@ -135,3 +141,27 @@ class Connection(asyncio.Protocol):
     def _wake(self) -> None:
         if self._waiter and not self._waiter.done():
             self._waiter.set_result(None)
+
+
+class _Reader(asyncio.StreamReader):
+    """Gives every byte that came before the connection ended, however it ended."""
+
+    def __init__(self, socket: asyncio.Transport) -> None:
+        super().__init__(_BUFFERED_BYTES // 2)
+        self._socket = socket
+        self._fault: BaseException | None = None
+
+    @override
+    def set_transport(self, transport: asyncio.BaseTransport) -> None:
+        super().set_transport(self._socket)
+
+    @override
+    def set_exception(self, exc: BaseException) -> None:
+        self._fault = exc
+        self.feed_eof()
+
+    @override
+    async def read(self, n: int = -1) -> bytes:
+        if not (data := await super().read(n)) and self._fault:
+            raise self._fault
+        return data

@@ -18,6 +18,8 @@ from warcsieve.http.errors import FetchError
 from warcsieve.proxy.internals.controls import Pause
 from warcsieve.proxy.internals.wires import Wire, wire_of
 
+_LAST_BYTES_SECONDS = 60
+
 
 class Handler(ProxyConnectionHandler):
     @override
@@ -64,6 +66,17 @@ class Handler(ProxyConnectionHandler):
                 watchdog.cancel()
 
     @override
+    async def drain_writers(self) -> None:
+        """An origin that takes no more is still read to its end, where mitmproxy would stop."""
+        for connection, io in list(self.transports.items()):
+            try:
+                if io.writer:
+                    await io.writer.drain()
+            except OSError as error:
+                if io.handler and (connection is self.client or wire_of(connection).ended):
+                    io.handler.cancel(f"Error sending data: {error}")
+
+    @override
     def close_connection(self, connection: Connection, half_close: bool = False) -> None:
         # TLS to an origin is the dialer's, and has no half-close.
         if not (half_close and isinstance(connection, Server) and connection.tls):
@@ -90,7 +103,7 @@ class Handler(ProxyConnectionHandler):
                     await self.server_event(events.OpenConnectionCompleted(command, None))
                     await self.handle_connection(server)
                 finally:
-                    writer.transport.abort()  # A polite close would wait for the origin.
+                    _let_go(writer.transport, server)
                     server.timestamp_end = time.time()
                     await self.handle_hook(server_hooks.ServerDisconnectedHook(hook_data))
         finally:
@@ -120,6 +133,14 @@ class Handler(ProxyConnectionHandler):
         server.state = ConnectionState.OPEN
         self.transports[server] = ConnectionIO(asyncio.current_task(), *connection.into_streams())
         return None
+
+
+def _let_go(transport: asyncio.WriteTransport, server: Server) -> None:
+    """A polite close would wait for the origin. Only the last bytes of a tunnel are worth that."""
+    if wire_of(server).ended_cleanly and not server.tls and transport.get_write_buffer_size():
+        asyncio.get_running_loop().call_later(_LAST_BYTES_SECONDS, transport.abort)
+    else:
+        transport.abort()
 
 
 async def _watch_silence(wire: Wire) -> None:
