@@ -9,18 +9,17 @@ import secrets
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
+from warcsieve.dashboard.reading.origin import ArchivedResponse, dashboard_sources
 from warcsieve.jobs.own_ports import HOST
 
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; "
-    "img-src 'self' blob:; connect-src 'self'; "
-    f"frame-src http://{HOST}:* http://localhost:*; "
+    "frame-src {}; img-src 'self' blob: {}; connect-src 'self'; "
     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
     "require-trusted-types-for 'script'; trusted-types 'none'"
 )
 _HEADERS = {
     "Cache-Control": "no-store",
-    "Content-Security-Policy": _POLICY,
     "Cross-Origin-Opener-Policy": "same-origin",
     "Cross-Origin-Resource-Policy": "same-origin",
     "Referrer-Policy": "no-referrer",
@@ -70,9 +69,10 @@ class Access:
             return True
         return _bears(given, self.token)
 
-
-async def add_safety_headers(_request: web.Request, response: web.StreamResponse) -> None:
-    response.headers.update(_HEADERS)
+    async def add_safety_headers(self, _request: web.Request, response: web.StreamResponse) -> None:
+        if not isinstance(response, ArchivedResponse):
+            policy = _POLICY.format(*dashboard_sources(self.authority))
+            response.headers.update(_HEADERS | {"Content-Security-Policy": policy})
 
 
 def refusal(status: int, reason: str) -> web.Response:

@@ -11,6 +11,7 @@ from warcsieve.dashboard.threads import WorkThread
 
 if TYPE_CHECKING:
     from warcsieve.archive import Archive
+    from warcsieve.dashboard.reading.origin import ArchivedOrigin
     from warcsieve.dashboard.routing import Json
     from warcsieve.jobs.core import Session
     from warcsieve.settings import JobSource
@@ -19,7 +20,10 @@ if TYPE_CHECKING:
 class Mirror:
     """`editor` and `session` change when a capture of this process begins or ends."""
 
-    def __init__(self, source: JobSource, session: Session | None, authority: str) -> None:
+    def __init__(
+        self, source: JobSource, session: Session | None, authority: str, archived: ArchivedOrigin
+    ) -> None:
+        self.archived = archived
         self.authority = authority
         self.session = session
         self.editor = Editor(source, session)

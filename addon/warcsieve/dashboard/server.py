@@ -14,9 +14,10 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from warcsieve import limits
-from warcsieve.dashboard.access import Access, add_safety_headers, refusal
+from warcsieve.dashboard.access import Access, refusal
 from warcsieve.dashboard.api import Api
 from warcsieve.dashboard.mirror import Mirror
+from warcsieve.dashboard.reading.origin import ArchivedOrigin
 from warcsieve.dashboard.rule_files import EditedElsewhere
 from warcsieve.errors import UsageError, WarcsieveError
 
@@ -43,17 +44,21 @@ async def serving(
 ) -> AsyncIterator[Access]:
     """Prints the address. Without a session it shows the archive, whoever may be writing to it."""
     access = Access(listener.getsockname()[1])
-    own = Mirror(source, session, access.authority)
+    archived = ArchivedOrigin(access.authority)
+    own = Mirror(source, session, access.authority, archived)
     api = Api(own, access.token)
     app = web.Application(
-        middlewares=[access.guard, _errors_as_json], client_max_size=2 * limits.JOB_FILE_BYTES
+        middlewares=[archived.take, access.guard, _errors_as_json],
+        client_max_size=2 * limits.JOB_FILE_BYTES,
     )
-    app.on_response_prepare.append(add_safety_headers)
+    app.on_response_prepare.append(access.add_safety_headers)
     app.add_routes([*api.routes(), *map(_static_route, _static_files())])
     runner = web.AppRunner(app, access_log=None, logger=log, shutdown_timeout=_CLOSING_SECONDS)
     await runner.setup()
     try:
         await web.SockSite(runner, listener).start()
+        if second := archived.second_listener():
+            await web.SockSite(runner, second).start()
         if session:
             session.ui_authority = access.authority
         # Not a log line, which --quiet would hide: there is no other way in.
@@ -65,6 +70,7 @@ async def serving(
         if session:
             session.ui_authority = None
         await runner.cleanup()
+        archived.close()
         await own.close()
 
 

@@ -3,6 +3,7 @@
 from warcsieve.dashboard.mirror import Topic
 from warcsieve.dashboard.routes.exports import ExportRoutes
 from warcsieve.dashboard.routes.history import HistoryRoutes
+from warcsieve.dashboard.routes.reading import ReadingRoutes
 from warcsieve.dashboard.routes.rules import RuleRoutes
 from warcsieve.dashboard.routes.running import RunRoutes
 from warcsieve.dashboard.routes.search import SearchRoutes
@@ -14,5 +15,6 @@ TOPICS: tuple[type[Topic], ...] = (
     RuleRoutes,
     SearchRoutes,
     HistoryRoutes,
+    ReadingRoutes,
     ExportRoutes,
 )

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from warcsieve import dates, limits
 from warcsieve.archive.learning import idle_parameters
+from warcsieve.archive.queries.changes import urls_starting
 from warcsieve.archive.queries.lookalikes import Lookalikes
 from warcsieve.archive.secrets.login_forms import LoginForms
 from warcsieve.archive.secrets.redaction import redact_request, redact_url, request_digest, untagged
@@ -25,6 +26,7 @@ _END_OF_TIME = "9999-01-01T00:00:00.000000Z"
 # These answer the conditions of one request, and say nothing of the resource.
 _CONDITIONAL_STATUSES = (304, 412, 416)
 _BODIES_COMPARED = 2_000
+_QUERIES_COMPARED = 500
 
 
 class Chooser:
@@ -69,10 +71,13 @@ class Chooser:
             same_scheme = other.partition(":")[0] == scheme
             return not same_scheme, matching.plain_escapes(other) != spelling, -shared
 
-        others = sorted(set(self.index.urls_like(url)).difference(exact), key=remoteness)
+        others = sorted(set(self._urls_like(url)).difference(exact), key=remoteness)
         for _, group in groupby(others, remoteness):
             yield list(group)
         yield [form for twin in www_twins(plain) for form in self._archive.spellings(twin)]
+
+    def _urls_like(self, url: str) -> list[str]:
+        return self.index.urls_like(url)
 
     def _ranked(self, captures: list[Capture]) -> list[Capture]:
         usable = [capture for capture in captures if capture.status not in _CONDITIONAL_STATUSES]
@@ -133,6 +138,38 @@ class Chooser:
             return None, frozenset()
         stable = matching.stable_fields(fields)
         return hash(stable), frozenset(map(hash, set(fields).difference(stable)))
+
+
+class VisitChooser(Chooser):
+    """Shows the site as it was when `visit` was captured, and reads nothing else to get ready."""
+
+    def __init__(self, archive: Archive, visit: Capture) -> None:
+        super().__init__(archive, visit.captured_at)
+        self._visit = visit
+
+    def candidates(self, request: Request) -> Iterator[Capture]:
+        # What was asked for by its date is shown even if it is an error or a stand-in.
+        if request.method == "GET" and request.url == self._visit.url:
+            is_for_script = request.headers.get("sec-fetch-dest") == "empty"
+            yield from () if is_for_script else self._ranked([self._visit])
+        yield from super().candidates(request)
+
+    def _urls_like(self, url: str) -> list[str]:
+        key, place = matching.url_key(untagged(url)), url.partition(":")[2].partition("?")[0]
+        near = (
+            other
+            for start in (f"http:{place}", f"https:{place}")
+            for other in (start, *urls_starting(self._archive, f"{start}?", _QUERIES_COMPARED))
+        )
+        return [other for other in near if matching.url_key(untagged(other)) == key]
+
+    def _rank(self, capture: Capture) -> tuple[object, ...]:
+        """The visit's own run, then what was known before it, and only then what came later."""
+        distance = dates.moment_of(capture.captured_at) - self._start
+        is_other_run = capture.run_id != self._visit.run_id
+        is_later = is_other_run and capture.captured_at > self._visit.captured_at
+        is_spoilt = capture.truncated is not None or capture.status >= 500 or capture.status == 429
+        return is_spoilt, is_other_run, is_later, abs(distance), -capture.id
 
 
 def _target(capture: Capture | None) -> str | None:

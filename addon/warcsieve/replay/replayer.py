@@ -6,10 +6,12 @@ from collections import deque
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from warcsieve import limits
+from warcsieve.archive import Capture
 from warcsieve.archive.secrets.spellings import stored_spelling
-from warcsieve.http.messages import Request
+from warcsieve.http.messages import REDIRECT_STATUSES, Request
 from warcsieve.replay.answers import Answer, miss, preflight_approval, preflight_method
-from warcsieve.replay.choosing import Chooser
+from warcsieve.replay.choosing import Chooser, VisitChooser
 from warcsieve.replay.serving import answer_from
 
 if TYPE_CHECKING:
@@ -17,7 +19,7 @@ if TYPE_CHECKING:
 
 
 class Replayer:
-    """`at` is a date as typed; without one, the latest capture answers.
+    """`at` is a date as typed, or a capture whose visit to show; by default the latest answers.
 
     `explain` may say why the present rules would refuse a URL that was never seen.
     With `whole_only`, a truncated capture is a miss, for a caller that can fetch a better one.
@@ -26,13 +28,15 @@ class Replayer:
     def __init__(
         self,
         archive: Archive,
-        at: str | None = None,
+        at: str | Capture | None = None,
         *,
         explain: Callable[[str], str | None] | None = None,
         whole_only: bool = False,
     ) -> None:
         self._archive = archive
-        self._chooser = Chooser(archive, at)
+        self._chooser = (
+            VisitChooser(archive, at) if isinstance(at, Capture) else Chooser(archive, at)
+        )
         self._explain = explain
         self._whole_only = whole_only
 
@@ -45,6 +49,15 @@ class Replayer:
             if answer := answer_from(self._archive, capture, request):
                 return answer
         return miss(request, self._why_missing(request))
+
+    def capture_of(self, url: str) -> Capture | None:
+        """What a GET ends at, after its redirects."""
+        for _ in range(limits.REDIRECTS):
+            capture = next(self._chooser.candidates(Request("GET", url)), None)
+            if not (capture and capture.location and capture.status in REDIRECT_STATUSES):
+                return capture
+            url = capture.location.partition("#")[0]
+        return None
 
     def _holds(self, url: str, method: str) -> bool:
         index = self._chooser.index

@@ -201,9 +201,9 @@ def answers(archive: Archive, url: str) -> list[Capture]:
     return list(archive.select(f"{_SPELT_SO} AND {_TELLING}", (forms,), "captured_at, id"))
 
 
-def urls_starting(archive: Archive, prefix: str) -> list[str]:
+def urls_starting(archive: Archive, prefix: str, limit: int = -1) -> list[str]:
     query = "SELECT DISTINCT url FROM captures WHERE url >= ?1 AND url < ?1 || char(1114111)"
-    return [url for (url,) in archive.db.execute(query, (prefix,))]
+    return [url for (url,) in archive.db.execute(f"{query} LIMIT ?2", (prefix, limit))]
 
 
 class _Past:
