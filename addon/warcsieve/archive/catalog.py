@@ -1,12 +1,14 @@
 """Makes a `captures` row of a record. The writer and recovery both come here, so they agree."""
 
+import json
 import sqlite3
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 from urllib.parse import quote_from_bytes
 
 from warcsieve import urls
 from warcsieve.archive.model import CAPTURE_COLUMNS, CAPTURE_FIELDS, Capture
+from warcsieve.archive.stand_ins.table import GENUINE
 from warcsieve.http.parser import parse_response
 from warcsieve.warc.records import NOT_MODIFIED, AnswerRecord
 
@@ -22,6 +24,13 @@ _HELD = (
     "AND method = 'GET' AND status IN (200, 203) AND truncated IS NULL AND held_id IS NULL "
     "AND ({}) ORDER BY captured_at DESC, id DESC LIMIT 1"
 )
+_LATEST = f"""
+    SELECT {CAPTURE_COLUMNS} FROM json_each(?) AS wanted CROSS JOIN captures ON captures.id = (
+        SELECT captures.id FROM captures INDEXED BY captures_by_url
+        WHERE url = wanted.value AND method = 'GET' AND status != 304 AND {GENUINE}
+        ORDER BY captured_at DESC, captures.id DESC LIMIT 1
+    )
+"""
 
 
 class MissingTarget(Exception):
@@ -38,6 +47,12 @@ def held_copy(db: sqlite3.Connection, url: str, condition: str, *values: str) ->
     """The newest whole copy of a URL that meets an SQL condition."""
     row = db.execute(_HELD.format(condition), (url, *values)).fetchone()
     return Capture(*row) if row else None
+
+
+def latest_of(db: sqlite3.Connection, urls: Sequence[str]) -> dict[str, Capture]:
+    """The last capture of each URL, as it is spelt, that is no stand-in."""
+    found = map(Capture._make, db.execute(_LATEST, (json.dumps(urls),)))
+    return {capture.url: capture for capture in found}
 
 
 def add_capture(

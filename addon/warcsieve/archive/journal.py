@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -36,10 +36,22 @@ class Journal(Archive):
         self.redactor = Redactor(self)
         self.removals = Removals.of(path)
         self._charges: Counter[str] = Counter()
+        self._before_commit: list[Callable[[], None]] = []
 
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
         yield self.db
+
+    def before_commit(self, write: Callable[[], None]) -> None:
+        """Has `write` add the rows that it holds back to every commit, and to every `flush`."""
+        self._before_commit.append(write)
+
+    def flush(self) -> None:
+        """Puts all rows that are held back into the open transaction, where SQL can see them."""
+        for write in self._before_commit:
+            write()
+        if self._charges:
+            self._write_charges()
 
     def record_verdict(
         self,
@@ -89,7 +101,6 @@ class Journal(Archive):
         self._charges[host] += 1
 
     def _write_charges(self) -> None:
-        """Before each commit, so that they are kept or lost with what they paid for."""
         self.db.executemany(
             "INSERT INTO budgets VALUES (?, ?, ?) "
             "ON CONFLICT (run_id, host) DO UPDATE SET used = used + excluded.used",

@@ -12,20 +12,22 @@ import contextlib
 import os
 import sqlite3
 import time
-from collections.abc import AsyncIterator, Callable, Iterable
+from collections import OrderedDict
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from types import TracebackType
+from typing import Self
 
 from warcsieve import dates, urls
-from warcsieve.archive import index, opening, runs
+from warcsieve.archive import catalog, index, opening, runs
 from warcsieve.archive.appender import Appender
 from warcsieve.archive.journal import Journal
 from warcsieve.archive.locks import Lock
 from warcsieve.archive.model import Capture, Run
 from warcsieve.archive.reader import Archive
-from warcsieve.archive.secrets.redaction import redact_url
+from warcsieve.archive.secrets.redaction import REDACTED, has_secret, redact_url
 from warcsieve.archive.upkeep import recovery
 from warcsieve.errors import ArchiveError
 from warcsieve.limits import MIB
@@ -37,6 +39,9 @@ COMMIT_SECONDS = 0.25
 # So much may be written without a sync; a slow disk then slows the capture down.
 _UNSYNCED_BYTES = 32 * MIB
 _TURN_SECONDS = 2
+# The bodies stored last stay in memory, since each is about to be scanned.
+_AT_HAND_BYTES = 8 * MIB
+_AT_HAND_BODIES = 2048
 
 
 class ArchiveWriter(Journal):
@@ -57,6 +62,8 @@ class ArchiveWriter(Journal):
         self._threads = ThreadPoolExecutor(2, "archive")
         self._committed_at = time.monotonic()
         self._finished = False
+        self._at_hand: OrderedDict[str, bytes] = OrderedDict()
+        self._at_hand_bytes = 0
 
     @classmethod
     def open(
@@ -68,7 +75,7 @@ class ArchiveWriter(Journal):
         resume: bool = False,
         job: str | None = None,
         secret_headers: Iterable[str] = (),
-    ) -> ArchiveWriter:
+    ) -> Self:
         """Starts a run, creating the archive if need be.
 
         With `resume`, takes up the last run of this kind and these seeds, if it was interrupted.
@@ -83,7 +90,7 @@ class ArchiveWriter(Journal):
             named = tuple(seeds if keep_secrets else map(redact_url, seeds))
             run, resumed = runs.begin(archive.db, kind, named, job, resume)
             files.sync_path(path)
-            writer = ArchiveWriter(archive, lock, run, resumed, keep_secrets)
+            writer = cls(archive, lock, run, resumed, keep_secrets)
             writer.redactor.add_headers(secret_headers)
             on_error.pop_all()
         return writer
@@ -97,6 +104,28 @@ class ArchiveWriter(Journal):
                 return None
         return capture
 
+    def latest_of(self, urls: Sequence[str]) -> dict[str, Capture]:
+        """`latest` for many URLs at once. Those that are not held are left out."""
+        hard = {url for url in urls if self._lost_files or has_secret(url) or REDACTED in url}
+        found = catalog.latest_of(self.db, [url for url in urls if url not in hard])
+        return found | {url: capture for url in hard if (capture := self.latest(url))}
+
+    def body_at_hand(self, capture: Capture) -> bytes | None:
+        """The payload, still in its Content-Encoding, if it is small and was just stored."""
+        return self._at_hand.get(capture.digest)
+
+    def raw_body(self, capture: Capture, start: int = 0) -> Iterator[bytes]:
+        body = self.body_at_hand(capture)
+        return iter([body[start:]]) if body else super().raw_body(capture, start)
+
+    def _keep_at_hand(self, body: Spool) -> None:
+        bodies = self._at_hand
+        if body.size and body.digest not in bodies:
+            bodies[body.digest] = next(body.chunks())
+            self._at_hand_bytes += body.size
+            while self._at_hand_bytes > _AT_HAND_BYTES or len(bodies) > _AT_HAND_BODIES:
+                self._at_hand_bytes -= len(bodies.popitem(last=False)[1])
+
     def set_job(self, job: str) -> None:
         """The next capture starts a new file, so that each warcinfo record tells the truth."""
         if job != self._appender.run.job:
@@ -106,15 +135,20 @@ class ArchiveWriter(Journal):
     def spool(self) -> Spool:
         return Spool(self.path)
 
-    async def store(self, exchange: Exchange) -> Capture:
-        """Stores an exchange, waiting while the disk is behind. Raises ArchiveError."""
+    async def store(self, exchange: Exchange, held: Capture | None = None) -> Capture:
+        """Stores an exchange, waiting while the disk is behind. Raises ArchiveError.
+
+        `held` is the copy whose validators the request carries, if the caller knows it.
+        """
         async with self._file_turn:
             self._raise_failure()
             try:
                 if self._appender.unsynced_bytes + exchange.body.size > _UNSYNCED_BYTES:
                     await self._sync_and_commit()
-                write = self._appender.prepare(self._redacted(exchange))
+                exchange = self._redacted(exchange)
+                write = self._appender.prepare(exchange, held and self._confirmed(held, exchange))
                 if exchange.body.in_memory:
+                    self._keep_at_hand(exchange.body)
                     return self._appender.index(write())
                 return await self._in_thread(write, self._appender.index)
             except index.FAULTS as error:
@@ -133,6 +167,13 @@ class ArchiveWriter(Journal):
             # Ctrl-C can land between a record and its row, or in the middle of a record.
             self.fail(ArchiveError(f"a write to {self.path} was interrupted"))
             raise
+
+    def _confirmed(self, held: Capture, exchange: Exchange) -> Capture | None:
+        """The whole copy that a 304 vouches for, if `held` is that or an earlier 304 for it."""
+        is_whole = held.status == 200 and not held.truncated
+        if exchange.response.status == 304 and is_whole and held.url == exchange.request.url:
+            return self._with_head(held)
+        return None
 
     def _redacted(self, exchange: Exchange) -> Exchange:
         if self.removals:
@@ -177,7 +218,8 @@ class ArchiveWriter(Journal):
         try:
             while True:
                 await asyncio.sleep(COMMIT_SECONDS)
-                if not (self.db.in_transaction or self._charges):
+                self.flush()
+                if not self.db.in_transaction:
                     continue
                 if self._appender.unsynced_bytes:
                     async with self._file_turn:
@@ -210,8 +252,8 @@ class ArchiveWriter(Journal):
 
     def _commit_rows(self) -> None:
         self._raise_failure()
+        self.flush()
         self._appender.note_size()
-        self._write_charges()
         self.db.commit()
         self._committed_at = time.monotonic()
         turn = Lock(self.path, "turn")
@@ -243,7 +285,7 @@ class ArchiveWriter(Journal):
         try:
             if not self.failure:
                 self._appender.close()
-                self._write_charges()
+                self.flush()
                 query = "UPDATE runs SET state = ?, finished_at = ? WHERE id = ?"
                 self.db.execute(query, (state, dates.now(), self.run_id))
                 self.db.commit()

@@ -56,10 +56,18 @@ class Recorder:
         return verdict
 
     def begin(
-        self, candidate: Candidate, request: Request, *, admitted_by: Verdict | None = None
+        self,
+        candidate: Candidate,
+        request: Request,
+        *,
+        admitted_by: Verdict | None = None,
+        held: Capture | None = None,
     ) -> Recording:
-        """Starts on an admitted URL. `admitted_by` spares judging it again to name its rule."""
-        return Recording(self, candidate, request, admitted_by)
+        """Starts on an admitted URL. `admitted_by` spares judging it again to name its rule.
+
+        `held` is the copy whose validators the request carries, and spares looking it up.
+        """
+        return Recording(self, candidate, request, admitted_by, held)
 
     def record_refusal(
         self,
@@ -153,12 +161,14 @@ class Recording:
         candidate: Candidate,
         request: Request,
         admitted_by: Verdict | None,
+        held: Capture | None,
     ) -> None:
         self.candidate = candidate
         self.request = request
         self._recorder = recorder
         self._policy = recorder.policy
         self._admitted_by = admitted_by
+        self._held = held
         self._started_at = dates.now()
         self._body = recorder.writer.spool()
         self._ip: str | None = None
@@ -223,7 +233,7 @@ class Recording:
             truncated=truncated,
         )
         try:
-            capture = await self._recorder.writer.store(exchange)
+            capture = await self._recorder.writer.store(exchange, self._held)
         finally:
             self.discard()
         declared = None if capture.not_modified else self._judged[1]
