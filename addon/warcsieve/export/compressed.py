@@ -19,13 +19,16 @@ _FORMATS = {
     "gzip": ("application/gzip", b"\x1f\x8b", (".gz", ".tgz", ".gzip")),
     "zstd": ("application/zstd", b"\x28\xb5\x2f\xfd", (".zst", ".tzst")),
 }
+_TYPES = frozenset(kind for kind, _, _ in _FORMATS.values())
 # A page uses these, as in app.js.gz, and from a folder it can do so only if they are decoded.
 _USED_BY_PAGES = re.compile(r"(image|font|audio|video)/.*|.*(html|html\+xml|css|javascript|wasm)")
 
 
 def compressed_type(site: Site, capture: Capture) -> str | None:
     """The file's type, if what was published is the body still in its coding."""
-    coding = (capture.content_encoding or "").strip().lower().removeprefix("x-")
+    if not capture.content_encoding:
+        return None
+    coding = capture.content_encoding.strip().lower().removeprefix("x-")
     if coding not in _FORMATS or not 200 <= capture.status < 300:
         return None
     kind, signature, endings = _FORMATS[coding]
@@ -43,8 +46,7 @@ def compressed_type(site: Site, capture: Capture) -> str | None:
 
 
 def keeps_coding(site: Site, file: File) -> bool:
-    is_candidate = any(file.type == kind for kind, _, _ in _FORMATS.values())
-    return is_candidate and compressed_type(site, site.capture(file)) is not None
+    return file.type in _TYPES and compressed_type(site, site.capture(file)) is not None
 
 
 def published_chunks(site: Site, file: File) -> Iterator[bytes]:

@@ -5,18 +5,21 @@ kill every file of ours matches some entry. A finished export adds a `LedgerClos
 """
 
 import hashlib
-import json
 import os
 import stat
-import sys
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+import msgspec
+
 from warcsieve.archive.secrets.redaction import has_secret, redact_url
+from warcsieve.archive.side_files.spilling_map import SpillingMap
 
 if TYPE_CHECKING:
     from warcsieve.archive import Capture
+
+_NO_NAMES = frozenset({"", ".", ".."})
 
 
 class Naming(NamedTuple):
@@ -39,6 +42,7 @@ class LedgerLine(NamedTuple):
     naming: Naming | None = None
     wants: tuple[str, ...] = ()
     captured: str = ""
+    looked_up: str = ""  # See `folder.dependencies`.
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +50,10 @@ class LedgerClosing:
     key: int = 0
     unreadable: list[str] = field(default_factory=list)
     is_mirror: bool = False
+
+
+_encode = msgspec.json.Encoder().encode
+_decode = msgspec.json.Decoder(LedgerLine | LedgerClosing).decode
 
 
 def source_of(capture: "Capture", digests: list[str]) -> int:
@@ -65,9 +73,9 @@ def number_of(digest: bytes) -> int:
 
 class FolderLedger:
     def __init__(self, root: Path, path: Path) -> None:
-        self.entries: dict[str, LedgerLine] = {}
+        self.entries = SpillingMap[str, LedgerLine](LedgerLine)
         self.closing = LedgerClosing()
-        self._root = root
+        self._root = str(root)
         self._path = path
         self._journal: int | None = None
         self._changed = False
@@ -78,7 +86,7 @@ class FolderLedger:
             flags = os.O_WRONLY | os.O_APPEND | os.O_CREAT | os.O_NOFOLLOW
             self._journal = os.open(self._path, flags, 0o666)
         # The line break comes first, since a kill may have torn the last line.
-        line = memoryview(f"\n{json.dumps(entry)}".encode())
+        line = b"\n" + _encode(entry)
         while line:
             line = line[os.write(self._journal, line) :]
         self.entries[entry.path] = entry
@@ -106,9 +114,9 @@ class FolderLedger:
     def finish(self, closing: LedgerClosing, scratch: Path) -> None:
         if not self._changed and closing == self.closing:
             return
-        with open(scratch, "x") as file:
-            file.writelines(f"{json.dumps(entry)}\n" for entry in self.entries.values())
-            file.write(json.dumps(asdict(closing)))
+        with open(scratch, "xb") as file:
+            file.writelines(_encode(entry) + b"\n" for entry in self.entries.values())
+            file.write(_encode(closing))
             file.flush()
             os.fsync(file.fileno())
         os.replace(scratch, self._path)
@@ -122,33 +130,21 @@ class FolderLedger:
             with open(self._path, "rb") as file:
                 for line in file:
                     try:
-                        self._take(json.loads(line))
-                    except (ValueError, TypeError):
+                        self._take(_decode(line))
+                    except (ValueError, msgspec.DecodeError):
                         self._changed = True
         except FileNotFoundError:
             pass
 
-    def _take(self, row: object) -> None:
-        if isinstance(row, dict):
-            self.closing = LedgerClosing(**row)
-        elif isinstance(row, list):
-            entry = _entry_of(row)
+    def _take(self, row: LedgerLine | LedgerClosing) -> None:
+        if isinstance(row, LedgerClosing):
+            self.closing = row
+            return
+        if "\0" in row.path or not _NO_NAMES.isdisjoint(row.path.split("/")):
+            raise ValueError("not a path inside the folder")
+        if self.closing.key:
             self.closing = replace(self.closing, key=0)
-            if entry.url and has_secret(entry.url):
-                entry, self._changed = entry._replace(url=redact_url(entry.url)), True
-            earlier = self.entries.get(entry.path)
-            if earlier is None or self.is_intact(entry):
-                self.entries[entry.path] = entry
-
-
-def _entry_of(row: list[object]) -> LedgerLine:
-    match row:
-        case [
-            str(path), int(size), int(modified), int(content), int(key),
-            str() | None as url, int(source), str(kind), list() | None as naming, list(wants),
-            *later,
-        ] if "\0" not in path and {"", ".", ".."}.isdisjoint(path.split("/")):  # fmt: skip
-            facts = (key, url, source, sys.intern(kind), Naming(*naming) if naming else None)
-            needs, captured = tuple(map(sys.intern, wants)), str(later[0]) if later else ""
-            return LedgerLine(path, size, modified, content, *facts, needs, captured)
-    raise ValueError("not an entry")
+        if row.url and has_secret(row.url):
+            row, self._changed = row._replace(url=redact_url(row.url)), True
+        if row.path not in self.entries or self.is_intact(row):
+            self.entries[row.path] = row

@@ -5,8 +5,7 @@ from __future__ import annotations
 import sys
 from collections import deque
 from collections.abc import Callable, Container, Iterable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from warcsieve import urls
 from warcsieve.archive.queries import exporting
@@ -17,7 +16,7 @@ from warcsieve.export.ledger import LedgerLine, source_of
 from warcsieve.export.report import NoteKind, Notes
 from warcsieve.export.site import UNREADABLE, File, Site
 from warcsieve.http.messages import REDIRECT_STATUSES, has_body
-from warcsieve.media import SNIFF_BYTES, Assumptions, first_bytes, is_page, real_type
+from warcsieve.media import SNIFF_BYTES, Assumptions, is_page, real_type
 
 if TYPE_CHECKING:
     from warcsieve.archive import Capture
@@ -25,11 +24,11 @@ if TYPE_CHECKING:
 _NOTHING_ASSUMED = Assumptions()
 
 
-@dataclass(frozen=True, slots=True)
-class ChosenCapture:
+class ChosenCapture(NamedTuple):
     file: File
     capture: Capture
     history: list[Capture]
+    earlier: LedgerLine | None
 
 
 class _Unusable(Exception):
@@ -44,7 +43,7 @@ def has_content(capture: Capture) -> bool:
 def sniffed_type(site: Site, capture: Capture) -> str:
     if compressed := compressed_type(site, capture):
         return compressed
-    head = first_bytes(site.chunks_of(capture), SNIFF_BYTES)
+    head = site.start_of(capture, SNIFF_BYTES)
     return sys.intern(real_type(capture.url, capture.mime, head, _NOTHING_ASSUMED))
 
 
@@ -195,12 +194,14 @@ class CapturePicker:
         except UNREADABLE as error:
             raise _Unusable(NoteKind.UNREADABLE, "damaged body", str(error)) from None
         file = File(
-            url=earlier.url if earlier and earlier.url else capture.url,
+            url=capture.url,
             capture_id=capture.id,
             status=capture.status,
             type=kind,
             charset=capture.charset and sys.intern(capture.charset),
-            attachment=Disposition.parse(capture.disposition).attachment,
+            attachment=bool(
+                capture.disposition and Disposition.parse(capture.disposition).attachment
+            ),
             size=capture.size,
             source=source,
             assumed=bool(assumed),
@@ -208,7 +209,7 @@ class CapturePicker:
         self._site.files[file.url] = file
         first, last = self.period
         self.period = min(first or "~", capture.captured_at), max(last, capture.captured_at)
-        return ChosenCapture(file, capture, history)
+        return ChosenCapture(file, capture, history, earlier)
 
     def _digests(self, capture: Capture) -> list[str]:
         if capture.status != 206:

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import contextlib
 import re
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, MutableMapping
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 from urllib.parse import quote
+
+import msgspec
 
 from warcsieve import limits, urls
 from warcsieve.archive.learning import idle_parameters
 from warcsieve.archive.secrets.redaction import REDACTED, has_secret
 from warcsieve.archive.secrets.spellings import spellings
+from warcsieve.archive.side_files.spilling_map import SpillingMap
 from warcsieve.errors import ArchiveError, JobFailed, LimitExceeded
 from warcsieve.export.ledger import Naming
 from warcsieve.export.selection import Selection
@@ -21,6 +23,7 @@ from warcsieve.links import Role
 from warcsieve.media import DecodeError, declared_encoding, decode_chunks, first_bytes, is_page
 from warcsieve.media.charsets import HEAD_BYTES
 from warcsieve.text import human_size
+from warcsieve.warc.payload_reader import PayloadReader
 
 if TYPE_CHECKING:
     from warcsieve.archive import Archive, Capture
@@ -31,11 +34,13 @@ if TYPE_CHECKING:
 SUPPORT = "_warcsieve"
 # What reading a body can raise. Each spoils one file, never the export.
 UNREADABLE = (ArchiveError, DecodeError, LimitExceeded)
+# Among the URLs that a file has looked up, this says that any change to the site may change it.
+WHOLE_SITE = "*"
+_READ_AT_ONCE = 4 * limits.MIB
 _NEEDS_NO_QUOTING = re.compile(r"[-\w.]*", re.A)
 
 
-@dataclass(slots=True, weakref_slot=True, eq=False)
-class File:
+class File(msgspec.Struct, array_like=True, gc=False):
     """`source` stands for all that the capture gives the file; `path` is from the folder's top."""
 
     url: str
@@ -50,6 +55,9 @@ class File:
     path: str = ""
     naming: Naming | None = None
 
+    def __hash__(self) -> int:
+        return hash(self.url)
+
     @property
     def is_error(self) -> bool:
         return self.status >= 300
@@ -59,21 +67,20 @@ class File:
         """A browser loads styles and scripts whatever their Content-Disposition says."""
         return self.attachment and self.type not in ("text/css", "text/javascript")
 
-    def as_row(self) -> tuple[Any, ...]:
-        """The arguments that make this file again in a worker, which names nothing."""
-        facts = (self.status, self.type, self.charset, self.attachment, self.size, self.source)
-        return self.url, self.capture_id, *facts, self.assumed, self.path
-
 
 class Site:
+    """`looked_up` collects the URLs that are asked for, while it is not None."""
+
     def __init__(self, archive: Archive, selection: Selection) -> None:
         self.archive = archive
         self.selection = selection
-        self.files: dict[str, File] = {}
-        self.redirects: dict[str, str] = {}
+        self.files: MutableMapping[str, File] = SpillingMap(File)
+        self.redirects: MutableMapping[str, str] = SpillingMap(str)
         # The paths of files in the folder that the archive cannot give back, by redacted URL.
         self.only_copies: dict[str, str] = {}
+        self.looked_up: set[str] | None = None
         self._last_capture: Capture | None = None
+        self._payloads = PayloadReader(archive.warc_path)
 
     @cached_property
     def every_page_is_utf8(self) -> bool:
@@ -87,6 +94,14 @@ class Site:
     def idle(self) -> IdleParameters:
         return idle_parameters(self.archive.db)
 
+    @cached_property
+    def idle_names(self) -> frozenset[str]:
+        return frozenset(name for _, name, _ in self.idle.rows)
+
+    def note_look_up(self, url: str) -> None:
+        if self.looked_up is not None:
+            self.looked_up.add(url)
+
     def require_files(self) -> None:
         if not self.files:
             raise self.nothing_to_export()
@@ -98,12 +113,14 @@ class Site:
 
     def find(self, url: str) -> tuple[File, str | None] | None:
         """The file that a URL ends at, and the fragment that the redirects on the way impose."""
+        self.note_look_up(url)
         fragment = None
         for _ in range(limits.REDIRECTS + 1):
             plain = self.idle.plain(url)
-            url = plain if plain in self.files else url
-            held = url if url in self.files else self._as_held(url)
-            if file := self.files.get(held):
+            if file := (plain != url and self.files.get(plain)) or self.files.get(url):
+                return file, fragment
+            held = self._as_held(url)
+            if held != url and (file := self.files.get(held)):
                 return file, fragment
             if location := self.redirects.get(held):
                 url = location.partition("#")[0]
@@ -138,15 +155,32 @@ class Site:
             raise ArchiveError(f"the index no longer has the capture of {file.url}")
         return self._last_capture
 
+    def expect(self, capture: Capture) -> None:
+        """Spares `capture` its look into the index."""
+        self._last_capture = capture
+
     def chunks(self, file: File) -> Iterator[bytes]:
         """The body as the server meant it: joined and decoded, and not rewritten."""
         return self.chunks_of(self.capture(file))
 
     def chunks_of(self, capture: Capture) -> Iterator[bytes]:
-        if capture.status != 206:
-            return self.archive.body(capture)
-        whole = self.archive.whole(capture, at=self.selection.at)
-        return decode_chunks(whole.chunks(), capture.content_encoding)
+        coding = capture.content_encoding
+        if capture.status == 206:
+            return decode_chunks(self.archive.whole(capture, at=self.selection.at).chunks(), coding)
+        if capture.size <= _READ_AT_ONCE and (
+            payload := self._payloads.whole(
+                capture.payload_warc_id, capture.payload_offset, capture.size
+            )
+        ):
+            return decode_chunks([payload], coding) if coding else iter([payload])
+        return self.archive.body(capture)
+
+    def start_of(self, capture: Capture, count: int) -> bytes:
+        if capture.status != 206 and not capture.content_encoding:
+            start = self._payloads.start(capture.payload_warc_id, capture.payload_offset, count)
+            if start is not None:
+                return start
+        return first_bytes(self.chunks_of(capture), count)
 
     def read(self, file: File, limit: int = limits.PARSED_BYTES) -> bytes:
         body = first_bytes(self.chunks(file), limit + 1)
@@ -175,10 +209,11 @@ class Site:
     def _names_no_encoding(self, file: File) -> bool:
         if file.charset or file.type not in ("text/css", "text/html"):
             return False
-        return declared_encoding(first_bytes(self.chunks(file), HEAD_BYTES), file.type) is None
+        return declared_encoding(self.start_of(self.capture(file), HEAD_BYTES), file.type) is None
 
     def _loader_of(self, file: File) -> File | None:
         via = next((verdict.via for verdict in self.archive.verdicts(file.url) if verdict.via), "")
+        self.note_look_up(via)
         if not (page := self.files.get(via)):
             return None
         with contextlib.suppress(*UNREADABLE):
@@ -205,6 +240,7 @@ class Site:
         )
 
     def close(self) -> None:
+        self._payloads.close()
         if "_scanner" in vars(self):
             self._scanner.close()
 
@@ -218,16 +254,19 @@ class Site:
 def relative(from_path: str, to_path: str) -> str:
     """The link from one file of the folder to another."""
     directory, _, name = to_path.rpartition("/")
-    way = _way_between(from_path.rpartition("/")[0], directory)
-    return way + (name if _NEEDS_NO_QUOTING.fullmatch(name) else quote(name))
+    return way_between(from_path.rpartition("/")[0], directory) + quoted_name(name)
 
 
-@lru_cache(maxsize=4096)
-def _way_between(start: str, end: str) -> str:
+def quoted_name(name: str) -> str:
+    return name if _NEEDS_NO_QUOTING.fullmatch(name) else quote(name)
+
+
+@lru_cache(maxsize=16_384)
+def way_between(start: str, end: str) -> str:
     here, there = start.split("/") if start else [], end.split("/") if end else []
     while here and there and here[0] == there[0]:
         del here[0], there[0]
-    return "../" * len(here) + "".join(f"{quote(name)}/" for name in there)
+    return "../" * len(here) + "".join([f"{quoted_name(name)}/" for name in there])
 
 
 class Unreadable(Exception):

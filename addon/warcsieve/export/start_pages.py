@@ -22,7 +22,7 @@ def narrow_to_page(site: Site, url: str) -> File:
                 if embedded.url not in needed:
                     needed.add(embedded.url)
                     queue.append(embedded)
-    site.files = {url: file for url, file in site.files.items() if url in needed}
+    site.files = {file.url: file for file in site.files.values() if file.url in needed}
     site.redirects = {url: to for url, to in site.redirects.items() if site.find(url)}
     return found[0]
 

@@ -1,11 +1,12 @@
 """How one exported file refers to another."""
 
+from functools import lru_cache
 from typing import Protocol
 
 from warcsieve import urls
 from warcsieve.archive.secrets.redaction import redact_url
 from warcsieve.archive.secrets.spellings import exact_spellings
-from warcsieve.export.site import File, Site, relative
+from warcsieve.export.site import File, Site, quoted_name, way_between
 
 _REMEMBERED = 20_000
 
@@ -20,34 +21,26 @@ class RelativePaths:
 
     def __init__(self, site: Site) -> None:
         self._site = site
-        self._origin: File | None = None
-        self._directory = ""
-        self._known: dict[str, str] = {}
+        self._place_of = lru_cache(_REMEMBERED)(self._find_place)
 
     def link(self, origin: File, url: str) -> str:
-        if origin is not self._origin:
-            self._move_to(origin)
-        link = self._known.get(url)
-        if link is None:
-            link = url
-            if path := self._only_copy(url):
-                link = relative(origin.path, path)
-            elif found := self._site.find(url):
-                file, fragment = found
-                query = urls.query(redact_url(file.url))
-                link = relative(origin.path, file.path) + ("" if query is None else f"?{query}")
-                link = _with_fragment(link, fragment)
-            self._known[url] = link
-        return link
+        self._site.note_look_up(url)
+        if (place := self._place_of(url)) is None:
+            return url
+        return way_between(origin.path.rpartition("/")[0], place[0]) + place[1]
 
-    def _only_copy(self, url: str) -> str | None:
-        return next(filter(None, map(self._site.only_copies.get, exact_spellings(url))), None)
-
-    def _move_to(self, origin: File) -> None:
-        directory = origin.path.rpartition("/")[0]
-        if directory != self._directory or len(self._known) > _REMEMBERED:
-            self._known.clear()
-        self._origin, self._directory = origin, directory
+    def _find_place(self, url: str) -> tuple[str, str] | None:
+        """The directory that a URL leads to, and the link to it from there."""
+        site, ending = self._site, ""
+        spellings = exact_spellings(url) if site.only_copies else ()
+        if not (path := next(filter(None, map(site.only_copies.get, spellings)), None)):
+            if not (found := site.find(url)):
+                return None
+            file, fragment = found
+            query = urls.query(redact_url(file.url))
+            path, ending = file.path, _with_fragment("" if query is None else f"?{query}", fragment)
+        directory, _, name = path.rpartition("/")
+        return directory, quoted_name(name) + ending
 
 
 class FinalUrls:

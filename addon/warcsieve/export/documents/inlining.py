@@ -33,10 +33,12 @@ class Inliner:
     def inline(self) -> None:
         document, scan = self._document, self._document.scan
         wanted = [index for index, target in enumerate(scan.targets) if target.role in _FILE_BYTES]
-        occurrences = Counter(scan.target_ids if wanted else ())
+        if not wanted:
+            return
+        occurrences = Counter(scan.target_ids)
         for index in wanted:
             file = self._file_at(document.urls[index])
-            if file is document.file:
+            if file == document.file:
                 document.replacements[index] = ""
             elif file and (
                 data := self._data_url(file, scan.targets[index].role, occurrences[index])

@@ -50,7 +50,7 @@ def inline_sprites(document: Document, uses: list[Mark], site: Site, addresses: 
         url = document.urls[mark.target]
         if not (found := site.find(url) if url else None):
             continue
-        if found[0] is document.file:
+        if found[0] == document.file:
             document.replacements[mark.target] = ""
             continue
         place = _place_in_frame(document, mark) if mark.context else (tree_ends[mark.start], "")

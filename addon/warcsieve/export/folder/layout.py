@@ -4,27 +4,21 @@ import os
 import re
 import unicodedata
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
 from pathlib import Path
 
+from warcsieve.archive.side_files.spilling_map import SpillingMap
 from warcsieve.export.folder.extensions import split_extension
 
+_REMEMBERED = 2000
 # macOS ignores these when it compares names.
 _IGNORABLE = re.compile("[\u200c-\u200f\u206a-\u206f\ufeff]")
 
 
 def folded(name: str) -> str:
     if name.isascii():
-        return name if name.islower() else name.lower()
+        return name.lower()
+    name = name.encode(errors="backslashreplace").decode()  # A stranger's may not be UTF-8.
     return unicodedata.normalize("NFD", _IGNORABLE.sub("", name).upper().casefold())
-
-
-@dataclass(slots=True)
-class _Directory:
-    prefix: str
-    files: set[str] = field(default_factory=set)
-    directories: dict[str, str] = field(default_factory=dict)
-    entered: dict[str, "_Directory"] = field(default_factory=dict)
 
 
 class Layout:
@@ -36,64 +30,67 @@ class Layout:
     def __init__(self, root: Path, is_free: Callable[[str], bool], reserved: Iterable[str]) -> None:
         self._root = root
         self._is_free = is_free
-        self._next_number: dict[str, int] = {}
-        self._top = self._listed("")
+        # Each goes by a directory's real path with a slash, followed by a folded name.
+        self._files = SpillingMap[str, bool](bool)
+        self._spellings = SpillingMap[str, str](str)
+        self._entered = SpillingMap[str, str](str)
+        self._next_number = SpillingMap[str, int](int)
+        self._granted = {"": ""}
+        self._list("")
         for name in map(folded, reserved):
-            self._top.directories.pop(name, None)
-            self._top.files.add(name)
+            self._spellings.pop(name, None)
+            self._files[name] = True
 
     def make_room(self, wanted: str) -> None:
         """Claims a path's directories ahead of any file that has the name of one."""
-        self._directory_of(wanted)
+        self._directory(wanted.rpartition("/")[0])
 
     def claim(self, wanted: str) -> str:
         """The wanted path if it is free, and otherwise one with `-2`, `-3`... in it."""
-        directory = self._directory_of(wanted)
-        name = self._free_name(directory, wanted.rpartition("/")[2])
-        directory.files.add(folded(name))
-        path = directory.prefix + name
+        folder, _, name = wanted.rpartition("/")
+        directory = self._directory(folder)
+        key = clash = directory + folded(name)
+        path = directory + name
+        while key in self._files or key in self._spellings:
+            number = self._next_number[clash] = self._next_number.get(clash, 1) + 1
+            stem, extension = split_extension(name)
+            numbered = f"{stem}-{number}" + (extension and f".{extension}")
+            key, path = directory + folded(numbered), directory + numbered
+        self._files[key] = True
         return wanted if path == wanted else path
 
-    def _directory_of(self, path: str) -> _Directory:
-        directory = self._top
-        for name in path.split("/")[:-1]:
-            directory = directory.entered.get(folded(name)) or self._enter(directory, name)
-        return directory
+    def _directory(self, wanted: str) -> str:
+        """The real path of a directory, with a slash after it."""
+        if (granted := self._granted.get(wanted)) is None:
+            above, _, name = wanted.rpartition("/")
+            parent = self._directory(above)
+            granted = self._entered.get(parent + folded(name)) or self._enter(parent, name)
+            if len(self._granted) > _REMEMBERED:
+                self._granted = {"": ""}
+            self._granted[wanted] = granted
+        return granted
 
-    def _enter(self, parent: _Directory, wanted: str) -> _Directory:
+    def _enter(self, parent: str, wanted: str) -> str:
         """Directories that differ only by case become one, under the first spelling."""
         name, number = wanted, 1
-        while folded(name) in parent.files:
+        while (key := parent + folded(name)) in self._files:
             number += 1
             name = f"{wanted}-{number}"
-        key = folded(name)
-        if key not in parent.entered:
-            spelling = parent.directories.setdefault(key, name)
-            parent.entered[key] = self._listed(f"{parent.prefix}{spelling}/")
-        return parent.entered[key]
+        if not (directory := self._entered.get(key, "")):
+            directory = self._entered[key] = f"{parent}{self._spellings.setdefault(key, name)}/"
+            self._list(directory)
+        return str(directory)
 
-    def _free_name(self, directory: _Directory, wanted: str) -> str:
-        name = wanted
-        while (key := folded(name)) in directory.files or key in directory.directories:
-            clash = directory.prefix + folded(wanted)
-            number = self._next_number[clash] = self._next_number.get(clash, 1) + 1
-            stem, extension = split_extension(wanted)
-            name = f"{stem}-{number}" + (extension and f".{extension}")
-        return name
-
-    def _listed(self, prefix: str) -> _Directory:
+    def _list(self, directory: str) -> None:
         """A symbolic link counts as a file, so that nothing is ever written through one."""
-        directory = _Directory(prefix)
         try:
-            entries = os.scandir(f"{self._root}/{prefix}")
+            entries = os.scandir(f"{self._root}/{directory}")
         except (FileNotFoundError, NotADirectoryError):
-            return directory
+            return
         with entries:
             for entry in entries:
                 if entry.is_dir(follow_symlinks=False):
-                    key = folded(entry.name)
-                    twin = directory.directories.get(key, "")
-                    directory.directories[key] = max(twin, entry.name)
-                elif not self._is_free(prefix + entry.name):
-                    directory.files.add(folded(entry.name))
-        return directory
+                    key = directory + folded(entry.name)
+                    self._spellings[key] = max(self._spellings.get(key, ""), entry.name)
+                elif not self._is_free(directory + entry.name):
+                    self._files[directory + folded(entry.name)] = True

@@ -8,12 +8,13 @@ from __future__ import annotations
 
 import contextlib
 import zlib
-from collections.abc import Callable
-from operator import attrgetter
+from collections.abc import Callable, Iterator
+from itertools import groupby
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
 from warcsieve import urls
+from warcsieve.archive.side_files.spilling_map import SpillingMap
 from warcsieve.export.disposition import Disposition
 from warcsieve.export.folder.layout import Layout
 from warcsieve.export.folder.names import wanted_path
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
     from warcsieve.policy.job import Job
 
 _KEPT = 0
+_LAST = (1 << 52) - 1
+_RANK_LENGTH = 13
 
 
 class Namer:
@@ -35,12 +38,13 @@ class Namer:
         self._trusts_extensions = job.crawl.type_check == 1
         self._keeps_types = job.crawl.cached_type_check == 1
         self._earlier = earlier
-        self._requests: dict[int, list[File]] = {}
+        # The paths asked for, by a rank that is highest for the first in turn, and the URL.
+        self._requests = SpillingMap[str, str](str)
 
     def request(self, choice: ChosenCapture) -> None:
         """Sets the file's path to the one that it asks for."""
         file = choice.file
-        earlier = self._earlier(file.url)
+        earlier = choice.earlier or self._earlier(file.url)
         recorded = earlier.naming if earlier else None
         if recorded and recorded.is_error != file.is_error:
             recorded = None
@@ -57,33 +61,38 @@ class Namer:
             precedence = _precedence(file, first.run_id)
             if earlier and recorded and recorded.wanted == file.naming.wanted:
                 file.path, precedence = earlier.path, _KEPT
-        self._requests.setdefault(precedence, []).append(file)
+        self._site.files[file.url] = file
+        self._requests[f"{_LAST - precedence:013x}{file.url}"] = file.path
 
     def settle(self, layout: Layout) -> None:
         """Replaces each path asked for with the one granted."""
-        twins = []
-        for precedence in sorted(self._requests):
-            files = [f for f in self._requests.pop(precedence) if f.url in self._site.files]
-            # Descending, so that lower case goes before upper.
-            files.sort(key=attrgetter("url"), reverse=True)
-            for file in files:
-                layout.make_room(file.path)
-            for file in files:
-                if twin := self._secure_twin(file):
-                    twins.append((file, twin))
-                else:
-                    file.path = layout.claim(file.path)
-        for file, twin in twins:
-            del self._site.files[file.url]
-            self._site.redirects[file.url] = twin.url
+        files, twins = self._site.files, []
+        for ahead, requests in zip(self._by_rank(), self._by_rank(), strict=True):
+            for _, wanted in ahead:
+                layout.make_room(wanted)
+            for url, wanted in requests:
+                if url.startswith("http:") and (twin := self._secure_twin(url)):
+                    twins.append((url, twin))
+                elif (path := layout.claim(wanted)) != wanted:
+                    file = files[url]
+                    file.path = path
+                    files[url] = file
+        for url, twin in twins:
+            del files[url]
+            self._site.redirects[url] = twin.url
 
-    def _secure_twin(self, file: File) -> File | None:
+    def _by_rank(self) -> Iterator[Iterator[tuple[str, str]]]:
+        """Within a rank URLs descend, so that lower case goes before upper."""
+        files = self._site.files
+        for _, group in groupby(self._requests.descending(), lambda item: item[0][:_RANK_LENGTH]):
+            requests = ((key[_RANK_LENGTH:], wanted) for key, wanted in group)
+            yield (request for request in requests if request[0] in files)
+
+    def _secure_twin(self, url: str) -> File | None:
         """The same content at the same address over HTTPS, which then stands for both."""
-        if not file.url.startswith("http:"):
-            return None
-        twin = self._site.files.get("https" + file.url[4:])
-        is_same = twin and twin.source == file.source
-        return twin if is_same and not self._earlier(file.url) else None
+        twin = self._site.files.get("https" + url[4:])
+        is_same = twin and twin.source == self._site.files[url].source
+        return twin if is_same and not self._earlier(url) else None
 
     def _wanted(self, choice: ChosenCapture, deciding: Capture) -> str:
         file, kind = choice.file, choice.file.type

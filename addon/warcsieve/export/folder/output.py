@@ -10,9 +10,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from warcsieve import dates, locking
+from warcsieve.archive.side_files.spilling_map import SpillingMap
 from warcsieve.errors import JobFailed
 from warcsieve.export.ledger import FolderLedger, LedgerClosing, LedgerLine, number_of
 from warcsieve.export.site import SUPPORT
+
+_REMEMBERED = 20_000
 
 
 class Staged(NamedTuple):
@@ -26,10 +29,15 @@ class Staged(NamedTuple):
 
 def stage(place: str, chunks: Iterable[bytes], date: float | None = None) -> Staged:
     digest = hashlib.sha1(usedforsecurity=False)
-    with open(place, "wb") as file:
-        for chunk in chunks:
+    file = os.open(place, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o666)
+    try:
+        for chunk in filter(None, chunks):
             digest.update(chunk)
-            file.write(chunk)
+            rest = memoryview(chunk)
+            while rest:
+                rest = rest[os.write(file, rest) :]
+    finally:
+        os.close(file)
     if date is not None:
         with contextlib.suppress(PermissionError):  # Some network shares set no dates.
             os.utime(place, (date, date))
@@ -42,16 +50,12 @@ class OutputFolder:
         self.root = root
         self.ledger = ledger
         self.scratch = scratch
-        self.written: set[str] = set()
+        self.written = SpillingMap[str, bool](bool)
         self.edited: set[str] = set()
         self.removed: set[str] = set()
         self.set_aside: dict[str, str] = {}
         self._shelter = f"{SUPPORT}/kept/{dates.now()[:19].replace(':', '')}-{scratch.stem[-4:]}"
         self._directories = {""}
-
-    def is_current(self, path: str, key: int) -> bool:
-        entry = self.ledger.entries.get(path)
-        return entry is not None and entry.key == key and self.ledger.is_intact(entry)
 
     def publish(self, staged: Staged, entry: LedgerLine) -> None:
         """Puts a file in place, unless it is there already or someone else's work is."""
@@ -70,7 +74,7 @@ class OutputFolder:
             os.replace(staged.place, target)
             if looks_same:
                 self.ledger.record(entry)
-            self.written.add(entry.path)
+            self.written[entry.path] = True
             return
         else:
             self.edited.add(entry.path)
@@ -92,7 +96,7 @@ class OutputFolder:
             os.unlink(f"{self.root}/{path}")
             if entry.url and path not in self.written:
                 self.removed.add(path)
-            self.written.discard(path)
+            self.written.pop(path, None)
             with contextlib.suppress(OSError):
                 for directory in Path(path).parents[:-1]:
                     os.rmdir(self.root / directory)
@@ -118,11 +122,13 @@ class OutputFolder:
             return True
         if not self._enter(directory, create=create):
             return False
-        place = self.root / directory
+        place = f"{self.root}/{directory}"
         if create and not os.path.lexists(place):
-            place.mkdir()
-        if place.is_symlink() or not place.is_dir():
+            os.mkdir(place)
+        elif os.path.islink(place) or not os.path.isdir(place):
             return False
+        if len(self._directories) > _REMEMBERED:
+            self._directories = {""}
         self._directories.add(directory)
         return True
 

@@ -1,19 +1,19 @@
 """Hands a site to the workers as files that they look URLs up in, so that none holds a copy."""
 
 import contextlib
-import json
 import pickle
 from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, cast
-from weakref import WeakValueDictionary
+
+import msgspec
 
 from warcsieve.archive import Archive
 from warcsieve.archive.side_files.scratch_map import ScratchMap, save_map
 from warcsieve.export.site import File, Site
 
-_REMEMBERED = 5000
+_REMEMBERED = 20_000
 
 
 def save_plan(site: Site, folder: Path) -> None:
@@ -22,7 +22,8 @@ def save_plan(site: Site, folder: Path) -> None:
     (folder / "site").write_bytes(
         pickle.dumps((site.archive.path.absolute(), site.selection, *facts))
     )
-    save_map(folder / "files", ((url, json.dumps(f.as_row())) for url, f in site.files.items()))
+    rows = ((url, msgspec.json.encode(file).decode()) for url, file in site.files.items())
+    save_map(folder / "files", rows)
     save_map(folder / "redirects", site.redirects.items())
     save_map(folder / "only_copies", site.only_copies.items())
 
@@ -31,13 +32,7 @@ def save_plan(site: Site, folder: Path) -> None:
 def open_plan(folder: Path) -> Iterator[Site]:
     """The site that was saved. Its files and redirects cannot be changed."""
     path, selection, *facts = pickle.loads((folder / "site").read_bytes())
-    # The export tells files apart by identity, so a URL keeps its object while that is in use.
-    in_use: WeakValueDictionary[str, File] = WeakValueDictionary()
-
-    def file_of(row: str) -> File:
-        file = File(*json.loads(row))
-        return in_use.setdefault(file.url, file)
-
+    file_of = msgspec.json.Decoder(File).decode
     with (
         contextlib.closing(Archive.open(path)) as archive,
         contextlib.closing(Site(archive, selection)) as site,
@@ -48,7 +43,7 @@ def open_plan(folder: Path) -> Iterator[Site]:
         site.every_page_is_utf8, site.has_attachments = facts
         site.files = cast("dict[str, File]", _Saved(files, file_of))
         site.redirects = cast("dict[str, str]", _Saved(redirects, str))
-        site.only_copies = cast("dict[str, str]", _Saved(only_copies, str))
+        site.only_copies = dict(only_copies.items())
         yield site
 
 

@@ -8,7 +8,8 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
+from itertools import accumulate
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -17,7 +18,8 @@ from warcsieve.errors import LimitExceeded
 from warcsieve.export.documents import downloads
 from warcsieve.export.documents.addresses import RelativePaths
 from warcsieve.export.documents.document import Document
-from warcsieve.export.documents.rewriting import Rewriter
+from warcsieve.export.documents.rewriting import Rewriter, may_change
+from warcsieve.export.folder.dependencies import number_of_url, packed
 from warcsieve.export.folder.output import Staged, stage
 from warcsieve.export.folder.plan import open_plan, save_plan
 from warcsieve.export.site import UNREADABLE, File, Site
@@ -38,9 +40,11 @@ _FILE_WEIGHT = 32 * limits.KIB
 _BATCH_WEIGHT = limits.MIB
 _WORTH_SHARING = 12 * limits.MIB
 _BATCHES_PER_WORKER = 3
+_REMEMBERED = 20_000
 _DAY = 86_400
 _YEAR_1980 = 315_532_800
 
+_http_date = lru_cache(256)(http_date)
 _in_worker = threading.local()
 
 
@@ -51,6 +55,8 @@ class Rendered(NamedTuple):
     staged: Staged | None
     wants: tuple[str, ...] = ()
     problem: str | None = None
+    looked_up: str = ""
+    captured: str = ""
 
 
 class Renderer:
@@ -60,21 +66,22 @@ class Renderer:
         self._with_runtime = with_runtime
         self._rewriter = Rewriter(site, RelativePaths(site))
         self._wants: list[str] = []
+        self._number_of = lru_cache(_REMEMBERED)(partial(number_of_url, site))
 
-    def render_all(self, files: list[File]) -> Generator[Rendered]:
+    def render_all(self, files: Mapping[int, File]) -> Generator[Rendered]:
         pool = shared_pool()
-        if not pool.size or sum(map(_weight, files)) < _WORTH_SHARING:
-            yield from map(self.render, files)
+        weights = accumulate(map(_weight, files.values()))
+        if not pool.size or all(weight < _WORTH_SHARING for weight in weights):
+            yield from map(self.render, files.values())
             return
         pool.start()
         plan = self._scratch.absolute() / f"plan-{os.urandom(4).hex()}"
         save_plan(self._site, plan)
         sent: deque[Future[list[Rendered]]] = deque()
         try:
-            for batch in _batches(files):
+            for batch in _batches(files.values()):
                 if pool.ready and len(sent) < _BATCHES_PER_WORKER * pool.size:
-                    urls = [file.url for file in batch]
-                    sent.append(pool.submit(_render_in_worker, plan, self._with_runtime, urls))
+                    sent.append(pool.submit(_render_in_worker, plan, self._with_runtime, batch))
                 else:
                     yield from map(self.render, batch)
                 while sent and sent[0].done():
@@ -91,6 +98,7 @@ class Renderer:
     def render(self, file: File) -> Rendered:
         place = f"{self._scratch}/{file.capture_id}"
         self._wants, problem = [], None
+        self._site.looked_up = looked_up = {file.url}
         try:
             try:
                 chunks = self._rewriter.rewritten(file, self._extend)
@@ -101,11 +109,16 @@ class Renderer:
             except Exception as error:
                 _log.info("could not rewrite %s", file.url, exc_info=True)
                 chunks, problem = self._rewriter.copied(file), f"could not be parsed: {error!r}"
-            staged = stage(place, chunks, _published_at(self._site.capture(file)))
-            return Rendered(file.url, staged, tuple(sorted(self._wants)), problem)
+            capture = self._site.capture(file)
+            staged = stage(place, chunks, _published_at(capture))
+            numbers = packed(map(self._number_of, looked_up)) if may_change(file) else ""
+            wants = tuple(sorted(self._wants))
+            return Rendered(file.url, staged, wants, problem, numbers, capture.captured_at)
         except UNREADABLE:
             Path(place).unlink(missing_ok=True)
             return Rendered(file.url, None)
+        finally:
+            self._site.looked_up = None
 
     def support_files(
         self, wants: set[str], routes: Mapping[str, str], keep: Callable[[str], bool]
@@ -137,7 +150,9 @@ class Renderer:
 
 def _published_at(capture: Capture) -> float | None:
     """The Last-Modified date, unless it is in the future or one that FAT and ZIP cannot hold."""
-    date = http_date(capture.last_modified) if capture.last_modified else None
+    if not capture.last_modified:
+        return None
+    date = _http_date(capture.last_modified)
     latest = dates.moment_of(capture.captured_at).timestamp() + _DAY
     return date if date is not None and _YEAR_1980 + _DAY <= date <= latest else None
 
@@ -146,7 +161,7 @@ def _weight(file: File) -> int:
     return file.size + _FILE_WEIGHT
 
 
-def _batches(files: list[File]) -> Iterator[list[File]]:
+def _batches(files: Iterable[File]) -> Iterator[list[File]]:
     batch, weight = [], 0
     for file in files:
         batch.append(file)
@@ -158,14 +173,16 @@ def _batches(files: list[File]) -> Iterator[list[File]]:
         yield batch
 
 
-def _render_in_worker(plan: Path, with_runtime: bool, urls: list[str]) -> list[Rendered]:
+def _render_in_worker(plan: Path, with_runtime: bool, files: list[File]) -> list[Rendered]:
     if getattr(_in_worker, "plan", None) != plan:
         _release_worker()
         _in_worker.stack = contextlib.ExitStack()
-        _in_worker.site = _in_worker.stack.enter_context(open_plan(plan))
-        _in_worker.renderer = Renderer(_in_worker.site, plan.parent, with_runtime)
+        site = _in_worker.stack.enter_context(open_plan(plan))
+        # Processes that create files in one directory wait for each other.
+        (plan / str(os.getpid())).mkdir(exist_ok=True)
+        _in_worker.renderer = Renderer(site, plan / str(os.getpid()), with_runtime)
         _in_worker.plan = plan
-    return [_in_worker.renderer.render(_in_worker.site.files[url]) for url in urls]
+    return list(map(_in_worker.renderer.render, files))
 
 
 def _release_worker() -> None:

@@ -27,7 +27,7 @@ class RouteFile(NamedTuple):
         ).encode()
 
 
-def take_routes(site: Site, known: dict[str, str]) -> dict[str, File]:
+def take_routes(site: Site, known: dict[str, str]) -> dict[str, str]:
     """The routes that the server has no page for, with their routers' pages.
 
     The server's error page for one leaves the site, so that the route gets its name.
@@ -38,14 +38,15 @@ def take_routes(site: Site, known: dict[str, str]) -> dict[str, File]:
         if not router or router[0].is_error or not is_page(router[0].type):
             continue
         if urls.origin(url) == urls.origin(page) and (not answer or answer[0].is_error):
-            routers[url] = router[0]
+            routers[url] = page
             site.files.pop(url, None)
             site.redirects.pop(url, None)
     return routers
 
 
-def place_routes(routers: dict[str, File], layout: Layout) -> list[RouteFile]:
+def place_routes(site: Site, routers: dict[str, str], layout: Layout) -> list[RouteFile]:
     return [
-        RouteFile(url, layout.claim(wanted_path(url, "text/html")), router)
-        for url, router in routers.items()
+        RouteFile(url, layout.claim(wanted_path(url, "text/html")), router[0])
+        for url, page in routers.items()
+        if (router := site.find(page))
     ]

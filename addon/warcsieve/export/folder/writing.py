@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import hashlib
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,24 +10,23 @@ from typing import TYPE_CHECKING
 from warcsieve.archive.queries import exporting
 from warcsieve.archive.removals import Removals
 from warcsieve.archive.secrets.redaction import has_secret, redact_url
-from warcsieve.export.compressed import keeps_coding
-from warcsieve.export.documents.rewriting import may_change
+from warcsieve.archive.side_files.spilling_map import SpillingMap
+from warcsieve.export.folder.dependencies import SiteKeys
 from warcsieve.export.folder.front_page import front_page, note_missing_urls
 from warcsieve.export.folder.layout import Layout
 from warcsieve.export.folder.naming import Namer
 from warcsieve.export.folder.output import OutputFolder, Staged, open_output
-from warcsieve.export.folder.rendering import Renderer
+from warcsieve.export.folder.rendering import Rendered, Renderer
 from warcsieve.export.folder.renewal import may_be_renewed, merge_renewed
 from warcsieve.export.folder.routes import place_routes, take_routes
 from warcsieve.export.folder.safekeeping import FileSources, refuse_to_undo
-from warcsieve.export.ledger import LedgerClosing, LedgerLine, key_of
+from warcsieve.export.ledger import LedgerClosing, LedgerLine
 from warcsieve.export.picking import CapturePicker, ChosenCapture
 from warcsieve.export.report import ExportProgress, ExportReport, NoteKind
 from warcsieve.export.runtime.misses import ScriptUses
-from warcsieve.export.site import SUPPORT, UNREADABLE, File, Site, Unreadable, avoiding_damage
+from warcsieve.export.site import SUPPORT, File, Site, Unreadable, avoiding_damage
 from warcsieve.export.start_pages import narrow_to_page
 from warcsieve.media import is_page
-from warcsieve.version import VERSION
 
 if TYPE_CHECKING:
     from warcsieve.archive import Archive
@@ -38,8 +36,6 @@ if TYPE_CHECKING:
 _ARCHIVE = "_archive"
 _RESERVED = (SUPPORT, _ARCHIVE)
 _FRONT_PAGE = "index.html"
-# Raise it when the same archive would be rewritten differently, so that old folders catch up.
-_REWRITING = 3
 
 
 def write_folder(
@@ -77,10 +73,13 @@ class _Attempt:
         self._originals = FileSources(site.archive)
         self._removals = Removals.of(site.archive.path)
         self._uses = ScriptUses.of(site.archive.path)
-        self._earlier = {entry.url: entry for entry in self._ledger.entries.values() if entry.url}
+        self._earlier = SpillingMap[str, LedgerLine](LedgerLine)
+        for entry in self._ledger.entries.values():
+            if entry.url:
+                self._earlier[entry.url] = entry
         self._url_now: dict[str, str] = {}  # What the site calls the ledger's URLs with a secret.
         self._plan()
-        self._site_key = self._key_of_site()
+        self._keys = SiteKeys(site, job.export.runtime, self._uses.to_bytes())
 
     def _plan(self) -> None:
         site, job = self._site, self._job
@@ -97,7 +96,7 @@ class _Attempt:
             if choice.file.url in site.files:
                 namer.request(choice)
         self._notes, self._period = picker.notes, picker.period
-        self._start = narrow_to_page(site, job.export.url) if job.export.url else None
+        self._start = narrow_to_page(site, job.export.url).url if job.export.url else None
         site.require_files()
         if self._spares_mirror and (
             str(site.selection) or site.selection.refused or job.export.url
@@ -111,14 +110,14 @@ class _Attempt:
         layout = Layout(self._output.root, self._is_planned, _RESERVED)
         self._front_page = layout.claim(self._front_page_name())
         namer.settle(layout)
-        self._routes = place_routes(routers, layout)
+        self._routes = place_routes(site, routers, layout)
         self._remove_stale()
         for url in site.only_copies:
             self._notes.add(NoteKind.ONLY_COPY, "the file is the only copy", url)
 
     def _earlier_entry(self, url: str) -> LedgerLine | None:
-        entry = self._earlier.get(redact_url(url))
-        return entry._replace(url=url) if entry and entry.url != url else entry
+        entry: LedgerLine | None = self._earlier.get(redact_url(url))
+        return entry
 
     def _follow_renewals(self, choices: list[ChosenCapture]) -> None:
         """A file whose URL has a new token takes over the old one's entry, and so its name."""
@@ -157,19 +156,19 @@ class _Attempt:
 
     def _is_planned(self, path: str) -> bool:
         entry = self._ledger.entries.get(path)
-        if entry is None or entry.url is None:
-            return entry is not None
+        return entry is not None and not self._is_stale(entry)
+
+    def _is_stale(self, entry: LedgerLine) -> bool:
+        if entry.url is None:
+            return False
         file = self._file_for(entry)
-        return file is not None and file.path == path
+        return file is None or file.path != entry.path
 
     def _front_page_name(self) -> str:
         return next((path for path in self._ledger.entries if "/" not in path), _FRONT_PAGE)
 
     def _remove_stale(self) -> None:
-        stale = [
-            entry for path, entry in self._ledger.entries.items() if not self._is_planned(path)
-        ]
-        for entry in stale:
+        for entry in list(filter(self._is_stale, self._ledger.entries.values())):
             if not entry.url or not self._is_only_copy(entry):
                 self._output.remove(entry.path)
             elif self._file_for(entry):
@@ -186,57 +185,39 @@ class _Attempt:
     def _is_removed(self, url: str) -> bool:
         return bool(self._removals and self._removals.covering(url))
 
-    def _key_of_site(self) -> int:
-        """Stands for all that a rewritten file can take from the others."""
-        site, digest = self._site, hashlib.sha1(usedforsecurity=False)
-        for file in site.files.values():
-            content = file.attachment and file.source if is_page(file.type) else file.source
-            digest.update(f"{file.url} {file.path} {file.type} {content}\n".encode())
-        for url, location in (*site.redirects.items(), *site.only_copies.items()):
-            digest.update(f"{url} {location!a}\n".encode())
-        others = exporting.other_methods(site.archive), site.selection.run, site.selection.at
-        others_key = others if others[0][0] else None
-        return key_of(
-            (VERSION, _REWRITING),
-            self._job.export.runtime,
-            site.every_page_is_utf8,
-            others_key,
-            self._uses.to_bytes(),
-            sorted(site.idle.rows),
-            digest.digest(),
-        )
-
-    def _key_of(self, file: File) -> int:
-        if may_change(file):
-            return file.source ^ self._site_key
-        with contextlib.suppress(*UNREADABLE):
-            if keeps_coding(self._site, file):
-                return key_of(file.source, "as sent")  # Older exports wrote it decoded.
-        return file.source
-
     def write_files(self, progress: ExportProgress | None) -> set[str]:
         """Returns the URLs whose bodies turned out to be unreadable."""
-        files, output = self._site.files, self._output
-        due = [f for f in files.values() if not output.is_current(f.path, self._key_of(f))]
-        unreadable = set()
+        files = self._site.files
+        due = SpillingMap[int, File](File)
+        for file in files.values():
+            if not self._is_current(file):
+                due[file.capture_id] = file
+        unreadable, total = set(), len(due)
         with contextlib.closing(self._renderer.render_all(due)) as results:
-            for done, (url, staged, wants, problem) in enumerate(results, 1):
-                file = files[url]
-                if staged is None:
-                    unreadable.add(url)
+            for done, rendered in enumerate(results, 1):
+                if rendered.staged is None:
+                    unreadable.add(rendered.url)
                     continue
-                if problem:
-                    self._notes.add(NoteKind.UNCHANGED_LINKS, problem, url)
-                # A file with a problem is never up to date, so that each export reports it.
-                key = 0 if problem else self._key_of(file)
-                kind = "" if file.assumed else file.type
-                facts = (key, redact_url(url), file.source, kind, file.naming, wants)
-                captured = self._site.capture(file).captured_at
-                line = LedgerLine(file.path, staged.size, staged.modified, staged.content, *facts)
-                self._publish(staged, line._replace(captured=captured))
+                self._publish(rendered.staged, self._line_for(files[rendered.url], rendered))
                 if progress:
-                    progress(done, len(due))
+                    progress(done, total)
         return unreadable
+
+    def _is_current(self, file: File) -> bool:
+        entry = self._ledger.entries.get(file.path)
+        if entry is None or entry.key != self._keys.key(file, entry.looked_up):
+            return False
+        return self._ledger.is_intact(entry)
+
+    def _line_for(self, file: File, rendered: Rendered) -> LedgerLine:
+        url, staged, wants, problem, looked_up, captured = rendered
+        assert staged
+        if problem:
+            self._notes.add(NoteKind.UNCHANGED_LINKS, problem, url)
+        # A file with a problem is never up to date, so that each export reports it.
+        key = 0 if problem else self._keys.key(file, looked_up)
+        origin = (redact_url(url), file.source, "" if file.assumed else file.type, file.naming)
+        return LedgerLine(file.path, *staged[1:], key, *origin, wants, captured, looked_up)
 
     def _publish(self, staged: Staged, entry: LedgerLine) -> None:
         old = self._ledger.entries.get(entry.path)
@@ -247,9 +228,7 @@ class _Attempt:
 
     def finish(self, is_mirror: bool) -> ExportReport:
         site, output = self._site, self._output
-        key = self._site_key
-        for file in site.files.values():
-            key = hash((key, file.source))
+        key = self._keys.of_support
         self._write_support_files(is_unchanged=key == self._ledger.closing.key)
         note_missing_urls(site, self._notes)
         report = ExportReport("folder", output.root, output.root / self._front_page)
@@ -259,12 +238,13 @@ class _Attempt:
             report.pages += is_page(file.type) and not file.is_error
             report.size += self._size_of(file)
             report.written += file.path in output.written
-        start = self._start
+        found = site.find(self._start) if self._start else None
+        start = found[0] if found else None
         output.write(
             self._front_page,
             [front_page(site, report, self._size_of, self._period, start, self._job.collection)],
         )
-        report.removed = len(output.removed - output.written)
+        report.removed = sum(path not in output.written for path in output.removed)
         for path in sorted(output.edited):
             report.notes.add(NoteKind.EDITED, "changed since it was exported", path)
         for path, place in sorted(output.set_aside.items()):

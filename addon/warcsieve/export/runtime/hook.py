@@ -17,7 +17,7 @@ from warcsieve.export.runtime.misses import ScriptUses
 from warcsieve.export.runtime.needs import Needs, needs_of
 from warcsieve.export.runtime.scripts import JAVASCRIPT, PageScript, js_literal
 from warcsieve.export.runtime.tags import script_tag, source_of, start_tag
-from warcsieve.export.site import UNREADABLE, File, Site, relative
+from warcsieve.export.site import UNREADABLE, WHOLE_SITE, File, Site, relative
 from warcsieve.links import MarkKind
 from warcsieve.media import to_text
 
@@ -175,6 +175,7 @@ class Runtime:
 
     def _to_preload(self, page: Document, needs: Needs) -> list[str]:
         """What the page may ask for synchronously, as far as the bounds allow."""
+        self._site.note_look_up(WHOLE_SITE)
         chosen, room = [], _PRELOAD_BYTES
         for url, fetched in (self._fetched_by_page.get(page.file.url, {}) | self._missed).items():
             if (Needs.PRELOAD in needs or fetched.as_code) and fetched.size <= room:

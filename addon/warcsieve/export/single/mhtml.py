@@ -6,6 +6,7 @@ import base64
 import re
 from collections.abc import Callable, Iterable, Iterator
 from email.utils import format_datetime
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import quote
@@ -44,7 +45,8 @@ def write_mhtml(
     pages = (file for file in start_files(site) if is_page(file.type) and not file.is_error)
     root = start or next(pages, None)
     root = root or min(site.files.values(), key=lambda file: (file.is_error, prominence(file)))
-    files = [root, *(file for file in site.files.values() if file is not root)]
+    files = chain([root], (file for file in site.files.values() if file != root))
+    total = len(site.files)
     report = ExportReport("mhtml", path, path, notes=notes)
     rewriter = Rewriter(site, FinalUrls(site))
     unreadable = set()
@@ -60,7 +62,7 @@ def write_mhtml(
             report.files += 1
             report.pages += is_page(file.type) and not file.is_error
             if progress:
-                progress(done, len(files))
+                progress(done, total)
         if unreadable:
             raise Unreadable(unreadable)
         message.write(f"\r\n--{_BOUNDARY}--\r\n".encode())
