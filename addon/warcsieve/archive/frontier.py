@@ -6,11 +6,13 @@ A crawl needs its URLs whole to resume, so one with a secret is sealed with the 
 
 from __future__ import annotations
 
+import json
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields
 from enum import StrEnum
 from operator import attrgetter
+from typing import Any
 
 from warcsieve.archive.learning import SqliteLessons
 from warcsieve.archive.secrets import private_key
@@ -22,6 +24,7 @@ IndexFault = sqlite3.Error
 
 _BATCH = 500
 _SEALED = "sealed:"
+_LISTED = "(SELECT value FROM json_each(?))"
 
 
 class UrlKind(StrEnum):
@@ -71,6 +74,10 @@ class FrontierEntry:
     rank: int = 0  # how little its links promise: see `crawl.traps.learner`
 
 
+type EntryKey = tuple[str, UrlKind]
+# Gives the first entry the second's claim where that is better. Says whether that changed it.
+type Renewal = Callable[[FrontierEntry, FrontierEntry], bool]
+
 _NAMES = [field.name for field in fields(FrontierEntry)]
 _COLUMNS = ", ".join(_NAMES)
 _values = attrgetter(*_NAMES)
@@ -109,13 +116,35 @@ class SqliteFrontier:
         self._take_over()
 
     def get(self, url: str, kind: UrlKind = UrlKind.FILE) -> FrontierEntry | None:
-        return self._one("url = ? AND kind = ?", _sealed(url), kind)
+        sql = f"SELECT {_COLUMNS} FROM frontier WHERE {self._own} AND url = ? AND kind = ?"
+        row = self._db.execute(sql, (_sealed(url), kind)).fetchone()
+        return _entry(row) if row else None
 
-    def put(self, entries: Iterable[FrontierEntry]) -> None:
-        self._db.executemany(self._put, map(_row, entries))
+    def offer(self, entries: Sequence[FrontierEntry], renew: Renewal) -> list[FrontierEntry]:
+        sql = f"SELECT {_COLUMNS} FROM frontier WHERE {self._own} AND url IN {_LISTED}"
+        rows = self._db.execute(sql, (json.dumps([_sealed(entry.url) for entry in entries]),))
+        known = {(stored.url, stored.kind): stored for stored in map(_entry, rows)}
+        new, renewed = [], []
+        for entry in entries:
+            if not (stored := known.get((entry.url, entry.kind))):
+                new.append(entry)
+            elif renew(stored, entry):
+                renewed.append(stored)
+        self._store(new + renewed)
+        return new
 
-    def first(self, host: str) -> FrontierEntry | None:
-        return self._one("state = 'queued' AND host = ? ORDER BY rank, depth, id LIMIT 1", host)
+    def take(self, host: str, count: int) -> list[FrontierEntry]:
+        sql = f"""
+            UPDATE frontier SET state = 'active' WHERE id IN (
+                SELECT id FROM frontier WHERE {self._own} AND state = 'queued' AND host = ?
+                ORDER BY rank, depth, id LIMIT ?
+            ) RETURNING rank, depth, id, {_COLUMNS}
+        """
+        return [_entry(row[3:]) for row in sorted(self._db.execute(sql, (host, count)))]
+
+    def settle(self, entries: Sequence[FrontierEntry], renew: Renewal) -> None:
+        """No other crawler shares this frontier, so there is nothing to renew."""
+        self._store(entries)
 
     def queue_lengths(self) -> dict[str, int]:
         sql = f"SELECT host, count(*) FROM frontier WHERE {self._own} AND state = 'queued'"
@@ -177,10 +206,8 @@ class SqliteFrontier:
         update = f"UPDATE frontier SET ({', '.join(_LINKS)}) = (?, ?, ?, ?) WHERE id = ?"
         self._db.executemany(update, changes)
 
-    def _one(self, where: str, *values: object) -> FrontierEntry | None:
-        sql = f"SELECT {_COLUMNS} FROM frontier WHERE {self._own} AND {where}"
-        row = self._db.execute(sql, values).fetchone()
-        return _entry(row) if row else None
+    def _store(self, entries: Iterable[FrontierEntry]) -> None:
+        self._db.executemany(self._put, map(_row, entries))
 
     def _all(self, where: str, *values: object) -> Iterator[FrontierEntry]:
         """Reads in batches, so that the caller may write meanwhile."""
@@ -193,7 +220,7 @@ class SqliteFrontier:
                 yield _entry(row[1:])
 
 
-def _entry(row: sqlite3.Row) -> FrontierEntry:
+def _entry(row: Sequence[Any]) -> FrontierEntry:
     values = list(row)
     for place in _LINK_PLACES:
         values[place] = values[place] and _unsealed(values[place])

@@ -76,7 +76,7 @@ class ConsentWalls:
             asked = [
                 listed.url
                 for state in _ASKED_STATES
-                for listed in self._intake.frontier.in_state(state)
+                for listed in self._intake.in_state(state)
                 if listed.document and listed.visits and urls.site(listed.url) == site
             ]
             for url in asked:

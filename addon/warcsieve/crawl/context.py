@@ -8,9 +8,10 @@ from warcsieve.archive.frontier import FrontierEntry, UrlKind, UrlState
 
 if TYPE_CHECKING:
     import asyncio
-    from collections.abc import Callable, Iterable, Iterator
+    from collections.abc import Callable, Iterable, Iterator, Sequence
 
     from warcsieve.archive import ArchiveWriter
+    from warcsieve.archive.frontier import Renewal
     from warcsieve.archive.learning import ShapeRecord
     from warcsieve.capture import Recorder
     from warcsieve.policy import Policy, Robots
@@ -56,18 +57,30 @@ class Lessons(Protocol):
 
 
 class Frontier(Protocol):
-    """The URLs of one run. An entry is known by its URL and kind."""
+    """The URLs of one run, which several crawlers may share. An entry is known by URL and kind.
+
+    The usual URL is offered, taken and settled, each time in a batch that names it only once.
+    """
 
     @property
     def lessons(self) -> Lessons: ...
 
+    def offer(self, entries: Sequence[FrontierEntry], renew: Renewal) -> list[FrontierEntry]:
+        """Adds those that nobody has met, and gives them.
+
+        For each of the others it calls `renew(stored, offered)`, and keeps what that changes.
+        """
+
+    def take(self, host: str, count: int) -> list[FrontierEntry]:
+        """Up to `count` queued entries, by rank, depth and age. They become `active`."""
+
+    def settle(self, entries: Sequence[FrontierEntry], renew: Renewal) -> None:
+        """Stores entries in whatever state they have. One that is replaced keeps its age.
+
+        Where another crawler has bettered a claim meanwhile, `renew(entry, stored)` comes first.
+        """
+
     def get(self, url: str, kind: UrlKind = UrlKind.FILE) -> FrontierEntry | None: ...
-
-    def put(self, entries: Iterable[FrontierEntry]) -> None:
-        """Adds entries, or replaces them. One that is replaced keeps its turn."""
-
-    def first(self, host: str) -> FrontierEntry | None:
-        """The host's next queued entry: by rank, then by depth, then by age."""
 
     def queue_lengths(self) -> dict[str, int]:
         """By host, in the order in which the hosts were met."""

@@ -6,7 +6,8 @@ import asyncio
 import hashlib
 import logging
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from warcsieve.archive import Capture
@@ -33,9 +34,19 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 # Downloads wait while this many captures wait to be scanned.
-_UNSCANNED = 32
+_UNSCANNED = 256
 # How many URLs are dealt with before the rest of the program gets a turn.
 _STRETCH = 200
+
+# Work on the frontier that yields after each URL.
+type Chore = Iterator[None]
+
+
+class BatchEnd(NamedTuple):
+    stopped_by: str | None
+    downloads: int
+    scope_moved: bool
+    lapsed_at: str | None
 
 
 class Repair(NamedTuple):
@@ -71,7 +82,7 @@ class Crawler:
             context, self._scheduler, self._intake, agent, robots, fetcher, scanner
         )
         self._tasks: dict[asyncio.Task[None], tuple[Lease, Need]] = {}
-        self._chores: list[Iterator[None]] = []
+        self._chores: list[Chore] = []
         self._started = time.monotonic()
         self._downloads = self._spent.downloads
         self._errors = 0
@@ -91,7 +102,32 @@ class Crawler:
         }
 
     async def run(self) -> CrawlSummary:
+        """The whole crawl."""
+        last_chores = [self._planner.login_watch.last_checks(), self._add_misses()]
+        await self._work(self._start, partial(self._take_up_rest, last_chores))
+        return self._summary()
+
+    async def run_batch(
+        self, begin: Callable[[Intake], None], is_last: Callable[[], bool]
+    ) -> BatchEnd:
+        """Works off what a shared frontier gives. The crawl's start and end are the caller's."""
+        login_watch = self._planner.login_watch
+        last_chores = [login_watch.last_checks()]
+
+        def start() -> None:
+            self._count_queues()
+            begin(self._intake)
+
+        await self._work(start, lambda: last_chores.pop() if last_chores and is_last() else None)
+        if login_watch.lapsed_at:
+            login_watch.ask_again()
+            self._intake.hand_back()
+        scope_moved = self._planner.follower.scope_moved
+        return BatchEnd(self._stopped_by, self._downloads, scope_moved, login_watch.lapsed_at)
+
+    async def _work(self, start: Callable[[], None], when_dry: Callable[[], Chore | None]) -> None:
         context, loop = self._context, asyncio.get_running_loop()
+        context.writer.before_commit(self._intake.flush)
         context.on_reload(self._reloaded)
         context.recorder.observe(self._count_errors)
         helpers = [loop.create_task(self._stop_when_told()), loop.create_task(self._make_way())]
@@ -102,8 +138,8 @@ class Crawler:
             else None
         )
         try:
-            self._start()
-            await self._dispatch()
+            start()
+            await self._dispatch(when_dry)
         finally:
             if deadline:
                 deadline.cancel()
@@ -113,13 +149,12 @@ class Crawler:
             await self._robots.close()
         if context.writer.failure:
             raise context.writer.failure
-        return self._summary()
+        self._intake.hand_back()
 
     def _start(self) -> None:
         if self._context.writer.resumed:
             mend(self._context, self._frontier, retry_failed=not self._repair)
-        for host, count in self._frontier.queue_lengths().items():
-            self._scheduler.add(host, count)
+        self._count_queues()
         if self._context.writer.resumed and not self._repair:
             self._planner.login_watch.ask_again()
         if self._context.writer.resumed and self._lacks_cookies():
@@ -129,10 +164,14 @@ class Crawler:
         self._intake.offer(self._context.job.seeds, Referral(seed=True))
         self._intake.offer(self._context.job.sitemap, Referral(UrlKind.SITEMAP))
 
+    def _count_queues(self) -> None:
+        for host, count in self._frontier.queue_lengths().items():
+            self._scheduler.add(host, count)
+
     def _lacks_cookies(self) -> bool:
         return self._context.job.requests.cookie_jar and not any(self._cookies)
 
-    def _add_misses(self) -> Iterator[None]:
+    def _add_misses(self) -> Chore:
         """Last of all, since a run that has lost its frontier first finds its pages again."""
         if self._repair:
             self._planner.misses.add(self._repair.misses)
@@ -151,35 +190,35 @@ class Crawler:
                 self._chores.append(self._intake.requeue_all(UrlState.DROPPED))
         self._scheduler.changed.set()
 
-    async def _dispatch(self) -> None:
-        scheduler, follower = self._scheduler, self._planner.follower
-        last_chores = [
-            self._planner.login_watch.last_checks(),
-            self._add_misses(),
-        ]
+    async def _dispatch(self, when_dry: Callable[[], Chore | None]) -> None:
+        scheduler = self._scheduler
         while not self._stop_at_once:
             scheduler.changed.clear()
             if self._work_a_stretch():
                 await asyncio.sleep(0)
             elif self._tasks or (scheduler.waiting and not self._stopped_by):
                 await scheduler.changed.wait()
-            elif self._stopped_by:
-                return
-            elif next(self._frontier.in_state(UrlState.POSTPONED), None):
-                self._chores.append(self._intake.requeue_all(UrlState.POSTPONED))
-            elif not (last_chores or follower.scope_moved):
-                return
-            elif follower.scope_moved:
-                follower.scope_moved = False
-                self._chores.append(self._intake.reconsider())
+            elif not self._stopped_by and (chore := when_dry()):
+                self._chores.append(chore)
             else:
-                self._chores.append(last_chores.pop())
+                return
+
+    def _take_up_rest(self, last_chores: list[Chore]) -> Chore | None:
+        """What a crawl has left to do when nothing is queued."""
+        follower = self._planner.follower
+        if next(self._intake.in_state(UrlState.POSTPONED), None):
+            return self._intake.requeue_all(UrlState.POSTPONED)
+        if follower.scope_moved:
+            follower.scope_moved = False
+            return self._intake.reconsider()
+        return last_chores.pop() if last_chores else None
 
     def _work_a_stretch(self) -> bool:
         """Starts what can be started, and says whether there may be more."""
         for _ in range(_STRETCH):
             if self._stopped_by:
                 return False
+            self._intake.admit()
             if self._chores:
                 if next(self._chores[0], "end") == "end":
                     self._chores.pop(0)
@@ -188,7 +227,7 @@ class Crawler:
             if not (queue := has_room and self._scheduler.next_ready()):
                 return False
             lease = self._intake.take(queue)
-            if operation := self._planner.plan(lease):
+            if lease and (operation := self._planner.plan(lease)):
                 self._begin(lease, operation)
             self._scheduler.offer(queue)
         return True
@@ -276,6 +315,7 @@ class Crawler:
         context.recorder.stand_in_judge.accept_earlier()
         if login_watch.lapsed_at:
             login_watch.ask_again()
+        self._intake.hand_back()
         left = sum(self._frontier.queue_lengths().values()) + self._intake.unsettled
         left += sum(1 for _ in self._frontier.in_state(UrlState.POSTPONED))
         problem = None if self._stopped_by == "signal" else seed_problem(context, self._frontier)

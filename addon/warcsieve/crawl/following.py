@@ -85,7 +85,7 @@ class Follower:
         """Notes what a browser saw and captured, which the stored page cannot tell again."""
         if outcome.links:
             entry.live_links = json.dumps(outcome.links)
-            self._intake.frontier.put([entry])
+            self._intake.save(entry)
         for capture in outcome.companions:
             document = is_page(capture.mime or "")
             # A linked page that a script has prefetched still needs its own turn in the browser.

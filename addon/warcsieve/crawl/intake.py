@@ -12,11 +12,12 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from warcsieve import urls
-from warcsieve.archive.frontier import FrontierEntry, UrlKind, UrlState
-from warcsieve.archive.secrets.redaction import TAGGED
+from warcsieve.archive.frontier import EntryKey, FrontierEntry, UrlKind, UrlState
+from warcsieve.archive.secrets.redaction import REDACTED, TAGGED
 from warcsieve.crawl.scheduler import HostQueue, Lease, Scheduler
 from warcsieve.crawl.traps.learner import COMPARISON, LISTED, STEP, STRAY
 from warcsieve.crawl.traps.watch import TrapWatch
+from warcsieve.crawl.worklist import Worklist
 from warcsieve.policy import Candidate, FilterKind, RobotsNeeded, Verdict
 from warcsieve.policy.verdict import Stage
 
@@ -93,7 +94,7 @@ def _claim_of(referral: Referral | FrontierEntry) -> int:
     return referral.depth << _DEPTH_SHIFT | (referral.rank - COMPARISON) << _FLAG_BITS | flags
 
 
-def _improve(entry: FrontierEntry, referral: Referral) -> bool:
+def _improve(entry: FrontierEntry, referral: Referral | FrontierEntry) -> bool:
     """Gives the entry the best of its own claim and the new one. Says whether that changed it."""
     before = _claim_of(entry)
     # The way that a redirect took is kept, since loops are told by it.
@@ -117,20 +118,23 @@ def _improve(entry: FrontierEntry, referral: Referral) -> bool:
 
 
 class Intake:
+    """Offers wait until `admit`, and changes until `flush`. Reading through it sees both."""
+
     def __init__(self, context: Context, frontier: Frontier, scheduler: Scheduler) -> None:
-        self.frontier = frontier
         self.traps = TrapWatch(context, frontier.lessons)
+        self.misses = frontier.misses
+        self._frontier = frontier
         self._context = context
         self._scheduler = scheduler
-        self._taken: dict[tuple[str, str], FrontierEntry] = {}
-        # Most links lead where others have led. This answers for those without any SQL.
+        self._worklist = Worklist(frontier, self._better)
+        self._offered: dict[EntryKey, FrontierEntry] = {}
+        # Most links lead where others have led. This answers for those without the frontier.
         self._claims: dict[str, int] = {}
         self._remembered = 0
-        self._remembers_all = not context.writer.resumed
 
     @property
     def unsettled(self) -> int:
-        return len(self._taken)
+        return self._worklist.unsettled
 
     def offer(self, found: Iterable[str], referral: Referral) -> None:
         """Takes in URLs that were all reached in one way."""
@@ -147,38 +151,96 @@ class Intake:
                 or known & _RANK > rank
                 or flags & ~known
             ]
-        # A stored reply may name a URL whose secret is redacted, which no site would know.
-        live = (url for url in dict.fromkeys(found) if not TAGGED.search(url))
-        changed = [entry for url in live if (entry := self._enter(url, referral))]
-        if changed:
-            self.frontier.put(changed)
+        for url in found:
+            if offered := self._offered.get((url, referral.kind)):
+                if referral.kind is UrlKind.FILE:
+                    _improve(offered, referral)
+            # A stored reply may name a URL whose secret is redacted, which no site would know.
+            elif REDACTED not in url or not TAGGED.search(url):
+                self._offered[url, referral.kind] = referral.entry_for(url)
+        if self._context.policy.repeats:  # There it matters what has become of a URL by now.
+            self.admit()
+        elif self._offered:
+            self._scheduler.changed.set()
+
+    def admit(self) -> None:
+        """Judges what has been offered, and hands it to the frontier."""
+        if not self._offered:
+            return
+        offered, self._offered = self._offered, {}
+        unheld, refusals = [], {}
+        for key, entry in offered.items():
+            if held := self._worklist.get(key):
+                if self._renew(held, entry):
+                    self._worklist.save(held)
+                continue
+            unheld.append(entry)
+            if refusal := self._refusal(entry):
+                entry.note, refusals[key] = refusal.cause, refusal
+            else:
+                entry.state = UrlState.QUEUED
+        for entry in self._frontier.offer(unheld, self._renew):
+            self._remember(entry)
+            if entry.state is UrlState.QUEUED:
+                self._line_up(entry)
+            else:
+                refusal = refusals[entry.url, entry.kind]
+                self._context.recorder.record_refusal(candidate_of(entry), refusal)
+
+    def flush(self) -> None:
+        """Brings the frontier up to date, but for the batches that it has given out."""
+        self.admit()
+        self._worklist.flush()
+
+    def hand_back(self) -> None:
+        """Brings the frontier wholly up to date."""
+        self.admit()
+        self._worklist.hand_all_back()
+        self._worklist.flush()
 
     def get(self, url: str, kind: UrlKind = UrlKind.FILE) -> FrontierEntry | None:
-        url = self.frontier.whole_url(url)
-        return self._taken.get((url, kind)) or self.frontier.get(url, kind)
+        key = self.whole_url(url), kind
+        if key in self._offered:
+            self.admit()
+        return self._worklist.get(key) or self._frontier.get(*key)
 
-    def take(self, queue: HostQueue) -> Lease:
+    def whole_url(self, url: str) -> str:
+        """The URL that a capture's stands for, since that one may have its secret redacted."""
+        if REDACTED not in url:
+            return url
+        self.flush()
+        return self._frontier.whole_url(url)
+
+    def in_state(self, state: UrlState) -> Iterator[FrontierEntry]:
+        """Copies, which may be out of date by their turn."""
+        self.hand_back()
+        return self._frontier.in_state(state)
+
+    def seeds(self) -> Iterator[FrontierEntry]:
+        self.hand_back()
+        return self._frontier.seeds()
+
+    def take(self, queue: HostQueue) -> Lease | None:
         """The queue's next piece of work. Its entry is `active` until it is settled."""
         if queue.again:
             return queue.again.pop(0)
-        entry = self.frontier.first(queue.authority)
-        assert entry, "a queue counts what the frontier has queued"
         queue.queued -= 1
-        entry.state = UrlState.ACTIVE
-        self._taken[entry.url, entry.kind] = entry
-        self.frontier.put([entry])
-        return Lease(entry, queue)
+        if self._worklist.has_batch(queue.authority) or self._worklist.fill(queue.authority):
+            return Lease(self._worklist.start(queue.authority), queue)
+        self._scheduler.write_off(queue)  # Another crawler was quicker.
+        return None
+
+    def save(self, entry: FrontierEntry) -> None:
+        self._worklist.save(entry)
 
     def settle(self, entry: FrontierEntry, state: UrlState, note: str | None = None) -> None:
         entry.state, entry.note, entry.refetch = state, note, False
-        self._taken.pop((entry.url, entry.kind), None)
-        self.frontier.put([entry])
+        self._worklist.release(entry)
 
     def requeue(self, entry: FrontierEntry, *, refetch: bool = False) -> None:
-        self._taken.pop((entry.url, entry.kind), None)
         entry.refetch |= refetch
         self._queue(entry)
-        self.frontier.put([entry])
+        self._worklist.release(entry)
 
     def adopt(self, url: str, referral: Referral) -> None:
         """Takes in a URL that is captured already, so that only its links remain to be followed."""
@@ -195,7 +257,7 @@ class Intake:
 
     def reconsider(self) -> Iterator[None]:
         """Judges again what was refused. Yields after each URL, since there may be very many."""
-        for listed in self.frontier.in_state(UrlState.REFUSED):
+        for listed in self.in_state(UrlState.REFUSED):
             entry = self.get(listed.url, listed.kind)
             is_refused = entry and entry.state is UrlState.REFUSED
             if entry and is_refused and not self._stays_refused(entry):
@@ -203,35 +265,26 @@ class Intake:
             yield
 
     def requeue_all(self, state: UrlState) -> Iterator[None]:
-        for listed in self.frontier.in_state(state):
+        for listed in self.in_state(state):
             if (entry := self.get(listed.url, listed.kind)) and entry.state == state:
                 self.requeue(entry)
             yield
 
-    def _enter(self, url: str, referral: Referral) -> FrontierEntry | None:
-        """The URL's entry, if this offer makes or changes it."""
-        is_new = self._remembers_all and referral.kind is UrlKind.FILE and url not in self._claims
-        entry = None if is_new else self.get(url, referral.kind)
-        if not entry:
-            entry = referral.entry_for(url)
-            if refusal := self._refusal(entry):
-                entry.note = refusal.cause
-                self._context.recorder.record_refusal(candidate_of(entry), refusal)
-            else:
-                self._queue(entry)
-        elif referral.kind is not UrlKind.FILE or not self._renew(entry, referral):
-            self._remember(entry)
-            return None
-        self._remember(entry)
-        return entry
-
-    def _renew(self, entry: FrontierEntry, referral: Referral) -> bool:
-        before, was_step = _claim_of(entry), STEP <= entry.rank < STRAY
-        improved = _improve(entry, referral)
-        if entry.state is UrlState.DONE and entry.visits == 1 and self._may_repeat(entry, referral):
+    def _renew(self, entry: FrontierEntry, offered: FrontierEntry) -> bool:
+        if entry.kind is not UrlKind.FILE:
+            return False
+        if entry.state is UrlState.DONE and entry.visits == 1 and self._may_repeat(entry, offered):
+            _improve(entry, offered)
             entry.refetch = True
             self._queue(entry)
             return True
+        return self._better(entry, offered)
+
+    def _better(self, entry: FrontierEntry, rival: FrontierEntry) -> bool:
+        """Takes over a better claim, and queues the entry again if that makes a difference."""
+        before, was_step = _claim_of(entry), STEP <= entry.rank < STRAY
+        improved = _improve(entry, rival)
+        self._remember(entry)
         if not improved:
             return False
         if entry.state is UrlState.REFUSED:
@@ -242,9 +295,11 @@ class Intake:
             is_nearer = changes >> _DEPTH_SHIFT and self._depth_matters()
             if changes & _FLAGS or is_nearer or (was_step and changes & _RANK):
                 self._queue(entry)
+        elif entry.state is UrlState.QUEUED:
+            self._worklist.make_way_for(entry)
         return True
 
-    def _may_repeat(self, entry: FrontierEntry, referral: Referral) -> bool:
+    def _may_repeat(self, entry: FrontierEntry, referral: FrontierEntry) -> bool:
         policy = self._context.policy
         return policy.repeats and referral.via is not None and policy.admits_again(entry.url)
 
@@ -271,6 +326,10 @@ class Intake:
         if entry.state in (UrlState.REFUSED, UrlState.DROPPED) and entry.note:
             refused_by -= Counter([entry.note])
         entry.state, entry.note = UrlState.QUEUED, None
+        self._line_up(entry)
+
+    def _line_up(self, entry: FrontierEntry) -> None:
+        self._worklist.make_way_for(entry)
         self._scheduler.add(entry.host)
 
     def _remember(self, entry: FrontierEntry) -> None:
@@ -279,5 +338,5 @@ class Intake:
         self._remembered += len(entry.url) + _ENTRY_OVERHEAD
         if self._remembered > _REMEMBERED_CHARACTERS:
             self._claims.clear()
-            self._remembered, self._remembers_all = 0, False
+            self._remembered = 0
         self._claims[entry.url] = _claim_of(entry)

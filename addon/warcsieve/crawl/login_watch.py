@@ -56,7 +56,7 @@ class LoginWatch:
         self._context = context
         self._intake = intake
         self._agent = agent
-        self._whole_url = intake.frontier.whole_url
+        self._whole_url = intake.whole_url
         self._requests = agent.requests
         self._is_on = context.job.has_login and not context.job.crawl.accept_stand_ins
         self._appearance = context.recorder.stand_in_judge.appearance

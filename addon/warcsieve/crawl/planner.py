@@ -158,7 +158,7 @@ class Planner:
         if not entry.charged:
             policy.charge(candidate_of(entry))
             entry.charged = True
-            self._intake.frontier.put([entry])
+            self._intake.save(entry)
         if self._downloader.wants_probe(lease, held):
             return Operation(partial(self._downloader.probe, lease), Need.PROBE)
         return Operation(partial(self._downloader.download, lease, held), Need.DOWNLOAD)

@@ -32,7 +32,7 @@ class Misses:
         self._context = context
         self._intake = intake
         self._by_page: defaultdict[str, dict[str, WantedUrl]] = defaultdict(dict)
-        for note in intake.frontier.misses():
+        for note in intake.misses():
             self._keep(WantedUrl(note.url, note.via or "", note.embedded, bool(note.document)))
 
     def add(self, misses: Iterable[WantedUrl]) -> None:

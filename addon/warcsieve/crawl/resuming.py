@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import batched
 from typing import TYPE_CHECKING
 
 from warcsieve import limits, urls
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
 # The depth of a URL whose way from a seed is not known yet.
 _UNCLAIMED = 1 << 40
+_BATCH = 500
 
 
 def mend(context: Context, frontier: Frontier, *, retry_failed: bool) -> None:
@@ -23,9 +25,10 @@ def mend(context: Context, frontier: Frontier, *, retry_failed: bool) -> None:
     if retry_failed:
         changes[UrlState.FAILED] = UrlState.POSTPONED
     for before, after in changes.items():
-        for entry in frontier.in_state(before):
-            entry.state = after
-            frontier.put([entry])
+        for entries in batched(frontier.in_state(before), _BATCH):
+            for entry in entries:
+                entry.state = after
+            frontier.settle(entries, _leave)
     # Records reach the disk before their rows, so a crash can leave captures that were never
     # charged. They wait, charged, for the link that leads to them to be found again.
     for url in frontier.unaccounted():
@@ -39,7 +42,7 @@ def mend(context: Context, frontier: Frontier, *, retry_failed: bool) -> None:
         )
         entry.charged = True
         context.policy.charge(candidate_of(entry))
-        frontier.put([entry])
+        frontier.settle([entry], _leave)
     for seed in frontier.seeds():
         if seed.via and _has_moved_without_redirect(frontier.get(seed.via), seed):
             context.policy.seed_redirected(seed.via, seed.url)
@@ -56,6 +59,11 @@ def seeds_that_set_cookies(context: Context, frontier: Frontier) -> list[Frontie
         and (held := writer.latest(seed.url))
         and writer.response(held).headers.get("set-cookie")
     ]
+
+
+def _leave(entry: FrontierEntry, rival: FrontierEntry) -> bool:
+    """No crawler is at work while a frontier is mended."""
+    return False
 
 
 def _has_moved_without_redirect(old: FrontierEntry | None, new: FrontierEntry) -> bool:

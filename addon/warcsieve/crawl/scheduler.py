@@ -86,6 +86,11 @@ class Scheduler:
         self.waiting += count
         self.offer(queue)
 
+    def write_off(self, queue: HostQueue) -> None:
+        """For a host of which the frontier turns out to have nothing more."""
+        self.waiting -= queue.queued
+        queue.queued = 0
+
     def put_back(self, lease: Lease, after: float = 0) -> None:
         """Gives a lease another turn, ahead of the host's other work."""
 

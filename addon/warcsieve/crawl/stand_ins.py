@@ -116,7 +116,7 @@ class StandInFollower:
         await self._follower.follow(entry, good, None, UrlState.DONE, note)
         # Loops and failed seeds are told by what the server did say.
         entry.status = stand_in.status
-        self._intake.frontier.put([entry])
+        self._intake.save(entry)
         if entry.visits == 1 and self._leads_back(entry, stand_in):
             self._intake.requeue(entry, refetch=True)
 
@@ -140,7 +140,7 @@ class StandInFollower:
         writer, hop = self._context.writer, redirect
         for _ in range(limits.REDIRECTS):
             target = target_of(hop.url, hop)
-            if target and self._intake.frontier.whole_url(target) == entry.url:
+            if target and self._intake.whole_url(target) == entry.url:
                 return True
             if not (following := target and writer.last_answer(target)):
                 break
@@ -169,7 +169,7 @@ class StandInFollower:
     def _take_scope_back(self, seed: FrontierEntry) -> None:
         """A seed takes its scope along to where it redirects, but this is not where it lives."""
         passed = {seed.url}
-        for hop in self._intake.frontier.seeds():
+        for hop in self._intake.seeds():
             if hop.redirects and hop.via in passed and hop.url not in self._context.job.seeds:
                 passed.add(hop.url)
                 self._context.policy.seed_redirected(hop.url, seed.url)

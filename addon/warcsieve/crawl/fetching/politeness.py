@@ -9,6 +9,7 @@ import math
 import re
 import time
 from collections.abc import AsyncIterator
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from warcsieve import urls
@@ -56,72 +57,80 @@ def _part_of(url: str) -> str:
     return re.sub("[0-9]+", "", urls.path(url).split("/")[1])
 
 
+@dataclass(slots=True)
+class HostHealth:
+    cautious: int = 0
+    long_refusals: int = 0
+    # Since the host last answered:
+    unanswered: set[str] = field(default_factory=set)
+    passed_over: set[str] = field(default_factory=set)
+    silent_rounds: int = 0
+
+
 class Politeness:
     """Towards one host and port. Every request to it is made within `turn`."""
 
     def __init__(self, context: Context, authority: str) -> None:
         self.crawl_delay: float = 0
+        self.health = HostHealth()
         self._context = context
         self._line = asyncio.Lock()
         self._freed = asyncio.Event()
         self._active = 0
         self._last_start = -math.inf
         self._paused_until = -math.inf
-        self._cautious = 0
-        self._long_refusals = 0
         self._authority = authority
-        # Since the host last answered:
-        self._unanswered: set[str] = set()
-        self._passed_over: set[str] = set()
-        self._silent_rounds = 0
 
     @property
     def is_resting(self) -> bool:
         """Whether it seems to have stopped answering, and gets only a request now and then."""
-        return self._silent_rounds > 0
+        return self.health.silent_rounds > 0
 
     @property
     def concurrency(self) -> int:
-        return 1 if self._cautious or self.is_resting else self._context.job.crawl.concurrency
+        return 1 if self.health.cautious or self.is_resting else self._context.job.crawl.concurrency
 
     @property
     def given_up(self) -> str | None:
         """Why the host gets no more requests in this run, if so."""
-        if self._long_refusals >= _LONG_REFUSALS:
+        if self.health.long_refusals >= _LONG_REFUSALS:
             return "the host has asked for a long break"
-        return _SILENT if self._silent_rounds > _RESTS else None
+        return _SILENT if self.health.silent_rounds > _RESTS else None
 
     def refusal_of(self, url: str) -> str | None:
         """A stretch of pages that hang must not cost a site the rest, so a few more are tried."""
-        if _RESTS < self._silent_rounds <= _RESTS + _LAST_TRIES and url not in self._passed_over:
-            is_elsewhere = _part_of(url) not in map(_part_of, self._unanswered)
-            if is_elsewhere or len(self._passed_over) in _SPOT_CHECKS:
-                self._passed_over.add(url)
+        if (
+            _RESTS < self.health.silent_rounds <= _RESTS + _LAST_TRIES
+            and url not in self.health.passed_over
+        ):
+            is_elsewhere = _part_of(url) not in map(_part_of, self.health.unanswered)
+            if is_elsewhere or len(self.health.passed_over) in _SPOT_CHECKS:
+                self.health.passed_over.add(url)
                 return None
         return self.given_up
 
     def passes_over(self, url: str) -> bool:
         """Whether a URL of a silent host is to wait for the end, in case a last try succeeds."""
-        is_new = url not in self._passed_over
-        self._passed_over.add(url)
+        is_new = url not in self.health.passed_over
+        self.health.passed_over.add(url)
         return is_new
 
     def note_answer(self) -> None:
-        self._unanswered.clear()
-        self._passed_over.clear()
-        self._silent_rounds = 0
+        self.health.unanswered.clear()
+        self.health.passed_over.clear()
+        self.health.silent_rounds = 0
 
     def note_silence(self, url: str, was_resting: bool) -> None:
         """`was_resting` is as it stood when the request began."""
-        self._unanswered.add(url)
-        if len(self._unanswered) < _SILENT_URLS or (self.is_resting and not was_resting):
+        self.health.unanswered.add(url)
+        if len(self.health.unanswered) < _SILENT_URLS or (self.is_resting and not was_resting):
             return
-        self._silent_rounds += 1
-        if self._silent_rounds <= _RESTS:
-            seconds = self._context.job.network.timeout / 2 ** (_RESTS - self._silent_rounds)
+        self.health.silent_rounds += 1
+        if self.health.silent_rounds <= _RESTS:
+            seconds = self._context.job.network.timeout / 2 ** (_RESTS - self.health.silent_rounds)
             log.warning("%s does not answer; resting it for %g s", self._authority, seconds)
             self.pause(seconds)
-        elif self._silent_rounds == _RESTS + 1:
+        elif self.health.silent_rounds == _RESTS + 1:
             log.warning("%s: %s", self._authority, _SILENT)
 
     def seconds_to_wait(self) -> float:
@@ -144,7 +153,7 @@ class Politeness:
             yield
         finally:
             self._active -= 1
-            self._cautious = max(0, self._cautious - 1)
+            self.health.cautious = max(0, self.health.cautious - 1)
             self._freed.set()
 
     def pause(self, seconds: float) -> None:
@@ -153,11 +162,11 @@ class Politeness:
     def heed(self, response: Response, attempts: int) -> float | None:
         """Leaves a busy host alone. Gives the URL's own wait, or None if it is not to try again."""
         if response.status not in BUSY_STATUSES:
-            self._long_refusals = 0
+            self.health.long_refusals = 0
             return backoff(attempts) if response.status in RETRY_STATUSES else None
-        self._cautious = _CAUTIOUS_REQUESTS
+        self.health.cautious = _CAUTIOUS_REQUESTS
         wait = busy_wait(response, attempts)
         too_long = wait > LONGEST_WAIT
-        self._long_refusals += too_long
+        self.health.long_refusals += too_long
         self.pause(backoff(1) if too_long else wait)
         return None if too_long else 0

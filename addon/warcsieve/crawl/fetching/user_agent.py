@@ -27,14 +27,20 @@ if TYPE_CHECKING:
 class UserAgent:
     """`fetch` records. The other requests steer the crawl, and are no part of the archive."""
 
-    def __init__(self, context: Context, fetcher: PlainFetcher, cookies: CookieJar) -> None:
+    def __init__(
+        self,
+        context: Context,
+        fetcher: PlainFetcher,
+        cookies: CookieJar,
+        politeness: Callable[[Context, str], Politeness] = Politeness,
+    ) -> None:
         most = context.job.crawl.max_bytes
         # Transfers that are under way at the limit may finish, within reason.
         self.meter = Meter(context.job.crawl.bandwidth, most and most + max(most, limits.MIB))
         self.requests = Requests(context.job, cookies)
         # By host and port.
         self.host: Callable[[str], Politeness] = functools.cache(
-            functools.partial(Politeness, context)
+            functools.partial(politeness, context)
         )
         self._fetcher = fetcher
         self._partial_files = PartialFiles(context.job.archive)
