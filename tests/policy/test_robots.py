@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from support.shared import shared_path
 from warcsieve import limits, urls
 from warcsieve.policy import Robots
+from warcsieve.policy.robots import PathRule
 
 # These rows predate RFC 9309, which compares paths after normalising their escapes.
 OUTDATED = {("non-ascii-paths", "/foo/bar/ツ"), ("non-ascii-paths", "/foo/bar/baz")}
@@ -97,3 +98,34 @@ FIELDS = st.sampled_from([b"User-agent:", b"User-agent: *", b"Disallow:", b"Craw
 @given(st.lists(st.tuples(FIELDS, st.binary(max_size=8)).map(b"".join), max_size=6))
 def test_any_bytes_parse(lines):
     assert Robots.parse(b"\n".join(lines)).allows("bot", "http://h.test/robots.txt")
+
+
+@given(
+    st.lists(
+        st.tuples(st.sampled_from(["Allow", "Disallow"]), st.from_regex(r"\A[/ab*]{1,7}\$?\Z")),
+        max_size=30,
+    ),
+    st.lists(st.text("/ab", max_size=9), min_size=1, max_size=20),
+)
+def test_the_deciding_line_is_the_longest_that_matches_of_many(rules, paths):
+    lines = "".join(f"{sign}: {pattern}\n" for sign, pattern in rules)
+    robots = Robots.parse(f"User-agent: *\n{lines}".encode())
+    for path in paths:
+        matches = [
+            (len(pattern), sign == "Allow", -line)
+            for line, (sign, pattern) in enumerate(rules, 2)
+            if re.match(pattern.replace("*", ".*"), f"/{path}")
+        ]
+        rule = robots.deciding_rule("bot", f"http://h.test/{path}")
+        assert (rule and rule.line) == (-max(matches)[2] if matches else None)
+
+
+def test_a_link_meets_few_of_many_rules(monkeypatch):
+    shapes = ("Disallow: /private/{:09}/\n", "Disallow: /*/drafts-{:06}*$\n")
+    lines = "".join(shapes[n % 2].format(n) for n in range(2000))
+    robots = Robots.parse(f"User-agent: *\n{lines}".encode())
+    tried, matches = [], PathRule.matches
+    monkeypatch.setattr(PathRule, "matches", lambda *given: tried.append(1) or matches(*given))
+    paths = ["/private/000000008/a", "/private/000000009/a", "/a/drafts-000009.html"]
+    assert [robots.allows("bot", f"http://h.test{path}") for path in paths] == [False, True, False]
+    assert len(tried) == 2

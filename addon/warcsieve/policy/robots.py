@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 import string
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from urllib.parse import quote_from_bytes
 
@@ -16,6 +18,7 @@ _UNRESERVED = frozenset(string.ascii_letters + string.digits + "-._~")
 _NEVER_ESCAPED = "%/?:@!&()+,;=[]"
 _BYTE_ORDER_MARK = re.compile(rb"\A\xef(?:\xbb\xbf?)?")
 _SECONDS = re.compile(rb"\d{1,9}(?:\.\d*)?|\.\d+")
+_HEAD = 3
 
 
 def product_token(user_agent: str) -> str:
@@ -61,6 +64,37 @@ class PathRule:
         return target.find(self.pieces[-1], position) >= 0
 
 
+class _RuleIndex:
+    """Files each rule under its rarest piece, and tries only those whose piece a target holds."""
+
+    def __init__(self, rules: Iterable[PathRule]) -> None:
+        self.rules = sorted(rules, key=lambda rule: rule.precedence, reverse=True)
+        sharers = Counter(piece for rule in self.rules for piece in set(rule.pieces))
+        self._places: defaultdict[str, list[int]] = defaultdict(list)
+        for place, rule in enumerate(self.rules):
+            key = min(rule.pieces, key=lambda piece: (not piece, sharers[piece], -len(piece)))
+            self._places[key].append(place)
+        self._short_keys = [key for key in self._places if len(key) < _HEAD]
+        # By their first characters, the lengths of the other keys.
+        self._lengths: defaultdict[str, set[int]] = defaultdict(set)
+        for key in self._places.keys() - self._short_keys:
+            self._lengths[key[:_HEAD]].add(len(key))
+
+    def first_match(self, target: str) -> PathRule | None:
+        pieces = {key for key in self._short_keys if key in target}
+        for start in range(len(target)):
+            if lengths := self._lengths.get(target[start : start + _HEAD]):
+                pieces.update([target[start : start + length] for length in lengths])
+        best = len(self.rules)
+        for key in self._places.keys() & pieces:
+            for place in self._places[key]:
+                if place > best:
+                    break
+                if self.rules[place].matches(target):
+                    best = place
+        return self.rules[best] if best < len(self.rules) else None
+
+
 @dataclass(slots=True)
 class _Group:
     agents: set[str] = field(default_factory=set)
@@ -78,7 +112,7 @@ class Robots:
         self.unreachable = unreachable
         self.sitemaps: list[str] = []
         self._groups: list[_Group] = []
-        self._by_agent: dict[str, tuple[list[PathRule], float | None]] = {}
+        self._by_agent: dict[str, tuple[_RuleIndex, float | None]] = {}
 
     @classmethod
     def from_reply(cls, status: int | None, body: bytes) -> Robots:
@@ -105,25 +139,23 @@ class Robots:
         return rule is None or rule.allows
 
     def deciding_rule(self, agent: str, url: str) -> PathRule | None:
-        rules = self._for_agent(agent)[0]
-        if not rules or urls.path(url) == "/robots.txt":
+        index = self._for_agent(agent)[0]
+        if not index.rules or urls.path(url) == "/robots.txt":
             return None
-        target = _canonical(url.removeprefix(urls.origin(url)).encode())
-        return next((rule for rule in rules if rule.matches(target)), None)
+        return index.first_match(_canonical(url.removeprefix(urls.origin(url)).encode()))
 
     def crawl_delay(self, agent: str) -> float | None:
         return self._for_agent(agent)[1]
 
-    def _for_agent(self, agent: str) -> tuple[list[PathRule], float | None]:
+    def _for_agent(self, agent: str) -> tuple[_RuleIndex, float | None]:
         if agent not in self._by_agent:
             token = product_token(agent)
             if not any(token in group.agents for group in self._groups):
                 token = "*"
             groups = [group for group in self._groups if token in group.agents]
-            rules = [rule for group in groups for rule in group.rules]
-            rules.sort(key=lambda rule: rule.precedence, reverse=True)
+            index = _RuleIndex(rule for group in groups for rule in group.rules)
             delays = [group.delays[token] for group in groups if token in group.delays]
-            self._by_agent[agent] = rules, max(delays, default=None)
+            self._by_agent[agent] = index, max(delays, default=None)
         return self._by_agent[agent]
 
     def _read(self, name: bytes, value: bytes, line: int) -> None:

@@ -119,9 +119,10 @@ class RobotsTxt(Filter):
         robots = state.robots(origin)
         if robots is None:
             raise RobotsNeeded(origin)
-        if robots.allows(self.agent, candidate.url):
-            return self._passed
-        if rule := robots.deciding_rule(self.agent, candidate.url):
+        if not robots.unreachable:
+            rule = robots.deciding_rule(self.agent, candidate.url)
+            if not rule or rule.allows:
+                return self._passed
             source = f"{origin}/robots.txt:{rule.line}"
             reason = "the site's robots.txt forbids it; --no-robots ignores that file"
             return Verdict(False, self.kind, rule.text, source, reason)
