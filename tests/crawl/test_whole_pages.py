@@ -1,5 +1,7 @@
 """`+whole:` accepts a page with what it needs."""
 
+from pathlib import Path
+
 import pytest
 
 from support.commands import warcsieve
@@ -27,6 +29,8 @@ def test_a_page_arrives_with_what_it_needs_and_stays_in_the_copy(serve):
 
     brought = {"go", "page.html", "a.css", "logo.png", "back.png"}
     assert set(held(site)) == {"/", *(f"/old/{name}" for name in brought)}
+    warcsieve("export", "-o", "copy")
+    assert {path.name for path in Path("copy").rglob("*")} >= brought - {"go"}
     assert "by rule +whole:" in warcsieve("why", site.url("/old/back.png")).stdout
 
 

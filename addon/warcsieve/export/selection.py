@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from warcsieve import dates, limits
 from warcsieve.archive import Archive, Capture
+from warcsieve.archive.queries import traffic
 from warcsieve.errors import UsageError, WarcsieveError
 from warcsieve.export_formats import EXPORT_FORMATS, Contents
 from warcsieve.http.messages import ByteRange
@@ -159,7 +160,10 @@ class _Judge:
             seeds = (*job.seeds, *(site.seeds if site.own_rules else ()))
             starts = (f"{s}:{seed.partition(':')[2]}" for seed in seeds for s in ("http", "https"))
             spared = frozenset(url for start in starts for url in self._redirect_chain(start))
-            self._policies[id(job)] = Policy(rules, crawling=False), spared
+            policy = Policy(rules, crawling=False)
+            if policy.gates.has_whole_rules:
+                policy.gates.note_needs(traffic.needs(self._archive))
+            self._policies[id(job)] = policy, spared
         return self._policies[id(job)]
 
     def _redirect_chain(self, url: str) -> Iterator[str]:
