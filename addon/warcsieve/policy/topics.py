@@ -28,6 +28,13 @@ def _line(value: object) -> str:
     return text
 
 
+def _secret_line(value: object) -> str:
+    try:
+        return _line(value)
+    except ValueError:
+        raise ValueError("expected one line of text") from None
+
+
 def _path(value: object) -> Path:
     try:
         return Path(_line(value)).expanduser()
@@ -86,6 +93,7 @@ Positive = Annotated[int, Meta(ge=1)]
 _Seed = Annotated[Any, written(_seed, "URL", type="string")]
 _Header = Annotated[Any, written(_header, "'NAME: VALUE'", type=["string", "object"])]
 _Date = Annotated[str, written(_date, "DATE", type=["integer", "string"])]
+_Secret = Annotated[str, written(_secret_line, "TEXT")]
 _Proxy = Annotated[str, written(_proxy, "URL")]
 _Selector = Annotated[str, written(css_selector)]
 _Regex = Annotated[str, written(text_pattern)]
@@ -192,6 +200,11 @@ class NetworkSettings(Model, frozen=True):
     insecure: Annotated[bool, flag("network", "Accept bad certificates from origins.")] = False
     trust_ca: Annotated[File | None, flag(
         "network", "Also trust the certificates in this PEM file.")] = None
+    cluster: Annotated[_Secret | None, flag(
+        "crawl", "Let the workers of this PostgreSQL database do the crawl.", "URL")] = None
+    store: Annotated[_Secret | None, flag(
+        "crawl", "Where those workers put their files: a folder, or s3://BUCKET/PATH.",
+        "PLACE")] = None
 
 
 class BrowserSettings(Model, frozen=True):

@@ -5,6 +5,7 @@ import contextlib
 import hashlib
 import hmac
 import os
+from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
 
@@ -13,9 +14,12 @@ from warcsieve import private
 _FILE = "secrets.key"
 _KEY_BYTES = 32
 
+# Set where a worker crawls for someone else, whose archive must spell each secret in one way.
+borrowed: ContextVar[bytes | None] = ContextVar("borrowed_key", default=None)
+
 
 def signature(value: bytes) -> str:
-    return hmac.new(_key(), value, hashlib.sha256).hexdigest()
+    return hmac.new(current(), value, hashlib.sha256).hexdigest()
 
 
 def seal(text: str) -> str:
@@ -39,11 +43,11 @@ def unseal(sealed: str) -> str | None:
 
 
 def _cipher_key() -> bytes:
-    return hashlib.sha512(_key()).digest()
+    return hashlib.sha512(current()).digest()
 
 
-def _key() -> bytes:
-    return _key_at(private.data_folder(_FILE))
+def current() -> bytes:
+    return borrowed.get() or _key_at(private.data_folder(_FILE))
 
 
 @cache
