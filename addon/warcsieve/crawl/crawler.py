@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from warcsieve.crawl.fetching.user_agent import UserAgent
     from warcsieve.crawl.repairing import WantedUrl
     from warcsieve.policy import Candidate
+    from warcsieve.policy.job import Job
     from warcsieve.scanning import Scanner
 
 log = logging.getLogger(__name__)
@@ -54,6 +55,13 @@ class Repair(NamedTuple):
 
     misses: Sequence[WantedUrl]
     spent: Spent = Spent()
+
+
+def rules_digest(job: Job) -> str:
+    """Changes with whatever could undo a refusal on an answer. A rule may hold a secret."""
+    texts = [rule.text for rule in job.rules]
+    rules = repr((texts, job.scope.max_file_size, job.scope.max_page_size, job.allow_private))
+    return hashlib.sha256(rules.encode()).hexdigest()
 
 
 class Crawler:
@@ -181,9 +189,7 @@ class Crawler:
         """What is queued meets the new policy in its turn. What was refused is judged again now."""
         job = self._context.job
         self._meter.bandwidth = job.crawl.bandwidth
-        texts = [rule.text for rule in job.rules]
-        rules = repr((texts, job.scope.max_file_size, job.scope.max_page_size, job.allow_private))
-        rules = hashlib.sha256(rules.encode()).hexdigest()  # A rule may hold a secret.
+        rules = rules_digest(job)
         if (before := self._frontier.swap_rules(rules)) is not None:
             self._chores.append(self._intake.reconsider())
             if before != rules:
@@ -316,6 +322,7 @@ class Crawler:
         if login_watch.lapsed_at:
             login_watch.ask_again()
         self._intake.hand_back()
+        context.writer.flush()
         left = sum(self._frontier.queue_lengths().values()) + self._intake.unsettled
         left += sum(1 for _ in self._frontier.in_state(UrlState.POSTPONED))
         problem = None if self._stopped_by == "signal" else seed_problem(context, self._frontier)

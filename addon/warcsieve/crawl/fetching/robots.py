@@ -16,6 +16,7 @@ from warcsieve.http.messages import Reply
 from warcsieve.media import DecodeError, decode_chunks
 
 if TYPE_CHECKING:
+    from warcsieve.archive.model import StoredRobots
     from warcsieve.crawl.context import Context
     from warcsieve.crawl.fetching.user_agent import UserAgent
     from warcsieve.policy import Robots
@@ -53,6 +54,11 @@ class RobotsKeeper:
             return None
         copy.used = True
         return copy.robots
+
+    def adopt(self, origin: str, stored: StoredRobots) -> None:
+        """Uses a copy that was fetched before, for the rest of its life."""
+        robots = self._context.state.use_robots(origin, stored.status, stored.body)
+        self._use(origin, _Copy(robots, time.monotonic() - dates.seconds_since(stored.fetched_at)))
 
     def obstacle(self, origin: str) -> FetchError | AddressRefused | None:
         return self._copies[origin].obstacle if origin in self._copies else None
@@ -125,10 +131,10 @@ class RobotsKeeper:
         stored = self._context.writer.robots(origin)
         if not stored or stored.status is None or stored.status >= 500:
             return None
-        if (age := dates.seconds_since(stored.fetched_at)) >= settings.cache_ttl:
+        if dates.seconds_since(stored.fetched_at) >= settings.cache_ttl:
             return None
-        robots = self._context.state.use_robots(origin, stored.status, stored.body)
-        return self._use(origin, _Copy(robots, time.monotonic() - age))
+        self.adopt(origin, stored)
+        return self._copies[origin]
 
     def _use(self, origin: str, copy: _Copy) -> _Copy:
         self._copies[origin] = copy
