@@ -73,7 +73,8 @@ def _is_for_script(site: Site, capture: Capture) -> bool:
 class CapturePicker:
     """Fills a site with files and redirects.
 
-    `earlier` gives the last export's entry for a URL, which spares reading its body again.
+    `earlier` gives the last export's entry for a URL, which spares reading its body again, and
+    `sniffed` the type that a draft has found.
     `suspects` are URLs whose bodies have failed before, and are read to the end before use.
     """
 
@@ -83,6 +84,7 @@ class CapturePicker:
         assume: Assumptions,
         earlier: Callable[[str], LedgerLine | None] = lambda url: None,
         suspects: Container[str] = (),
+        sniffed: Callable[[int, int], str | None] = lambda capture_id, source: None,
     ) -> None:
         self.notes = Notes()
         self.period = ("", "")
@@ -90,6 +92,7 @@ class CapturePicker:
         self._assume = assume
         self._earlier = earlier
         self._suspects = suspects
+        self._sniffed = sniffed
         self._stand_ins = table.kinds(site.archive.db)
 
     def choices(self) -> Iterable[ChosenCapture]:
@@ -190,7 +193,7 @@ class CapturePicker:
             elif earlier and earlier.source == source and earlier.type:
                 kind = earlier.type
             else:
-                kind = sniffed_type(self._site, capture)
+                kind = self._sniffed(capture.id, source) or sniffed_type(self._site, capture)
         except UNREADABLE as error:
             raise _Unusable(NoteKind.UNREADABLE, "damaged body", str(error)) from None
         file = File(

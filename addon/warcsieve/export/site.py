@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from warcsieve.shapes import IdleParameters
 
 SUPPORT = "_warcsieve"
+DRAFTS = f"{SUPPORT}/drafts.tmp"
 # What reading a body can raise. Each spoils one file, never the export.
 UNREADABLE = (ArchiveError, DecodeError, LimitExceeded)
 # Among the URLs that a file has looked up, this says that any change to the site may change it.
@@ -97,6 +98,10 @@ class Site:
     @cached_property
     def idle_names(self) -> frozenset[str]:
         return frozenset(name for _, name, _ in self.idle.rows)
+
+    def change_idle(self, idle: IdleParameters) -> None:
+        self.idle = idle
+        vars(self).pop("idle_names", None)
 
     def note_look_up(self, url: str) -> None:
         if self.looked_up is not None:
@@ -198,15 +203,15 @@ class Site:
         """A style sheet or a frame that names no encoding is in that of the page that loads it."""
         encoding = None
         for _ in range(limits.NESTING):
-            if not self._names_no_encoding(file) or not (loader := self._loader_of(file)):
+            if not self.names_no_encoding(file) or not (loader := self._loader_of(file)):
                 break
             file = loader
-            if guessed or not self._names_no_encoding(file):
+            if guessed or not self.names_no_encoding(file):
                 own = self._scan(file, file.charset).encoding
                 encoding = encoding if own.startswith("utf") else own
         return encoding
 
-    def _names_no_encoding(self, file: File) -> bool:
+    def names_no_encoding(self, file: File) -> bool:
         if file.charset or file.type not in ("text/css", "text/html"):
             return False
         return declared_encoding(self.start_of(self.capture(file), HEAD_BYTES), file.type) is None
@@ -235,17 +240,17 @@ class Site:
     ) -> Scan:
         capture = self.capture(file)
         digest = f"{file.source:x}" if capture.status == 206 else capture.digest
-        return self._scanner.scan_now(
+        return self.scanner.scan_now(
             digest, kind or file.type, charset, lambda: self.read(file) if body is None else body
         )
 
     def close(self) -> None:
         self._payloads.close()
-        if "_scanner" in vars(self):
-            self._scanner.close()
+        if "scanner" in vars(self):
+            self.scanner.close()
 
     @cached_property
-    def _scanner(self) -> Scanner:
+    def scanner(self) -> Scanner:
         from warcsieve.scanning import Scanner
 
         return Scanner(self.archive.path)

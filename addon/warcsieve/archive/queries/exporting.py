@@ -9,13 +9,13 @@ from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from warcsieve.archive import checksums, locks, removals
+from warcsieve.archive import checksums, index, locks, removals
+from warcsieve.archive.reader import Archive
 from warcsieve.archive.secrets.spellings import clear_spellings, exact_spellings
 from warcsieve.warc import files
 
 if TYPE_CHECKING:
     from warcsieve.archive.model import Capture
-    from warcsieve.archive.reader import Archive
 
 
 class MissingUrl(NamedTuple):
@@ -28,6 +28,33 @@ class MissingUrl(NamedTuple):
     source: str | None
     reason: str | None
     via: str | None
+
+
+def open_beside_writer(path: Path) -> Archive:
+    """For reading only, so it takes no lock that the writer could have to wait for."""
+    return Archive(path, index.connect(path / index.FILE, "mode=ro"))
+
+
+class RunFollower:
+    """Gives what a run has stored since it was last asked."""
+
+    def __init__(self, archive: Archive, run: int) -> None:
+        self._archive = archive
+        self._run = run
+        self._last_capture = self._last_verdict = 0
+
+    def captures(self, most: int) -> list[Capture]:
+        where, values = "run_id = ? AND id > ? AND method = 'GET'", (self._run, self._last_capture)
+        found = list(self._archive.select(where, values, f"id LIMIT {most:d}"))
+        self._last_capture = found[-1].id if found else self._last_capture
+        return found
+
+    def missing_urls(self) -> Iterator[str]:
+        """Those that were refused or failed, in any run."""
+        db, after = self._archive.db, self._last_verdict
+        self._last_verdict = db.execute("SELECT max(id) FROM verdicts").fetchone()[0] or 0
+        query = "SELECT url FROM verdicts WHERE id > ? AND id <= ? AND verdict != 'accept'"
+        return (url for (url,) in db.execute(query, (after, self._last_verdict)))
 
 
 def is_part_of(archive: Path, path: Path) -> bool:

@@ -3,7 +3,7 @@
 import errno
 import sqlite3
 from collections.abc import Iterable, Iterator, MutableMapping, Sequence
-from typing import Any
+from typing import Any, overload
 
 import msgspec
 
@@ -31,14 +31,20 @@ class SpillingMap[K: (str, int), V](MutableMapping[K, V]):
         if self._db:
             self._db.close()
 
-    def get(self, key: K, default: Any = None) -> Any:
+    @overload  # type: ignore[override]
+    def get(self, key: K) -> V | None: ...
+
+    @overload
+    def get(self, key: K, default: V) -> V: ...
+
+    def get(self, key: K, default: V | None = None) -> V | None:
         if self._db is None:
             return self._held.get(key, default)
         rows = self._run("SELECT value FROM map WHERE key = ?", (key,))
         return self._decode(rows[0][0]) if rows else default
 
     def __getitem__(self, key: K) -> V:
-        value: V | None = self.get(key)
+        value = self.get(key)
         if value is None:
             raise KeyError(key)
         return value

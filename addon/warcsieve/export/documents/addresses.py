@@ -29,6 +29,9 @@ class RelativePaths:
             return url
         return way_between(origin.path.rpartition("/")[0], place[0]) + place[1]
 
+    def forget(self) -> None:
+        self._place_of.cache_clear()
+
     def _find_place(self, url: str) -> tuple[str, str] | None:
         """The directory that a URL leads to, and the link to it from there."""
         site, ending = self._site, ""

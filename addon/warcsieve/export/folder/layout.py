@@ -79,7 +79,7 @@ class Layout:
         if not (directory := self._entered.get(key, "")):
             directory = self._entered[key] = f"{parent}{self._spellings.setdefault(key, name)}/"
             self._list(directory)
-        return str(directory)
+        return directory
 
     def _list(self, directory: str) -> None:
         """A symbolic link counts as a file, so that nothing is ever written through one."""

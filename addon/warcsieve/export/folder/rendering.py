@@ -64,7 +64,8 @@ class Renderer:
         self._site = site
         self._scratch = scratch
         self._with_runtime = with_runtime
-        self._rewriter = Rewriter(site, RelativePaths(site))
+        self._paths = RelativePaths(site)
+        self._rewriter = Rewriter(site, self._paths)
         self._wants: list[str] = []
         self._number_of = lru_cache(_REMEMBERED)(partial(number_of_url, site))
 
@@ -95,10 +96,16 @@ class Renderer:
             for _ in range(pool.size):
                 pool.submit(_release_worker)
 
-    def render(self, file: File) -> Rendered:
+    def forget_links(self) -> None:
+        """For a site that has changed."""
+        self._paths.forget()
+        self._number_of.cache_clear()
+
+    def render(self, file: File, looked_up: set[str] | None = None) -> Rendered:
+        """Adds to `looked_up` the URLs that the result depends on."""
         place = f"{self._scratch}/{file.capture_id}"
         self._wants, problem = [], None
-        self._site.looked_up = looked_up = {file.url}
+        self._site.looked_up = looked_up = set() if looked_up is None else looked_up
         try:
             try:
                 chunks = self._rewriter.rewritten(file, self._extend)
@@ -111,7 +118,9 @@ class Renderer:
                 chunks, problem = self._rewriter.copied(file), f"could not be parsed: {error!r}"
             capture = self._site.capture(file)
             staged = stage(place, chunks, _published_at(capture))
-            numbers = packed(map(self._number_of, looked_up)) if may_change(file) else ""
+            numbers = (
+                packed(map(self._number_of, (file.url, *looked_up))) if may_change(file) else ""
+            )
             wants = tuple(sorted(self._wants))
             return Rendered(file.url, staged, wants, problem, numbers, capture.captured_at)
         except UNREADABLE:

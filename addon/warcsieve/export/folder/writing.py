@@ -12,10 +12,11 @@ from warcsieve.archive.removals import Removals
 from warcsieve.archive.secrets.redaction import has_secret, redact_url
 from warcsieve.archive.side_files.spilling_map import SpillingMap
 from warcsieve.export.folder.dependencies import SiteKeys
+from warcsieve.export.folder.drafts import Drafts, discard_drafts
 from warcsieve.export.folder.front_page import front_page, note_missing_urls
 from warcsieve.export.folder.layout import Layout
 from warcsieve.export.folder.naming import Namer
-from warcsieve.export.folder.output import OutputFolder, Staged, open_output
+from warcsieve.export.folder.output import OutputFolder, open_output
 from warcsieve.export.folder.rendering import Rendered, Renderer
 from warcsieve.export.folder.renewal import may_be_renewed, merge_renewed
 from warcsieve.export.folder.routes import place_routes, take_routes
@@ -46,7 +47,8 @@ def write_folder(
     progress: ExportProgress | None,
     mirroring: bool,
 ) -> ExportReport:
-    with open_output(root) as output:
+    with open_output(root) as output, contextlib.ExitStack() as stack:
+        stack.callback(discard_drafts, root)
         is_mirror = mirroring or output.ledger.closing.is_mirror or (root / _ARCHIVE).is_dir()
 
         def attempt(suspects: set[str]) -> ExportReport:
@@ -69,6 +71,7 @@ class _Attempt:
         self._job = job
         self._suspects = suspects
         self._renderer = Renderer(site, output.scratch, job.export.runtime)
+        self._drafts = Drafts(output.root)
         self._spares_mirror = spares_mirror
         self._originals = FileSources(site.archive)
         self._removals = Removals.of(site.archive.path)
@@ -83,7 +86,9 @@ class _Attempt:
 
     def _plan(self) -> None:
         site, job = self._site, self._job
-        picker = CapturePicker(site, job.assume, self._earlier_entry, self._suspects)
+        picker = CapturePicker(
+            site, job.assume, self._earlier_entry, self._suspects, self._drafts.type_of
+        )
         namer = Namer(site, job, self._earlier_entry)
         renewable = []
         for choice in picker.choices():
@@ -116,8 +121,7 @@ class _Attempt:
             self._notes.add(NoteKind.ONLY_COPY, "the file is the only copy", url)
 
     def _earlier_entry(self, url: str) -> LedgerLine | None:
-        entry: LedgerLine | None = self._earlier.get(redact_url(url))
-        return entry
+        return self._earlier.get(redact_url(url))
 
     def _follow_renewals(self, choices: list[ChosenCapture]) -> None:
         """A file whose URL has a new token takes over the old one's entry, and so its name."""
@@ -189,16 +193,30 @@ class _Attempt:
         """Returns the URLs whose bodies turned out to be unreadable."""
         files = self._site.files
         due = SpillingMap[int, File](File)
+        unreadable, total, done = set(), len(files), 0
         for file in files.values():
-            if not self._is_current(file):
+            if self._is_current(file):
+                total -= 1
+                continue
+            draft = self._drafts.of(file)
+            if draft and draft.key == self._keys.key(file, draft.rendered.looked_up):
+                self._publish(file, draft.rendered, draft.key)
+                done += 1
+                if progress:
+                    progress(done, total)
+            else:
                 due[file.capture_id] = file
-        unreadable, total = set(), len(due)
         with contextlib.closing(self._renderer.render_all(due)) as results:
-            for done, rendered in enumerate(results, 1):
+            for rendered in results:
+                file, done = files[rendered.url], done + 1
                 if rendered.staged is None:
-                    unreadable.add(rendered.url)
-                    continue
-                self._publish(rendered.staged, self._line_for(files[rendered.url], rendered))
+                    unreadable.add(file.url)
+                elif rendered.problem:
+                    self._notes.add(NoteKind.UNCHANGED_LINKS, rendered.problem, file.url)
+                    # It is never up to date, so that each export reports the problem.
+                    self._publish(file, rendered, 0)
+                else:
+                    self._publish(file, rendered, self._keys.key(file, rendered.looked_up))
                 if progress:
                     progress(done, total)
         return unreadable
@@ -209,17 +227,12 @@ class _Attempt:
             return False
         return self._ledger.is_intact(entry)
 
-    def _line_for(self, file: File, rendered: Rendered) -> LedgerLine:
-        url, staged, wants, problem, looked_up, captured = rendered
+    def _publish(self, file: File, rendered: Rendered, key: int) -> None:
+        url, staged, wants, _, looked_up, captured = rendered
         assert staged
-        if problem:
-            self._notes.add(NoteKind.UNCHANGED_LINKS, problem, url)
-        # A file with a problem is never up to date, so that each export reports it.
-        key = 0 if problem else self._keys.key(file, looked_up)
+        written = (file.path, staged.size, staged.modified, staged.content, key)
         origin = (redact_url(url), file.source, "" if file.assumed else file.type, file.naming)
-        return LedgerLine(file.path, *staged[1:], key, *origin, wants, captured, looked_up)
-
-    def _publish(self, staged: Staged, entry: LedgerLine) -> None:
+        entry = LedgerLine(*written, *origin, wants, captured, looked_up)
         old = self._ledger.entries.get(entry.path)
         is_new_version = old and old.source != entry.source and old.content != entry.content
         if old and old.url and is_new_version and self._is_only_copy(old):
