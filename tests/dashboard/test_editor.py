@@ -2,12 +2,29 @@
 
 import codecs
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 
-from support.dashboard import JOB
+from support.commands import warcsieve
+from support.crawling import crawl, held, links
+from support.dashboard import JOB, Dashboard
+from support.proxy import start_proxy
+from warcsieve import private
 from warcsieve.archive import ArchiveWriter
+from warcsieve.dashboard.tryout import RulesTrial, try_rules
+from warcsieve.dashboard.wording import without_flags
+from warcsieve.jobs.sites import sites_to_crawl
+from warcsieve.settings import JobSource
+from warcsieve.settings.edits import EDITS_FILE, RuleEdit
+from warcsieve.settings.memory import Value
+
+
+@pytest.fixture
+def copy(site):
+    """An archive whose own rules may be edited."""
+    return shutil.copytree(site.archive, Path("copied"))
 
 
 def preview(dashboard, text):
@@ -67,7 +84,7 @@ def test_the_preview_leaves_out_what_earlier_edits_did(site, dashboard):
         ("host", "/docs/tides.html", "-{host}/*", "refuse"),
         ("folder", "/docs/tides.html", "-{host}/docs/*", "refuse"),
         ("type", "/img/logo.png", "-mime:image/png", "refuse"),
-        ("accept", "/files/charts.zip", "+http://{host}/files/charts.zip*[]", "accept"),
+        ("accept", "/files/charts.zip", "+whole:http://{host}/files/charts.zip*[]", "accept"),
         ("accept", "/media/clip", "+mime:video/mp4", "accept"),
     ],
 )
@@ -113,8 +130,6 @@ def test_a_row_action_takes_odd_urls_literally(job_file, start_dashboard, action
     [
         ("accept", "/private/log.html", "robots.txt"),
         ("accept", "/docs/tides.html", "as they are now accept"),
-        ("accept", "/new.html", "-*/new.html from --rules comes after"),
-        ("folder", "/img/logo.png", "+*/logo.png from --rules comes after"),
         ("type", "/files/charts.zip", "No type is on record"),
     ],
 )
@@ -134,18 +149,33 @@ def test_the_same_rule_is_not_added_twice(site, dashboard):
     assert again == {"problem": f"-{site.authority}/* is already in use, at warcsieve.yaml:5."}
 
 
-def test_without_a_job_file_saving_creates_one(site, start_dashboard):
-    dashboard = start_dashboard(preset=["no-video"])
+def test_without_a_job_file_the_archive_keeps_the_rule(site, copy, start_dashboard):
+    dashboard = start_dashboard(archive=copy, preset=["no-video"])
     described = dashboard.get("rules")
-    assert [(file["path"], file["version"]) for file in described["files"]] == [
-        ("warcsieve.yaml", None)
-    ]
+    [own] = described["files"]
+    assert (own["text"], own["copied_from"]) == ("-*.zip\n-mime:video/*\n", ["warcsieve.yaml"])
     assert [fixed["source"] for fixed in described["fixed"]] == ["preset no-video"]
 
     dashboard.act("type", site.url("/img/logo.png"))
 
-    assert Path("warcsieve.yaml").read_text() == 'rules:\n  - "-mime:image/png"\n'
-    assert dashboard.get("url", url=site.url("/img/logo.png"))["verdict"] == "refuse"
+    assert not Path("warcsieve.yaml").exists()
+    for reader in (dashboard, start_dashboard(archive=copy)):
+        assert reader.get("url", url=site.url("/img/logo.png"))["verdict"] == "refuse"
+
+
+@pytest.mark.parametrize(
+    ("action", "path", "verdict"),
+    [("accept", "/new.html", "accept"), ("folder", "/img/logo.png", "refuse")],
+)
+def test_an_action_outranks_the_rules_that_were_given(
+    site, copy, job_file, start_dashboard, action, path, verdict
+):
+    dashboard = start_dashboard(archive=copy, rules=["-*/new.html +*/logo.png"])
+
+    dashboard.act(action, site.url(path))
+
+    assert dashboard.get("url", url=site.url(path))["verdict"] == verdict
+    assert job_file.read_text() == JOB
 
 
 def test_a_job_file_that_appears_later_is_followed(site, start_dashboard):
@@ -166,19 +196,17 @@ def test_an_action_goes_into_the_file_whose_rules_come_last(site, job_file, star
     assert job_file.read_text() == JOB
 
 
-def test_a_job_from_a_pipe_is_shown_but_cannot_be_edited(site, start_dashboard):
+def test_the_rules_from_a_pipe_can_be_added_to(site, copy, start_dashboard):
     reading, writing = os.pipe()
     with open(reading), open(writing, "w") as pipe:
         pipe.write(JOB)
         pipe.close()
-        dashboard = start_dashboard(config=f"/dev/fd/{reading}")
+        dashboard = start_dashboard(archive=copy, config=f"/dev/fd/{reading}")
 
-        described = dashboard.get("rules")
-        proposal = dashboard.post("rules/propose", action="host", url=site.url())
+        dashboard.act("type", site.url("/img/logo.png"))
 
-    assert described["files"] == []
-    assert described["fixed"][0]["rules"] == ["-*.zip", "-mime:video/*"]
-    assert "no file" in proposal["problem"]
+        [own] = dashboard.get("rules")["files"]
+    assert own["text"].split() == ["-*.zip", "-mime:video/*", "-mime:image/png"]
 
 
 @pytest.mark.parametrize(
@@ -239,3 +267,125 @@ def test_a_file_that_was_broken_elsewhere_can_be_mended(site, dashboard, job_fil
     save(dashboard, "rules: []")
 
     assert dashboard.get("url", url=url)["verdict"] == "accept"
+
+
+def two_sites(serve):
+    routes = {"/": links("/a/1.html", "/b/1.html", "/c/1.html"), "*": "A page."}
+    sites = serve(routes), serve(routes)
+    Path("job.yaml").write_text('rules: ["-*/a/*"]')
+    crawl(sites[0].url(), config=Path("job.yaml"))
+    crawl(sites[1].url(), rules=["-*/b/*"])
+    return sites
+
+
+def test_each_site_has_its_rules_and_an_edit_is_what_update_and_export_use(serve, start_dashboard):
+    first, second = two_sites(serve)
+    dashboard = start_dashboard(archive="archive")
+    texts = dashboard.get("rules")["files"]
+    assert [each["text"] for each in texts] == ["-*/a/*\n", "-*/b/*\n"]
+
+    saved = dashboard.post("rules/save", **texts[0] | {"text": "# Not C\n-*/c/*\n"})
+    dashboard.act("folder", second.url("/a/1.html"))
+
+    assert (saved["live"], saved["message"]) == (False, "The next update and export use it.")
+    dashboard.post("rules/save", 409, **texts[0])
+    warcsieve("export", "-o", "copy")
+    copied = {(path.parts[1][-5:], path.parent.name) for path in Path("copy").rglob("1.html")}
+    assert copied == {(first.authority[-5:], "b"), (second.authority[-5:], "c")}
+    warcsieve("crawl")
+    assert {"/a/1.html", "/b/1.html"} == {p for p in held(first, run=3) if p.endswith(".html")}
+    assert {"/c/1.html"} == {p for p in held(second, run=4) if p.endswith(".html")}
+    assert dashboard.get("rules")["files"][0]["text"] == "# Not C\n-*/c/*\n"
+
+
+def test_an_edit_from_someone_else_lifts_no_guard_and_holds_no_secret(serve, start_dashboard):
+    site = serve({"/": "Home."})
+    crawl(site.url())
+    dashboard = start_dashboard(archive="archive")
+    [own] = dashboard.get("rules")["files"]
+
+    dashboard.post("rules/save", **own | {"text": "+*/delete?password=hunter2"})
+
+    def job():
+        return sites_to_crawl(JobSource({}))[0].load()
+
+    assert "hunter2" not in Path("archive", EDITS_FILE).read_text()
+    assert (job().rules[0].text, job().foreign) == ("+*/delete?password=hunter2", frozenset())
+    shutil.rmtree(private.data_folder("edits"))
+    assert "rules" in job().foreign
+
+
+@pytest.mark.parametrize(
+    ("rules", "before", "text", "expected"),
+    [
+        ("-a -b -c", "-b -c", "-c +b", "-a -c +b"),
+        ("-a", "", "-b", "-a -b"),
+        ("-a -new -b", "-a -b", "-b -c", "-new -b -c"),
+    ],
+)
+def test_an_edit_leaves_the_rules_that_it_did_not_see(rules, before, text, expected):
+    edit = RuleEdit(tuple(before.split()), text, {}, None, 0)
+
+    edited = edit.applied_to([Value("rules", rule, "job.yaml") for rule in rules.split()])
+
+    assert [rule.value for rule in edited] == expected.split()
+
+
+def test_only_what_a_running_capture_has_taken_up_is_in_use(job_file, start_dashboard):
+    with start_proxy("--ui", "--rules=+*.gif", "--max-file-size=9M") as proxy:
+        own = Dashboard.of(proxy)
+
+        def add(dashboard, line, path="warcsieve.yaml"):
+            [file] = [each for each in dashboard.get("rules")["files"] if each["path"] == path]
+            saved = dashboard.post("rules/save", **file | {"text": f"{file['text']}{line}\n"})
+            return saved["live"], " ".join([saved["message"], *saved["warnings"]]).strip()
+
+        assert add(own, '  - "+*.png"') == (True, "It is in use now.")
+        assert add(own, '  - "-*/a/*"')[1].endswith("with +*.gif, which wins where both match.")
+        assert add(own, "timeout: 5") == (
+            False,
+            "The change to timeout takes effect in the next run.",
+        )
+        assert add(own, "max_file_size: 1M") == (
+            False,
+            "The capture was started with its own value for max_file_size, which stays in use.",
+        )
+        other = start_dashboard(archive="archive")
+        assert add(other, "max_page_size: 1M") == (True, "It is in use now.")
+
+
+@pytest.mark.parametrize(
+    ("rules", "url", "verdicts", "lines"),
+    [
+        ("-*.zip", "/docs/a.zip", ["accept", "accept", "refuse"], []),
+        ("-*\n-.gif", "other.test", ["accept", "refuse", "refuse"], [2]),
+        ("-*.zip\n\n*.gif", "", [], [3]),
+        ("", "ftp://h.test/", ["accept", "accept", "fail"], []),
+    ],
+)
+def test_rules_are_tried_without_an_archive(rules, url, verdicts, lines):
+    found = try_rules(RulesTrial(rules, "h.test/docs/", url, "new", traffic=True))
+
+    assert [each["verdict"] for each in found["verdicts"]] == verdicts
+    assert [problem["line"] for problem in found["problems"]] == lines
+
+
+def test_rules_are_tried_on_the_traffic_in_a_folder(site):
+    shutil.copytree(site.archive, "mirror/_archive")
+
+    found = try_rules(RulesTrial("-*.png -mime:video/*", folder="mirror", traffic=True))
+
+    assert urls_of(found["preview"]["lost"]) == {site.url("/img/logo.png")}
+    assert urls_of(found["preview"]["gained"]) == {site.url("/files/charts.zip")}
+
+
+@pytest.mark.parametrize(
+    ("message", "expected"),
+    [
+        ("--follow-actions or +*/--depth/*", "the setting “follow_actions: true” or +*/--depth/*"),
+        ("max_depth (--depth)", "max_depth (the setting “depth”)"),
+        ("give --no-robots.", "give the setting “robots: false”."),
+    ],
+)
+def test_messages_name_no_flags(message, expected):
+    assert without_flags(message) == expected

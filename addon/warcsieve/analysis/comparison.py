@@ -15,6 +15,7 @@ class Difference(NamedTuple):
     mime: str | None
     via: str | None
     undecided: bool = False
+    queued: bool = False
 
 
 class Cause(NamedTuple):
@@ -49,6 +50,7 @@ class Group:
         return {
             **self.cause._asdict(),
             "urls": len(self.changes),
+            "queued": sum(change.queued for change in self.changes),
             "bytes": self.bytes,
             "unknown_sizes": self.unknown_sizes,
             "examples": [change._asdict() for change in self.changes[:examples]],
@@ -74,6 +76,10 @@ class Side:
         return sum(len(group.changes) for group in self.groups)
 
     @property
+    def queued(self) -> int:
+        return sum(change.queued for group in self.groups for change in group.changes)
+
+    @property
     def bytes(self) -> int:
         return sum(group.bytes for group in self.groups)
 
@@ -84,6 +90,7 @@ class Side:
     def as_json(self, examples: int | None) -> dict[str, Any]:
         return {
             "urls": self.urls,
+            "queued": self.queued,
             "bytes": self.bytes,
             "unknown_sizes": self.unknown_sizes,
             "by_rule": [group.as_json(examples) for group in self.groups],

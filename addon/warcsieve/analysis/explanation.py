@@ -34,6 +34,7 @@ class Why:
     as_requested: Verdict | None
     history: tuple[RecordedVerdict, ...]
     captures: tuple[Capture, ...]
+    run: Run | None = None  # The one whose site's job has judged it.
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -67,6 +68,7 @@ def why(
     url, written = _read_url(typed)
     history = tuple(archive.verdicts(url)) if archive else ()
     captures = tuple(archive.captures(url)) if archive else ()
+    run = None
     if archive:
         run = _run_of(archive, url, [event.run_id for event in history or captures])
         job = job.sites_of(run.id if run else None, url)[0].job
@@ -95,7 +97,7 @@ def why(
     if archive and crawling and (learnt := _learnt(policy, candidate, archive, last)):
         steps += (Step(str(learnt.stage), learnt),)
         verdict = learnt if verdict.accepted else verdict
-    return Why(candidate, size, mime, job.seeds, verdict, steps, surprise, history, captures)
+    return Why(candidate, size, mime, job.seeds, verdict, steps, surprise, history, captures, run)
 
 
 def _learnt(

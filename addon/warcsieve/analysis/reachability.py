@@ -44,16 +44,18 @@ class Orphans:
         stored: StoredLinks,
         admits_link: Callable[[UrlHistory, bool], bool],
         pages: int | None,
+        progress: Callable[[int, int], None],
     ) -> bool:
         """Clears the suspects that a page which stays links to. False if `pages` ran out first."""
         queue = deque(url for url in self._wanted if url not in self.lost_page_of)
-        searched = 0
+        searched, total = 0, sum(map(stored.may_exist, self._wanted.values()))
         while queue and self.lost_page_of:
             page = self._wanted[queue.popleft()]
             if not stored.may_exist(page):
                 continue
             if searched == pages:
                 return False
+            progress(searched, min(total, pages or total))
             searched += 1
             for url, embedded in stored.of(page):
                 if url in self.lost_page_of and admits_link(self._wanted[url], embedded):

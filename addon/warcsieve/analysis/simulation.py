@@ -148,6 +148,7 @@ class Simulation:
             visit.depth,
             visit.embedded,
             seed,
+            visit.via,
             action=action,
             redirected=visit.via in self._redirecting,
         )

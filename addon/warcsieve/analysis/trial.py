@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -23,27 +23,46 @@ if TYPE_CHECKING:
 PAGES_SEARCHED = 3000
 
 
-def what_if(archive: Archive, job: Job, run: int | None = None, thorough: bool = False) -> WhatIf:
+def what_if(
+    archive: Archive,
+    job: Job,
+    run: int | None = None,
+    thorough: bool = False,
+    *,
+    with_queue: bool = False,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> WhatIf:
+    """`with_queue` adds what a crawl has yet to fetch. `progress` counts URLs, and then pages."""
     if run is not None and run not in (known.id for known in archive.runs()):
         raise UsageError(f"{archive.path} has no run {run}")
     pages = None if thorough else PAGES_SEARCHED
-    visits, exact_depths = _at_their_depths(archive, job, traffic.visits(archive, run), pages)
+    visits = traffic.visits(archive, run)
+    on_record = len(visits)
+    for waiting in traffic.queued(archive) if with_queue else ():
+        is_new = waiting.url not in visits or visits[waiting.url].verdict != "accept"
+        if is_new and run in (None, waiting.run_id):
+            visits[waiting.url] = waiting
+    visits, exact_depths = _at_their_depths(archive, job, visits, pages)
     simulation = Simulation(archive, job)
     # What was admitted before goes first, so that the same budget buys the same URLs.
     in_turn = sorted(visits.values(), key=lambda v: v.verdict == "refuse" and v.status is None)
-    verdicts = {visit.url: simulation.judge(visit) for visit in in_turn}
+    verdicts = {}
+    for done, visit in enumerate(in_turn):
+        progress(done, len(in_turn))
+        verdicts[visit.url] = simulation.judge(visit)
 
     kept = [visit for visit in in_turn if visit.verdict == "accept"]
+    at_stake = kept + [visit for visit in in_turn if visit.verdict == traffic.QUEUED]
     losses = {
         visit.url: _cause("refused", verdict)
-        for visit in kept
+        for visit in at_stake
         if not (verdict := verdicts[visit.url]).accepted
     }
     wanted = {url: visit for url, visit in visits.items() if verdicts[url].accepted}
-    orphans, exact = _orphans(archive, job, simulation, wanted, losses, pages)
+    orphans, exact = _orphans(archive, job, simulation, wanted, losses, pages, progress)
     losses |= {url: losses[page]._replace(kind="knock-on") for url, page in orphans.items()}
 
-    lost = Side.of((losses[visit.url], _change(visit)) for visit in kept if visit.url in losses)
+    lost = Side.of((losses[visit.url], _change(visit)) for visit in at_stake if visit.url in losses)
     gained = Side.of(
         (_cause_of_gain(visit, verdicts[url]), _change(visit, simulation.is_undecided(visit)))
         for url, visit in wanted.items()
@@ -51,7 +70,7 @@ def what_if(archive: Archive, job: Job, run: int | None = None, thorough: bool =
     )
     kept_bytes = sum(visit.size or 0 for visit in kept)
     idle = simulation.idle_rules(in_turn)
-    return WhatIf(len(visits), len(kept), kept_bytes, gained, lost, idle, exact and exact_depths)
+    return WhatIf(on_record, len(kept), kept_bytes, gained, lost, idle, exact and exact_depths)
 
 
 def _at_their_depths(
@@ -81,6 +100,7 @@ def _orphans(
     wanted: dict[str, UrlHistory],
     losses: dict[str, Cause],
     pages: int | None,
+    progress: Callable[[int, int], None],
 ) -> tuple[dict[str, str], bool]:
     """The URLs that are cut off, each with its lost page, and whether that is certain."""
     if not any(visit.via in losses for visit in wanted.values()):
@@ -89,7 +109,7 @@ def _orphans(
 
     orphans = Orphans(wanted, filter(simulation.is_found_by_links, wanted.values()), losses)
     with _stored_links(archive, job) as stored:
-        exact = orphans.search_other_links(stored, simulation.admits_link, pages)
+        exact = orphans.search_other_links(stored, simulation.admits_link, pages, progress)
     return orphans.lost_page_of, exact
 
 
@@ -103,7 +123,8 @@ def _stored_links(archive: Archive, job: Job) -> Iterator[StoredLinks]:
 
 
 def _change(visit: UrlHistory, undecided: bool = False) -> Difference:
-    return Difference(visit.url, visit.size, visit.mime, visit.via, undecided)
+    is_queued = visit.verdict == traffic.QUEUED
+    return Difference(visit.url, visit.size, visit.mime, visit.via, undecided, is_queued)
 
 
 def _cause(kind: str, verdict: Verdict) -> Cause:

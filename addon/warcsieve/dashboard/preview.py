@@ -6,12 +6,14 @@ edit's own effect is the difference between two such comparisons.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import asdict
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from warcsieve.analysis import Side, WhatIf, what_if
 from warcsieve.archive.queries import overview
+from warcsieve.dashboard.wording import without_flags
 
 if TYPE_CHECKING:
     from warcsieve.analysis.comparison import Cause, Difference
@@ -26,29 +28,37 @@ class Previewer:
     """Keeps the saved job's outcome, which each keystroke would need again."""
 
     def __init__(self) -> None:
-        self._baseline: tuple[str, Job, WhatIf] | None = None
+        self._baseline: tuple[object, WhatIf] | None = None
 
-    def compare(self, archive: Archive, saved: Job, edited: Job) -> dict[str, Any]:
+    def compare(
+        self,
+        archive: Archive,
+        saved: Job,
+        edited: Job,
+        thorough: bool = False,
+        progress: Callable[[int, int], None] = lambda done, total: None,
+    ) -> dict[str, Any]:
+        outcome = partial(what_if, archive, thorough=thorough, with_queue=True, progress=progress)
         with overview.snapshot(archive):
-            before = self._outcome(archive, saved)
-            after = before if edited == saved else what_if(archive, edited)
+            state = (overview.revision(archive), saved)
+            known = self._baseline[1] if self._baseline and self._baseline[0] == state else None
+            if not known or (thorough and not known.exact):
+                known = outcome(saved)
+                self._baseline = state, known
+            before = after = known
+            if edited != saved:
+                after = outcome(edited)
         lost = [*_beyond(after.lost, before.lost), *_undone(before.gained, after.gained)]
         gained = [*_beyond(after.gained, before.gained), *_undone(before.lost, after.lost)]
         idle = [rule for rule in after.never_fire if not rule.source.startswith("preset ")]
         return {
             "urls": after.urls,
-            "keeps": after.kept_urls + after.gained.urls - after.lost.urls,
+            "keeps": after.kept_urls + after.gained.urls - after.lost.urls + after.lost.queued,
             "lost": _as_json(Side.of(lost)),
             "gained": _as_json(Side.of(gained)),
             "never_fire": [asdict(rule) for rule in idle[:_GROUPS]],
             "exact": before.exact and after.exact,
         }
-
-    def _outcome(self, archive: Archive, saved: Job) -> WhatIf:
-        revision = overview.revision(archive)
-        if self._baseline is None or self._baseline[:2] != (revision, saved):
-            self._baseline = revision, saved, what_if(archive, saved)
-        return self._baseline[2]
 
 
 def _beyond(side: Side, other: Side) -> Iterator[tuple[Cause, Difference]]:
@@ -65,4 +75,7 @@ def _undone(before: Side, after: Side) -> Iterator[tuple[Cause, Difference]]:
 
 def _as_json(side: Side) -> dict[str, Any]:
     found = side.as_json(_EXAMPLES)
-    return found | {"by_rule": found["by_rule"][:_GROUPS]}
+    groups = [
+        group | {"rule": without_flags(group["rule"])} for group in found["by_rule"][:_GROUPS]
+    ]
+    return found | {"by_rule": groups}

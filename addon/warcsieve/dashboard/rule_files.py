@@ -39,9 +39,13 @@ class RuleFile:
         version = _version(_content(path))
         return cls(path, is_job_file, read_text(path) if version else "", version)
 
+    @property
+    def name(self) -> str:
+        return str(self.path)
+
     def as_json(self) -> dict[str, Any]:
         kind = "job" if self.is_job_file else "rules"
-        return {"path": str(self.path), "kind": kind, "text": self.text, "version": self.version}
+        return {"path": self.name, "kind": kind, "text": self.text, "version": self.version}
 
 
 def save(path: Path, text: str, version: str | None) -> None:

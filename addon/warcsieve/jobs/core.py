@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 # The settings that a saved file changes at once. The others hold for the whole run.
-_LIVE_KEYS = (
+LIVE_KEYS = (
     *("rules", "filters", "labels", "assume", "delay", "concurrency", "bandwidth"),
     *ScopeSettings.__struct_fields__,
 )
@@ -81,7 +81,7 @@ class Session:
         """Reads the job's files again. A broken edit keeps the old policy."""
         try:
             saved = self.source.load()
-            live = {key: saved.setting(key) for key in _LIVE_KEYS}
+            live = {key: saved.setting(key) for key in LIVE_KEYS}
             job = self.job.changed(**live)
             policy = self.policy.replacing(job)
         except UsageError as error:
@@ -95,7 +95,8 @@ class Session:
         self.writer.set_job(remember(self.source, saved, crawling=policy.crawling))
         for callback in self._reload_callbacks:
             callback()
-        log.log(NOTICE, "Reloaded the policy from %s", ", ".join(map(str, self.source.files)))
+        files = ", ".join(map(str, self.source.files)) or "the edited rules"
+        log.log(NOTICE, "Reloaded the policy from %s", files)
         if waiting := _changed_keys(self._saved, saved):
             log.warning("the change to %s takes effect in the next run", ", ".join(waiting))
         self._saved = saved
@@ -106,7 +107,7 @@ class Session:
 
 def _changed_keys(old: Job, new: Job) -> list[str]:
     """Of those that a running session cannot change."""
-    fixed = (key for key in SETTINGS if key not in _LIVE_KEYS)
+    fixed = (key for key in SETTINGS if key not in LIVE_KEYS)
     return [key for key in fixed if old.setting(key) != new.setting(key)]
 
 

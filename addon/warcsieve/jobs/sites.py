@@ -6,6 +6,8 @@ from functools import cache
 from ipaddress import ip_address
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from warcsieve import urls
 from warcsieve.archive import Archive, Run, opening
 from warcsieve.archive.queries import traffic
@@ -16,9 +18,10 @@ from warcsieve.http.addresses import known_addresses
 from warcsieve.logs import NOTICE
 from warcsieve.policy.job import Job
 from warcsieve.settings import JobSource
+from warcsieve.settings.edits import RULE_KEYS, RuleEdit, read_edits
 from warcsieve.settings.memory import Memory, Value
 from warcsieve.settings.seeds import Seed
-from warcsieve.settings.source import RememberedSite
+from warcsieve.settings.source import RememberedSite, Texts
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +37,7 @@ def sites_to_crawl(source: JobSource) -> list[JobSource]:
     with Archive.open(job.archive) as archive:
         crawls = [run for run in archive.runs() if run.kind == "crawl"]
         if job.seeds:
-            groups = [] if job.forget else _by_job(source, crawls)
+            groups = [] if job.forget else _by_job(source, crawls, read_edits(job.archive))
         else:
             sites = _all_sites(archive, source, job, crawls)
             groups = [_again(source, job, run, seeds) for run, seeds in sites]
@@ -44,11 +47,12 @@ def sites_to_crawl(source: JobSource) -> list[JobSource]:
     return sources or [source]
 
 
-def judging(source: JobSource) -> JobSource:
+def judging(source: JobSource, replacing: Texts | None = None) -> JobSource:
     """The source for a command that reads an archive: each site keeps its remembered job."""
-    job = source.load()
+    job = source.load(replacing)
     if not _exists(job.archive) or job.forget:
         return source
+    edits = read_edits(job.archive)
     with Archive.open(job.archive) as archive:
         runs = archive.runs()
     last_runs = _last_runs(run for run in runs if run.kind == "crawl")
@@ -57,10 +61,10 @@ def judging(source: JobSource) -> JobSource:
 
     @cache
     def site(run: Run) -> RememberedSite:
-        memory = memory_of(run)
+        memory = edited_memory(run, edits)
         is_named = not (named and run.seeds) or not named.isdisjoint(map(_place, run.seeds))
-        reused = source.reusable(memory, with_job_file=is_named)
-        return RememberedSite(run.seeds, memory, reused, is_named)
+        reused = source.reusable(memory, with_job_file=is_named, replacing=replacing)
+        return RememberedSite(run.id, run.seeds, memory, reused, is_named)
 
     sites = {}
     for run in runs:
@@ -68,7 +72,7 @@ def judging(source: JobSource) -> JobSource:
         governing = {last_runs[_place(seed)].id: last_runs[_place(seed)] for seed in seeds}
         sites[run.id] = [site(each) for each in governing.values()] or [site(run)]
     last = next((run for run in reversed(by_precedence(runs)) if run.job), None)
-    recalled = source.recalling(site(last).memory if last else Memory())
+    recalled = source.recalling(site(last).memory if last else Memory(), replacing=replacing)
     recalled.sites = sites
     return recalled
 
@@ -133,6 +137,17 @@ def memory_of(run: Run) -> Memory:
     return Memory.recall(run.job, run.seeds) if run.job else Memory()
 
 
+def edited_memory(run: Run, edits: Iterable[RuleEdit]) -> Memory:
+    """With the edits that its rules have had since."""
+    memory = memory_of(run)
+    for edit in edits:
+        if edit.amends(run.id, run.job):
+            rules = [value for value in memory.settings if value.key in RULE_KEYS]
+            others = [value for value in memory.settings if value.key not in RULE_KEYS]
+            memory = replace(memory, settings=(*others, *edit.applied_to(rules)))
+    return memory
+
+
 def _exists(archive: Path) -> bool:
     """Refuses a mirror's folder, lest it pass for an empty archive and get a second one."""
     if opening.exists(archive / "_archive"):
@@ -180,7 +195,9 @@ def _last_runs(crawls: Iterable[Run]) -> dict[str, Run]:
     return {_place(seed): run for run in by_precedence(crawls) for seed in run.seeds}
 
 
-def _by_job(source: JobSource, crawls: list[Run]) -> list[tuple[Memory, list[Seed]]]:
+def _by_job(
+    source: JobSource, crawls: list[Run], edits: list[RuleEdit]
+) -> list[tuple[Memory, list[Seed]]]:
     """Seeds share a run only if they reuse the same values, so that no login reaches another."""
     last_runs = _last_runs(crawls)
     by_run: dict[int, list[Seed]] = {}
@@ -190,7 +207,7 @@ def _by_job(source: JobSource, crawls: list[Run]) -> list[tuple[Memory, list[See
     groups: dict[str, tuple[Memory, list[Seed]]] = {}
     for seeds in by_run.values():
         run = last_runs.get(_place(seeds[0].url))
-        memory = memory_of(run) if run else Memory()
+        memory = edited_memory(run, edits) if run else Memory()
         if "auth" not in source.given:
             logins = {_place(seed.url): seed.login for seed in memory.seeds}
             seeds = [s._replace(login=s.login or logins.get(_place(s.url))) for s in seeds]
@@ -226,7 +243,7 @@ def _all_sites(
 
 def _again(source: JobSource, job: Job, run: Run, stored: list[str]) -> tuple[Memory, list[Seed]]:
     try:
-        memory = memory_of(run)
+        memory = edited_memory(run, read_edits(job.archive))
     except UsageError:
         if not job.forget:
             raise

@@ -4,6 +4,7 @@ Remembered values stand where they first stood, for the keys that are not given 
 """
 
 import copy
+import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -15,12 +16,15 @@ from warcsieve.media import Assumptions
 from warcsieve.policy import Rule, Source, parse_filter, parse_label_rule, parse_rules
 from warcsieve.policy.job import Job, SiteJob
 from warcsieve.settings.assignments import Assignment, given_assignments
+from warcsieve.settings.edits import EDITS_FILE, RULE_KEYS, RuleEdit, read_edits
 from warcsieve.settings.files import STANDARD_INPUT, Stamp, read_text, stamp_of
 from warcsieve.settings.memory import REMEMBERED_KEYS, SHAPING_KEYS, Memory, Value
 from warcsieve.settings.seeds import Seed, credentials, seeds_by_line, seeds_of
 from warcsieve.settings.table import SETTINGS
 
 DEFAULT_JOB_FILE = Path("warcsieve.yaml")
+
+type Texts = Mapping[Path, str]
 
 
 def load_job(overrides: Mapping[str, object], config: Path | None = None) -> Job:
@@ -31,6 +35,7 @@ def load_job(overrides: Mapping[str, object], config: Path | None = None) -> Job
 class RememberedSite(NamedTuple):
     """`reused` are the values that nothing given now replaces."""
 
+    run: int
     seeds: tuple[str, ...]
     memory: Memory
     reused: tuple[Value, ...]
@@ -56,6 +61,7 @@ class JobSource:
             config = DEFAULT_JOB_FILE
         self.overrides = dict(overrides)
         self.config = config
+        self.finds_job_file = default_job_file
         self.files: tuple[Path, ...] = ()
         self.given: frozenset[str] = frozenset()
         self.seeds: Sequence[Seed] = ()
@@ -63,47 +69,62 @@ class JobSource:
         self.memory = Memory()
         self.reused: tuple[Value, ...] = ()
         self.sites: Mapping[int, Sequence[RememberedSite]] = {}
+        self._began_at = time.time_ns()
         self._own_seeds: Sequence[Seed] | None = None
         self._loaded: list[Assignment] = []
         self._read_once: dict[Path, str] = {}
         self._seed_lists: dict[Path, list[Seed]] = {}
 
-    def reusable(self, memory: Memory, *, with_job_file: bool = True) -> tuple[Value, ...]:
+    def reusable(
+        self, memory: Memory, *, with_job_file: bool = True, replacing: Texts | None = None
+    ) -> tuple[Value, ...]:
         """The remembered values that stay. A key that has left its job file is not among them."""
-        from_file = self._from_job_file({}) if with_job_file else []
+        from_file = self._from_job_file(_by_real_path(replacing)) if with_job_file else []
         stated = {each.key for each in (*from_file, *given_assignments(self.overrides))}
         name = self.config.name if self.config and with_job_file else ""
         return tuple(v for v in memory.settings if v.key not in stated and v.job_file != name)
 
-    def recalling(self, memory: Memory, seeds: Sequence[Seed] | None = None) -> "JobSource":
+    def recalling(
+        self, memory: Memory, seeds: Sequence[Seed] | None = None, replacing: Texts | None = None
+    ) -> "JobSource":
         """What is reused is settled here, so that no edit during a run drops it by the way."""
         source = copy.copy(self)
         source.overrides = dict(self.overrides)
-        source.memory, source.reused, source._own_seeds = memory, self.reusable(memory), seeds
+        source.memory, source._own_seeds, source._began_at = memory, seeds, time.time_ns()
+        source.reused = self.reusable(memory, replacing=replacing)
         return source
 
-    def load(self, replacing: Mapping[Path, str] | None = None) -> Job:
-        """`replacing` gives text to use in place of files, to try an edit before it is saved."""
-        edits = {path.resolve(): text for path, text in (replacing or {}).items()}
+    def load(self, replacing: Texts | None = None, edits: Sequence[RuleEdit] = ()) -> Job:
+        """`replacing` gives text to use in place of files, to try it before it is saved.
+
+        `edits` apply after those that the archive has got since this source was made.
+        """
+        texts = _by_real_path(replacing)
         stamps = {self.config: stamp_of(self.config)} if self.config else {}
-        if not edits:
+        if not texts:
             self.stamps = stamps
-        from_file = _with_values(self._from_job_file(edits))
+        from_file = _with_values(self._from_job_file(texts))
         given = _with_values(given_assignments(self.overrides))
         stamps |= {e.parsed(): stamp_of(e.parsed()) for e in _only("rules_file", from_file + given)}
-        merged = self._merged(from_file, given, self.reused, edits)
+        merged = self._merged(from_file, given, self.reused, texts)
         seeds = self._seeds(from_file + given) if self._own_seeds is None else self._own_seeds
-        job = _build(merged, seeds)
+        job, files = _build(merged, seeds), tuple(path for path in stamps if path.is_file())
+        stamps[job.archive / EDITS_FILE] = stamp_of(job.archive / EDITS_FILE)
+        recent = [edit for edit in read_edits(job.archive) if edit.at > self._began_at]
+        if own_edits := [edit for edit in (*recent, *edits) if edit.is_for(job.seeds)]:
+            merged = _edited(merged, own_edits)
+            job = _build(merged, seeds)
 
         built: dict[int, SiteJob] = {}
         for site in (site for sites in self.sites.values() for site in sites):
             if id(site) not in built:
                 own_file = from_file if site.takes_job_file else []
-                own = self._merged(own_file, given, site.reused, edits)
+                own = self._merged(own_file, given, site.reused, texts)
+                own = _edited(own, [edit for edit in edits if site.run in edit.runs])
                 built[id(site)] = _site_job(site, _build(own, self._seeds(own_file + given)))
         by_run = {run: tuple(built[id(s)] for s in sites) for run, sites in self.sites.items()}
-        if not edits:
-            self.files = tuple(path for path in stamps if path.is_file())
+        if not texts:
+            self.files = files
             self.given = frozenset(each.key for each in from_file + given)
             self.seeds, self._loaded = seeds, merged
         return replace(job, sites=by_run)
@@ -124,14 +145,14 @@ class JobSource:
         from_file: list[Assignment],
         given: list[Assignment],
         reused: Sequence[Value],
-        edits: Mapping[Path, str],
+        texts: Texts,
     ) -> list[Assignment]:
         """In the order of precedence. The value of a `rules_file` turns into the file's text."""
         own = [_assignment_of(value) for value in reused]
         for each in from_file + given:
             if each.key == "rules_file":
                 path = each.parsed()
-                each = replace(each, value=self._text(path, edits), source=Source(str(path), 1))
+                each = replace(each, value=self._text(path, texts), source=Source(str(path), 1))
             own.append(each)
         own.sort(key=lambda each: 1 if each.key == "rules_file" else 0 if each.job_file else 2)
         presets = dict.fromkeys(each.parsed() for each in _only("preset", own))
@@ -144,22 +165,22 @@ class JobSource:
             seeds += self._seed_list(each.parsed())
         return seeds
 
-    def _text(self, path: Path, edits: Mapping[Path, str]) -> str:
-        if path.resolve() in edits:
-            return edits[path.resolve()]
+    def _text(self, path: Path, texts: Texts) -> str:
+        if path.resolve() in texts:
+            return texts[path.resolve()]
         if path != STANDARD_INPUT and path.is_file():
             return read_text(path)
         if path not in self._read_once:  # A pipe cannot be read again.
             self._read_once[path] = read_text(path)
         return self._read_once[path]
 
-    def _from_job_file(self, edits: Mapping[Path, str]) -> list[Assignment]:
-        return self._job_file(self.config, str(self.config), edits) if self.config else []
+    def _from_job_file(self, texts: Texts) -> list[Assignment]:
+        return self._job_file(self.config, str(self.config), texts) if self.config else []
 
-    def _job_file(self, path: Path, name: str, edits: Mapping[Path, str]) -> list[Assignment]:
+    def _job_file(self, path: Path, name: str, texts: Texts) -> list[Assignment]:
         from warcsieve.settings.job_file import read_assignments  # PyYAML is slow to import.
 
-        found = read_assignments(self._text(path, edits), name, path.parent)
+        found = read_assignments(self._text(path, texts), name, path.parent)
         return [replace(each, job_file=path.name) for each in found]
 
     def _seed_list(self, path: Path) -> list[Seed]:
@@ -168,6 +189,27 @@ class JobSource:
             name = "standard input" if path == STANDARD_INPUT else str(path)
             self._seed_lists[path] = list(seeds_by_line(read_text(path), Source(name, 1)))
         return self._seed_lists[path]
+
+
+def _by_real_path(texts: Texts | None) -> Texts:
+    return {path.resolve(): text for path, text in (texts or {}).items()}
+
+
+def _edited(merged: list[Assignment], edits: Sequence[RuleEdit]) -> list[Assignment]:
+    if not edits:
+        return merged
+    rules, others = [], []
+    for each in merged:
+        if each.key not in RULE_KEYS or each.source.is_preset:
+            others.append(each)
+            continue
+        origin = (each.job_file, each.foreign)
+        rules += [
+            Value(each.key, r.text, r.source.name, r.source.line, *origin) for r in _rules(each)
+        ]
+    for edit in edits:
+        rules = edit.applied_to(rules)
+    return [*others, *map(_assignment_of, rules)]
 
 
 def _only(key: str, assignments: list[Assignment]) -> list[Assignment]:
@@ -192,7 +234,7 @@ def _values_of(each: Assignment) -> Iterator[Value]:
         name = Path(source.name).name
         return Value(each.key, content, name, source.line, each.job_file, each.foreign)
 
-    if each.key in ("rules", "rules_file"):
+    if each.key in RULE_KEYS:
         yield from (value(rule.text, rule.source) for rule in _rules(each))
     elif each.key == "header":
         yield from (value(f"{name}: {text}") for name, text in _headers(each))
@@ -208,7 +250,7 @@ def _values_of(each: Assignment) -> Iterator[Value]:
 
 
 def _site_job(site: RememberedSite, job: Job) -> SiteJob:
-    crawled_by = {str(v.value) for v in site.memory.settings if v.key in ("rules", "rules_file")}
+    crawled_by = {str(v.value) for v in site.memory.settings if v.key in RULE_KEYS}
     own_rules = bool(crawled_by) and crawled_by <= {rule.text for rule in job.rules}
     return SiteJob(site.seeds, job, own_rules or all(rule.source.is_preset for rule in job.rules))
 
@@ -218,7 +260,7 @@ def _build(merged: list[Assignment], seeds: Sequence[Seed]) -> Job:
     fields["seeds"] = tuple(dict.fromkeys(seed.url for seed in seeds))
     fields["bare_seeds"] = frozenset(seed.url for seed in seeds if seed.bare)
     fields["auth"] = credentials(seeds, fields.get("auth"))
-    with_rules = [each for each in merged if each.key in ("rules", "rules_file")]
+    with_rules = [each for each in merged if each.key in RULE_KEYS]
     fields["rules"] = tuple(rule for each in with_rules for rule in _rules(each))
     fields["assume"] = _assumptions(_only("assume", merged))
     for key, parse in (("filters", parse_filter), ("labels", parse_label_rule)):

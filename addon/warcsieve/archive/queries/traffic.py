@@ -16,12 +16,15 @@ if TYPE_CHECKING:
     from warcsieve.archive.reader import Archive
 
 
+QUEUED = "queued"
+
+
 class UrlHistory(NamedTuple):
     """A URL's last verdict. Its status, size and type are the last that were known."""
 
     url: str
     run_id: int
-    verdict: str  # accept, refuse or fail
+    verdict: str  # accept, refuse or fail, or QUEUED
     stage: str | None
     rule: str | None
     source: str | None
@@ -59,6 +62,17 @@ def visits(archive: Archive, run: int | None = None) -> dict[str, UrlHistory]:
     if run is None:
         return found
     return {url: visit for url, visit in found.items() if visit.run_id >= run}
+
+
+def queued(archive: Archive) -> list[UrlHistory]:
+    """What unfinished crawls have yet to fetch. Only its crawl can read a URL with a secret."""
+    query = f"""
+        SELECT url, run_id, '{QUEUED}', NULL, NULL, NULL, via, depth, embedded, seed,
+            NULL, NULL, NULL
+        FROM frontier WHERE state IN ('queued', 'active', 'postponed') AND kind = 'file'
+        AND url GLOB 'http*' AND run_id IN (SELECT id FROM runs WHERE state != 'finished')
+    """
+    return list(map(UrlHistory._make, archive.db.execute(query)))
 
 
 def needs(archive: Archive) -> list[tuple[str, str]]:
