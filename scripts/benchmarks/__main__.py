@@ -2,6 +2,7 @@
 
 import argparse
 import compileall
+import importlib
 import signal
 import sys
 import tempfile
@@ -10,14 +11,11 @@ from pathlib import Path
 from types import ModuleType
 
 from benchmarks import machine
-from benchmarks.cases import download, inputs, mirror, proxy, scale, start, update, verdicts
 from benchmarks.programs import REPOSITORY, Missing
 from benchmarks.report import Failed, Target
 
-CASES = {
-    case.__name__.rpartition(".")[2]: case
-    for case in (mirror, update, proxy, download, verdicts, scale, start, inputs)
-}
+_NAMES = "pages mirror hosts update proxy download verdicts search start inputs scale"
+CASES = {name: importlib.import_module(f"benchmarks.cases.{name}") for name in _NAMES.split()}
 
 
 def main() -> int:

@@ -1,29 +1,40 @@
-"""Each crawler's command line for the same job: one host, 8 connections, no delay."""
+"""Each crawler's command line for the same job: the seeds' hosts only, and no delay."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from benchmarks import programs
 from benchmarks.measuring import Usage, measure
-from benchmarks.servers import HOST
 
 MANUAL = Path("/usr/share/doc/python3.11/html")
 
 
+class Crawl(NamedTuple):
+    """`connections` counts over all hosts. `certificate` is the one that the hosts show."""
+
+    seeds: Sequence[str]
+    connections: int = 8
+    certificate: Path | None = None
+
+    @property
+    def rules(self) -> list[str]:
+        return ["-*", *(f"+{urlsplit(seed).netloc}/*" for seed in self.seeds)]
+
+
 class Crawler(NamedTuple):
-    """Every one saves the site in `site/HOST` or `site/HOST_PORT`, under its working folder."""
+    """Every one saves a site in `site/HOST` or `site/HOST_PORT`, under its working folder."""
 
     name: str
     program: str
-    arguments: Callable[[str], list[str]]
+    arguments: Callable[[Crawl], list[str]]
     writes_warc: bool = False
     statuses: tuple[int, ...] = (0,)
 
-    def run(self, seed: str, folder: Path, *more: str) -> Usage:
+    def run(self, crawl: Crawl, folder: Path, *more: str) -> Usage:
         folder.mkdir(exist_ok=True)
-        command = [programs.require(self.program), *self.arguments(seed), *more]
+        command = [programs.require(self.program), *self.arguments(crawl), *more]
         return measure(command, folder, self.statuses)
 
 
@@ -35,38 +46,51 @@ def require_manual() -> Path:
 
 def saved_files(folder: Path) -> set[str]:
     return {
-        str(path.relative_to(top))
-        for top in (folder / "site").glob(f"{HOST}*")
-        for path in top.rglob("*")
-        if path.is_file()
+        str((parent / name).relative_to(top))
+        for top in (folder / "site").glob("127.*")
+        for parent, _, names in top.walk()
+        for name in names
     }
 
 
-def _only_host_of(seed: str) -> list[str]:
-    return ["-*", f"+{urlsplit(seed).netloc}/*"]
+def _by_default(crawl: Crawl) -> list[str]:
+    trust = [f"--trust-ca={crawl.certificate}"] if crawl.certificate else []
+    return ["mirror", *crawl.seeds, "-o", "site", f"--rules={' '.join(crawl.rules)}", *trust]
 
 
-def _warcsieve(seed: str) -> list[str]:
-    rules = " ".join(_only_host_of(seed))
-    like_the_others = ["--concurrency=8", "--delay=0", "--no-check"]
-    return ["mirror", seed, "-o", "site", *like_the_others, f"--rules={rules}"]
+def _at_full_speed(crawl: Crawl) -> list[str]:
+    limits = [f"--{name}={crawl.connections}" for name in ("concurrency", "connections")]
+    return [*_by_default(crawl), *limits, "--delay=0"]
 
 
-def _httrack(seed: str) -> list[str]:
-    unthrottled = ["-c8", "--disable-security-limits", "-A0", "-%c0"]
-    return [seed, "-O", "site", "-q", *unthrottled, *_only_host_of(seed)]
+def _httrack(crawl: Crawl) -> list[str]:
+    """It checks no certificates."""
+    unthrottled = [f"-c{crawl.connections}", "--disable-security-limits", "-A0", "-%c0"]
+    return [*crawl.seeds, "-O", "site", "-q", *unthrottled, *crawl.rules]
 
 
-def _wget(seed: str) -> list[str]:
+def _wget(crawl: Crawl) -> list[str]:
     # Without --span-hosts it stays on the host. It has one connection, and no option for more.
-    return [seed, "-P", "site", "-q", "--recursive", "--level=1000", "--convert-links"]
+    trust = [f"--ca-certificate={crawl.certificate}"] if crawl.certificate else []
+    options = ["-P", "site", "-q", "--recursive", "--level=1000", "--convert-links"]
+    return [*crawl.seeds, *options, *trust]
 
 
-# wget exits with 8 if any link is dead.
-WARCSIEVE = Crawler("warcsieve", "warcsieve", _warcsieve, writes_warc=True)
-PEERS = (
-    Crawler("HTTrack", "httrack", _httrack),
-    Crawler("wget", "wget", _wget, statuses=(0, 8)),
-    Crawler("wget with WARC", "wget", lambda seed: [*_wget(seed), "--warc-file=all"], True, (0, 8)),
-    Crawler("wget2", "wget2", lambda seed: [*_wget(seed), "--max-threads=8"], statuses=(0, 8)),
+def _wget2(crawl: Crawl) -> list[str]:
+    return [*_wget(crawl), f"--max-threads={crawl.connections}"]
+
+
+# No peer checks its copy.
+WARCSIEVE = Crawler("warcsieve", "warcsieve", lambda c: [*_at_full_speed(c), "--no-check"], True)
+CHECKING = Crawler("warcsieve with its check", "warcsieve", _at_full_speed, True)
+POLITE = Crawler(
+    "warcsieve with its delay", "warcsieve", lambda c: [*_by_default(c), "--no-check"], True
 )
+HTTRACK = Crawler("HTTrack", "httrack", _httrack)
+# wget exits with 8 if any link is dead.
+WGET = Crawler("wget", "wget", _wget, statuses=(0, 8))
+WGET_WARC = Crawler(
+    "wget with WARC", "wget", lambda c: [*_wget(c), "--warc-file=all"], True, (0, 8)
+)
+WGET2 = Crawler("wget2", "wget2", _wget2, statuses=(0, 8))
+PEERS = (HTTRACK, WGET, WGET_WARC, WGET2)

@@ -61,12 +61,18 @@ def wait_for_cpu(process: subprocess.Popen[bytes]) -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def cpu_so_far(pid: int) -> float:
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return sum(map(int, fields[11:15])) * TICK
+def cpu_so_far(root: int) -> float:
+    """Of a process and its children, living or not."""
+    stats = (Path(f"/proc/{pid}/stat").read_text() for pid in _family(root))
+    return sum(sum(map(int, stat.rpartition(")")[2].split()[11:15])) for stat in stats) * TICK
 
 
-def peak_memory(pid: int) -> int:
+def peak_memory(root: int) -> int:
+    """Of a process and its living children."""
+    return sum(map(_peak, _family(root)))
+
+
+def _peak(pid: int) -> int:
     """Not `ru_maxrss`, which starts from the size of the process that did the fork."""
     _, _, rest = Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")
     return int(rest.split()[0]) * 1024 if rest else 0
@@ -80,7 +86,7 @@ def _watch(root: int, peaks: dict[int, int], ended: threading.Event) -> None:
     while not ended.wait(_SAMPLE_SECONDS):
         with suppress(OSError):
             for pid in _family(root):
-                peaks[pid] = peak_memory(pid) or peaks.get(pid, 0)
+                peaks[pid] = _peak(pid) or peaks.get(pid, 0)
 
 
 def _family(pid: int) -> Iterator[int]:

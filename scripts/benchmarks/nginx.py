@@ -2,7 +2,7 @@
 
 import http.client
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +14,7 @@ from benchmarks.servers import HOST, free_port, serving
 # One process and no workers, so that it reads files as the user who starts it, root too.
 _CONFIG = """
 daemon off; master_process off; pid nginx.pid; error_log stderr;
-events {{ worker_connections 1024; }}
+events {{ worker_connections 4096; }}
 http {{
     client_body_temp_path temp; proxy_temp_path temp; fastcgi_temp_path temp;
     uwsgi_temp_path temp; scgi_temp_path temp;
@@ -53,6 +53,10 @@ class Origin:
         return f"http://{HOST}:{self.port}"
 
     @property
+    def front_page(self) -> str:
+        return f"{self.url}/index.html"
+
+    @property
     def tls_url(self) -> str:
         return f"https://{HOST}:{self.tls_port}"
 
@@ -73,12 +77,15 @@ class Origin:
 
 
 @contextmanager
-def serve(root: Path, work: Path, locations: str = "", *, tls: bool = False) -> Iterator[Origin]:
+def serve(
+    root: Path, work: Path, locations: str = "", *, tls_for: Sequence[str] = ()
+) -> Iterator[Origin]:
+    """`tls_for` are the addresses in its certificate, if it is to have one."""
     program, folder = require("nginx"), work / "nginx"
     folder.mkdir(exist_ok=True)
-    origin = Origin(folder, free_port(), free_port() if tls else None)
-    if tls:
-        _make_certificate(folder)
+    origin = Origin(folder, free_port(), free_port() if tls_for else None)
+    if tls_for:
+        _make_certificate(folder, tls_for)
         locations += _TLS.format(host=HOST, port=origin.tls_port)
     config = _CONFIG.format(host=HOST, port=origin.port, root=root, extra=locations)
     (folder / "nginx.conf").write_text(config)
@@ -86,9 +93,9 @@ def serve(root: Path, work: Path, locations: str = "", *, tls: bool = False) -> 
         yield origin
 
 
-def _make_certificate(folder: Path) -> None:
+def _make_certificate(folder: Path, hosts: Sequence[str]) -> None:
     arguments = (
         "req -x509 -newkey rsa:2048 -nodes -days 2 -keyout origin.key -out origin.pem "
-        f"-subj /CN={HOST} -addext subjectAltName=IP:{HOST}"
+        f"-subj /CN={HOST} -addext subjectAltName=IP:{',IP:'.join(hosts)}"
     )
     output_of([require("openssl"), *arguments.split()], folder)

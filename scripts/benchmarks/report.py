@@ -22,6 +22,11 @@ def at_least(what: str, value: float, bound: float, unit: str) -> Target:
     return Target(f"{what} is {value:.2f}{unit} (at least {bound:.3g}{unit})", value >= bound)
 
 
+def in_every_run(what: str, ratios: Sequence[float], bound: float) -> Target:
+    figures = ", ".join(f"{ratio:.2f}x" for ratio in ratios)
+    return Target(f"{what} is {figures} (at least {bound:g}x in each run)", min(ratios) >= bound)
+
+
 def at_most(what: str, value: float, bound: float, unit: str) -> Target:
     return Target(f"{what} is {value:.2f}{unit} (at most {bound:.3g}{unit})", value <= bound)
 

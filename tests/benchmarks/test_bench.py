@@ -24,7 +24,7 @@ def test_each_crawler_saves_the_site_and_stays_on_its_host(crawler, serve, tmp_p
     origin = serve({"/index.html": Reply(links), "/b.html": Reply("<p>b")})
     folder, targets = tmp_path / "mirror", {"/index.html", "/b.html"}
 
-    crawler.run(origin.url("/index.html"), folder)
+    crawler.run(crawlers.Crawl([origin.url("/index.html")]), folder)
 
     checks.require_saved(crawler.name, targets, crawlers.saved_files(folder))
     assert not outside.requests

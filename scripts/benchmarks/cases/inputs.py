@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks import checks, nginx
-from benchmarks.crawlers import WARCSIEVE, saved_files
+from benchmarks.crawlers import WARCSIEVE, Crawl, saved_files
 from benchmarks.measuring import Usage, median_of
 from benchmarks.report import MB, Failed, Target, at_most, print_table
-from benchmarks.sites import Prose, page, write_style
+from benchmarks.sites import Prose, page, robots_rules, write_style
+from warcsieve.limits import LINKS_PER_PAGE
 
 RUNS = 3
 # Growth in step is 10x, and with the square 100x. Smaller costs than the floors are noise.
@@ -47,8 +48,7 @@ def _write_sitemap(root: Path, url: str, size: int) -> None:
 
 def _write_robots(root: Path, url: str, size: int) -> None:
     """A thousand links meet its rules. The last line lifts the first for one page."""
-    shapes = ("Disallow: /private/{:09}/\n", "Disallow: /*/drafts-{:06}*$\n")
-    rules = "".join(shapes[n % 2].format(n) for n in range(size // 30))
+    rules = robots_rules(size)
     (root / "robots.txt").write_text(
         f"User-agent: *\nDisallow: /\nAllow: /index.html\n{rules}Allow: /{_LAST}\n"
     )
@@ -88,7 +88,18 @@ def run(work: Path, runs: int) -> list[Target]:
             at_most(f"{case.name}: the growth in memory", growth.memory, _IN_STEP, "x"),
         ]
     print_table(["Input", "Size", "Time", "Memory"], rows)
-    return targets
+    return [*targets, at_most("the CPU time to refuse too many links", refuse_links(work), 2, " s")]
+
+
+def refuse_links(work: Path) -> float:
+    root = work / "site"
+    root.mkdir()
+    (root / "index.html").write_text("".join(f"<a href={n}>" for n in range(LINKS_PER_PAGE + 1)))
+    with nginx.serve(root, work) as origin:
+        usage = WARCSIEVE.run(Crawl([origin.front_page]), work / "mirror")
+        if any(hit.target[1:].isdigit() for hit in origin.take_hits()):
+            raise Failed("the links of a page past the limit were followed")
+    return usage.cpu
 
 
 def mirror_with(case: Input, size: int, work: Path, runs: int) -> Usage:
@@ -102,7 +113,7 @@ def mirror_with(case: Input, size: int, work: Path, runs: int) -> Usage:
         case.write(root, origin.url, size)
         for _ in range(runs):
             options = ("--rules=-*/refused/*", *case.options)
-            usages.append(WARCSIEVE.run(f"{origin.url}/index.html", folder, *options))
+            usages.append(WARCSIEVE.run(Crawl([origin.front_page]), folder, *options))
             checks.require_all({case.result}, saved_files(folder), f"{case.name}: the folder lacks")
             if any("/refused/" in hit.target for hit in origin.take_hits()):
                 raise Failed(f"{case.name}: a refused URL was fetched")

@@ -10,7 +10,7 @@ from statistics import median
 from typing import NamedTuple
 
 from benchmarks import checks, nginx, programs, proxies
-from benchmarks.report import MB, Failed, Target, at_least, print_table
+from benchmarks.report import MB, Failed, Target, in_every_run, print_table
 from benchmarks.servers import HOST
 from benchmarks.sites import Prose
 
@@ -46,7 +46,7 @@ def run(work: Path, runs: int) -> list[Target]:
     wrk, curl = programs.require("wrk"), programs.require("curl")
     proxies.print_versions(work)
     results: dict[tuple[str, str], list[Result]] = defaultdict(list)
-    with nginx.serve(work, work, locations(), tls=True) as origin:
+    with nginx.serve(work, work, locations(), tls_for=[HOST]) as origin:
         loads = [
             Load("one body", partial(_wrk, wrk, f"{origin.url}/same/", work), False),
             Load("distinct bodies", partial(_wrk, wrk, f"{origin.url}/distinct/", work), True),
@@ -68,8 +68,12 @@ def run(work: Path, runs: int) -> list[Target]:
         ),
     )
     return [
-        at_least(f"{load}: the rate against warcprox", medians[load, "warcsieve"].rate / r, 1, "x")
-        for (load, name), (r, _, _) in medians.items()
+        in_every_run(
+            f"{load}: the rate against warcprox",
+            [a.rate / b.rate for a, b in zip(results[load, "warcsieve"], theirs, strict=True)],
+            1.5,
+        )
+        for (load, name), theirs in results.items()
         if name == "warcprox"
     ]
 

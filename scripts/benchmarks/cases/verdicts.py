@@ -1,4 +1,7 @@
-"""Judge 20,000 distinct URLs, of which a rule refuses every fourth, under 10 and 1,000 rules."""
+"""Judge 20,000 distinct URLs, of which a rule refuses every fourth, under 10 and 1,000 rules.
+
+And as many against a robots.txt of 500 KB.
+"""
 
 import random
 import time
@@ -6,8 +9,8 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.report import Failed, Target, at_most, print_table
-from benchmarks.sites import Prose
-from warcsieve.policy import Candidate, Policy
+from benchmarks.sites import Prose, robots_rules
+from warcsieve.policy import Candidate, Policy, Robots
 from warcsieve.settings import load_job
 
 RUNS = 7
@@ -26,9 +29,29 @@ _SHAPES = (
 def run(work: Path, runs: int) -> list[Target]:
     rounds = [[time_verdicts(rules, _URLS) for rules in (10, 1000)] for _ in range(runs)]
     few, many = map(median, zip(*rounds, strict=True))
-    rows = [["10", f"{few * 1e6:.1f} µs"], ["1,000", f"{many * 1e6:.1f} µs"]]
-    print_table(["Rules", "For each URL"], rows)
-    return [at_most("the cost of 1,000 rules against 10", many / few, 3, "x")]
+    robots = median(time_robots(500_000, _URLS) for _ in range(runs))
+    times = {"10 scan rules": few, "1,000 scan rules": many, "robots.txt of 500 KB": robots}
+    print_table(
+        ["Rules", "For each URL"], ([name, f"{t * 1e6:.1f} µs"] for name, t in times.items())
+    )
+    return [
+        at_most("the cost of 1,000 rules against 10", many / few, 3, "x"),
+        at_most("a link's cost under that robots.txt", robots * 1000, 0.1, " ms"),
+    ]
+
+
+def time_robots(size: int, url_count: int) -> float:
+    """The time includes reading the file."""
+    body = f"User-agent: *\n{robots_rules(size)}".encode()
+    numbers = [number % 10_000 for number in range(url_count)]
+    urls = [f"{_SITE}/private/{n:09}/drafts-{place}.html" for place, n in enumerate(numbers)]
+    began = time.perf_counter()
+    robots = Robots.parse(body)
+    allowed = [robots.allows("warcsieve", url) for url in urls]
+    seconds = time.perf_counter() - began
+    if allowed != [number % 2 == 1 for number in numbers]:
+        raise Failed("robots.txt was misread")
+    return seconds / url_count
 
 
 def time_verdicts(rule_count: int, url_count: int) -> float:
