@@ -1,7 +1,9 @@
 """Timestamps and durations. A timestamp is UTC text of fixed width, so it sorts as text."""
 
 import re
+import time
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 
 _DATE = re.compile(r"(\d{4})(?:-?(\d\d)(?:-?(\d\d)(?:[T ]?(\d\d)(?::?(\d\d)(?::?(\d\d))?)?)?)?)?Z?")
 _DURATION_PART = re.compile(r"(\d+(?:\.\d+)?|\.\d+)\s*(ms|s|m|h|d|w)\s*")
@@ -13,7 +15,13 @@ def timestamp(moment: datetime) -> str:
 
 
 def now() -> str:
-    return timestamp(datetime.now(UTC))
+    second, nanoseconds = divmod(time.time_ns(), 10**9)
+    return f"{_up_to_fraction(second)}{nanoseconds // 1000:06}Z"
+
+
+@lru_cache(1)
+def _up_to_fraction(second: int) -> str:
+    return timestamp(datetime.fromtimestamp(second, UTC)).removesuffix("000000Z")
 
 
 def moment_of(stamp: str) -> datetime:

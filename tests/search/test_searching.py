@@ -193,5 +193,6 @@ def test_searches_at_once_and_during_a_capture():
     ).close()  # Judges stand-ins. Unlike a capture, this writer makes no room.
     with ArchiveWriter.open("archive") as writer, ThreadPoolExecutor(3) as threads:
         writer.record_verdict(SITE, "fail", reason="holds a transaction open")
+        writer.flush()
         results = list(threads.map(lambda _: found("page", limit=999), range(3)))
     assert [len(set(names)) for names in results] == [len(names) for names in results] == [250] * 3

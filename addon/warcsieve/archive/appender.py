@@ -57,7 +57,7 @@ class Appender:
         self._warc_id = 0
         self._sha256 = hashlib.sha256()
         self._indexed_size = self._synced_size = 0
-        self._original: Capture | None = None  # Of the exchange in hand.
+        self._target: Capture | None = None  # What the record in hand refers to.
 
     def prepare(
         self, exchange: Exchange, held: Capture | None = None
@@ -69,11 +69,12 @@ class Appender:
         if self._file and (self._file.size >= ROLLOVER_BYTES or self._described is not self.run):
             self.close()
         records = (self._file and self._records) or self._open_file()
+        self._target = held
         if not held and exchange.response.status == 304:
             held = self._confirmed(exchange.request)
         if held and (confirmed := self._holder_of_payload(held, exchange.request.url)):
             return partial(records.not_modified, exchange, confirmed, self._head_to_repeat(held))
-        original = self._original = self._original_of(exchange)
+        original = self._target = self._original_of(exchange)
         earlier_file = None
         if original and original.run_id != self.run.id:
             earlier_file = self._archive.warc_path(original.warc_id)
@@ -87,8 +88,7 @@ class Appender:
         return write
 
     def index(self, answer: AnswerRecord) -> Capture:
-        original, self._original = self._original, None
-        capture = catalog.add_capture(self._db, self.run.id, self._warc_id, answer, original)
+        capture = catalog.add_capture(self._db, self.run.id, self._warc_id, answer, self._target)
         self._indexed_size = answer.offset + answer.length
         return capture
 

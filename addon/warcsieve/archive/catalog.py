@@ -2,23 +2,25 @@
 
 import json
 import sqlite3
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 from urllib.parse import quote_from_bytes
 
-from warcsieve import urls
+from warcsieve import media, urls
 from warcsieve.archive.model import CAPTURE_COLUMNS, CAPTURE_FIELDS, Capture
 from warcsieve.archive.stand_ins.table import GENUINE
+from warcsieve.http.messages import header_text
 from warcsieve.http.parser import parse_response
 from warcsieve.warc.records import NOT_MODIFIED, AnswerRecord
 
 _INSERT = f"INSERT INTO captures VALUES (NULL{', ?' * (len(CAPTURE_FIELDS) - 1)})"
 _FACTS = slice(CAPTURE_FIELDS.index("method"), CAPTURE_FIELDS.index("record_type"))
+_COPIED_FIELDS = ("content-range", "etag", "last-modified", "refresh", "content-disposition")
 _ASCII = bytes(range(0x80))
-_ORIGINAL = (
-    f"SELECT {CAPTURE_COLUMNS} FROM captures "
-    "WHERE digest = ? AND record_type = 'response' AND truncated IS NULL ORDER BY id DESC LIMIT 1"
-)
+# Only the id, since most payloads are new, and Python pays for each column even without a row.
+_ORIGINAL = """SELECT id FROM captures
+    WHERE digest = ? AND record_type = 'response' AND truncated IS NULL ORDER BY id DESC LIMIT 1"""
+_BY_ID = f"SELECT {CAPTURE_COLUMNS} FROM captures WHERE id = ?"
 _HELD = (
     f"SELECT {CAPTURE_COLUMNS} FROM captures INDEXED BY captures_by_url WHERE url = ? "
     "AND method = 'GET' AND status IN (200, 203) AND truncated IS NULL AND held_id IS NULL "
@@ -39,8 +41,13 @@ class MissingTarget(Exception):
 
 def original_of(db: sqlite3.Connection, digest: str) -> Capture | None:
     """The response record that holds a payload: the last, since one may replace a damaged one."""
-    row = db.execute(_ORIGINAL, (digest,)).fetchone()
-    return Capture(*row) if row else None
+    found = db.execute(_ORIGINAL, (digest,)).fetchone()
+    return with_id(db, found[0]) if found else None
+
+
+def with_id(db: sqlite3.Connection, capture_id: int) -> Capture | None:
+    row = db.execute(_BY_ID, (capture_id,)).fetchone()
+    return Capture._make(row) if row else None
 
 
 def held_copy(db: sqlite3.Connection, url: str, condition: str, *values: str) -> Capture | None:
@@ -60,56 +67,50 @@ def add_capture(
     run_id: int,
     warc_id: int,
     answer: AnswerRecord,
-    original: Capture | None = None,
+    target: Capture | None = None,
 ) -> Capture:
-    """`original` is what `original_of` gives for a revisit, if the caller has just asked."""
-    fields, head, payload_size, offset, length, request_offset = answer
+    """`target` is a revisit's original, or the copy that a 304 confirms, if that is at hand."""
+    fields, _, payload_size, offset, length, request_offset, _ = answer
     place = (warc_id, offset, length, request_offset)
     url, digest = fields["WARC-Target-URI"], fields["WARC-Payload-Digest"]
     facts: tuple[Any, ...]
     kind: tuple[str, str | None, int | None]
     if fields["WARC-Type"] == "response":
-        facts = _facts(fields, head, payload_size, fields.get("WARC-Truncated"))
+        facts = _facts(answer, payload_size, fields.get("WARC-Truncated"))
         kind = ("response", fields["WARC-Record-ID"], None)
         payload = (warc_id, offset)
     elif fields.get("WARC-Profile") == NOT_MODIFIED:
-        if not (held := held_copy(db, url, "digest = ?", digest)):
+        if not (held := target or held_copy(db, url, "digest = ?", digest)):
             raise MissingTarget
-        facts = tuple(getattr(held, name) for name in CAPTURE_FIELDS[_FACTS])
+        facts = held[_FACTS]
         kind = ("revisit", None, held.id)
         payload = (held.payload_warc_id, held.payload_offset)
     else:
-        if not (original := original or original_of(db, digest)):
+        if not (original := target or original_of(db, digest)):
             raise MissingTarget
-        facts = _facts(fields, head, original.size, None)
+        facts = _facts(answer, original.size, None)
         kind = ("revisit", None, None)
         payload = (original.warc_id, original.offset)
     row: tuple[Any, ...] = (run_id, url, fields["WARC-Date"], *facts, *kind, *place, *payload)
-    return Capture(db.execute(_INSERT, row).lastrowid or 0, *row)
+    return Capture._make((db.execute(_INSERT, row).lastrowid, *row))
 
 
-def _facts(
-    fields: Mapping[str, str], head: bytes, size: int, truncated: str | None
-) -> tuple[Any, ...]:
+def _facts(answer: AnswerRecord, size: int, truncated: str | None) -> tuple[Any, ...]:
     """The columns from `method` to `request_digest`."""
-    response = parse_response(head)
-    status, text = response.status, response.headers.get
-    codings = response.headers.get_all("content-encoding")
-    locations = response.headers.by_name.get("location") if 300 <= status < 400 else None
+    fields, response = answer.fields, answer.response or parse_response(answer.head)
+    status, values = response.status, response.headers.by_name
+    content_type, codings = response.headers.content_type, values.get("content-encoding")
+    locations = values.get("location") if 300 <= status < 400 else None
     return (
         fields.get("Warcsieve-Method", "GET"),
         status,
-        response.media_type,
+        media.media_type(content_type),
         size,
         fields["WARC-Payload-Digest"],
-        response.charset,
-        ", ".join(codings) if codings else None,
+        media.charset_of(content_type),
+        ", ".join(map(header_text, codings)) if codings else None,
         _absolute(fields["WARC-Target-URI"], locations[0]) if locations else None,
-        text("content-range"),
-        text("etag"),
-        text("last-modified"),
-        text("refresh"),
-        text("content-disposition"),
+        *[header_text(values[name][0]) if name in values else None for name in _COPIED_FIELDS],
         truncated,
         fields.get("Warcsieve-Request-Digest"),
     )

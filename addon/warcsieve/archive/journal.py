@@ -4,26 +4,19 @@ import sqlite3
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 
 from warcsieve import dates
 from warcsieve.archive import labels
+from warcsieve.archive.model import RecordedVerdict
 from warcsieve.archive.reader import Archive
 from warcsieve.archive.removals import Removals
 from warcsieve.archive.secrets.redaction import redact_text
 from warcsieve.archive.secrets.redactor import Redactor
 from warcsieve.archive.secrets.spellings import exact_spellings
+from warcsieve.archive.verdict_log import VerdictLog
 from warcsieve.text import printable
-
-_FOUND = "run_id, at, url, via, depth, embedded, seed"
-_OUTCOME = "verdict, stage, rule, source, reason, status, size, mime"
-# The row also takes the next id, by which readers follow what is new.
-_REPEAT_VERDICT = f"""
-    UPDATE verdicts
-    SET id = (SELECT max(id) + 1 FROM verdicts), times = times + 1, ({_FOUND}) = (?{", ?" * 6})
-    WHERE ({_OUTCOME}) IS (?{", ?" * 7}) AND id = (SELECT max(id) FROM verdicts WHERE url = ?)
-"""
-_ADD_VERDICT = f"INSERT INTO verdicts ({_FOUND}, {_OUTCOME}, first_run_id) VALUES (?{', ?' * 15})"
 
 
 class Journal(Archive):
@@ -36,6 +29,8 @@ class Journal(Archive):
         self.redactor = Redactor(self)
         self.removals = Removals.of(path)
         self._charges: Counter[str] = Counter()
+        self._verdicts = VerdictLog(db, run_id)
+        self._grounds = lru_cache(256)(self._storable_grounds)
         self._before_commit: list[Callable[[], None]] = []
 
     @contextmanager
@@ -50,6 +45,7 @@ class Journal(Archive):
         """Puts all rows that are held back into the open transaction, where SQL can see them."""
         for write in self._before_commit:
             write()
+        self._verdicts.flush()
         if self._charges:
             self._write_charges()
 
@@ -70,24 +66,32 @@ class Journal(Archive):
         size: int | None = None,
         mime: str | None = None,
     ) -> None:
-        """A verdict that repeats the URL's last one takes over its row, so updates stay small.
-
-        There is none for a URL that was removed, so that no report can name it.
-        """
-        if self.removals.covering(url):
-            return
-        if via and self.removals.covering(via):
-            via = None
+        """There is none for a URL that was removed, so that no report can name it."""
+        if self.removals.all:
+            if self.removals.covering(url):
+                return
+            if via and self.removals.covering(via):
+                via = None
         if not self.keep_secrets:
             url, via = self.redactor.url(url, via), via and self.redactor.url(via)
+        url, via = _storable(url), via and _storable(via)
+        finding = (dates.now(), url, via, depth, int(embedded), int(seed))
+        grounds = self._grounds(stage, rule, source, reason)
+        self._verdicts.add(
+            url, finding, (verdict, *grounds, status, size, mime and _storable(mime))
+        )
+
+    def _storable_grounds(
+        self, stage: str | None, rule: str | None, source: str | None, reason: str | None
+    ) -> tuple[str | None, ...]:
+        if not self.keep_secrets:
             reason, rule = reason and redact_text(reason), rule and redact_text(rule)
         source = source and source.rpartition("/")[2]  # An archive holds no local path.
-        url = _storable(url)
-        texts = (text and _storable(text) for text in (stage, rule, source, reason))
-        found = (self.run_id, dates.now(), url, via, depth, embedded, seed)
-        row = (*found, verdict, *texts, status, size, mime)
-        if not self.db.execute(_REPEAT_VERDICT, (*row, url)).rowcount:
-            self.db.execute(_ADD_VERDICT, (*row, self.run_id))
+        return tuple(text and _storable(str(text)) for text in (stage, rule, source, reason))
+
+    def verdicts(self, url: str | None = None) -> Iterator[RecordedVerdict]:
+        self._verdicts.flush()
+        return super().verdicts(url)
 
     def set_label(self, scope: str, subject: str, key: str, value: str) -> None:
         labels.set_labels(self, scope, subject, {key: value})

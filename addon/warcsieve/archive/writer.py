@@ -145,7 +145,7 @@ class ArchiveWriter(Journal):
             try:
                 if self._appender.unsynced_bytes + exchange.body.size > _UNSYNCED_BYTES:
                     await self._sync_and_commit()
-                exchange = self._redacted(exchange)
+                exchange = self.redacted(exchange)
                 write = self._appender.prepare(exchange, held and self._confirmed(held, exchange))
                 if exchange.body.in_memory:
                     self._keep_at_hand(exchange.body)
@@ -160,7 +160,7 @@ class ArchiveWriter(Journal):
             self.commit()
         self._raise_failure()
         try:
-            return self._appender.index(self._appender.prepare(self._redacted(exchange))())
+            return self._appender.index(self._appender.prepare(self.redacted(exchange))())
         except index.FAULTS as error:
             raise self.fail(error) from None
         except BaseException:
@@ -175,7 +175,7 @@ class ArchiveWriter(Journal):
             return self._with_head(held)
         return None
 
-    def _redacted(self, exchange: Exchange) -> Exchange:
+    def redacted(self, exchange: Exchange) -> Exchange:
         if self.removals:
             exchange = self._without_removed(exchange)
         return exchange if self.keep_secrets else self.redactor.exchange(exchange)

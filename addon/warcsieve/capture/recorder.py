@@ -36,6 +36,7 @@ class Recorder:
             writer, writer.run_id, self.policy.job.crawl.accept_stand_ins
         )
         self.stand_in_judge.on_stand_in = _tell_of_stand_in
+        writer.before_commit(self.stand_in_judge.note_progress)
 
     @property
     def policy(self) -> Policy:

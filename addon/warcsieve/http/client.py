@@ -16,7 +16,8 @@ from warcsieve.http.replies import OpenReply, read_head
 
 log = logging.getLogger(__name__)
 
-_IDLE_CONNECTIONS = 64
+# Enough for a crawl that goes round a hundred hosts, within the usual limit of open files.
+_IDLE_CONNECTIONS = 128
 
 
 class Client:
@@ -28,18 +29,33 @@ class Client:
     @asynccontextmanager
     async def open(self, request: Request) -> AsyncIterator[OpenReply]:
         """Yields the reply once its head is here. Leaving before its end stops the transfer."""
-        origin = urls.origin(request.url)
-        reply = await self._ask(origin, request)
-        connection = reply.connection
+        reply = await self.ask(request)
         try:
             yield reply
         finally:
-            if reply.whole and connection.reusable and keeps_alive(reply.response):
-                self._keep(origin, connection)
-            else:
-                if reply.whole and request.method == "GET" and connection.buffer.strip():
-                    log.warning("%s: the server sent more than it declared", request.url)
-                connection.close()
+            self.release(request, reply)
+
+    async def ask(self, request: Request) -> OpenReply:
+        """The reply, once its head is here. It holds a connection until it is released."""
+        origin = urls.origin(request.url)
+        if connection := self._reuse(origin):
+            try:
+                return await self._send(connection, origin, request)
+            except FetchError as error:
+                # The server may have given the connection up, or left the last reply's tail in it.
+                if error.transient and not connection.ended:
+                    raise
+        connection = await self._dialer.dial(Route.to(request.url, self._proxy))
+        return await self._send(connection, origin, request)
+
+    def release(self, request: Request, reply: OpenReply) -> None:
+        connection = reply.connection
+        if reply.whole and connection.reusable and keeps_alive(reply.response):
+            self._keep(urls.origin(request.url), connection)
+            return
+        if reply.whole and request.method == "GET" and connection.buffer.strip():
+            log.warning("%s: the server sent more than it declared", request.url)
+        connection.close()
 
     async def read(self, request: Request, limit: int) -> Reply:
         """A reply with at most `limit` bytes of its body, in memory."""
@@ -50,17 +66,6 @@ class Client:
         for _, connection in self._idle:
             connection.close()
         self._idle.clear()
-
-    async def _ask(self, origin: str, request: Request) -> OpenReply:
-        if connection := self._reuse(origin):
-            try:
-                return await self._send(connection, origin, request)
-            except FetchError as error:
-                # The server may have given the connection up, or left the last reply's tail in it.
-                if error.transient and not connection.ended:
-                    raise
-        connection = await self._dialer.dial(Route.to(request.url, self._proxy))
-        return await self._send(connection, origin, request)
 
     async def _send(self, connection: Connection, origin: str, request: Request) -> OpenReply:
         head = head_for(request.method, request.url, request.headers, self._proxy)

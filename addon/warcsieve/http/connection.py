@@ -35,6 +35,8 @@ class Connection(asyncio.Protocol):
         self._patience = self._full_patience = _PATIENCE_IN_TIMEOUTS * timeout
         self._broken = False
         self._waiter: asyncio.Future[None] | None = None
+        self._waiting_since = 0.0
+        self._timer: asyncio.TimerHandle | None = None
         self._paused = False
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
@@ -59,6 +61,8 @@ class Connection(asyncio.Protocol):
     def connection_lost(self, exc: Exception | None) -> None:
         if not self.ended:
             self.ended, self._broken = True, exc is not None
+        if self._timer:
+            self._timer.cancel()
         self._wake()
 
     @property
@@ -94,14 +98,14 @@ class Connection(asyncio.Protocol):
         """Some bytes, or none after an orderly close. A reset raises FetchError."""
         if not self.buffer and not await self.fill():
             return b""
-        return self._take(most)
+        return self.take(most)
 
-    def _take(self, count: int) -> bytes:
+    def take(self, count: int) -> bytes:
         if count >= len(self.buffer):
             data = bytes(self.buffer)
             self.buffer.clear()
         else:
-            data = bytes(self.buffer[:count])
+            data = bytes(memoryview(self.buffer)[:count])
             del self.buffer[:count]
         return data
 
@@ -128,15 +132,21 @@ class Connection(asyncio.Protocol):
         if self._paused:
             self._paused = False
             self._socket.resume_reading()
-        timer = loop.call_later(self._timeout, self._wake)
-        started = time.monotonic()
-        try:
-            await self._waiter
-        finally:
-            timer.cancel()
-        waited = time.monotonic() - started
+        self._waiting_since = time.monotonic()
+        self._timer = self._timer or loop.call_later(self._timeout, self._check_silence)
+        await self._waiter
+        waited = time.monotonic() - self._waiting_since
         self.waited += waited
         self._patience -= waited
+
+    def _check_silence(self) -> None:
+        """One timer serves many waits, since nearly all of them are short."""
+        self._timer = None
+        left = self._waiting_since + self._timeout - time.monotonic()
+        if left > 0:
+            self._timer = asyncio.get_running_loop().call_later(left, self._check_silence)
+        else:
+            self._wake()
 
     def _wake(self) -> None:
         if self._waiter and not self._waiter.done():

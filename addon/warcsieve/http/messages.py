@@ -5,14 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import lru_cache
 
 from warcsieve import media
 
 Field = tuple[bytes, bytes]
 
 _CONTENT_RANGE = re.compile(r"\s*bytes[ =]\s*(\d{1,18})-(\d{1,18})/(\d{1,18}|\*)\s*", re.I | re.A)
-_LENGTH = re.compile(r"[0-9]{1,18}")
+_FIRST_LENGTH = re.compile(rb"\s*([0-9]{1,18})\s*(?:,|\Z)")
 # A field that no longer describes the stored bytes is kept under this prefix.
 _SET_ASIDE = b"X-Archive-Orig-"
 REDIRECT_STATUSES = frozenset({301, 302, 303, 307, 308})
@@ -45,26 +45,44 @@ def header_text(value: bytes) -> str:
         return value.decode("latin-1")
 
 
-@dataclass(frozen=True)
-class Headers:
-    """Header fields in their order, with their exact bytes."""
+@lru_cache(1024)
+def _lower(name: bytes) -> str:
+    return name.lower().decode("utf-8", "surrogateescape")
 
-    fields: tuple[Field, ...] = ()
+
+class Headers:
+    """Header fields in their order, with their exact bytes. They never change.
+
+    `by_name` has each field's values under its name in lower case. `parsed` says that they are
+    as our parser gave them, so that writing and reading them again would change nothing.
+    """
+
+    __slots__ = ("by_name", "fields", "parsed")
+
+    def __init__(self, fields: tuple[Field, ...] = (), *, parsed: bool = False) -> None:
+        self.fields, self.parsed = fields, parsed
+        found = {_lower(name): [value] for name, value in fields}
+        if len(found) < len(fields):
+            found = {name: [] for name in found}
+            for name, value in fields:
+                found[_lower(name)].append(value)
+        self.by_name: Mapping[str, Sequence[bytes]] = found
 
     @classmethod
     def of(cls, pairs: Iterable[tuple[str, str]]) -> Headers:
-        return cls(tuple((name.encode(), value.encode()) for name, value in pairs))
+        return cls(tuple([(name.encode(), value.encode()) for name, value in pairs]))
 
     def __iter__(self) -> Iterator[Field]:
         return iter(self.fields)
 
-    @cached_property
-    def by_name(self) -> Mapping[str, Sequence[bytes]]:
-        """Each field's values, by its name in lower case. A message is asked for dozens."""
-        found: dict[str, list[bytes]] = {}
-        for name, value in self.fields:
-            found.setdefault(name.lower().decode("utf-8", "surrogateescape"), []).append(value)
-        return found
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Headers) and self.fields == other.fields
+
+    def __hash__(self) -> int:
+        return hash(self.fields)
+
+    def __repr__(self) -> str:
+        return f"Headers({self.fields!r})"
 
     def get_all(self, name: str) -> list[str]:
         values = self.by_name.get(name.lower())
@@ -76,13 +94,14 @@ class Headers:
 
     def members(self, name: str) -> list[str]:
         """The members of a field that holds a list, over all its lines, in lower case."""
-        values = self.get_all(name)
-        return values and [part.strip().lower() for part in ",".join(values).split(",")]
+        if name.lower() not in self.by_name:
+            return []
+        return [part.strip() for part in ",".join(self.get_all(name)).lower().split(",")]
 
     @property
     def content_type(self) -> str | None:
         """All its lines as one value, of which `media.media_type` lets the last valid one count."""
-        return ", ".join(self.get_all("content-type")) or None
+        return ", ".join(map(header_text, self.by_name.get("content-type", ()))) or None
 
     def setting_aside(self, *names: str) -> Headers:
         """With these fields renamed, so that they are kept and yet no reader acts on them."""
@@ -99,7 +118,7 @@ class Headers:
         return self.get(set_aside_name(name.encode()).decode())
 
     def to_bytes(self) -> bytes:
-        return b"".join([b"%b: %b\r\n" % field for field in self.fields])
+        return b"\r\n".join([*map(b": ".join, self.fields), b""])
 
     def without(self, *names: str) -> Headers:
         unwanted = {name.lower().encode() for name in names}
@@ -107,6 +126,9 @@ class Headers:
 
     def replacing(self, name: str, value: str) -> Headers:
         return Headers((*self.without(name).fields, (name.encode(), value.encode())))
+
+
+_NO_HEADERS = Headers()
 
 
 @dataclass(frozen=True, slots=True)
@@ -129,20 +151,20 @@ class ByteRange:
 class Request:
     method: str
     url: str
-    headers: Headers = Headers()
+    headers: Headers = _NO_HEADERS
     body: bytes = b""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Response:
     """The head of a response. Its body travels apart, since it may be huge."""
 
     status: int
     reason: bytes = b""
-    headers: Headers = Headers()
+    headers: Headers = _NO_HEADERS
     protocol: str = "HTTP/1.1"
 
-    @cached_property
+    @property
     def media_type(self) -> str | None:
         return media.media_type(self.headers.content_type)
 
@@ -155,20 +177,19 @@ class Response:
         """Browsers follow such a reply from its head, and never read its body."""
         return self.status in REDIRECT_STATUSES and bool(self.headers.get("location"))
 
-    @cached_property
+    @property
     def is_chunked(self) -> bool:
         """HTTP/1.0 has no chunks, whatever a field says."""
-        return self.protocol == "HTTP/1.1" and "chunked" in self.headers.members(
-            "transfer-encoding"
-        )
+        if "transfer-encoding" not in self.headers.by_name or self.protocol != "HTTP/1.1":
+            return False
+        return "chunked" in self.headers.members("transfer-encoding")
 
-    @cached_property
+    @property
     def content_length(self) -> int | None:
         """The declared length of this body. Chunks override it, and what is no number is none."""
-        declared = self.headers.members("content-length")
-        if not declared or not _LENGTH.fullmatch(declared[0]) or self.is_chunked:
-            return None
-        return int(declared[0])
+        declared = self.headers.by_name.get("content-length")
+        found = _FIRST_LENGTH.match(declared[0]) if declared else None
+        return int(found[1]) if found and not self.is_chunked else None
 
     @property
     def resource_size(self) -> int | None:

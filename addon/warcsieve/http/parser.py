@@ -2,6 +2,7 @@
 
 import re
 from enum import Enum, auto
+from functools import lru_cache
 
 from warcsieve import limits
 from warcsieve.http.errors import BadMessage
@@ -25,15 +26,11 @@ _NOT_HTTP = "the reply is not HTTP"
 
 def parse_fields(lines: bytes) -> Headers:
     """Folded lines are joined, and a line that is no field is passed over."""
-    fields = _FIELD.findall(lines)
-    return Headers(
-        tuple(
-            [
-                (name, _unfolded(value, folds) if folds else value.strip(b" \t"))
-                for name, value, folds in fields
-            ]
-        )
-    )
+    fields = [
+        (name, _unfolded(value, folds) if folds else value.strip(b" \t"))
+        for name, value, folds in _FIELD.findall(lines)
+    ]
+    return Headers(tuple(fields), parsed=True)
 
 
 def _unfolded(value: bytes, folds: bytes) -> bytes:
@@ -46,14 +43,20 @@ def parse_response(head: bytes) -> Response:
     if not (start := _START.match(head)):
         raise BadMessage(_NOT_HTTP)
     status_line, fields = _first_line(head[start.end() :])
-    found = _STATUS_LINE.match(status_line)
+    status, reason, protocol = _parse_status_line(status_line)
+    return Response(status, reason, parse_fields(fields), protocol)
+
+
+@lru_cache(32)
+def _parse_status_line(line: bytes) -> tuple[int, bytes, str]:
+    found = _STATUS_LINE.match(line)
     assert found
     major, minor, digits, reason = found.groups(b"")
     status = digits.lstrip(b"0") if digits else b"200"
     if len(status) != 3:
         raise BadMessage(f"{digits[:20].decode()} is not an HTTP status")
     protocol = "HTTP/1.1" if (major, minor) >= (b"1", b"1") else "HTTP/1.0"
-    return Response(int(status), reason.rstrip() if digits else b"", parse_fields(fields), protocol)
+    return int(status), reason.rstrip() if digits else b"", protocol
 
 
 def split_request(head: bytes) -> tuple[list[bytes], Headers]:
@@ -100,11 +103,14 @@ def check_response(response: Response) -> None:
     This is for live replies. What an archive already holds is read in any case.
     """
     headers = response.headers
+    if b"\0" in b"".join([value for _, value in headers.fields]):
+        raise BadMessage("the reply's headers hold a null byte")
+    repeats_a_name = len(headers.by_name) < len(headers.fields)
+    if not (repeats_a_name or b"," in headers.by_name.get("content-length", [b""])[0]):
+        return
     lengths = {text.lstrip("0") for text in headers.members("content-length")}
     if len(lengths) > 1 and not response.is_chunked:
         raise BadMessage("the reply declares two different lengths")
-    if b"\0" in b"".join([value for _, value in headers.fields]):
-        raise BadMessage("the reply's headers hold a null byte")
     for name in ("Location", "Content-Disposition"):
         if len(set(headers.get_all(name))) > 1:
             raise BadMessage(f"the reply has two different {name} headers")
@@ -116,8 +122,10 @@ def body_length(method: str, response: Response) -> int | None:
 
 
 def keeps_alive(response: Response) -> bool:
-    options = response.headers.members("connection") + response.headers.members("proxy-connection")
-    return "close" not in options and (response.protocol == "HTTP/1.1" or "keep-alive" in options)
+    values = response.headers.by_name.get
+    said = b",".join([*values("connection", ()), *values("proxy-connection", ())])
+    options = list(map(bytes.strip, said.lower().split(b",")))
+    return b"close" not in options and (response.protocol == "HTTP/1.1" or b"keep-alive" in options)
 
 
 class _Expecting(Enum):

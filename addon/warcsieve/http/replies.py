@@ -10,7 +10,7 @@ from warcsieve import limits
 from warcsieve.http import parser
 from warcsieve.http.connection import Connection
 from warcsieve.http.errors import BadMessage, FetchError
-from warcsieve.http.messages import Headers, Reply, Response, has_body
+from warcsieve.http.messages import Headers, Reply, Response
 from warcsieve.media import is_page
 from warcsieve.text import human_size
 
@@ -29,7 +29,7 @@ def request_head(method: str, target: str, headers: Headers) -> bytes:
 
 
 async def read_head(connection: Connection) -> Response:
-    while not (found := parser.find_response(connection.buffer)):
+    while not (found := connection.buffer and parser.find_response(connection.buffer)):
         if not await connection.fill():
             raise FetchError("the connection was closed without a complete reply")
     response, end = found
@@ -49,7 +49,6 @@ class OpenReply:
         self.connection = connection
         self.response = response
         self._timeout = timeout
-        self._chunked = response.is_chunked and has_body(method, response.status)
         self._length = parser.body_length(method, response)
         self.whole = self._length == 0
 
@@ -59,6 +58,13 @@ class OpenReply:
         A redirect counts from its head: a body of its that is broken, slow or huge is left out.
         """
         return self._all_or_nothing() if self.response.is_redirect else self._pieces()
+
+    def body_if_here(self) -> bytes | None:
+        """The whole body, if it has a declared length and need not be waited for."""
+        if self._length is None or self._length > len(self.connection.buffer):
+            return None
+        self.whole = True
+        return self.connection.take(self._length)
 
     async def read(self, limit: int) -> Reply:
         """With at most `limit` bytes of the body, in memory."""
@@ -75,7 +81,9 @@ class OpenReply:
 
     async def _pieces(self) -> AsyncIterator[bytes]:
         if self._length is None:
-            pieces = self._bounded(self._chunks() if self._chunked else self._until_close())
+            pieces = self._bounded(
+                self._chunks() if self.response.is_chunked else self._until_close()
+            )
         else:
             pieces = self._exactly(self._length)
         async for piece in pieces:

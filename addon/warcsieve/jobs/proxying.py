@@ -22,7 +22,11 @@ from warcsieve.settings import JobSource
 
 
 def recording_sieve(
-    session: Session, *, crawling: bool = False, robots: RobotsFetcher | None = None
+    session: Session,
+    *,
+    crawling: bool = False,
+    robots: RobotsFetcher | None = None,
+    guard: AddressGuard | None = None,
 ) -> Sieve:
     job = session.job
     recording = RecordingSide(
@@ -31,7 +35,7 @@ def recording_sieve(
         passes_refused=job.proxy.refused == "pass",
         robots=robots,
     )
-    origins = Origins(job, AddressGuard(job) if crawling else None)
+    origins = Origins(job, guard or (AddressGuard(job) if crawling else None))
 
     def is_dashboard(port: int) -> bool:
         return session.ui_authority == f"{access.LOOPBACK}:{port}" or is_dashboard_port(port)
@@ -46,14 +50,16 @@ def running_proxy(
     crawling: bool = False,
     ignore: Callable[[Request], bool] | None = None,
     robots: RobotsFetcher | None = None,
+    guard: AddressGuard | None = None,
 ) -> contextlib.AbstractAsyncContextManager[RunningProxy]:
     """A recording proxy on loopback, for a browser that we start ourselves.
 
     With `crawling`, requests without a ticket are judged as embedded files, the address guard
     applies, and `robots` is asked for any robots.txt that is missing. A request for which `ignore`
     is true is refused unsent and unrecorded. Unless the job names a CA, one is made for the run.
+    `guard` takes the place of the job's own.
     """
-    sieve = recording_sieve(session, crawling=crawling, robots=robots)
+    sieve = recording_sieve(session, crawling=crawling, robots=robots, guard=guard)
     sieve.ignored = ignore
     return serving(sieve, session.job, access.LOOPBACK, port, session.job.proxy.ca_dir)
 

@@ -8,21 +8,28 @@ from dataclasses import dataclass
 from typing import Self
 
 _SIZES = {"md5": 16, "sha1": 20, "sha224": 28, "sha256": 32, "sha384": 48, "sha512": 64}
+_BASE32 = b"ABCDEFGHIJKLMNOPQRSTUVWXYZ234567".ljust(256)
+# Each step halves the runs of digits and moves them apart, until every five bits have a byte.
+_SPREADING = [
+    (sum((2 ** (5 * digits) - 1) << at for at in range(0, 256, 16 * digits)), 3 * digits)
+    for digits in (16, 8, 4, 2, 1)
+]
 
 
 def labelled(sha1: bytes) -> str:
-    return "sha1:" + base64.b32encode(sha1).decode()
+    """`base64` works in a Python loop, and takes longer than hashing a small page does."""
+    number = int.from_bytes(sha1)
+    for lower_halves, gap in _SPREADING:
+        lower = number & lower_halves
+        number = (number ^ lower) << gap | lower
+    return "sha1:" + number.to_bytes(32).translate(_BASE32).decode()
 
 
 def digest_of(chunks: Iterable[bytes]) -> str:
-    return labelled(_hash("sha1", chunks))
-
-
-def _hash(algorithm: str, chunks: Iterable[bytes]) -> bytes:
-    state = hashlib.new(algorithm, usedforsecurity=False)
+    state = hashlib.sha1(usedforsecurity=False)
     for chunk in chunks:
         state.update(chunk)
-    return state.digest()
+    return labelled(state.digest())
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +54,10 @@ class Digest:
         return f"{self.algorithm}:{base64.b32encode(self.value).decode()}"
 
     def matches(self, chunks: Iterable[bytes]) -> bool:
-        return _hash(self.algorithm, chunks) == self.value
+        state = hashlib.new(self.algorithm, usedforsecurity=False)
+        for chunk in chunks:
+            state.update(chunk)
+        return state.digest() == self.value
 
     @property
     def of_nothing(self) -> bool:

@@ -54,6 +54,7 @@ class RecordWriter:
     ) -> None:
         self._members = MemberWriter(append) if gzipped else _Uncompressed(append)
         self._warcio = _Warcio(self._members, gzip=False)
+        self._header = StatusAndHeaders("", [], protocol="WARC/1.1")
         self._mark = mark
         self._random = random.Random()
 
@@ -106,7 +107,8 @@ class RecordWriter:
             self._write(fields, head, body.chunks(), body.size)
         self._members.hand_over()
         length = self._members.position - offset
-        return AnswerRecord(fields, head, body.size, offset, length, request_offset)
+        known = response if response.headers.parsed else None
+        return AnswerRecord(fields, head, body.size, offset, length, request_offset, known)
 
     def not_modified(
         self, exchange: Exchange, original: Original, head: bytes = b""
@@ -146,7 +148,11 @@ class RecordWriter:
     ) -> None:
         if not "".join(fields.values()).isprintable():
             fields = {name: printable(value) for name, value in fields.items()}
-        header = StatusAndHeaders("", fields.items(), protocol="WARC/1.1")
+        # warcio would convert each field that it is given, and search them all for the length.
+        header = self._header
+        header.headers = [*fields.items()]
+        if "Content-Length" not in fields:
+            header.headers.append(("Content-Length", ""))
         http_head = _ExactHead(head) if head else None
         parts = (fields["WARC-Type"], header, _Pieces(payload), http_head, None, size)
         self._warcio.write_record(ArcWarcRecord("warc", *parts, payload_length=size))

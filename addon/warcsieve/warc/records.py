@@ -37,6 +37,8 @@ class AnswerRecord(NamedTuple):
     offset: int
     length: int
     request_offset: int | None
+    # What reading `head` would give, but for its framing fields, if that is known.
+    response: Response | None = None
 
 
 class Damaged(Exception):

@@ -57,15 +57,12 @@ class Spool:
 
     def chunks(self) -> Iterator[bytes]:
         """The body from its start, in pieces of at most 1 MiB. Can be called again."""
-        if self._file is None:
-            if self.size:
-                self._parts = [b"".join(self._parts)]
-                yield self._parts[0]
-            return
-        file = self._file
-        file.flush()
-        for offset in range(0, self.size, MIB):
-            yield os.pread(file.fileno(), MIB, offset)
+        if file := self._file:
+            file.flush()
+            return (os.pread(file.fileno(), MIB, offset) for offset in range(0, self.size, MIB))
+        if len(self._parts) > 1:
+            self._parts = [b"".join(self._parts)]
+        return iter(self._parts if self.size else ())
 
     def discard(self) -> None:
         """Frees the memory or the file. Safe to repeat."""

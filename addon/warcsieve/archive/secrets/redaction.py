@@ -45,6 +45,7 @@ _SET_COOKIE_HEADERS = frozenset(
 # Tools that record inside a browser join a response's cookies into one field.
 _FURTHER_COOKIE = re.compile(rb"([,\n]\s*+[^\s;,=]++=)[^;]*+")
 _USER_AND_PASSWORD = re.compile(rb"(//[^/?#:\s]*+:)[^/?#\s]+@")
+_BEYOND_A_PATH = re.compile(rb"[?;#@]")
 _AUTH_SCHEME = re.compile(rb"(?:basic|bearer|digest|negotiate|ntlm|token) ", re.I)
 
 _PATH_SESSION = re.compile(rb"(;jsessionid=)([^;/]++)", re.I)
@@ -128,6 +129,27 @@ def redact_response(response: Response, secret_headers: Names = _NO_NAMES) -> Re
     return response if headers is response.headers else replace(response, headers=headers)
 
 
+def may_hold_secret(headers: Headers, secret_headers: Names) -> bool:
+    """A quick look, by the names, which are the same in most messages. False is certain."""
+    links = _links_among(tuple(headers.by_name), secret_headers)
+    return links is None or any(
+        _BEYOND_A_PATH.search(b"".join(headers.by_name[name])) for name in links
+    )
+
+
+@lru_cache(256)
+def _links_among(names: tuple[str, ...], secret_headers: Names) -> tuple[str, ...] | None:
+    """The names of the fields that hold URLs. None if another field has to be redacted."""
+    links = []
+    for name in names:
+        kind = name.encode(errors="surrogateescape")
+        if kind in _URL_HEADERS or kind == b"link":
+            links.append(name)
+        elif _redact_field((kind, b"=x"), secret_headers) != (kind, b"=x"):
+            return None
+    return tuple(links)
+
+
 def request_digest(request: Request) -> str | None:
     """What tells one POST to a URL from another. It ignores passwords and multipart boundaries."""
     if not request.body:
@@ -182,6 +204,8 @@ def _masked(url: str, mask: Mask) -> str:
 
 
 def _redact_headers(headers: Headers, secret_headers: Names) -> Headers:
+    if not may_hold_secret(headers, secret_headers):
+        return headers
     fields = tuple([_redact_field(field, secret_headers) for field in headers.fields])
     return headers if fields == headers.fields else Headers(fields)
 

@@ -12,6 +12,7 @@ from warcsieve.archive.reader import Archive
 from warcsieve.archive.secrets.login_forms import LoginForms, start_of
 from warcsieve.archive.secrets.redaction import (
     has_secret,
+    may_hold_secret,
     redact_request,
     redact_response,
     redact_url,
@@ -19,6 +20,8 @@ from warcsieve.archive.secrets.redaction import (
 from warcsieve.archive.secrets.spellings import is_held
 from warcsieve.http.messages import HARMLESS_HEADERS, Headers, Request
 from warcsieve.warc.records import Exchange
+
+_CHOICES_KEPT = 20_000
 
 
 class Redactor:
@@ -37,7 +40,15 @@ class Redactor:
         self._headers |= {name.encode() for name in secret}
 
     def exchange(self, exchange: Exchange) -> Exchange:
-        request, response = self.request(exchange.request), exchange.response
+        request, response = exchange.request, exchange.response
+        if (
+            request.body
+            or has_secret(request.url)
+            or may_hold_secret(request.headers, self._headers)
+        ):
+            request = self.request(request)
+        elif not may_hold_secret(response.headers, self._headers):
+            return exchange
         headers = self._link(response.headers, "Location", request.url)
         if headers is not response.headers:
             response = replace(response, headers=headers)
@@ -69,6 +80,8 @@ class Redactor:
             is_shown = is_held(db, shown) or (
                 not is_held(db, hidden) and any(self._shows(page, url) for page in pages)
             )
+            if len(self._chosen) >= _CHOICES_KEPT:  # What was captured keeps its form anyway.
+                self._chosen.clear()
             self._chosen[url] = shown if is_shown else hidden
         return self._chosen[url]
 

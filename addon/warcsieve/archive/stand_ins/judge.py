@@ -5,7 +5,7 @@ import sqlite3
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any, Protocol
 
 from warcsieve import limits, urls
@@ -21,12 +21,6 @@ from warcsieve.media import DecodeError
 # So many URLs that used to differ must now be alike. A site with fewer pages needs two.
 _MANY = 3
 _APPEARANCES_KEPT = 256
-_NEWEST = "captured_at DESC, id DESC LIMIT 1"
-_GOOD_COPY = f"""
-    url IN ({{}}) AND captured_at <= ? AND (captured_at < ? OR id < ?) AND method = 'GET'
-    AND (status IN (200, 203) AND truncated IS NULL OR status = 206 OR location IS NOT NULL)
-    AND {GENUINE}
-"""
 # A URL with a query may hold a secret, and so be stored in another spelling.
 _ASKED_BEFORE = """run_id = ? AND (url GLOB '*[?;]*' OR EXISTS (
     SELECT 1 FROM captures AS other WHERE other.url = captures.url AND other.id != captures.id
@@ -90,6 +84,7 @@ class StandInJudge:
         # By a URL that is not captured yet: the ids of the redirects that lead to it.
         self._awaited: defaultdict[str, list[int]] = defaultdict(list)
         self._needed: dict[str, int] = {}
+        self._unnoted_id = 0
         table.unmark_run(archive.db, run_id)
         for capture in archive.select(_ASKED_BEFORE, (run_id,)):
             self._judge(capture)
@@ -100,7 +95,13 @@ class StandInJudge:
         for capture_id in self._awaited.pop(capture.url, ()):
             if redirect := self._archive.capture(capture_id):
                 self._judge(redirect)
-        table.note_also_judged(self._archive.db, capture.id, self._run_id)
+        self._unnoted_id = max(self._unnoted_id, capture.id)
+
+    def note_progress(self) -> None:
+        """Call it before each commit, or the next command judges the run once more."""
+        if self._unnoted_id:
+            table.note_also_judged(self._archive.db, self._unnoted_id, self._run_id)
+            self._unnoted_id = 0
 
     def accept_earlier(self) -> None:
         """A crawl that accepts stand-ins also accepts those of its sites that it did not reach."""
@@ -135,8 +136,8 @@ class StandInJudge:
             return
         if earlier := self._suspects.pop(capture.id, None):
             self._enrol(earlier, capture.url, -1)
-        good = self._good_copy(capture)
-        if not good or capture.truncated or _is_same(good, capture):
+        good = self._differing_good_copy(capture)
+        if not good or capture.truncated:
             return
         before, answer = self.appearance(good), self.appearance(capture)
         if not (before and answer):
@@ -148,17 +149,19 @@ class StandInJudge:
             self._suspects[capture.id] = suspect
             self._enrol(suspect, capture.url, +1)
 
-    def _good_copy(self, capture: Capture) -> Capture | None:
+    def _differing_good_copy(self, capture: Capture) -> Capture | None:
         forms = spellings(self._archive.db, capture.url)
-        where = _GOOD_COPY.format(", ".join("?" * len(forms)))
         values = (*forms, capture.captured_at, capture.captured_at, capture.id)
-        good = next(self._archive.select(where, values, _NEWEST), None)
+        found = self._archive.db.execute(_good_copy_query(len(forms)), values).fetchone()
+        if not found or (found[0] not in self._suspects and found[1:] == _gist(capture)):
+            return None
+        good = self._archive.capture(found[0])
         # An answer that repeats a suspect shares its fate.
         if good and (suspect := self._suspects.get(good.id)):
             first, second = self.appearance(good), self.appearance(capture)
             if first and second and first.likenesses()[-1] == second.likenesses()[-1]:
-                return self._archive.capture(suspect.good_id)
-        return good
+                good = self._archive.capture(suspect.good_id)
+        return good if good and _gist(good) != _gist(capture) else None
 
     def _end_of(self, capture: Capture, answer: Appearance) -> Appearance:
         passed = {capture.url}
@@ -240,5 +243,15 @@ def _job_says(run: Run, key: str) -> bool:
         return False
 
 
-def _is_same(one: Capture, other: Capture) -> bool:
-    return (one.status, one.digest, one.location) == (other.status, other.digest, other.location)
+def _gist(capture: Capture) -> tuple[int, str, str | None]:
+    return capture.status, capture.digest, capture.location
+
+
+@cache
+def _good_copy_query(spellings: int) -> str:
+    """For the id and the gist of the last good copy before a capture."""
+    return f"""SELECT id, status, digest, location FROM captures
+        WHERE url IN ({", ".join("?" * spellings)}) AND captured_at <= ?
+        AND (captured_at < ? OR id < ?) AND method = 'GET' AND {GENUINE}
+        AND (status IN (200, 203) AND truncated IS NULL OR status = 206 OR location IS NOT NULL)
+        ORDER BY captured_at DESC, id DESC LIMIT 1"""

@@ -131,7 +131,7 @@ def note_judged(db: sqlite3.Connection, run_id: int) -> None:
 
 
 def note_also_judged(db: sqlite3.Connection, capture_id: int, run_id: int) -> None:
-    """For each further capture of a run that `note_judged` has noted."""
+    """For the last further capture of a run that `note_judged` has noted."""
     query = "UPDATE judged_runs SET capture_id = max(capture_id, ?) WHERE run_id = ?"
     db.execute(query, (capture_id, run_id))
 

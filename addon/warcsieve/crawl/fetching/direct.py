@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from warcsieve.capture import Recorder, Recording
     from warcsieve.http.addresses import AddressGuard
     from warcsieve.http.messages import Reply, Request, Response
+    from warcsieve.http.replies import OpenReply
     from warcsieve.policy.job import Job
 
 
@@ -33,7 +34,8 @@ class DirectFetcher:
             download.candidate, download.request, admitted_by=download.admitted_by
         )
         try:
-            async with self._client.open(request) as reply:
+            reply = await self._client.ask(request)
+            try:
                 response, ip = reply.response, reply.connection.ip
                 if download.part.is_answered_in_part(response):
                     return await record_joined(download, recording, response, reply.body(), ip)
@@ -41,12 +43,10 @@ class DirectFetcher:
                     return FetchResult(response)
                 if not (verdict := recording.headers(response, ip)).accepted:
                     return FetchResult(response, refusal=verdict)
-                download.part.start(response)
-                async for piece in reply.body():
-                    if refusal := recording.chunk(piece):
-                        return FetchResult(response, refusal=refusal)
-                    download.part.add(piece)
-                    await download.meter.count(len(piece))
+                if refusal := await _read_body(download, recording, reply):
+                    return FetchResult(response, refusal=refusal)
+            finally:
+                self._client.release(request, reply)
             return await _stored(recording, response)
         finally:
             recording.discard()
@@ -56,6 +56,23 @@ class DirectFetcher:
 
     def close(self) -> None:
         self._client.close()
+
+
+async def _read_body(download: Download, recording: Recording, reply: OpenReply) -> Verdict | None:
+    """Gives the refusal that stopped it, if any."""
+    if (body := reply.body_if_here()) is not None:
+        download.part.discard()
+        if refusal := recording.chunk(body):
+            return refusal
+        await download.meter.count(len(body))
+        return None
+    download.part.start(reply.response)
+    async for piece in reply.body():
+        if refusal := recording.chunk(piece):
+            return refusal
+        download.part.add(piece)
+        await download.meter.count(len(piece))
+    return None
 
 
 async def record_joined(
