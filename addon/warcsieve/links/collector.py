@@ -4,7 +4,7 @@ import re
 from array import array
 from collections.abc import Mapping
 from functools import partial
-from itertools import islice
+from itertools import islice, repeat
 from operator import gt
 
 from warcsieve import limits
@@ -17,6 +17,7 @@ _OTHER_SCHEME = re.compile(rb"(?!https?:)[a-z][a-z0-9+.-]*+:", re.I)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 # Only these load further files from a data: URL. An SVG image, for one, does not.
 _DOCUMENT_ROLES = (Role.STYLE, Role.FRAME, Role.OBJECT, Role.MODULE)
+_COLON = ord(":")  # `in` finds a number several times as fast as it finds bytes.
 NO_TARGET = -1
 
 type TargetKey = tuple[str, Role, str, str | None]  # The fields of a Target.
@@ -28,8 +29,7 @@ class Collector:
         self.inner_base: str | None = None
         self.nested_bytes = 0
         self.data_urls: list[bytes] = []
-        self.keys: list[TargetKey] = []
-        self._ids: dict[TargetKey, int] = {}
+        self.keys: dict[TargetKey, int] = {}  # Each with its index.
 
     def link(self, source: SourceText, role: Role, start: int = 0, end: int | None = None) -> int:
         """Record the URL that fills a stretch of the source, and return its target's index."""
@@ -57,7 +57,7 @@ class Collector:
         reference = reference.translate(None, b"\t\n\r")
         if not reference and role != Role.BASE:
             return NO_TARGET
-        if b":" in reference and (scheme := _OTHER_SCHEME.match(reference)):
+        if _COLON in reference and (scheme := _OTHER_SCHEME.match(reference)):
             self.scan.has_scripts |= scheme[0].lower() == b"javascript:"
             if scheme[0].lower() == b"data:" and role in _DOCUMENT_ROLES:
                 self.data_urls.append(reference)
@@ -67,21 +67,36 @@ class Collector:
             text = text[:-1] + "%20"
         return self.index_of((text, role, context, self.inner_base))
 
+    def absorb(self, piece: "Collector", at: int) -> None:
+        """Add what was found in a piece of the document, which begins at that offset."""
+        scan, keys, found = self.scan, self.keys, piece.scan
+        scan.has_scripts |= found.has_scripts
+        scan.clues += found.clues
+        self.data_urls += piece.data_urls
+        ids = [keys.setdefault(key, len(keys)) for key in piece.keys]
+        for n, target in enumerate(found.target_ids):
+            scan.starts.append(at + found.starts[n])
+            scan.ends.append(at + found.ends[n])
+            scan.stops.append(at + found.stops[n])
+            scan.target_ids.append(ids[target])
+        for kind, start, end, value, target, attributes, inner, context, text in found.marks:
+            target = NO_TARGET if target == NO_TARGET else ids[target]
+            inner = (at + inner[0], at + inner[1]) if inner[1] else inner
+            scan.marks.append(
+                Mark(kind, at + start, at + end, value, target, attributes, inner, context, text)
+            )
+        check_count(max(len(scan.starts), len(scan.marks)))
+
     def index_of(self, key: TargetKey) -> int:
-        index = self._ids.get(key)
-        if index is None:
-            index = self._ids[key] = len(self.keys)
-            self.keys.append(key)
-            check_count(index + 1)
-        return index
+        check_count(len(self.keys))
+        return self.keys.setdefault(key, len(self.keys))
 
     def set_base(self, href: str) -> None:
         """The styles and scripts that came before it have been fetched from the page's own URL."""
         self.scan.base = href
-        for index, key in enumerate(self.keys):
-            if key[1] in (Role.STYLE, Role.SCRIPT) and key[3] is None:
-                del self._ids[key]
-                self.keys[index] = (*key[:3], "")
+        early = (Role.STYLE, Role.SCRIPT)
+        keys = [(*key[:3], "") if key[1] in early and key[3] is None else key for key in self.keys]
+        self.keys = {key: index for index, key in enumerate(keys)}
 
     def mark(
         self,
@@ -103,8 +118,8 @@ class Collector:
 
     def finish(self) -> Scan:
         scan = self.scan
-        check_count(len(scan.starts))
-        scan.targets = list(map(Target._make, self.keys))
+        check_count(max(len(scan.starts), len(self.keys)))
+        scan.targets = list(map(tuple.__new__, repeat(Target), self.keys))  # `_make`, but in C.
         if scan.clues:
             scan.clues = list(map(_encodable, scan.clues))
             linked = {key[0] for key in self.keys}

@@ -22,18 +22,7 @@ def rewrite(
     A link keeps its fragment unless its replacement brings one. An edit swallows the links and the
     later edits that begin inside it.
     """
-    link_codec = scan.encoding if scan.encoding.startswith("utf-16") else "ascii"
-    texts: list[bytes | None] = []
-    drops_fragment: set[int] = set()
-    for target, url in zip(scan.targets, replacements, strict=True):
-        if url is None:
-            texts.append(None)
-            continue
-        # `font.eot?#iefix` leaves a fragment that means nothing on embedded data.
-        if "#" in url or (target.role in (Role.FONT, Role.TRACK) and url.startswith("data:")):
-            drops_fragment.add(len(texts))
-        texts.append(_spelling(url, target.context).encode(link_codec))
-
+    texts, drops_fragment = _spellings(scan, replacements)
     ends: Iterable[int] = scan.ends
     if drops_fragment:
         choices = zip(scan.ends, scan.stops, scan.target_ids, strict=True)
@@ -42,11 +31,8 @@ def rewrite(
 
     pieces: list[bytes] = []
     done = passed = 0
-    last = Edit(len(body), len(body), b"")
-    for edit in (
-        *sorted(edits, key=lambda edit: (edit.start, edit.end > edit.start, -edit.end)),
-        last,
-    ):
+    in_order = sorted(edits, key=lambda edit: (edit.start, edit.end > edit.start, -edit.end))
+    for edit in (*in_order, Edit(len(body), len(body), b"")):
         before_edit = bisect_left(scan.starts, edit.start)
         for start, end, text in islice(links, before_edit - passed):
             if text is not None and start >= done:
@@ -73,6 +59,28 @@ def add_attributes(body: bytes, scan: Scan, attributes: Mapping[int, str]) -> It
                 end = body.find(closer, end + 1)
             if end >= 0:
                 yield Edit(end + len(closer), end + len(closer), f" {attributes[index]} ")
+
+
+def _spellings(
+    scan: Scan, replacements: Sequence[str | None]
+) -> tuple[list[bytes | None], set[int]]:
+    """The bytes for each target, and the targets that lose their fragments."""
+    codec = scan.encoding if scan.encoding.startswith("utf-16") else "ascii"
+    joined = "".join(filter(None, replacements))
+    is_plain = _SAFE_ANYWHERE.fullmatch(joined) and not ("#" in joined or "data:" in joined)
+    if is_plain and SPECIFIER not in "".join([target.context for target in scan.targets]):
+        return [None if url is None else url.encode(codec) for url in replacements], set()
+    texts: list[bytes | None] = []
+    drops_fragment: set[int] = set()
+    for target, url in zip(scan.targets, replacements, strict=True):
+        if url is None:
+            texts.append(None)
+            continue
+        # `font.eot?#iefix` leaves a fragment that means nothing on embedded data.
+        if "#" in url or (target.role in (Role.FONT, Role.TRACK) and url.startswith("data:")):
+            drops_fragment.add(len(texts))
+        texts.append(_spelling(url, target.context).encode(codec))
+    return texts, drops_fragment
 
 
 def _spelling(url: str, context: str) -> str:

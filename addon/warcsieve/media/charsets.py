@@ -24,7 +24,7 @@ _LONGEST_PIECE = 1024 * 1024
 _ATTRIBUTE = rb"""([^\s/>][^\s/>=]*+)(?:\s*+=\s*+(?:"([^"]*+)"?|'([^']*+)'?|([^\s>]*+)))?"""
 _ATTRIBUTES = rb"""(?:[\s/]++|[^\s/>][^\s/>=]*+(?:\s*+=\s*+(?:"[^"]*+"?|'[^']*+'?|[^\s>]*+))?)*+"""
 _TAG = (
-    rb"<!--(?:-?>|.*?(?:-->|\Z))|<(script|style|title)[\s/>].*?(?:</\1|\Z)"
+    rb"(?is)<!--(?:-?>|.*?(?:-->|\Z))|<(script|style|title)[\s/>].*?(?:</\1|\Z)"
     rb"|</?([a-z][^\s/>]*+)(%s)|<[!/?][^>]*+" % _ATTRIBUTES
 )
 _HEAD_TAGS = (b"html", b"head", b"meta", b"link", b"base", b"script", b"style", b"title")
@@ -101,7 +101,12 @@ def to_text_pieces(chunks: Iterable[bytes], encoding: str) -> Iterator[str]:
 
 
 def _bom_encoding(body: bytes) -> str | None:
-    name: str = webencodings.decode(body[:3], _LAST_RESORT)[1].name
+    return _marked_encoding(bytes(body[:3]))
+
+
+@lru_cache(maxsize=128)
+def _marked_encoding(start: bytes) -> str | None:
+    name: str = webencodings.decode(start, _LAST_RESORT)[1].name
     return None if name == _LAST_RESORT else name
 
 
@@ -135,10 +140,22 @@ def _readable_as_ascii(label: bytes) -> str | None:
 
 def _meta_encoding(body: bytes) -> str | None:
     """HTML's prescan. Like browsers, it goes past 1024 bytes for as long as the head lasts."""
-    if b"charset" not in body[:HEAD_BYTES].lower():
-        return None
+    # The pages of a site often begin alike, as far as the tag that names their encoding.
+    word = body.find(b"charset", 0, _PRESCAN_BYTES)
+    opening = body[: body.find(b">", word, _PRESCAN_BYTES) + 1] if word >= 0 else b""
+    if encoding := _opening_encoding(bytes(opening)):
+        return encoding
+    return _prescan(body) if b"charset" in body[:HEAD_BYTES].lower() else None
+
+
+@lru_cache(maxsize=128)
+def _opening_encoding(opening: bytes) -> str | None:
+    return _prescan(opening)
+
+
+def _prescan(body: bytes) -> str | None:
     in_head = True
-    for tag in re.compile(_TAG, re.I | re.S).finditer(body, 0, HEAD_BYTES):
+    for tag in re.finditer(_TAG, body[:HEAD_BYTES]):
         if not in_head and tag.start() >= _PRESCAN_BYTES:
             break
         name = (tag[2] or b"head").lower()
@@ -148,6 +165,7 @@ def _meta_encoding(body: bytes) -> str | None:
     return None
 
 
+@lru_cache(maxsize=128)
 def _encoding_of_meta(source: bytes) -> str | None:
     attributes: dict[bytes, bytes] = {}
     for name, *values in re.findall(_ATTRIBUTE, source):

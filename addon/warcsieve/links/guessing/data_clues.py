@@ -78,7 +78,8 @@ def inline_data_clues(text: bytes) -> list[Clue]:
 def attribute_clues(page: bytes) -> list[Clue]:
     """For all `data-` attributes, most of which are on tags that the scanner passes over."""
     written = dict.fromkeys(map(b"".join, _DATA_ATTRIBUTE.findall(page)))
-    values = [REFERENCES.undo(value).strip() for value in written if b"." in value]
+    if not (values := [REFERENCES.undo(value).strip() for value in written if b"." in value]):
+        return []
     nested = (value for value in values if b'"' in value or b"'" in value or b"url(" in value)
     names = _file_names(map(as_text, values))
     clues = chain.from_iterable(map(inline_data_clues, islice(nested, NAMES_PER_DOCUMENT)))

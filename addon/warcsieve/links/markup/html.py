@@ -1,84 +1,22 @@
 """Walks an HTML document as a browser's tokenizer does.
 
-Most of a page holds no URL. One regular expression passes over all of that, and stops only at a
-plain `<a href="...">`, which is recorded at once, or at a tag that needs a closer look.
+The walk stops only at the tags that need a closer look: see `plain`. The pages of a site repeat
+most of those, in their head and menus, so what such an element holds is remembered by its bytes.
 """
 
 import re
-from collections.abc import Iterable
-from functools import cache
-from itertools import groupby
 
 from warcsieve import limits
-from warcsieve.links.collector import NO_TARGET, Collector, TargetKey, check_count
-from warcsieve.links.escaping import QUOTED
+from warcsieve.links.collector import Collector, check_count
 from warcsieve.links.guessing.data_clues import attribute_clues
 from warcsieve.links.markup import elements, menus, tags, vocabulary
-from warcsieve.links.markup.entities import REFERENCES, unescape_text
+from warcsieve.links.markup.entities import unescape_text
 from warcsieve.links.markup.foreign import ForeignContent
+from warcsieve.links.markup.plain import pass_plain
 from warcsieve.links.markup.tags import Tag, next_tag, pattern
 from warcsieve.links.markup.xml import scan_embedded_code
-from warcsieve.links.model import MarkKind, Role
+from warcsieve.links.model import MarkKind
 from warcsieve.links.source import SourceText
-
-
-def _any_of(words: Iterable[bytes]) -> bytes:
-    """An alternation in any case, grouped by first letter so that most words fail at once."""
-    branches = (
-        b"[%s%s](?i:%s)" % (first, first.upper(), b"|".join(word[1:] for word in group))
-        for first, group in groupby(sorted(words), lambda word: word[:1])
-    )
-    return b"(?:%s)" % b"|".join(branches)
-
-
-_DULL_PAIRS = (
-    rb'(?: class="[^"]*+"|[~]++(?:title|id|rel|target|role|class|name|aria-[a-z]++|accesskey'
-    rb'|tabindex|itemprop|hreflang|lang)="[^"]*+")*+'
-)
-_DULL_META = (
-    rb'meta name="(?:viewport|description|keywords|generator|robots)" content="[^"]*+" ?/?>'
-)
-_DULL_TAG = pattern(
-    rb"(?!{elements}{ends})[a-zA-Z][^~/>]*+"
-    rb"""(?:[~/]++|style="[^"(&]*+"|(?!{attributes}[~/>=]|[oO][nN]){name}{value})*+>""",
-    elements=_any_of(vocabulary.NOTABLE_ELEMENTS),
-    attributes=_any_of(vocabulary.NOTABLE_ATTRIBUTES),
-    ends=tags.NAME_ENDS,
-    name=tags.ATTRIBUTE_NAME,
-    value=tags.ATTRIBUTE_VALUE,
-)
-
-
-@cache
-def _skipper(has_base: bool) -> re.Pattern[bytes]:
-    """Matches up to the next notable tag, or through the next plain link, which it captures.
-
-    Without a <base>, a link to a fragment stays on its page and needs no look.
-    """
-    # The first branches are the commonest spellings of what the later ones accept in general.
-    branches = (
-        rb'span class="[^"]*+">[^<]*+(?:</span>[^<]*+<span class="[^"]*+">[^<]*+)*+(?:</span>|)',
-        rb"/(?:span|a|li|p|code|div|td|em|dt|dd|tr|ul)>",
-        rb"(?:p|li|td|em|code|div|tr|ul|dd|dt)(?:>|{pairs}>)",
-        *(() if has_base else (rb'a{pairs} href="#[^"]*+"{pairs}>',)),
-        rb"/(?!(?i:template){ends})[a-zA-Z][^~/>]*+{attributes}>",
-        _DULL_META,
-        rb"(?!a{pairs} href=){dull_tag}|{comment}|{bogus_comment}|(?![a-zA-Z/])",
-    )
-    return re.compile(
-        pattern(
-            rb"[^<]*+(?:<(?:{branches})[^<]*+)*+"
-            rb'(?:<a{pairs} href="(?![jJ](?i:avascript:))([^"#\0- ]++)([^"\0- ]*+)"{pairs}[~]*+>|)',
-            branches=b"|".join(branches),
-            pairs=_DULL_PAIRS,
-            dull_tag=_DULL_TAG,
-            ends=tags.NAME_ENDS,
-            attributes=tags.ATTRIBUTES,
-            comment=tags.COMMENT[1:],
-            bogus_comment=tags.BOGUS_COMMENT[1:],
-        )
-    )
-
 
 _BEFORE_HEAD_CONTENT = re.compile(
     pattern(
@@ -108,13 +46,25 @@ _PLAIN_LINK = pattern(
     attributes=tags.ATTRIBUTES,
 )
 
-# Elements whose links depend on nothing but the tag itself.
-_REPEATABLE = frozenset(b"a area img source link meta input button div span li td".split())
-_MAX_KNOWN_TAGS = 4096
-_MAX_TAG_BYTES = 512
+# These come in rows, with nothing for RE2 to pass over.
+_NEVER_PLAIN = re.compile(rb"[^<]*+(?:</head>[^<]*+)?+(?=<(?:link|meta|script|title|img|body))")
+# An icon, which leaves no element open.
+_DRAWING = re.compile(
+    pattern(
+        rb"(?:[^<]++|</?(?:path|g|use|circle|ellipse|rect|line|polyline|polygon){ends}{attributes}>)*+"
+        rb"</svg>",
+        ends=tags.NAME_ENDS,
+        attributes=tags.ATTRIBUTES,
+    )
+)
 
-# By the tag's bytes: whether it has a script, and its links, at offsets from the tag's start.
-_known_tags: dict[bytes, tuple[bool, list[tuple[int, int, int, TargetKey]]]] = {}
+# Elements whose links depend on nothing but their own bytes: the start tag's, or all of them.
+_SELF_CONTAINED_TAGS = frozenset(b"a area img source link meta input button div span li td".split())
+_SELF_CONTAINED_ELEMENTS = frozenset({b"script", b"style"})
+_MAX_PIECES = 2048
+_MAX_PIECE_BYTES = 16 * limits.KIB
+
+_known_pieces: dict[bytes, Collector] = {}
 
 
 def scan_html(found: Collector, source: SourceText) -> None:
@@ -140,66 +90,54 @@ class _Walk:
         self._foreign = ForeignContent()
         self._templates = 0
         self._has_body = False
-        self._anchor_targets: dict[bytes, int] = {}
 
-    def run(self) -> None:
-        text, position = self._source.text, 0
+    def run(self, position: int = 0) -> None:
+        text = self._source.text
         while position < len(text):
-            if self._foreign:
+            if is_foreign := bool(self._foreign):
                 position = next_tag(text, position, self._foreign.allows_cdata)
+            elif ahead := _NEVER_PLAIN.match(text, position):
+                position = ahead.end()
             else:
-                position = self._record_anchors(position)
+                position = next_tag(text, pass_plain(self._found, self._source, position))
             tag = tags.TAG.match(text, position)
             if not tag or not tag[4]:
                 return
+            if not tag[1]:
+                end = None if is_foreign else self._recall(tag)
+                position = end or self._start_tag(Tag.read(self._source, tag))
+                continue
             position = tag.end()
-            if not tag[1] and tag[2] in _REPEATABLE and self._is_ordinary:
-                _scan_repeatable_tag(self._found, self._source, tag)
-            elif not tag[1]:
-                position = self._start_tag(Tag.read(self._source, tag))
-            elif self._foreign:
+            if is_foreign:
                 self._foreign.close(tag[2].lower())
             elif tag[2].lower() == b"template":
                 self._templates = max(0, self._templates - 1)
 
-    def _record_anchors(self, position: int) -> int:
-        """The hot loop. Returns the offset of the next tag that is not a plain link."""
-        found, source, known = self._found, self._source, self._anchor_targets
-        scan, context = found.scan, source.context + QUOTED
-        starts, ends, stops, ids = scan.starts, scan.ends, scan.stops, scan.target_ids
-        first = len(starts)
-        for match in _skipper(bool(scan.base)).finditer(source.text, position):
-            written = match[1]
-            target = known.get(written)
-            if target is None:
-                if written is None:
-                    position = match.end()
-                    break
-                if b"&" in written and b"&" in written.replace(b"&amp;", b""):
-                    self._relocate(first)
-                    found.link(
-                        source.part(match.start(1), match.end(2), QUOTED, REFERENCES), Role.PAGE
-                    )
-                    first = len(starts)
-                    continue
-                reference = written.replace(b"&amp;", b"&")
-                target = known[written] = found.target(reference, Role.PAGE, context)
-            if target != NO_TARGET:
-                end, stop = match.span(2)
-                starts.append(end - len(written))
-                ends.append(end)
-                stops.append(stop)
-                ids.append(target)
-        self._relocate(first)
-        return position
-
-    def _relocate(self, first: int) -> None:
-        """Turn the offsets that the hot loop has recorded into offsets in the document."""
-        if not self._source.is_document:
-            scan = self._found.scan
-            for column in (scan.starts, scan.ends, scan.stops):
-                for index in range(first, len(column)):
-                    column[index] = self._source.locate(column[index])
+    def _recall(self, tag: re.Match[bytes]) -> int | None:
+        """Adds what a self-contained element holds, and returns its end. None for any other."""
+        if not self._source.is_document or self._found.scan.base:
+            return None
+        text, (start, end) = self._source.text, tag.span()
+        if tag[2] in _SELF_CONTAINED_ELEMENTS:
+            end = _element_end(text, tags.raw_text_end(text, tag[2], end))
+        elif tag[2] == b"svg" and (icon := _DRAWING.match(text, end, start + _MAX_PIECE_BYTES)):
+            end = icon.end()
+        elif tag[2] not in _SELF_CONTAINED_TAGS:
+            return None
+        if end - start > _MAX_PIECE_BYTES:
+            return None
+        written = text[start:end]
+        if not (piece := _known_pieces.get(written)):
+            piece, source = Collector("utf-8"), SourceText(written)
+            own_tag = tags.TAG.match(written)
+            assert own_tag
+            walk = _Walk(piece, source)
+            walk.run(walk._start_tag(Tag.read(source, own_tag)))
+            if len(_known_pieces) >= _MAX_PIECES:
+                _known_pieces.clear()
+            _known_pieces[written] = piece
+        self._found.absorb(piece, start)
+        return end
 
     def _start_tag(self, tag: Tag) -> int:
         """Returns where markup goes on."""
@@ -228,10 +166,6 @@ class _Walk:
         return tag.end
 
     @property
-    def _is_ordinary(self) -> bool:
-        return self._source.is_document and not self._foreign and not self._found.scan.base
-
-    @property
     def _is_live(self) -> bool:
         return not self._templates and not self._in_fallback
 
@@ -240,7 +174,6 @@ class _Walk:
         found.mark(tag.source, MarkKind.BASE, tag.attributes[b"href"].span(), href)
         if self._source.context:
             found.inner_base = found.inner_base or href or None
-            self._anchor_targets.clear()
         elif found.scan.base is None:
             found.set_base(href)
 
@@ -257,8 +190,7 @@ class _Walk:
             return tag.end
         end = tags.raw_text_end(source.text, tag.name, tag.end)
         content = source.part(tag.end, end)
-        closing = tags.TAG.match(source.text, end)
-        element_end = closing.end() if closing else end
+        element_end = _element_end(source.text, end)
         if tag.name == b"script":
             elements.scan_script_element(found, tag, target, content, (tag.end, end), element_end)
         elif tag.name == b"style":
@@ -270,31 +202,6 @@ class _Walk:
         return element_end
 
 
-def _scan_repeatable_tag(found: Collector, source: SourceText, written: re.Match[bytes]) -> None:
-    """Remembers a tag's links, since the pages of a site repeat their head and menus.
-
-    The source must be the document itself, and have no <base>.
-    """
-    scan, at = found.scan, written.start()
-    if known := _known_tags.get(written[0]):
-        scan.has_scripts |= known[0]
-        for start, end, stop, key in known[1]:
-            found.occurrence(at + start, at + end, at + stop, found.index_of(key))
-        return
-    first, marks, had_scripts = len(scan.starts), len(scan.marks), scan.has_scripts
-    clues, scan.has_scripts = len(scan.clues), False
-    elements.scan_html_tag(found, Tag.read(source, written))
-    if (len(scan.marks), len(scan.clues)) == (marks, clues) and len(written[0]) <= _MAX_TAG_BYTES:
-        if len(_known_tags) >= _MAX_KNOWN_TAGS:
-            _known_tags.clear()
-        links = [
-            (
-                scan.starts[n] - at,
-                scan.ends[n] - at,
-                scan.stops[n] - at,
-                found.keys[scan.target_ids[n]],
-            )
-            for n in range(first, len(scan.starts))
-        ]
-        _known_tags[written[0]] = scan.has_scripts, links
-    scan.has_scripts |= had_scripts
+def _element_end(text: bytes, content_end: int) -> int:
+    closing = tags.TAG.match(text, content_end)
+    return closing.end() if closing else content_end

@@ -20,6 +20,14 @@ _JUMP = re.compile(
     + rb"(?:%s\s*+\+\s*+)?%s" % (handlers.LITERAL, _CHOSEN)
     + rb"""(?:\s*+\+\s*+(?P<tail>'[^'\\]*+'|"[^"\\]*+"))?+(?!\s*+[+.])"""
 )
+# The usual form, which need not be read tag by tag.
+_WITHOUT_MENU = re.compile(
+    tags.pattern(
+        rb"(?:[^<]++|</?(?:input|label|button|div|span|p){ends}{attributes}>)*+</form>",
+        ends=tags.NAME_ENDS,
+        attributes=tags.ATTRIBUTES,
+    )
+)
 _BUTTONS = ("submit", "image", "button", "reset")
 _ACTING_LABEL = re.compile(
     r"\W*+(?:delete|remove|add to|buy|order|vote|(?:un)?subscribe|save|move|assign|approve|ban"
@@ -56,6 +64,8 @@ def scan_select(found: Collector, select: Tag) -> None:
 
 def scan_form(found: Collector, form: Tag) -> None:
     if form.keyword(b"method") in ("post", "dialog"):
+        return
+    if _WITHOUT_MENU.match(form.source.text, form.end):
         return
     inner = list(_tags_within(form))
     controls = [tag for tag in inner if tag.name in (b"input", b"select", b"textarea", b"button")]

@@ -5,6 +5,7 @@ it does in a browser. So nothing is read more than a fixed number of times.
 """
 
 import re
+from functools import cache
 from typing import NamedTuple
 
 from warcsieve.links.escaping import APOSTROPHED, QUOTED, UNQUOTED
@@ -98,8 +99,13 @@ def raw_text_end(text: bytes, name: bytes, position: int) -> int:
     """Where the content of an element such as <style> or <script> ends."""
     if name == b"script":
         return _script_end(text, position)
-    closing = re.compile(pattern(rb"</%s[~/>]" % name), re.I).search(text, position)
+    closing = _end_tag(name).search(text, position)
     return closing.start() if closing and name != b"plaintext" else len(text)
+
+
+@cache
+def _end_tag(name: bytes) -> re.Pattern[bytes]:
+    return re.compile(pattern(rb"</%s[~/>]" % name), re.I)
 
 
 def _script_end(text: bytes, position: int) -> int:
