@@ -18,7 +18,7 @@ ROUTES = re.findall(r"^\| `(GET|POST) (\S+)`", MANUAL, re.M)
 
 
 def test_the_manual_lists_every_route():
-    routes = Api(None, "token").routes()
+    routes = Api(None, None).routes()
 
     assert {(route.method, route.path) for route in routes} == {
         (method, f"/api/{name}") for method, name in ROUTES

@@ -83,14 +83,18 @@ def _json(answer, status):
 
 @contextlib.contextmanager
 def dashboard_in_thread(config=None, **settings):
-    """What `warcsieve ui` serves, without the time that a process takes to start."""
-    source, started = JobSource(settings, config and Path(config)), Future()
+    """What `warcsieve ui` serves, without the time that a process takes to start.
+
+    Without any setting it has no archive of its own.
+    """
+    source = JobSource(settings, config and Path(config)) if settings or config else None
+    started = Future()
 
     async def serve():
         stop = asyncio.Event()
         with listen(0) as listener:
-            async with serving(listener, source) as access:
-                started.set_result((access, asyncio.get_running_loop(), stop))
+            async with serving(listener, source) as api:
+                started.set_result((api.access, asyncio.get_running_loop(), stop))
                 await stop.wait()
 
     def run():

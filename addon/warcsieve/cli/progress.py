@@ -53,14 +53,20 @@ async def _draw(session: Session) -> None:
     console = Console(stderr=True, soft_wrap=True)  # So that a URL in a warning can be copied.
     with Live(console=console, auto_refresh=False, transient=True, redirect_stdout=False) as live:
         while True:
-            if session.progress:
-                lines = (_counts(session.progress()), "\n", (printable(redact_text(latest)), "dim"))
+            if figures := session.figures():
+                workers = "".join(map(_worker_line, figures.get("workers", ())))
+                lines = (_counts(figures), workers, "\n", (printable(redact_text(latest)), "dim"))
                 live.update(Text.assemble(*lines, no_wrap=True, overflow="ellipsis"), refresh=True)
             await asyncio.sleep(_REFRESH_SECONDS)
 
 
+def _worker_line(worker: Mapping[str, Any]) -> str:
+    facts = (worker["name"], worker["state"], f"{worker['kept']:,} kept", *worker["hosts"])
+    return "\n  " + printable("  ".join(facts))
+
+
 def _counts(progress: Mapping[str, Any]) -> str:
-    counts = "  ".join(
+    counts = f"{progress['done']:,} of {progress['total']:,}  " + "  ".join(
         f"{progress[key]:,} {key}" for key in ("kept", "queued", "refused", "failed")
     )
     size, seconds = progress["bytes"], progress["seconds"]

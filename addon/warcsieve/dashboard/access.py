@@ -5,6 +5,7 @@ every port of 127.0.0.1 shares those, and a browser adds them to other sites' re
 """
 
 import secrets
+import sys
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
@@ -33,6 +34,7 @@ class Access:
         self.authority = f"{HOST}:{port}"
         self.token = secrets.token_urlsafe(24)
         self._ticket: str | None = None
+        self._is_announced = False
         self._hosts = {self.authority, f"localhost:{port}"}
         if port == 80:
             self._hosts |= {HOST, "localhost"}
@@ -40,6 +42,12 @@ class Access:
     @property
     def url(self) -> str:
         return f"http://{self.authority}/#token={self.token}"
+
+    def announce(self) -> None:
+        """Once. It is no log line, which --quiet would hide: there is no other way in."""
+        if not self._is_announced:
+            self._is_announced = True
+            print(f"Dashboard: {self.url}", file=sys.stderr, flush=True)
 
     def single_use_url(self) -> str:
         """For a browser's command line, which other users of the machine can read."""

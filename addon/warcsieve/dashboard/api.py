@@ -3,46 +3,80 @@
 from functools import partial
 
 from aiohttp import web
+from msgspec import Struct
 
 from warcsieve import dates
-from warcsieve.archive import Archive
-from warcsieve.archive.secrets.redaction import redact_values
-from warcsieve.dashboard.mirror import Mirror, Topic
-from warcsieve.dashboard.routing import ApiRoute, Json, routes_of
+from warcsieve.archive import Archive, opening
+from warcsieve.dashboard.access import Access
+from warcsieve.dashboard.audience import Audience
+from warcsieve.dashboard.mirror import Topic
+from warcsieve.dashboard.mirrors import Mirrors
+from warcsieve.dashboard.routes.home import HomeRoutes
+from warcsieve.dashboard.routes.running import RunRoutes
+from warcsieve.dashboard.routing import ApiRoute, Json, NoQuery, Text, route, routes_of
 from warcsieve.dashboard.topics import TOPICS
 
 
+class StatusQuery(Struct, frozen=True):
+    mirror: Text | None = None
+    page: Text | None = None
+
+
+class Farewell(Struct, frozen=True):
+    page: Text
+
+
 class Api:
-    def __init__(self, own: Mirror, token: str) -> None:
-        self._own = own
-        self._token = token
+    def __init__(self, access: Access, mirrors: Mirrors) -> None:
+        self.access = access
+        self.mirrors = mirrors
+        self.audience = Audience()
 
     def routes(self) -> list[web.RouteDef]:
-        return [
-            web.post("/api/login", self._login),
-            web.get("/api/status", self._status),
-            *(
-                web.route(each.method, f"/api/{each.name}", partial(self._respond, kind, each))
-                for kind in TOPICS
-                for each in routes_of(kind)
-            ),
+        handlers = [
+            (each, partial(each.respond, owner))
+            for owner in (self, HomeRoutes())
+            for each in routes_of(type(owner))
         ]
+        handlers += [
+            (each, partial(self._in_mirror, kind, each))
+            for kind in TOPICS
+            for each in routes_of(kind)
+        ]
+        return [web.route(each.method, f"/api/{each.name}", handler) for each, handler in handlers]
 
-    async def _respond(
-        self, kind: type[Topic], route: ApiRoute, request: web.Request
+    async def _in_mirror(
+        self, kind: type[Topic], answering: ApiRoute, request: web.Request
     ) -> web.StreamResponse:
-        return await route.respond(self._own.topic(kind), request)
+        mirror = self.mirrors.named(request.query.get("mirror"))
+        return await answering.respond(mirror.topic(kind), request)
 
-    async def _login(self, _request: web.Request) -> web.Response:
-        return web.json_response({"token": self._token})
+    @route("POST", "login", redacted=False)
+    async def login(self, _asked: NoQuery) -> Json:
+        return {"token": self.access.token}
 
-    async def _status(self, _request: web.Request) -> web.Response:
-        mirror = self._own
+    @route("POST", "leave")
+    async def leave(self, asked: Farewell) -> Json:
+        self.audience.see_off(asked.page)
+        return {}
+
+    @route("GET", "status")
+    async def status(self, asked: StatusQuery) -> Json:
+        if asked.page:
+            self.audience.greet(asked.page)
+        # Read first, so that all the rest of a status that says `closing` is final.
+        found: Json = {"closing": self.audience.is_closing, "now": dates.now(), "archive": None}
+        if asked.mirror is None and not self.mirrors.own:
+            return found
+        mirror = self.mirrors.named(asked.mirror)
+        found |= {"archive": str(mirror.archive), "work": mirror.work()}
+        if not opening.exists(mirror.archive):
+            return found | mirror.topic(RunRoutes).status() | {"exists": False}
         topics = [mirror.topic(kind) for kind in TOPICS]
+        for topic in topics:
+            found |= topic.status()
 
-        def stored(archive: Archive) -> list[Json]:
-            return [topic.stored_status(archive) for topic in topics]
+        def stored(archive: Archive) -> Json:
+            return {k: v for topic in topics for k, v in topic.stored_status(archive).items()}
 
-        parts = await mirror.thread("status").read(stored) + [topic.status() for topic in topics]
-        found = {"archive": str(mirror.archive), "now": dates.now(), "work": mirror.work()}
-        return web.json_response(redact_values(found | {k: v for p in parts for k, v in p.items()}))
+        return found | await mirror.thread("status").read(stored) | {"exists": True}

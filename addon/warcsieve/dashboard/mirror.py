@@ -3,34 +3,59 @@
 from __future__ import annotations
 
 import asyncio
+import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING, cast
 
 from warcsieve.dashboard.editor import Editor
 from warcsieve.dashboard.threads import WorkThread
+from warcsieve.errors import UsageError
+from warcsieve.jobs.board import Pigeonhole
+from warcsieve.settings import JobSource
 
 if TYPE_CHECKING:
     from warcsieve.archive import Archive
     from warcsieve.dashboard.reading.origin import ArchivedOrigin
     from warcsieve.dashboard.routing import Json
     from warcsieve.jobs.core import Session
-    from warcsieve.settings import JobSource
 
 
 class Mirror:
     """`editor` and `session` change when a capture of this process begins or ends."""
 
-    def __init__(
-        self, source: JobSource, session: Session | None, authority: str, archived: ArchivedOrigin
-    ) -> None:
+    def __init__(self, source: JobSource, authority: str, archived: ArchivedOrigin) -> None:
         self.archived = archived
         self.authority = authority
-        self.session = session
-        self.editor = Editor(source, session)
+        self.source = source
+        self.session: Session | None = None
+        self.editor = Editor(source, None)
         self.archive = self.editor.job_in_use().archive
+        self.pigeonhole = Pigeonhole.of(self.archive)
         self._capture_loop = asyncio.get_running_loop()
         self._threads: dict[str, WorkThread] = {}
         self._topics: dict[type[Topic], Topic] = {}
+
+    def attach(self, session: Session, loop: asyncio.AbstractEventLoop) -> None:
+        self.source, self.session, self._capture_loop = session.source, session, loop
+        self.editor = Editor(session.source, session)
+
+    def detach(self) -> None:
+        self.session = None
+        try:
+            self.editor = Editor(self.lasting_source(), None)
+        except UsageError:  # A file is broken just now.
+            self.editor = Editor(JobSource({"archive": self.archive}, default_job_file=False), None)
+
+    def lasting_source(self) -> JobSource:
+        """The job's files, which may be edited yet. The archive remembers all else."""
+        config, given = self.source.config, self.source.overrides.get("rules_file") or ()
+        named = given if isinstance(given, list | tuple) else [given]
+        files = [os.path.abspath(file) for file in map(str, named) if os.path.isfile(file)]
+        return JobSource(
+            {"archive": self.archive} | ({"rules_file": files} if files else {}),
+            config if config and config.is_file() else None,
+            default_job_file=False,
+        )
 
     def thread(self, name: str) -> WorkThread:
         """Each kind of slow work has its own. The status shows its progress under this name."""

@@ -72,7 +72,7 @@ async def _read(request: web.Request, model: type[Struct]) -> Struct:
     given: object = request.query
     if request.method == "POST":
         try:
-            given = await request.json()
+            given = await request.json() if request.body_exists else {}
         except (ValueError, LookupError, RecursionError):
             given = None
         if not isinstance(given, dict):

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import logging
 import socket
-import sys
 from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,13 +15,12 @@ from aiohttp.typedefs import Handler
 from warcsieve import limits
 from warcsieve.dashboard.access import Access, refusal
 from warcsieve.dashboard.api import Api
-from warcsieve.dashboard.mirror import Mirror
+from warcsieve.dashboard.mirrors import Mirrors, UnknownMirror
 from warcsieve.dashboard.reading.origin import ArchivedOrigin
 from warcsieve.dashboard.rule_files import EditedElsewhere
 from warcsieve.errors import UsageError, WarcsieveError
 
 if TYPE_CHECKING:
-    from warcsieve.jobs.core import Session
     from warcsieve.settings import JobSource
 
 log = logging.getLogger(__name__)
@@ -39,14 +37,11 @@ _CLOSING_SECONDS = 0.5
 
 
 @contextlib.asynccontextmanager
-async def serving(
-    listener: socket.socket, source: JobSource, session: Session | None = None
-) -> AsyncIterator[Access]:
-    """Prints the address. Without a session it shows the archive, whoever may be writing to it."""
+async def serving(listener: socket.socket, source: JobSource | None) -> AsyncIterator[Api]:
+    """Without a source it has no archive of its own, and opens on the list of mirrors."""
     access = Access(listener.getsockname()[1])
     archived = ArchivedOrigin(access.authority)
-    own = Mirror(source, session, access.authority, archived)
-    api = Api(own, access.token)
+    api = Api(access, Mirrors(source, access.authority, archived))
     app = web.Application(
         middlewares=[archived.take, access.guard, _errors_as_json],
         client_max_size=2 * limits.JOB_FILE_BYTES,
@@ -59,19 +54,11 @@ async def serving(
         await web.SockSite(runner, listener).start()
         if second := archived.second_listener():
             await web.SockSite(runner, second).start()
-        if session:
-            session.ui_authority = access.authority
-        # Not a log line, which --quiet would hide: there is no other way in.
-        print(f"Dashboard: {access.url}", file=sys.stderr, flush=True)
-        yield access
-        if session:
-            await own.finish(unless=session.stop)
+        yield api
     finally:
-        if session:
-            session.ui_authority = None
         await runner.cleanup()
         archived.close()
-        await own.close()
+        await api.mirrors.close()
 
 
 @web.middleware
@@ -82,6 +69,8 @@ async def _errors_as_json(request: web.Request, handler: Handler) -> web.StreamR
         return refusal(error.status, error.reason)
     except EditedElsewhere as error:
         return refusal(409, str(error))
+    except UnknownMirror as error:
+        return refusal(404, str(error))
     except WarcsieveError as error:
         return refusal(400 if isinstance(error, UsageError) else 500, str(error))
 

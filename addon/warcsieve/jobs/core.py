@@ -7,8 +7,10 @@ import os
 import signal
 import threading
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator, Sequence
+from typing import Any
 
 from warcsieve.archive import ArchiveWriter
+from warcsieve.archive.queries.progress import kept_urls
 from warcsieve.capture import Recorder
 from warcsieve.errors import UsageError
 from warcsieve.jobs.sites import remember
@@ -73,6 +75,15 @@ class Session:
         self._watch = watch
         self._saved = job
         self._reload_callbacks: list[Callable[[], None]] = []
+        self._kept_before = kept_urls(writer.db, writer.run_id) if writer.resumed else 0
+
+    def figures(self) -> dict[str, Any] | None:
+        """The crawl's progress, with `done` and `total` for all sittings of the run together."""
+        if not self.progress:
+            return None
+        now: dict[str, Any] = self.progress()
+        done = self._kept_before + now["kept"] + now["failed"]
+        return {"done": done, "total": done + now["queued"] + now["active"]} | now
 
     def on_reload(self, callback: Callable[[], None]) -> None:
         self._reload_callbacks.append(callback)

@@ -16,6 +16,7 @@ from warcsieve.jobs import sites
 from warcsieve.policy import Candidate, Policy
 from warcsieve.policy.job import Job
 from warcsieve.settings import JobSource, load_job
+from warcsieve.settings.edits import read_edits
 from warcsieve.settings.memory import Memory
 from warcsieve.settings.seeds import Seed
 from warcsieve.settings.table import SETTINGS
@@ -88,7 +89,8 @@ def command(words: tuple[str, ...]) -> None:
 def _last_site(translation: Translation) -> tuple[Memory, list[Seed]]:
     if not (last := _last_crawl(project.archive_of(translation))):
         raise project.no_mirror(translation)
-    memory = sites.memory_of(last) if last.job else project.format_1_memory(translation)
+    edits = read_edits(project.archive_of(translation))
+    memory = sites.edited_memory(last, edits) if last.job else project.format_1_memory(translation)
     return memory, sites.typed_again(memory, last.seeds)
 
 

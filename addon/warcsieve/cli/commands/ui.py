@@ -2,6 +2,7 @@ import click
 
 from warcsieve.cli import output
 from warcsieve.cli.options import job_command
+from warcsieve.policy.job import Job
 from warcsieve.settings import JobSource
 
 
@@ -15,20 +16,23 @@ from warcsieve.settings import JobSource
 )
 @click.option("--open", "open_it", is_flag=True, help="Open it in your browser.")
 def command(source: JobSource, open_it: bool) -> None:
-    """Show an archive in the dashboard, until Ctrl-C.
+    """Do the whole job in your browser, until Ctrl-C.
 
-    It shows the traffic with its verdicts, edits the rules, searches, compares runs and exports.
-    Another warcsieve may be writing to the archive meanwhile.
+    The dashboard starts, pauses and updates mirrors, edits their rules, and shows their pages and
+    changes. It opens on the archive, if there is one, and otherwise on the list of your mirrors.
+    The jobs that it starts go on without it.
     """
-    from warcsieve.archive import Archive
+    from warcsieve.archive import Archive, opening
     from warcsieve.jobs import loop
-    from warcsieve.jobs.sites import judging
 
-    Archive.open(source.load().archive).close()
-    loop.run(_serve(judging(source), open_it))
+    job, own = source.load(), None
+    if "archive" in source.given or opening.exists(job.archive):
+        Archive.open(job.archive).close()
+        own = source
+    loop.run(_serve(job, own, open_it))
 
 
-async def _serve(source: JobSource, open_it: bool) -> None:
+async def _serve(job: Job, source: JobSource | None, open_it: bool) -> None:
     import asyncio
     import threading
 
@@ -36,9 +40,10 @@ async def _serve(source: JobSource, open_it: bool) -> None:
     from warcsieve.jobs.core import stopped_by_signals
     from warcsieve.jobs.own_ports import listen
 
-    job, stop = source.load(), asyncio.Event()
+    stop = asyncio.Event()
     with stopped_by_signals(stop), listen(job.display.ui_port) as listener:
-        async with serving(listener, source) as access:
+        async with serving(listener, source) as api:
+            (access := api.access).announce()
             if job.display.json:
                 output.emit_json({"url": access.url}, flush=True)
             if open_it:
