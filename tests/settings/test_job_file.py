@@ -1,3 +1,4 @@
+import re
 import resource
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from hypothesis import strategies as st
 from support.commands import warcsieve
 from warcsieve.errors import UsageError
 from warcsieve.settings import JobSource, load_job
+from warcsieve.settings.job_file import read_assignments
 
 JOB = """\
 # Café archive
@@ -166,3 +168,50 @@ def test_any_text_is_a_job_or_a_usage_error_that_names_the_file(text):
         assert JobSource({}, Path("j.yaml")).load({Path("j.yaml"): text}).crawl.concurrency == 4
     except UsageError as error:
         assert str(error).startswith("j.yaml:")
+
+
+WHOLE = """\
+seeds: [https://h.test/a/, 'https://h.test/b/']  # don't
+title: "A [title"
+rules:
+  - "-*.zip"  # too large
+  - '-*.gif*[>100]'
+  - "-mime:video/*"
+sitemap: [
+  "https://h.test/s.xml",
+  "https://h.test/t.xml"]
+delay: 500ms
+filters:
+  - kind: budget
+    params: {by: host, limit: 1000}
+  - kind: max_depth
+    params:
+      max_depth: 3
+preset: ["no-video", "no-trackers"]
+"""
+
+
+def omissions():
+    for found in re.finditer(r"""(?<=[^\s\[])["'](?!t)|[\]}](?=  #|\n)|^[ \w-]+:""", WHOLE, re.M):
+        line, sign = WHOLE.count("\n", 0, found.end()) + 1, found[0][-1]
+        cause = {":": "a colon is missing after", "]": "add ]", "}": "add }"}.get(sign)
+        text = WHOLE[: found.end() - 1] + WHOLE[found.end() :]
+        opened = 7 if (line, sign) == (9, "]") else line
+        yield pytest.param(text, opened, cause or "a closing quote", id=f"{line} {sign}")
+
+
+@pytest.mark.parametrize(
+    ("text", "line", "cause"),
+    [
+        *omissions(),
+        ('rules\n  - "-*.zip"\n', 1, "a colon is missing after rules"),
+        ('rules:\n  - "-a\n  - "-b"\ndelay: 1\nseeds: [a\n', 2, "a closing quote"),
+        ("filters: [{kind: budget]\ndelay: 1", 1, "add }"),
+    ],
+)
+def test_what_is_left_out_is_named_at_its_line(text, line, cause):
+    with pytest.raises(UsageError) as raised:
+        read_assignments(text, "job.yaml", Path())
+
+    assert str(raised.value).startswith(f"job.yaml:{line}: ")
+    assert cause in str(raised.value)

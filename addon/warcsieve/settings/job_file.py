@@ -12,6 +12,7 @@ from warcsieve.errors import UsageError
 from warcsieve.policy import Source
 from warcsieve.settings import yaml_traps
 from warcsieve.settings.assignments import Assignment, setting_for
+from warcsieve.settings.table import SETTINGS
 
 _TAG = "tag:yaml.org,2002:"
 # What YAML 1.1 would misread (`no`, `010`, `1:30`, a date) stays text here.
@@ -25,7 +26,11 @@ def read_assignments(text: str, name: str, folder: Path) -> list[Assignment]:
         return []
     if not isinstance(root, yaml.MappingNode):
         where = Source(name, root.start_mark.line + 1)
-        advice = yaml_traps.missing_space(text.split("\n")[root.start_mark.line])
+        line = text.split("\n")[root.start_mark.line].rstrip()
+        is_key = "".join(line.split()[:1]).replace("-", "_") in (*SETTINGS, "config")
+        if is_key and (cause := yaml_traps.missing_colon(line)):
+            raise UsageError(f"{where}: {cause}")
+        advice = yaml_traps.missing_space(line)
         advice = advice or "a plain list of scan rules goes in --rules-file"
         raise UsageError(f"{where}: expected keys such as 'rules:' and 'seeds:'; {advice}")
     return list(_Reader(name, folder).entries(root))
