@@ -84,3 +84,12 @@ def test_paging_meets_each_url_once_whether_it_was_judged_or_imported(start_dash
 
     assert [len(page["rows"]) for page in pages] == [50, 50, 20]
     assert [row["url"] for page in pages for row in page["rows"]] == urls[::-1]
+
+
+def test_an_older_run_shows_its_own_times(dashboard):
+    first, second = dashboard.get("status")["runs"]
+
+    times = {run: [row["at"] for row in dashboard.rows(run=run).values()] for run in (1, 2)}
+
+    assert first["started_at"] <= min(times[1]) <= max(times[1]) <= first["finished_at"]
+    assert second["started_at"] <= min(times[2])

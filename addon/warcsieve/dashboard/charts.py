@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from warcsieve.archive.queries.overview import Row, Share
+from warcsieve.dashboard.wording import without_flags
 from warcsieve.policy import Verdict
 
 _BARS = 5
@@ -38,7 +39,7 @@ class _Amount:
 def cause_of(row: Row | Share) -> str | None:
     if row.verdict == "fail":
         return None
-    return Verdict(row.verdict == "accept", row.stage, row.rule).cause
+    return without_flags(Verdict(row.verdict == "accept", row.stage, row.rule).cause)
 
 
 def summary(shares: Sequence[Share]) -> dict[str, Any]:

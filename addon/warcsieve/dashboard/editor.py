@@ -94,13 +94,15 @@ class Editor:
         """A site with no rules of its own is left out if there is a file for new ones."""
         files, sites = self.files(), self.sites()
         has_file = any(file.version for file in files)
-        listed: list[Editable] = [*files, *(site for site in sites if site.rules or not has_file)]
+        drafts = {each.name: draft_of(self._archive, each.name) for each in (*files, *sites)}
+        listed: list[Editable] = [
+            *(file for file in files if file.version or self._session or drafts[file.name]),
+            *(site for site in sites if site.rules or not has_file or drafts[site.name]),
+        ]
         jobs = self.job_for_export().site_jobs
         rules = dict.fromkeys(rule for job in jobs for rule in job.rules if rule.source.is_preset)
         return {
-            "files": [
-                each.as_json() | {"draft": draft_of(self._archive, each.name)} for each in listed
-            ],
+            "files": [each.as_json() | {"draft": drafts[each.name]} for each in listed],
             "fixed": [
                 {"source": name, "rules": [rule.text for rule in group]}
                 for name, group in groupby(rules, lambda rule: rule.source.name)
@@ -191,13 +193,13 @@ class Editor:
         return self._source.config or DEFAULT_JOB_FILE
 
     def _paths(self) -> list[Path]:
-        """A capture with no file gets the usual one, which saving creates. A pipe is no file."""
+        """A job with no file gets the usual one, which saving creates. A pipe is no file."""
         source = self._source if self._session else self._judged
         paths = list(source.files)
         config = self._source.config
         if config and config not in paths and config.is_file():
             paths.insert(0, config)
-        if self._session and not paths and config in (None, DEFAULT_JOB_FILE):
+        if self._source.finds_job_file and not paths and config in (None, DEFAULT_JOB_FILE):
             return [DEFAULT_JOB_FILE]
         return paths
 

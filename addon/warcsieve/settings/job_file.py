@@ -14,6 +14,7 @@ from warcsieve.settings import yaml_traps
 from warcsieve.settings.assignments import Assignment, setting_for
 from warcsieve.settings.table import SETTINGS
 
+_MAPPINGS = ("config", "params", "match", "set")
 _TAG = "tag:yaml.org,2002:"
 # What YAML 1.1 would misread (`no`, `010`, `1:30`, a date) stays text here.
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
@@ -113,6 +114,9 @@ class _Reader:
             if (key := key_node.value) in lines:
                 raise self._error(key_node, f"{key!r} is already set on line {lines[key]}")
             lines[key] = key_node.start_mark.line + 1
+            is_text = key in _MAPPINGS and isinstance(node, yaml.ScalarNode) and " " in node.value
+            if is_text and (cause := yaml_traps.missing_colon(node.value)):
+                raise self._error(node, cause)
             yield key, key_node, node
 
     def _value(self, node: yaml.Node, depth: int = 0) -> object:

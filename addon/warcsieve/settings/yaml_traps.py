@@ -10,7 +10,7 @@ _BARE_PATTERN = re.compile(r"""(?:^|[\s\[,])(\*[^\s"']*?)(?=[\]}]*\s*$|[\]}]*,\s
 _BRACKET_RULE = re.compile(r"""(?:^|[\s\[,])([+-][^\s"'\[]*\*\[[^\s\]]*\][^\s,\]]*)""")
 _KEY = re.compile(r"(?:^|[\s{,])([\w.-]+):(?=\s|$)")
 _KEY_AND_VALUE = re.compile(r"[\s-]*[\w.-]+: +(\S.*)")
-_QUOTED_OR_COMMENT = re.compile(r""""(?:[^"\\]|\\.)*"|(?<![^\s\[{,])'[^']*'|(?<!\S)#.*""")
+_QUOTED_OR_COMMENT = re.compile(r""""(?:[^"\\]|\\.)*"|(?<![^\s\[{,])'[^']*'(?!\w)|(?<!\S)#.*""")
 _BARE_KEY = re.compile(r"(\s*(?:- +)?)([A-Za-z_][\w.-]*)( .*)?")
 _CLOSERS = {"[": "]", "{": "}"}
 # How much text may be parsed again, in the search for what was left out.
@@ -40,7 +40,7 @@ def left_out(lines: list[str], noticed: int) -> str | None:
 
     YAML notices such a slip only when something later does not fit.
     """
-    size, stuck_at = sum(map(len, lines)) + 1, _error_place(lines)
+    size, stuck_at = sum(map(len, lines)) + 1, _error_line(lines)
     trials = (
         (number, cause, mended)
         for number in range(noticed, -1, -1)
@@ -48,21 +48,19 @@ def left_out(lines: list[str], noticed: int) -> str | None:
     )
     partly = None
     for number, cause, mended in islice(trials, max(2, _REPARSED_CHARACTERS // size)):
-        if (place := _error_place(mended)) is None:
+        if (line := _error_line(mended)) is None:
             return f"{number + 1}: {cause}"
-        if stuck_at and place[0] > stuck_at[0]:
+        if stuck_at is not None and line > stuck_at:
             partly = f"{number + 1}: {cause}"
     return partly
 
 
-def _error_place(lines: list[str]) -> tuple[int, int] | None:
+def _error_line(lines: list[str]) -> int | None:
     try:
         for _ in yaml.parse("\n".join([*lines, ""]), yaml.SafeLoader):
             pass
     except yaml.MarkedYAMLError as error:
-        return (
-            (error.problem_mark.line, error.problem_mark.column) if error.problem_mark else (0, 0)
-        )
+        return error.problem_mark.line if error.problem_mark else 0
     return None
 
 
@@ -101,7 +99,7 @@ def _end_of_block(lines: list[str], number: int) -> int:
 
 
 def missing_colon(line: str) -> str | None:
-    """For a file's first key, without whose colon YAML reads all that follows as one text."""
+    """For a mapping's first key, without whose colon YAML reads the mapping as a text."""
     key = _BARE_KEY.fullmatch(line)
     return f"a colon is missing after {key[2]}" if key and not key[1].strip() else None
 

@@ -19,8 +19,15 @@ _AFTER_SCHEME = "substr(url, instr(url, '://') + 3)"
 _HOST = f"substr({_AFTER_SCHEME}, 1, instr({_AFTER_SCHEME}, '/') - 1)"
 
 _IN_RUN = "(:run IS NULL OR :run BETWEEN {0}.first_run_id AND {0}.run_id)"
+# A verdict that later runs have repeated bears the time of the last of them.
+_TIME_IN_RUN = """CASE WHEN run_id > :run THEN coalesce(
+        (SELECT max(captured_at) FROM captures INDEXED BY captures_by_url
+            WHERE url = verdicts.url AND run_id = :run),
+        (SELECT started_at FROM runs WHERE id = :run)
+    ) ELSE at END"""
 _JUDGED = f"""
-    SELECT id AS key, at, url, verdict, stage, rule, source, reason, status, size, mime
+    SELECT id AS key, {_TIME_IN_RUN} AS at,
+        url, verdict, stage, rule, source, reason, status, size, mime
     FROM verdicts
     WHERE id < :before AND {_IN_RUN.format("verdicts")} AND NOT EXISTS (
         SELECT 1 FROM verdicts later

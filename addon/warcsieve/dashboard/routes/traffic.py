@@ -8,6 +8,7 @@ from warcsieve.archive.queries import overview
 from warcsieve.dashboard import charts
 from warcsieve.dashboard.mirror import Topic
 from warcsieve.dashboard.routing import Json, Number, Text, one_of, route
+from warcsieve.dashboard.wording import without_flags
 
 _ROWS = 50
 
@@ -26,6 +27,11 @@ class TrafficQuery(RunQuery, frozen=True):
     before: Number | None = None
 
 
+def _as_json(row: overview.Row) -> Json:
+    reason, source = (text and without_flags(text) for text in (row.reason, row.source))
+    return row._asdict() | {"cause": charts.cause_of(row), "reason": reason, "source": source}
+
+
 class TrafficRoutes(Topic):
     @route("GET", "traffic")
     async def traffic(self, asked: TrafficQuery) -> Json:
@@ -36,7 +42,7 @@ class TrafficRoutes(Topic):
             lambda held: overview.rows(held, wanted, _ROWS + 1, asked.before)
         )
         return {
-            "rows": [row._asdict() | {"cause": charts.cause_of(row)} for row in rows[:_ROWS]],
+            "rows": [_as_json(row) for row in rows[:_ROWS]],
             "older": rows[_ROWS - 1].key if len(rows) > _ROWS else None,
         }
 
