@@ -1,85 +1,157 @@
-"""The export button's work: one export at a time, in the background."""
+"""An export from the page: where it goes, what it will hold, and how it is taken back."""
 
 from __future__ import annotations
 
-import asyncio
-import logging
-from dataclasses import replace
+import contextlib
+import os
+import threading
+from dataclasses import dataclass, field
+from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from warcsieve import export, values
-from warcsieve.errors import UsageError, WarcsieveError
-from warcsieve.export_formats import EXPORT_FORMATS
-from warcsieve.logs import NOTICE
+from warcsieve.archive import Archive
+from warcsieve.archive.queries.finding import last_capture_id
+from warcsieve.archive.secrets.redaction import redact_url
+from warcsieve.dashboard.chores import CalledOff, Reporter, in_page_words
+from warcsieve.errors import UsageError
+from warcsieve.export.folder.erasing import ExportedFolder
+from warcsieve.export.folder.undoing import FolderSnapshot, drop_snapshot
+from warcsieve.export.picking import CapturePicker
+from warcsieve.export.report import NoteKind, Notes
+from warcsieve.export.selection import Selection
+from warcsieve.export.site import Site
+from warcsieve.export_formats import EXPORT_FORMATS, Contents
+from warcsieve.media import is_page
 from warcsieve.policy.topics import File
 
 if TYPE_CHECKING:
-    from warcsieve.dashboard.threads import WorkThread
+    from warcsieve.dashboard.routing import Json
     from warcsieve.policy.job import Job
 
-log = logging.getLogger(__name__)
+_EXAMPLES = 25
+_STEPS_BETWEEN_CHECKS = 2_000
 
 
-class Exporter:
-    def __init__(self, thread: WorkThread) -> None:
-        self._thread = thread
-        self._task: asyncio.Task[None] | None = None
-        self._state: dict[str, Any] | None = None
-
-    def as_json(self) -> dict[str, Any] | None:
-        return self._state and self._state | {"progress": self._thread.progress}
-
-    def start(
-        self, job: Job, format_name: str, typed: str, run: int | None, *, with_rules: bool
-    ) -> None:
-        if self._task and not self._task.done():
-            raise UsageError("an export is already running")
-        output = _output(typed, format_name, job.archive)
-        job = job.changed(format=format_name, run=run, url=None, at=None)
-        if not with_rules:
-            job = replace(job, rules=(), sites={})
-        self._state = {"state": "running", "output": str(output)}
-        self._task = asyncio.create_task(self._export(job, output))
-
-    async def finish(self, unless: asyncio.Event) -> None:
-        """A crawl that comes to its end does not cut an export short."""
-        if self._task and not self._task.done() and not unless.is_set():
-            log.log(NOTICE, "Waiting for the dashboard's export")
-            stopped = asyncio.create_task(unless.wait())
-            await asyncio.wait([self._task, stopped], return_when=asyncio.FIRST_COMPLETED)
-            stopped.cancel()
-
-    async def ended(self) -> None:
-        if self._task and not self._task.done():
-            log.log(NOTICE, "Stopping the dashboard's export")
-            await asyncio.wait([self._task])
-
-    async def _export(self, job: Job, output: Path) -> None:
-        try:
-            report = await self._thread.read(
-                lambda archive: export.export_archive(archive, output, job, self._thread.report)
-            )
-        except Exception as error:
-            if not isinstance(error, WarcsieveError):
-                log.exception("the export failed: %r", error)
-            self._state = {"state": "failed", "error": str(error)}
-        else:
-            lines = [line for line in report.lines() if line != f"Open {report.entry}"]
-            self._state = {"state": "done", "lines": lines, "entry": str(report.entry.absolute())}
+def fresh_output(job: Job) -> Path:
+    """A name that nothing has yet, beside the mirror or the archive."""
+    archive, form = Path(os.path.abspath(job.archive)), EXPORT_FORMATS[job.export.format]
+    is_mirror = archive.name == "_archive"
+    start = f"{archive.parent}" if is_mirror else f"{archive.parent}/site"
+    start += (
+        f"-run-{job.export.run}" if job.export.run else "-copy" * (is_mirror and form.is_folder)
+    )
+    end = "-bag" if form.is_bag else "".join(form.suffixes[:1])
+    names = (f"{start}{f'-{number}' * (number > 1)}{end}" for number in count(1))
+    return Path(next(name for name in names if not os.path.lexists(name)))
 
 
-def usual_output(job: Job) -> Path:
-    """A mirror keeps its archive inside its folder."""
-    if job.export.output and EXPORT_FORMATS[job.export.format].is_folder:
-        return job.export.output
-    return job.archive.parent if job.archive.name == "_archive" else Path("site")
-
-
-def _output(typed: str, format_name: str, archive: Path) -> Path:
+def checked_output(typed: str, job: Job) -> Path:
     try:
         output: Path = values.read(typed, File)
-        export.check_output(output, format_name, archive)
+        export.check_output(output, job.export.format, job.archive)
     except (ValueError, OSError):
         raise UsageError("expected the name of a folder or file to write") from None
+    except UsageError as error:
+        raise UsageError(in_page_words(str(error))) from None
     return output
+
+
+@dataclass
+class ExportForecast:
+    """`size` is that of the bodies as they were captured. `dates` go by the redacted URL."""
+
+    count: int = 0
+    pages: int = 0
+    size: int = 0
+    notes: Notes = field(default_factory=Notes)
+    dates: dict[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, archive: Archive, job: Job, progress: Reporter) -> ExportForecast:
+        found, selection, total = cls(), Selection.of(job, archive), last_capture_id(archive)
+        if EXPORT_FORMATS[job.export.format].contents is Contents.CAPTURES:
+            for capture in archive.captures(run=job.export.run):
+                progress(capture.id, total)
+                if rule := selection.refusing_rule(capture):
+                    found.notes.add(NoteKind.DESELECTED, rule, capture.url)
+                else:
+                    found.count += 1
+                    found.size += capture.size
+            return found
+        with contextlib.closing(Site(archive, selection)) as site:
+            picker, seen = CapturePicker(site, job.assume), 0
+            for choice in picker.choices():
+                progress(min(seen := seen + len(choice.history), total), total)
+                found.count += 1
+                found.pages += is_page(choice.file.type) and not choice.file.is_error
+                found.size += choice.file.size
+                found.dates[redact_url(choice.file.url)] = choice.capture.captured_at
+        found.notes = picker.notes
+        return found
+
+    def as_json(self, job: Job, output: Path) -> Json:
+        form = EXPORT_FORMATS[job.export.format]
+        notes = [
+            {
+                "title": kind.value,
+                "reason": reason,
+                "count": group.count,
+                "urls": [example.url for example in group.examples],
+            }
+            for kind in reversed(NoteKind)
+            for reason, group in self.notes.of(kind)
+        ]
+        folder = ExportedFolder.at(output) if form.is_folder else None
+        had = folder.dates if folder else {}
+        lost = sorted(url for url, date in had.items() if self.dates.get(url, "") < (date or "0"))
+        return {
+            "noun": "capture" if form.contents is Contents.CAPTURES else "file",
+            "count": self.count,
+            "pages": self.pages,
+            "size": self.size,
+            "notes": notes,
+            "replaces": bool(folder) or (not form.is_folder and output.exists()),
+            "is_mirror": bool(folder and folder.is_mirror),
+            "lost": {"count": len(lost), "urls": lost[:_EXAMPLES]},
+        }
+
+
+def write_export(job: Job, output: Path, is_cancelled: threading.Event, progress: Reporter) -> Json:
+    """Raises CalledOff once `output` is as it was. A single file is replaced only when whole."""
+    snapshot, can_be_undone = None, True
+    if EXPORT_FORMATS[job.export.format].is_folder:
+        try:
+            snapshot = FolderSnapshot(output)
+        except OSError:
+            can_be_undone = False
+
+    def report(done: int, total: int) -> None:
+        try:
+            progress(done, total)
+        except CalledOff:
+            if can_be_undone:  # Or else its end is the only sound state.
+                raise
+
+    try:
+        with Archive.open(job.archive) as archive:
+            if can_be_undone:  # Planning reports no progress, but it does ask the index.
+                archive.db.set_progress_handler(is_cancelled.is_set, _STEPS_BETWEEN_CHECKS)
+            written = export.export_archive(archive, output, job, report)
+        if snapshot and is_cancelled.is_set():
+            raise CalledOff("it was cancelled")
+    except Exception:
+        if not (can_be_undone and is_cancelled.is_set()):
+            raise
+        if snapshot:
+            snapshot.restore()
+        raise CalledOff("it was cancelled") from None
+    finally:
+        if snapshot:
+            drop_snapshot(output)
+    return {
+        "lines": [line for line in written.lines() if line != f"Open {written.entry}"],
+        "entry": str(written.entry.absolute()),
+        "copy": str(output.absolute()) if EXPORT_FORMATS[written.format].is_folder else None,
+    }

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import asdict
+from http import HTTPStatus
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from warcsieve import limits, media
 from warcsieve.analysis import Why, why
@@ -14,7 +15,15 @@ from warcsieve.analysis.changes.review import Review, review
 from warcsieve.analysis.changes.versions import Comparer
 from warcsieve.analysis.changes.words import abridged
 from warcsieve.archive.queries import overview
-from warcsieve.archive.queries.changes import ABSENT, ChangeKind, pick_runs
+from warcsieve.archive.queries.changes import (
+    ABSENT,
+    ChangeKind,
+    Obstacle,
+    answers,
+    pick_runs,
+    run_that_lost,
+)
+from warcsieve.archive.upkeep import cutting
 from warcsieve.errors import ArchiveError, UsageError
 from warcsieve.http.messages import header_text
 
@@ -44,14 +53,42 @@ def of_url(archive: Archive, job: Job, url: str) -> dict[str, Any]:
     found = explain(archive, job, url).as_json()
     captures = found["captures"][-_EVENTS:]
     steps = _timeline(Comparer(archive, job), found["url"], {each["id"] for each in captures})
+    last_answers: dict[str, object] = {}
     for capture in captures:
-        kind = _UNCHECKED if capture["method"] == "GET" else None
+        method, answer = capture["method"], (capture["status"], capture["digest"])
+        kind = _UNCHECKED if method == "GET" else _by_bytes(last_answers.get(method), answer)
+        last_answers[method] = answer
         capture["change"], capture["before"] = steps.get(capture["id"], (kind, None))
     return found | {
+        "gone": _gone(archive, found["url"]),
         "capture_count": len(found["captures"]),
         "captures": captures,
         "history": found["history"][-_EVENTS:],
     }
+
+
+def _by_bytes(before: object, after: object) -> str:
+    """For methods other than GET, which Changes does not compare."""
+    return "first" if before is None else "same" if before == after else ChangeKind.CHANGED
+
+
+def _gone(archive: Archive, url: str) -> str | None:
+    versions = answers(archive, url)
+    if not (copies := [each for each in versions if each.status not in ABSENT]):
+        return None
+    if versions[-1].status in ABSENT:
+        return _why_gone(archive, url, versions[-1], versions[-1].run_id)
+    run = run_that_lost(archive, copies[-1])
+    return run and _why_gone(archive, url, None, run.id)
+
+
+def _why_gone(archive: Archive, url: str, answer: Capture | None, run: int) -> str:
+    if answer:
+        return (
+            f"In run {run} the server answered {answer.status} ({HTTPStatus(answer.status).phrase})"
+        )
+    via = [None, *(each.via for each in archive.verdicts(url) if each.via)][-1]
+    return f"Run {run} found no link to it" + (f"; it was linked from {via}" if via else "")
 
 
 def _timeline(comparer: Comparer, url: str, ids: set[int]) -> dict[int, tuple[str, int | None]]:
@@ -120,33 +157,54 @@ def _start_of_body(archive: Archive, capture: Capture) -> bytes:
     return head
 
 
-def _row(kind: str, url: str, before: Capture | None, after: Capture | None) -> dict[str, Any]:
-    last = after or before
-    return {
-        "kind": kind,
-        "url": url,
-        "mime": last and last.mime,
-        "size_before": before and before.size,
-        "size_after": after and after.size,
-        "before": before and before.id,
-        "after": after and after.id,
-    }
+class _Listed(NamedTuple):
+    kind: str
+    url: str
+    before: Capture | None
+    after: Capture | None
+    obstacle: Obstacle | None = None
+
+    def as_json(self, archive: Archive, run: int) -> dict[str, Any]:
+        before, after = self.before, None if self.kind == ChangeKind.GONE else self.after
+        last = after or before
+        return {
+            "kind": self.kind,
+            "url": self.url,
+            "mime": last and last.mime,
+            "size_before": before and before.size,
+            "size_after": after and after.size,
+            "before": before and before.id,
+            "after": after and after.id,
+            "obstacle": self.obstacle,
+            "detail": self._detail(archive, run),
+        }
+
+    def _detail(self, archive: Archive, run: int) -> str | None:
+        if self.obstacle:
+            return f"In run {run}: {self.obstacle}"
+        if self.kind == ChangeKind.GONE:
+            return _why_gone(archive, self.url, self.after, run)
+        if self.after and self.after.location:
+            return f"Redirects to {self.after.location}"
+        if self.before and self.before.location:
+            return f"Redirected to {self.before.location} before"
+        return None
 
 
-def _rows(found: Review) -> list[dict[str, Any]]:
-    rows = [
-        _row(
-            _BYTES if change.bytes_only else change.kind,
-            change.url,
-            change.before,
-            None if change.kind is ChangeKind.GONE else change.after,
-        )
-        for change in found.listed(with_bytes=True)
+def _listed(found: Review) -> list[_Listed]:
+    changes = [
+        _Listed(_BYTES if each.bytes_only else each.kind, each.url, each.before, each.after)
+        for each in found.listed(with_bytes=True)
     ]
-    return rows + [
-        _row(_UNCHECKED, copy.url, copy, None) | {"obstacle": obstacle}
-        for copy, obstacle in found.unchecked
-    ]
+    return changes + [_Listed(_UNCHECKED, c.url, c, None, why) for c, why in found.unchecked]
+
+
+def _caveats(found: Review) -> list[str]:
+    old = found.old
+    if not old or old.state in ("finished", "pruned"):
+        return found.caveats
+    effect = "What it did not reach is compared with the runs before it, or else counts as new."
+    return [f"Run {old.id} did not finish. {effect}", *found.caveats]
 
 
 class Changes:
@@ -155,7 +213,7 @@ class Changes:
     def __init__(self, progress: Callable[[int, int], None]) -> None:
         self._progress = progress
         self._subject: object = None
-        self._rows: list[dict[str, Any]] = []
+        self._rows: list[_Listed] = []
         self._caveats: list[str] = []
 
     def page(
@@ -167,19 +225,23 @@ class Changes:
         skip: int,
         limit: int,
     ) -> dict[str, Any]:
+        """Past the end, it gives the last page."""
         earlier, later = pick_runs(archive, *runs)
         ignored = [each.collection for each in job.site_jobs]
-        subject = (earlier, later, ignored, overview.revision(archive))
+        subject = (earlier, later, ignored, overview.revision(archive), cutting.stamp_of(archive))
         if subject != self._subject:
             found = review(Comparer(archive, job), earlier, later, progress=self._progress)
-            self._subject, self._rows, self._caveats = subject, _rows(found), found.caveats
-        wanted = [row for row in self._rows if row["kind"] in ((kind,) if kind else ChangeKind)]
+            self._subject, self._rows, self._caveats = subject, _listed(found), _caveats(found)
+        wanted = [row for row in self._rows if row.kind in ((kind,) if kind else ChangeKind)]
+        if skip >= len(wanted):
+            skip = max(len(wanted) - 1, 0) // limit * limit
         return {
             "old": earlier and earlier.id,
             "new": later.id,
-            "counts": Counter(row["kind"] for row in self._rows),
+            "counts": Counter(row.kind for row in self._rows),
             "caveats": self._caveats,
             "total": len(wanted),
+            "skip": skip,
             "page_size": limit,
-            "rows": wanted[skip : skip + limit],
+            "rows": [row.as_json(archive, later.id) for row in wanted[skip : skip + limit]],
         }

@@ -29,6 +29,7 @@ from warcsieve.errors import JobFailed, UsageError, WarcsieveError
 from warcsieve.export.destinations import destinations_of
 from warcsieve.export.folder import erasing
 from warcsieve.export.folder.erasing import ExportedFolder
+from warcsieve.export.folder.undoing import drop_snapshot
 from warcsieve.export.report import NoteKind
 from warcsieve.export.runtime.misses import forget_misses
 from warcsieve.jobs import mirroring, sites
@@ -254,6 +255,7 @@ def apply_removal(plan: RemovalPlan, progress: CutProgress | None = None) -> Rem
         try:
             # Deleting comes first, since it needs no room.
             for folder in plan.folders:
+                drop_snapshot(folder.root)
                 erasing.erase_files(folder, plan.is_removed, plan.captures)
             forget_misses(path, plan.is_removed)
             scrubbing.scrub_imports(path, plan.removals)

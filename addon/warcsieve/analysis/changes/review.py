@@ -21,7 +21,7 @@ _MAJOR_TYPES = ("text", "image", "audio", "video", "font", "application")
 _TRIED_FOR_A_PAIR = 8
 _UNFINISHED = {
     "running": "is still under way",
-    "failed": "failed",
+    "failed": "failed and did not finish",
     "pruned": "was pruned",
 }
 
@@ -84,7 +84,7 @@ class Review:
         """Why there may be more changes than were found."""
         found, run = [], f"Run {self.new.id}"
         if self.new.state != "finished":
-            state = _UNFINISHED.get(self.new.state, "has not finished")
+            state = _UNFINISHED.get(self.new.state, "did not finish")
             found.append(f"{run} {state}, so it cannot tell all that has changed or gone.")
         elif self.new.kind != "crawl" and self.old:
             found.append(f"{run} is no crawl, so it tells only of the URLs that it got.")

@@ -201,6 +201,16 @@ def answers(archive: Archive, url: str) -> list[Capture]:
     return list(archive.select(f"{_SPELT_SO} AND {_TELLING}", (forms,), "captured_at, id"))
 
 
+def run_that_lost(archive: Archive, copy: Capture) -> Run | None:
+    """The site's last whole crawl, if that came after this copy and found no way to its URL."""
+    runs = runs_by_date(archive)
+    own = numbered_run(runs, copy.run_id)
+    later = [
+        run for run in runs[runs.index(own) + 1 :] if same_site(run, own) and _tells_losses(run)
+    ]
+    return later[-1] if later and _Links(archive, later[-1]).lost(copy.url) else None
+
+
 def urls_starting(archive: Archive, prefix: str, limit: int = -1) -> list[str]:
     query = "SELECT DISTINCT url FROM captures WHERE url >= ?1 AND url < ?1 || char(1114111)"
     return [url for (url,) in archive.db.execute(f"{query} LIMIT ?2", (prefix, limit))]

@@ -11,6 +11,7 @@ from pathlib import Path
 from warcsieve.archive import index, runs
 from warcsieve.archive.model import Capture, Run
 from warcsieve.archive.queries.changes import runs_by_date
+from warcsieve.archive.queries.finding import last_capture_id
 from warcsieve.archive.reader import Archive
 from warcsieve.archive.secrets.redaction import untagged
 from warcsieve.archive.stand_ins import table
@@ -42,7 +43,9 @@ class PruningPlan:
         return not (self.cut.captures or self.cut.whole_runs)
 
 
-def plan_pruning(path: Path, keep_runs: int | None, before: str | None) -> PruningPlan:
+def plan_pruning(
+    path: Path, keep_runs: int | None, before: str | None, progress: CutProgress | None = None
+) -> PruningPlan:
     """Changes nothing. With both limits, a capture goes only if it is past both."""
     if keep_runs is None and before is None:
         raise UsageError("say what is old, with --keep-runs N or --before DATE")
@@ -60,7 +63,10 @@ def plan_pruning(path: Path, keep_runs: int | None, before: str | None) -> Pruni
         dropped: set[int] = set()
         losing, left, spared = set(), Counter[int](), 0
         everything = archive.select("1", (), "url, method, request_digest, captured_at, id")
+        done, total = 0, last_capture_id(archive)
         for history in (list(each) for _, each in groupby(everything, _RESOURCE)):
+            if progress:
+                progress(done := done + len(history), total)
             old = {each.id for each in history if is_old(each.run_id, each.captured_at)}
             needed = {each.id for each in _needed(archive, history, old, stand_ins)} if old else old
             spared += len(old & needed)

@@ -1,20 +1,24 @@
 """Writes the archive in another form."""
 
-import asyncio
+from dataclasses import replace
+from functools import partial
 from typing import Annotated
 
 from msgspec import Struct
 
 from warcsieve.archive import Archive
-from warcsieve.dashboard.exporter import Exporter, usual_output
+from warcsieve.archive.upkeep import cutting
+from warcsieve.dashboard.chores import Chores, Reporter
+from warcsieve.dashboard.exporter import ExportForecast, checked_output, fresh_output, write_export
 from warcsieve.dashboard.mirror import Mirror, Topic
-from warcsieve.dashboard.routing import Json, Number, Text, one_of, route
+from warcsieve.dashboard.routing import Json, NoQuery, Number, Text, one_of, route
 from warcsieve.export_formats import EXPORT_FORMATS
+from warcsieve.policy.job import Job
 
 
 class ExportOrder(Struct, frozen=True):
     format: Annotated[str, one_of(EXPORT_FORMATS)]
-    output: Text
+    output: Text | None = None
     run: Number | None = None
     with_rules: bool = False
 
@@ -22,27 +26,47 @@ class ExportOrder(Struct, frozen=True):
 class ExportRoutes(Topic):
     def __init__(self, mirror: Mirror) -> None:
         super().__init__(mirror)
-        self._exporter = Exporter(mirror.thread("export"))
+        self._chores = mirror.topic(Chores)
+        self._forecast: tuple[object, ExportForecast] | None = None
 
     def status(self) -> Json:
-        return {
-            "export": self._exporter.as_json(),
-            "formats": [[f.name, f.label, f.summary, f.suffixes] for f in EXPORT_FORMATS.values()],
-        }
+        return {"formats": [[f.name, f.label, f.summary] for f in EXPORT_FORMATS.values()]}
 
-    def stored_status(self, archive: Archive) -> Json:
-        return {"output": str(usual_output(self.mirror.editor.job_in_use()))}
+    @route("GET", "export/place")
+    async def place(self, asked: ExportOrder) -> Json:
+        job = await self._job(asked)
+        return {"output": str(fresh_output(job))}
 
-    async def finish(self, unless: asyncio.Event) -> None:
-        await self._exporter.finish(unless)
+    @route("GET", "export/preview")
+    async def preview(self, asked: ExportOrder) -> Json:
+        job = await self._job(asked)
+        output = fresh_output(job) if asked.output is None else checked_output(asked.output, job)
+        rules = [each.rules for each in job.site_jobs], self.mirror.editor.stamp()
+        choice = EXPORT_FORMATS[asked.format].contents, asked.run, asked.with_rules, rules
 
-    async def close(self) -> None:
-        await self._exporter.ended()
+        def foresee(progress: Reporter) -> Json:
+            with Archive.open(job.archive) as archive:
+                subject = choice, cutting.stamp_of(archive)
+                if not (self._forecast and self._forecast[0] == subject):
+                    self._forecast = subject, ExportForecast.of(archive, job, progress)
+            return self._forecast[1].as_json(job, output)
+
+        return (await self._chores.preview("export", foresee))[1]
 
     @route("POST", "export")
     async def export(self, asked: ExportOrder) -> Json:
+        job = await self._job(asked)
+        output = fresh_output(job) if asked.output is None else checked_output(asked.output, job)
+        work = partial(write_export, job, output, self._chores.is_cancelled)
+        return self._chores.start("export", work, output=str(output))
+
+    @route("POST", "export/cancel")
+    async def cancel(self, _asked: NoQuery) -> Json:
+        if (state := self._chores.status()["export"]) and state["state"] == "running":
+            self._chores.is_cancelled.set()
+        return self._chores.status()
+
+    async def _job(self, asked: ExportOrder) -> Job:
         job = await self.mirror.thread("files").run(self.mirror.editor.job_for_export)
-        self._exporter.start(
-            job, asked.format, asked.output, asked.run, with_rules=asked.with_rules
-        )
-        return {"export": self._exporter.as_json()}
+        job = job.changed(format=asked.format, run=asked.run, url=None, at=None)
+        return job if asked.with_rules else replace(job, rules=(), sites={})

@@ -1,17 +1,27 @@
 // One URL: why it gets its verdict, and its captures over time.
 
+import { linkTo } from "./address.js";
 import { get } from "./api.js";
-import { changeBadge, diffView } from "./diff.js";
+import { changeBadge } from "./diff.js";
 import { fill, h, icon } from "./dom.js";
-import { counted, moment, size } from "./format.js";
+import { counted, moment, readable, size } from "./format.js";
 import { actionsFor } from "./proposal.js";
-import { badge, empty, notice, openDialog, ruleText, urlButton, waiting } from "./widgets.js";
+import { status } from "./status.js";
+import { badge, empty, notice, ruleText, urlText, waiting } from "./widgets.js";
+import { latest } from "./work.js";
 
 const GATES = { url: "URL", size: "Size", mime: "Type", robots_txt: "robots.txt" };
 
 const sentence = (text) =>
   text ? text.replace(/^(?!robots\.txt)./, (first) => first.toUpperCase()) + "." : "";
-const section = (title, ...content) => h("section.stack", h("h3", title), content);
+const section = (title, ...content) => h("section.card", h(".toolbar", title), content);
+
+export const urlLink = (url, href = linkTo("url", { url })) =>
+  h("a.address", { href, "data-key": url }, urlText(url));
+
+export function showUrl(url) {
+  location.hash = linkTo("url", { url });
+}
 
 function decision({ rule, source, reason, overrode = [] }) {
   const named = rule && [/^[+-]/.test(rule) ? ruleText(rule) : h("code", rule), " "];
@@ -47,40 +57,33 @@ async function showBody(place, id) {
   }
 }
 
-// The server has compared each answer to a GET with the one before it.
-function changeOf(each, earlierOnes) {
-  if (each.change) return each.change;
-  const earlier = earlierOnes.findLast(({ method }) => method === each.method);
-  if (!earlier) return "first";
-  return earlier.digest === each.digest && earlier.status === each.status ? "same" : "changed";
-}
-
-function capture(each, index, all) {
-  const change = changeOf(each, all.slice(0, index));
-  const method = each.method !== "GET" && each.method;
+function capture(each) {
+  const { id, url, change, before } = each;
   const facts = [
     `Run ${each.run_id}`,
-    method,
+    each.method !== "GET" && each.method,
     each.status,
-    each.mime,
-    size(each.size),
+    each.location ? `redirects to ${readable(each.location)}` : each.mime,
+    !each.location && size(each.size),
     each.truncated && "cut short",
   ];
-  const place = h(".stack");
-  const heading = h(
-    "summary",
-    h("span", moment(each.captured_at)),
-    h("span.faint.grow", facts.filter(Boolean).join(" · ")),
-    changeBadge(change),
+  const when = moment(each.captured_at);
+  const isReadable = each.method === "GET" && each.status !== 304;
+  const differs = before && (change === "changed" || change === "bytes");
+  const body = h(".stack");
+  const ontoggle = () => body.firstChild || showBody(body, id);
+  return h(
+    "li",
+    h(
+      ".buttons",
+      isReadable ? h("a.plain.when", { href: linkTo("read", { url, at: id }) }, when) : when,
+      h(".grow"),
+      differs && h("a.plain", { href: linkTo("compare", { before, after: id }) }, "Compare"),
+      changeBadge(change),
+    ),
+    h(".faint", facts.filter(Boolean).join(" · ")),
+    h("details", { ontoggle }, h("summary", "Headers and source"), body),
   );
-  const differs = each.before && (change === "changed" || change === "bytes");
-  const ontoggle = () => {
-    if (place.firstChild) return;
-    const body = h(".stack");
-    fill(place, differs && diffView(each.before, each.id, change === "bytes"), body);
-    showBody(body, each.id);
-  };
-  return h("li", h("details", { ontoggle }, heading, place));
 }
 
 function recorded(event) {
@@ -89,52 +92,58 @@ function recorded(event) {
   return h("li", h("span.gate", badge(event.verdict)), h(".decision", decision(event), when));
 }
 
-function describe(found, dialog, difference) {
-  const { url, via, captures, history } = found;
-  const actions = actionsFor(found).map(({ label, symbol, choose }) => {
-    const onclick = () => {
-      dialog.close();
-      choose();
-    };
-    return h("button", { onclick }, icon(symbol), label);
-  });
-  const follow = (other) => {
-    dialog.close();
-    showUrl(other);
-  };
+function describe(found) {
+  const { url, via, captures, history, gone } = found;
+  const actions = actionsFor(found).map(({ label, symbol, choose }) =>
+    h("button", { onclick: choose }, icon(symbol), label),
+  );
+  const hasCopy = captures.some(({ method, status }) => method === "GET" && status < 400);
+  const reader = h("a.action.primary", { href: linkTo("read", { url }) }, "Open the page");
+  const remover = h("a.action", { href: linkTo("keep", { to: "remove", what: url }) }, "Remove…");
   const outcome = badge(found.verdict, found.verdict === "accept" ? "Accepted" : "Refused");
   const cut =
-    found.capture_count > captures.length && h("p.faint", `The last ${captures.length} are shown.`);
-  const timeline = h("ol.timeline", captures.map(capture).reverse());
+    found.capture_count > captures.length && h("span.faint", `The last ${captures.length}`);
+  const origin = found.embedded ? "Embedded in " : "Linked from ";
   return [
-    h(
-      ".stack",
-      h("p.full-url", url),
-      via &&
-        h(
-          ".via",
-          h("span.faint", found.embedded ? "Embedded in" : "Linked from"),
-          urlButton(via, follow),
-        ),
-      h(".buttons", actions),
-    ),
-    difference && section("What changed between the runs", difference),
-    section(["Under the rules as they are now", outcome], h("ol.steps", found.trail.map(step))),
+    h("h1.address", urlText(url)),
+    via && h("p.via", h("span.faint", origin), urlLink(via)),
+    h(".buttons", hasCopy && reader, actions, captures.length && remover),
+    gone && notice("warning", h("strong", "It is gone. "), `${readable(gone)}.`),
     section(
-      captures.length ? counted(found.capture_count, "capture") : "Captures",
-      captures.length ? timeline : empty("The archive holds no copy"),
-      cut,
+      [h("h2.grow", captures.length ? counted(found.capture_count, "capture") : "Captures"), cut],
+      captures.length
+        ? h("ol.timeline", captures.map(capture).reverse())
+        : empty("The archive holds no copy"),
     ),
-    history.length && section("Verdicts on record", h("ol.steps", history.map(recorded).reverse())),
+    section(
+      [h("h2.grow", "Under the rules as they are now"), outcome],
+      h("ol.steps", found.trail.map(step)),
+    ),
+    history.length &&
+      section(h("h2", "Verdicts on record"), h("ol.steps", history.map(recorded).reverse())),
   ];
 }
 
-export async function showUrl(url, difference = null) {
-  const body = h(".body", waiting("Looking it up"));
-  const dialog = openDialog("drawer", "About this URL", body);
-  try {
-    fill(body, describe(await get("url", { url }), dialog, difference));
-  } catch (error) {
-    fill(body, notice("error", error.message));
+export function urlView() {
+  const [alert, content] = [h("", { role: "alert" }), h(".view")];
+  let [url, rulesSeen] = [null, null];
+  const lookUp = latest(
+    alert,
+    () => get("url", { url }),
+    (found) => fill(content, describe(found)),
+  );
+
+  function load() {
+    rulesSeen = status.rules_stamp;
+    lookUp().then(() => alert.firstChild && fill(content));
   }
+
+  function restore(values) {
+    url = values.url ?? "";
+    fill(content, waiting("Looking it up"));
+    load();
+  }
+
+  const update = () => rulesSeen !== status.rules_stamp && load();
+  return { element: h(".view.narrow", alert, content), restore, update };
 }

@@ -1,93 +1,153 @@
-// The export button, its dialog, and the export's progress.
+// Writes the archive in another form, and shows first what that will hold.
 
-import { post } from "./api.js";
-import { fill, h, icon } from "./dom.js";
-import { number, runName } from "./format.js";
-import { onStatus, pollNow, status } from "./status.js";
-import { field, newId, notice, openDialog, setOptions, toast } from "./widgets.js";
+import { linkTo, remember } from "./address.js";
+import { debounced, get, post } from "./api.js";
+import { folded, isBusy, outcome } from "./chores.js";
+import { fill, h } from "./dom.js";
+import { counted, runName, size } from "./format.js";
+import { pollNow, status } from "./status.js";
+import { field, newId, notice, setOptions } from "./widgets.js";
+import { latest, meter, oneAtATime } from "./work.js";
 
-function report({ state, output, progress, error, lines, entry }) {
-  if (state === "failed") return notice("error", error);
-  if (state === "done") {
-    return notice(
+const REPORTS = {
+  running: ({ output, progress }) => meter(`Writing ${output}`, progress),
+  cancelled: () => notice("info", "The export was cancelled, and everything is as it was."),
+  done: ({ lines, entry, copy }) =>
+    notice(
       "good",
       lines.map((line) => h("", line)),
       h("code.entry", entry),
-    );
-  }
-  const [value, max] = progress ?? [];
-  const count = max && `: ${number(value)} of ${number(max)}`;
+      copy && h("a.action", { href: linkTo("read", { copy }) }, "Open the copy"),
+    ),
+};
+
+function describe({ noun, count, pages, size: bytes, notes, replaces, is_mirror, lost }) {
+  const facts = [pages && counted(pages, "page"), `${size(bytes)} as captured`].filter(Boolean);
+  const files = counted(lost.count, "file");
+  const loss = is_mirror
+    ? notice("error", `This is a mirror, and would lose ${files} or their latest version.`)
+    : notice("warning", `The earlier export there loses ${files} or their latest version.`);
   return [
-    h("progress", { value, max, "aria-label": "Export" }),
-    h("p.faint", `Writing ${output}`, count),
+    h("p", h("strong", counted(count, noun)), h("span.faint", ` · ${facts.join(" · ")}`)),
+    lost.count ? loss : replaces && notice("info", "This replaces the earlier export there."),
+    h(
+      ".folds",
+      folded("Deleted or taken back in time", lost.count, lost.urls),
+      notes.map((note) => folded([note.title, h("span.faint", ` ${note.reason}`)], note.count, note.urls)),
+    ),
   ];
 }
 
-function openForm(result) {
-  const output = h("input", { type: "text", value: status.output, spellcheck: "false" });
-  const runs = h("select");
-  const choices = status.runs.map((run) => [run.id, runName(run)]).reverse();
-  setOptions(runs, [["", "All runs"], ...choices], "");
-  const withRules = h("input", { type: "checkbox", checked: true });
+export function exportPanel() {
   const name = newId();
-  let format = "folder";
-  const suffixes = status.formats.flatMap((each) => each[3]).map((suffix) => `\\${suffix}`);
-  const ending = new RegExp(`(${suffixes.join("|")}|-bag|/+|^\\.)$`);
-  const formats = status.formats.map(([value, label, about, [suffix = ""]]) => {
-    const onchange = () => {
-      format = value;
-      // A bag is a folder too, and cannot share the copy's.
-      const end = value === "bagit" ? "-bag" : suffix;
-      output.value = (output.value.replace(ending, "") || "site") + end;
-    };
-    const input = h("input", { type: "radio", name, checked: value === format, onchange });
+  const formats = status.formats.map(([value, label, about]) => {
+    const input = h("input", { type: "radio", name, value });
     return h("label", input, h("span", h("strong", label), h("small", about)));
   });
-  const refusal = h("", { role: "alert" });
-  const onsubmit = async (event) => {
-    event.preventDefault();
-    fill(refusal);
-    const values = {
-      format,
-      output: output.value,
-      run: runs.value || null,
-      with_rules: withRules.checked,
-    };
-    await post("export", values).catch((error) => fill(refusal, notice("error", error.message)));
-    pollNow();
-  };
-  const body = h(
-    ".body.stack",
-    h(".formats", { role: "radiogroup", "aria-label": "Format" }, formats),
-    h(".pair", field("Write to", output), field("From", runs)),
-    h("label.check", withRules, "Leave out what the rules refuse now"),
-    refusal,
-    result,
-  );
-  const close = h("button", { type: "button", onclick: () => dialog.close() }, "Close");
-  const form = h(
-    "form",
-    { onsubmit },
-    body,
-    h("footer", close, h("button.primary", "Start export")),
-  );
-  const dialog = openDialog("modal", "Export", form);
-  formats[0].firstChild.focus();
-}
+  const radios = formats.map((label) => label.firstChild);
+  const output = h("input", { type: "text", spellcheck: "false" });
+  const runs = h("select");
+  const withRules = h("input", { type: "checkbox" });
+  const [problem, preview, progress] = [h("", { role: "alert" }), h(".stack.preview"), h("")];
+  const start = h("button.primary", "Export");
+  const cancel = h("button", { type: "button" }, "Cancel the export");
+  let typed = null; // Without a path of the user's own, the server offers a fresh one.
+  let forecast = null;
 
-export function setUpExport(button) {
-  const result = h(".stack", { role: "status" });
-  let shown = "null";
-  fill(button, icon("export"), "Export").addEventListener("click", () => openForm(result));
-  onStatus(() => {
-    const state = status?.export;
-    if (!state || JSON.stringify(state) === shown) return;
-    const wasRunning = JSON.parse(shown)?.state === "running";
-    shown = JSON.stringify(state);
-    fill(result, report(state));
-    fill(button, icon("export"), state.state === "running" ? "Exporting…" : "Export");
-    if (wasRunning && state.state !== "running" && !result.isConnected) {
-      toast(state.lines?.[0] ?? `The export failed: ${state.error}`, state.error && "fail");
-    }
+  const order = () => ({
+    format: radios.find((radio) => radio.checked).value,
+    output: typed,
+    run: runs.value || null,
+    with_rules: withRules.checked,
   });
+  const offerPlace = latest(
+    h(""),
+    () => get("export/place", order()),
+    (place) => typed == null && (output.value = place.output),
+  );
+  const foresee = latest(
+    problem,
+    () => get("export/preview", order()),
+    (found) => fill(preview, describe((forecast = found))),
+  );
+
+  async function refresh() {
+    forecast = null;
+    fill(problem);
+    fill(preview, progress);
+    update();
+    if (typed == null) offerPlace();
+    await foresee();
+    if (problem.firstChild) fill(preview);
+    update();
+  }
+
+  const result = outcome("export", REPORTS, refresh);
+
+  function onChange() {
+    const { format, run } = order();
+    const rules = withRules.checked ? null : "off";
+    if (element.checkVisibility()) remember({ format, run, output: typed, rules });
+    refresh();
+  }
+
+  function listRuns(chosen) {
+    const choices = status.runs.map((run) => [run.id, runName(run)]).reverse();
+    const isKnown = choices.some(([id]) => String(id) === chosen);
+    setOptions(runs, [["", "All runs"], ...choices], isKnown ? chosen : "");
+  }
+
+  function update() {
+    listRuns(runs.value);
+    result.update();
+    fill(progress, meter("Working out what goes into it", status.work["export preview"]));
+    const loses = forecast?.lost.count > 0;
+    start.textContent = loses && !forecast.is_mirror ? "Export and replace them" : "Export";
+    // Nothing is written over before the preview has said so.
+    const isUnsafe = typed != null && (!forecast || (loses && forecast.is_mirror));
+    start.ariaDisabled = String(isBusy() || isUnsafe);
+    cancel.hidden = status.export?.state !== "running";
+  }
+
+  function restore(values) {
+    (radios.find(({ value }) => value === values.format) ?? radios[0]).checked = true;
+    listRuns(values.run);
+    withRules.checked = values.rules !== "off";
+    typed = values.output ?? null;
+    output.value = typed ?? "";
+    refresh();
+  }
+
+  const onsubmit = oneAtATime(result.alert, async () => {
+    if (start.ariaDisabled === "true") return;
+    await result.start("export", order());
+    update();
+  });
+  const afterTyping = debounced(onChange, 250);
+  const oninput = ({ target }) => {
+    result.dismiss();
+    if (target !== output) return onChange();
+    typed = output.value;
+    forecast = null;
+    update();
+    afterTyping();
+  };
+  start.addEventListener("click", (event) => event.detail > 1 && event.preventDefault());
+  cancel.addEventListener(
+    "click",
+    oneAtATime(result.alert, () => post("export/cancel").then(pollNow)),
+  );
+  const element = h(
+    "form.card.chore",
+    { onsubmit, oninput, "aria-label": "Export" },
+    h(
+      ".body.stack",
+      h(".formats", { role: "radiogroup", "aria-label": "Format" }, formats),
+      h(".pair", field("Write to", output), field("From", runs)),
+      h("label.check", withRules, "Leave out what the rules refuse now"),
+    ),
+    h(".body.stack", h("h2", "What goes into it"), problem, preview),
+    h(".body.stack", h(".buttons", start, cancel), result.element),
+  );
+  return { element, restore, update };
 }

@@ -1,13 +1,15 @@
 // Finds pages by their words, and any URL by a part of it.
 
+import { linkTo, remember } from "./address.js";
 import { debounced, get, serial } from "./api.js";
-import { showUrl } from "./details.js";
+import { urlLink } from "./details.js";
 import { fill, h, icon } from "./dom.js";
-import { counted, moment, number, readable } from "./format.js";
-import { status } from "./status.js";
-import { badge, empty, notice, urlButton, urlText } from "./widgets.js";
+import { counted, moment, number } from "./format.js";
+import { badge, empty, notice, pager, waiting } from "./widgets.js";
+import { progressOf } from "./work.js";
 
-const SHOWN_URLS = 4;
+const FIRST_URLS = 5;
+const SLOW_MILLISECONDS = 400;
 
 function snippet({ snippet: text, marks }) {
   const characters = [...text]; // The marks count code points.
@@ -20,77 +22,124 @@ function snippet({ snippet: text, marks }) {
 }
 
 function hit(found) {
-  const title = h(
-    "button.link",
-    { dir: "auto", onclick: () => showUrl(found.url) },
-    found.title || found.readable_url,
-  );
-  const place = h(".faint.clip", urlText(found.url), ` · ${moment(found.captured_at)}`);
+  const href = linkTo("read", { url: found.url, date: found.captured_at });
+  const title = h("a.plain", { href, dir: "auto" }, found.title || found.readable_url);
+  const place = h(".place", urlLink(found.url), h("span.faint", moment(found.captured_at)));
   return h("li", h("h3", title), place, snippet(found));
 }
 
-function pageResults({ hits, more }) {
-  if (!hits.length) return empty("No page has all of these words");
-  const heading = more ? `The best ${hits.length} pages` : counted(hits.length, "page");
-  return [h(".toolbar", h("h2", heading)), h("ol.hits", hits.map(hit))];
-}
-
-function urlResults({ rows }, words) {
-  const has = (url) => url.toLowerCase().includes(words.toLowerCase());
-  const found = rows.filter(({ url }) => has(url) || has(readable(url)));
-  const items = found
-    .slice(0, SHOWN_URLS)
-    .map((row) => h("li", urlButton(row.url, showUrl), badge(row.verdict)));
-  const rest =
-    found.length > SHOWN_URLS && h("li.faint", "The filter under Traffic lists the rest.");
-  return items.length && [h(".toolbar", h("h2", "URLs")), h("ul.matches", items, rest)];
+function match({ url, verdict, status }) {
+  const isError = verdict === "accept" && status >= 400;
+  const opener = h("a.plain", { href: linkTo("read", { url }), "aria-label": `Open ${url}` }, "Open");
+  const outcome = isError ? badge("fail", `Error ${status}`) : badge(verdict);
+  return h("li", urlLink(url), status && status < 400 && opener, outcome);
 }
 
 export function searchView() {
   const input = h("input", { type: "search", placeholder: "Words on a page, or part of a URL" });
   input.ariaLabel = "Search";
-  const [pages, addresses] = [h("section.card"), h("section.card")];
+  const withHistory = h("input", { type: "checkbox" });
   const indexing = h("", { role: "status" });
+  // `urls` is how many URLs to skip, or null for only the best few.
+  const wanted = { skip: 0, urls: null };
+  const words = () => input.value.trim();
 
-  const finder = (place, find, blank) =>
-    serial(async (isStale) => {
-      const words = input.value.trim();
-      place.ariaBusy = "true";
-      const results = words
-        ? await find(words).catch((error) => notice("error", error.message))
-        : blank;
-      place.ariaBusy = "false";
-      if (!isStale()) fill(place, results);
-    });
-  const hint = empty(
-    "Search the archive",
-    'Pages that have all the words come up. Put "a phrase" in quotes.',
-  );
-  const finders = [
-    finder(pages, async (words) => pageResults(await get("search", { words })), hint),
-    finder(addresses, async (text) => urlResults(await get("traffic", { text }), text)),
-  ];
-  const search = () => finders.forEach((find) => find());
-  input.addEventListener("input", debounced(search, 200));
-  input.addEventListener("keydown", (event) => event.key === "Enter" && search());
-  search();
-
-  function update() {
-    const [done, total] = status.indexing ?? [];
-    const message =
-      total &&
-      `Reading the pages for the first search: ${number(done)} of ${number(total)} captures`;
-    fill(indexing, message && notice("info", message));
+  function choose(values, step = false) {
+    Object.assign(wanted, values);
+    const history = withHistory.checked ? "1" : null;
+    remember({ words: words(), history, ...wanted, skip: wanted.skip || null }, { step });
+    findUrls();
+    findPages();
   }
 
-  const box = h(".search-box.large", { role: "search" }, icon("search"), input);
+  // One card, with its own pager. `draw` gives the card's content, and sets the pager.
+  function results(key, ask, draw, blank) {
+    const list = h("");
+    let page = null;
+    const pages = pager("Previous", "Next", (step) =>
+      choose({ [key]: Math.max(0, page.skip + step * page.page_size) }, true),
+    );
+    const card = h("section.card", list, pages);
+    const show = (content) => {
+      fill(list, content);
+      card.hidden = !content;
+    };
+    const showOnly = (content) => {
+      pages.hidden = true;
+      show(content);
+    };
+    const find = serial(async (isStale) => {
+      if (!words()) return showOnly(blank);
+      const slow = setTimeout(() => showOnly(waiting("Searching")), SLOW_MILLISECONDS);
+      try {
+        const skip = wanted[key] ?? 0;
+        const found = await ask(skip).finally(() => clearTimeout(slow));
+        if (isStale()) return;
+        page = { ...found, skip };
+        pages.hidden = true;
+        show(draw(page, pages));
+      } catch (error) {
+        if (!isStale()) showOnly(h(".body", notice("error", error.message)));
+      }
+    });
+    return [card, find];
+  }
+
+  const span = (skip, { length }) => `${number(skip + 1)}–${number(skip + length)}`;
+
+  function drawUrls({ rows, total, skip }, pages) {
+    if (!total) return skip ? choose({ urls: 0 }) : null;
+    const isShort = wanted.urls == null && total > FIRST_URLS;
+    const all = h("button", { onclick: () => choose({ urls: 0 }, true) }, "Show all");
+    const place = `${span(skip, rows)} of ${number(total)}`;
+    if (!isShort) pages.show(place, skip > 0, skip + rows.length < total);
+    return [
+      h(".toolbar", h("h2.grow", counted(total, "URL")), isShort && all),
+      h("ul.matches", rows.slice(0, isShort ? FIRST_URLS : Infinity).map(match)),
+    ];
+  }
+
+  function drawPages({ hits, more, skip }, pages) {
+    if (!hits.length) return skip ? choose({ skip: 0 }) : empty("No page has all of these words");
+    pages.show(span(skip, hits), skip > 0, more);
+    const heading = more || skip ? "Pages, the best first" : counted(hits.length, "page");
+    return [h(".toolbar", h("h2", heading)), h("ol.hits", hits.map(hit))];
+  }
+
+  const [urlCard, findUrls] = results(
+    "urls",
+    (skip) => get("search/urls", { words: words(), skip }),
+    drawUrls,
+  );
+  const [pageCard, findPages] = results(
+    "skip",
+    (skip) => get("search", { words: words(), skip, history: withHistory.checked }),
+    drawPages,
+    empty("Search the archive", 'Pages that have all the words come up. Put "a phrase" in quotes.'),
+  );
+
+  // The delay may outlast the visit, and the address is then another view's.
+  const search = () => element.hidden || choose({ skip: 0, urls: null });
+  input.addEventListener("input", debounced(search, 200));
+  input.addEventListener("keydown", (event) => event.key === "Enter" && search());
+  withHistory.addEventListener("change", search);
+
+  function restore(values) {
+    input.value = values.words ?? "";
+    withHistory.checked = "history" in values;
+    wanted.skip = Number(values.skip) || 0;
+    wanted.urls = "urls" in values ? Number(values.urls) || 0 : null;
+    choose();
+  }
+
   const element = h(
     ".view.narrow",
-    h(".heading", h("h1", "Search")),
-    box,
+    h(".heading", h("h1.grow", "Search"), h("label.check", withHistory, "Earlier versions too")),
+    h(".search-box.large", { role: "search" }, icon("search"), input),
     indexing,
-    addresses,
-    pages,
+    urlCard,
+    pageCard,
   );
-  return { element, update, enter: () => input.focus() };
+  const update = () => fill(indexing, progressOf("search", "Reading the pages for the first search"));
+  return { element, restore, update, enter: () => input.focus() };
 }

@@ -5,7 +5,11 @@
 // `update()` follows it, and each status while the view shows. `enter()` comes last, on arrival.
 
 import { changesView } from "./changes.js";
-import { setUpExport } from "./export.js";
+import { announceExports } from "./chores.js";
+import { urlView } from "./details.js";
+import { compareView } from "./diff.js";
+import { keepView } from "./keep.js";
+import { readView } from "./read.js";
 import { rulesView } from "./rules.js";
 import { searchView } from "./search.js";
 import { trafficView } from "./traffic.js";
@@ -15,9 +19,13 @@ export const VIEWS = {
   rules: { tab: "Rules", make: rulesView },
   search: { tab: "Search", make: searchView },
   changes: { tab: "Changes", make: changesView },
+  keep: { tab: "Keep", make: keepView },
+  url: { make: urlView },
+  read: { make: readView },
+  compare: { make: compareView },
 };
 
 // Called once, when the first status is there and before any view shows.
 export function setUpMirror() {
-  setUpExport(document.getElementById("export"));
+  announceExports();
 }

@@ -1,0 +1,104 @@
+// An archived page as it looked then, or an exported copy.
+
+import { linkTo, onAddress, remember, viewName } from "./address.js";
+import { get } from "./api.js";
+import { fill, h, icon } from "./dom.js";
+import { moment } from "./format.js";
+import { frameOn } from "./frames.js";
+import { empty, notice, setOptions, urlText, waiting } from "./widgets.js";
+import { latest } from "./work.js";
+
+export function readPage(url, run) {
+  location.hash = linkTo("read", { url, run });
+}
+
+const versionName = ({ run_id, captured_at, status }) =>
+  `${moment(captured_at)} · Run ${run_id}${status === 200 ? "" : ` · ${status}`}`;
+
+export function readView() {
+  const [alert, stage] = [h("", { role: "alert" }), h(".stage")];
+  const address = h("h1.grow");
+  const versions = h("select", { "aria-label": "Version" });
+  const links = h(".buttons");
+  const bar = h(".toolbar", address, versions, links);
+  let shown = null; // The frame, what it shows, and the capture whose visit that belongs to.
+
+  function describe(url, { capture, versions: all }) {
+    shown.url = url;
+    fill(address, urlText(url)).title = url;
+    versions.hidden = !capture;
+    const choices = all.map((each) => [each.id, versionName(each)]).reverse();
+    if (capture) setOptions(versions, choices, capture.id);
+    const earlier = all[all.findIndex(({ id }) => id === capture?.id) - 1];
+    const comparison = earlier && linkTo("compare", { before: earlier.id, after: capture.id });
+    const entry = capture && shown.entry?.replace(/\d+(?=\.[0-9a-f]{32})/, capture.id);
+    fill(
+      links,
+      comparison && h("a.action", { href: comparison }, "Compare"),
+      h("a.action", { href: linkTo("url", { url }) }, "History"),
+      entry &&
+        h(
+          "a.action",
+          { href: `${entry}download`, title: "Download", "aria-label": "Download" },
+          icon("export"),
+        ),
+    );
+  }
+
+  async function lookUp({ copy, file, ...wanted }) {
+    const found = await (copy ? get("copy", { folder: copy }) : get("page", wanted));
+    const title = copy ? "The copy" : "The archived page";
+    return { ...found, ...(found.mounts && (await frameOn(found.mounts, title, file))) };
+  }
+
+  const open = latest(alert, lookUp, (found, { copy, url }) => {
+    if (viewName() !== "read") return;
+    shown = { frame: found.frame, entry: found.entry, visit: found.capture?.id };
+    fill(stage, found.frame ?? empty("Not in the archive", "Its history says why."));
+    bar.hidden = false;
+    if (!copy) return describe(found.capture?.url ?? url ?? "", found);
+    fill(address, "The copy ", h("span.faint", copy)).title = copy;
+    versions.hidden = true;
+    fill(links);
+  });
+
+  const follow = latest(
+    h(""),
+    (url, { visit }) => get("page", { url: url.split("#")[0], at: visit }),
+    (found, url, asking) => {
+      if (asking !== shown) return;
+      describe(found.capture?.url ?? url, found);
+      remember({ url: shown.url, at: found.capture?.id ?? shown.visit, run: null, date: null });
+    },
+  );
+
+  function restore(values) {
+    shown = null;
+    bar.hidden = true;
+    fill(stage, waiting("Opening it"));
+    open(values).then(() => alert.firstChild && !shown && fill(stage));
+  }
+
+  versions.addEventListener("change", () => {
+    location.hash = linkTo("read", { url: shown.url, at: versions.value });
+  });
+  // The page's own scripts may send anything, so it is only ever a URL to look up.
+  addEventListener("message", ({ source, data }) => {
+    const isOurs = shown?.visit && source === shown.frame.contentWindow;
+    if (isOurs && typeof data?.shown === "string") follow(data.shown, shown);
+  });
+  document.addEventListener("securitypolicyviolation", ({ effectiveDirective }) => {
+    if (effectiveDirective !== "frame-src" || !shown?.frame) return;
+    const back = h("button", { onclick: () => location.reload() }, "Back to the start");
+    const advice = h(".choice", h("span.grow", "That leads to the live web, which stays shut here."));
+    advice.append(back);
+    fill(stage, h(".body", notice("info", advice)));
+  });
+  onAddress(() => {
+    if (viewName() === "read") return;
+    shown = null;
+    fill(stage); // Or the page would play on.
+  });
+
+  return { element: h(".view", alert, h("section.card.reading", bar, stage)), restore };
+}
