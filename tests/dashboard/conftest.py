@@ -82,7 +82,7 @@ def open_tab(chromium):
             """`at` is what follows the origin, such as `#search?words=tide`."""
             context = stack.enter_context(contextlib.closing(chromium.new_context(**options)))
             context.set_default_timeout(1000 * PATIENCE)
-            own = (f"{dashboard.origin}/", "blob:")
+            own = (f"{dashboard.origin}/", "blob:", f"http://probe.localhost:{dashboard.port}/")
             tab = context.new_page()
             tab.on("pageerror", lambda error: errors.append(error))
 

@@ -352,7 +352,7 @@ def test_removing_and_pruning_do_what_their_previews_showed(own_harbour, open_ta
     button(tab, "Erase 2 captures for good").dblclick()
     expect(form.locator(".notice")).to_have_text(["Removed 2 captures."])
     assert files_holding("mirror", "High water") == []
-    tab.get_by_label("Addresses").fill(f"{SITE}/nothing")
+    tab.get_by_label("Addresses, or").fill(f"{SITE}/nothing")
     button(tab, "Preview").click()
     expect(form.locator(".notice")).to_have_text([re.compile("holds no .* Search finds")])
     button(tab, "Let in again").click()

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from warcsieve.archive.queries import exporting
+from warcsieve.archive.queries.finding import last_capture_id
 from warcsieve.errors import JobFailed, UsageError
 from warcsieve.export import destinations
 from warcsieve.export.picking import CapturePicker
@@ -22,7 +23,7 @@ from warcsieve.export.temporary import is_temporary
 from warcsieve.export_formats import EXPORT_FORMATS, Contents
 
 if TYPE_CHECKING:
-    from warcsieve.archive import Archive
+    from warcsieve.archive import Archive, Capture
     from warcsieve.policy.job import Job
 
 
@@ -58,7 +59,7 @@ def _write(
             if form.contents is Contents.FILES:
                 return _write_files(archive, selection, output, job, progress)
             with contextlib.closing(Site(archive, selection)) as site:
-                return _write_captures(site, output, job)
+                return _write_captures(site, output, job, progress)
         except OSError as error:
             full = error.errno in (errno.ENOSPC, errno.EDQUOT)
             advice = "; make room and export again" if full else ""
@@ -118,15 +119,24 @@ def _fill(site: Site, job: Job, suspects: Container[str] = ()) -> tuple[File | N
     return start, Notes() if start else picker.notes
 
 
-def _write_captures(site: Site, output: Path, job: Job) -> ExportReport:
+def _write_captures(
+    site: Site, output: Path, job: Job, progress: ExportProgress | None
+) -> ExportReport:
     captures = site.selection.captures(site.archive)
     if job.export.url:
         _fill(site, job)
         captures = (c for c in captures if c.url in site.files or c.url in site.redirects)
     if (first := next(captures, None)) is None:
         raise site.nothing_to_export()
+    last = last_capture_id(site.archive)
+
+    def reported(capture: Capture) -> Capture:
+        if progress:
+            progress(capture.id, max(capture.id, last))
+        return capture
+
     written = EXPORT_FORMATS[job.export.format].writer()(
-        site.archive, output, chain([first], captures), job
+        site.archive, output, map(reported, chain([first], captures)), job
     )
     count = written.captures
     return ExportReport(

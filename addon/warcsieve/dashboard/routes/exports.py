@@ -41,7 +41,7 @@ class ExportRoutes(Topic):
     async def preview(self, asked: ExportOrder) -> Json:
         job = await self._job(asked)
         output = fresh_output(job) if asked.output is None else checked_output(asked.output, job)
-        rules = [each.rules for each in job.site_jobs], self.mirror.editor.stamp()
+        rules = [(each.rules, each.scope) for each in job.site_jobs]
         choice = EXPORT_FORMATS[asked.format].contents, asked.run, asked.with_rules, rules
 
         def foresee(progress: Reporter) -> Json:
