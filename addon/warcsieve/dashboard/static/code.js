@@ -1,9 +1,11 @@
 // A plain textarea over a coloured copy of its text, with line numbers and marked problems.
 
 import { fill, h } from "./dom.js";
+import { newId, notice } from "./widgets.js";
 
 // Beyond this, colouring each keystroke would be felt.
 const COLOURED_LINES = 3000;
+const SHOWN_PROBLEMS = 50;
 const COMMENT = /(?<comment>(?<=^|\s)#.*)/;
 const KEY = /(?<key>(?<=^[\s-]*)[a-z_][\w-]*:(?=\s|$))/;
 const QUOTED_RULE = /(?<quote>["'])[+-].*?\k<quote>/;
@@ -72,4 +74,22 @@ export function codeEditor(onInput) {
       copy.children[line - 1]?.scrollIntoView({ block: "nearest" });
     },
   };
+}
+
+// The errors and warnings below an editor, each with a link to its line.
+export function problemList(editor) {
+  const element = h(".problems", { id: newId(), "aria-live": "polite" });
+  editor.input.setAttribute("aria-describedby", element.id);
+
+  function row({ level, line, message }) {
+    const attributes = { type: "button", onclick: () => editor.goTo(line) };
+    return notice(level, line && [h("button.link", attributes, `Line ${line}`), " "], message);
+  }
+
+  function show(problems) {
+    editor.mark(problems);
+    fill(element, problems.slice(0, SHOWN_PROBLEMS).map(row));
+  }
+
+  return { element, show };
 }

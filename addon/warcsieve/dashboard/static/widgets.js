@@ -5,6 +5,7 @@ import { readable, urlParts } from "./format.js";
 
 const VERDICTS = { accept: "Kept", refuse: "Refused", fail: "Failed" };
 const NOTICE_ICONS = { error: "fail", warning: "fail", good: "accept", info: "info" };
+const URL_END = 22;
 let serialNumber = 0;
 
 export const newId = () => `part-${++serialNumber}`;
@@ -29,6 +30,14 @@ export const field = (label, control) => h("label.field", h("span", label), cont
 export function urlText(url) {
   const { host, path, query } = urlParts(readable(url));
   return [h("span.faint", host), path, query && h("span.faint", query)];
+}
+
+// For a `.url-line`, which leaves out the middle where there is no room for all.
+export function urlLine(url) {
+  const { host, path, query } = urlParts(readable(url));
+  const rest = [...(path + query)];
+  const [start, end] = [rest.slice(0, -URL_END), rest.slice(-URL_END)];
+  return [h("span", { title: url }, h("span.faint", host), start.join("")), h("span", end.join(""))];
 }
 
 export const urlButton = (url, open) =>
