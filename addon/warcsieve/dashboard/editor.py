@@ -94,7 +94,8 @@ class Editor:
         """A site with no rules of its own is left out if there is a file for new ones."""
         files, sites = self.files(), self.sites()
         has_file = any(file.version for file in files)
-        drafts = {each.name: draft_of(self._archive, each.name) for each in (*files, *sites)}
+        texts: list[Editable] = [*files, *sites]
+        drafts = {each.name: draft_of(self._archive, each.key) for each in texts}
         listed: list[Editable] = [
             *(file for file in files if file.version or self._session or drafts[file.name]),
             *(site for site in sites if site.rules or not has_file or drafts[site.name]),

@@ -43,6 +43,11 @@ class RuleFile:
     def name(self) -> str:
         return str(self.path)
 
+    @property
+    def key(self) -> str:
+        """The same from any working folder."""
+        return str(self.path.resolve())
+
     def as_json(self) -> dict[str, Any]:
         kind = "job" if self.is_job_file else "rules"
         return {"path": self.name, "kind": kind, "text": self.text, "version": self.version}

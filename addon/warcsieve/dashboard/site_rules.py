@@ -34,6 +34,10 @@ class SiteRules:
     def version(self) -> str:
         return digest_of(self.text)
 
+    @property
+    def key(self) -> str:
+        return self.name
+
     def as_json(self) -> dict[str, Any]:
         sources = {rule.source.name for rule in self.rules if rule.source.line is not None}
         return {

@@ -62,7 +62,7 @@ class RuleRoutes(Topic):
         def check() -> Json:
             edited = self.mirror.editor.named(asked.path)
             draft = None if asked.text == edited.text else asked.text
-            kept = asked.keep and keep_draft(self.mirror.archive, asked.path, draft, asked.version)
+            kept = asked.keep and keep_draft(self.mirror.archive, edited.key, draft, asked.version)
             return {"problems": self.mirror.editor.problems(edited, asked.text), "kept": kept}
 
         return await self._files.run(check)
