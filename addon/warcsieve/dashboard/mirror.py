@@ -47,14 +47,17 @@ class Mirror:
             self.editor = Editor(JobSource({"archive": self.archive}, default_job_file=False), None)
 
     def lasting_source(self) -> JobSource:
-        """The job's files, which may be edited yet. The archive remembers all else."""
+        """The job's files, which may be edited yet. The archive remembers all else.
+
+        They keep their names, by which a page knows the text that it is editing.
+        """
         config, given = self.source.config, self.source.overrides.get("rules_file") or ()
         named = given if isinstance(given, list | tuple) else [given]
-        files = [os.path.abspath(file) for file in map(str, named) if os.path.isfile(file)]
+        files = [file for file in map(str, named) if os.path.isfile(file)]
         return JobSource(
             {"archive": self.archive} | ({"rules_file": files} if files else {}),
             config if config and config.is_file() else None,
-            default_job_file=False,
+            default_job_file=self.source.finds_job_file,
         )
 
     def thread(self, name: str) -> WorkThread:

@@ -28,8 +28,10 @@ export function redraw(element, ...children) {
 }
 
 // A click is lost if its button is replaced between the press and the release.
-export async function unpressed(element) {
-  while (element.matches(":active")) await new Promise((resume) => setTimeout(resume, 50));
+export async function unpressed(element, isInUse = () => false) {
+  while (element.matches(":active") || isInUse()) {
+    await new Promise((resume) => setTimeout(resume, 50));
+  }
 }
 
 const ICONS = {

@@ -3,15 +3,16 @@
 import { post } from "./api.js";
 import { fill, h } from "./dom.js";
 import { urlParts } from "./format.js";
-import { outlook } from "./outlook.js";
-import { pollNow } from "./status.js";
+import { previewPane } from "./outlook.js";
+import { pollNow, status } from "./status.js";
 import { notice, openDialog, ruleText, toast, waiting } from "./widgets.js";
+import { oneAtATime, startJob } from "./work.js";
 
 export function actionsFor({ url, verdict, mime }) {
   const { host, folder } = urlParts(url);
   const action = (name, label, detail) => {
     const symbol = name === "accept" ? "accept" : "refuse";
-    return { label, detail, symbol, choose: () => propose(name, label, url) };
+    return { label, detail, symbol, choose: () => propose(label, { action: name, url }) };
   };
   return [
     verdict === "refuse" && action("accept", "Accept this URL"),
@@ -21,52 +22,69 @@ export function actionsFor({ url, verdict, mime }) {
   ].filter(Boolean);
 }
 
+// `url` says which site the rule is for.
+export const proposeRule = (title, rule, url) => propose(title, { action: "rule", rule, url });
+
+// As a sentence has it.
+export const nameOf = ({ kind, path }) => (kind === "site" ? path.replace(/^R/, "the r") : path);
+
+// The answer's `headline` says what became of the edit.
 export async function saveRules(file, text) {
   const saved = await post("rules/save", { path: file.path, text, version: file.version });
-  const effect = saved.live
-    ? "The rules are in use now."
-    : "Any run that reads it follows the new rules.";
-  toast(`${saved.created ? "Created" : "Saved"} ${file.path}. ${effect}`);
   pollNow();
-  return saved.file;
+  const headline = `${saved.created ? "Created" : "Saved"} ${nameOf(file)}. ${saved.message}`;
+  return { ...saved, headline: headline.trim() };
 }
 
-async function propose(action, title, url) {
-  const [edit, effect] = [
-    h(".stack", { "aria-live": "polite" }),
-    h(".stack", waiting("Trying it")),
-  ];
+export async function fetchAccepted() {
+  await startJob("fetch");
+  toast("Fetching what the rules now accept.");
+}
+
+async function propose(title, asked) {
+  const edit = h(".stack", { "aria-live": "polite" }, waiting("Trying it"));
+  const [failure, effect] = [h("", { role: "alert" }), previewPane()];
   const cancel = h("button", { onclick: () => dialog.close() }, "Cancel");
   const footer = h("footer", cancel);
-  const dialog = openDialog("modal", title, h(".body.stack", edit, effect), footer);
-  try {
-    const { problem, file, text, rules, notes } = await post("rules/propose", { action, url });
-    if (problem) {
-      fill(edit, notice("warning", problem));
-      effect.remove();
-      cancel.textContent = "Close";
-      return cancel.focus();
-    }
-    const place = file.version
-      ? `Adds to the end of the rules in ${file.path}:`
-      : `Creates ${file.path} with:`;
-    const remarks = notes.map((note) => notice("info", note));
-    fill(edit, h("p.faint", place), h(".proposed", rules.map(ruleText)), remarks);
-    const save = h("button.primary", "Save rule");
-    save.addEventListener("click", async () => {
-      save.disabled = true;
-      try {
-        await saveRules(file, text);
-        dialog.close();
-      } catch (error) {
-        edit.append(notice("error", error.message));
-        cancel.focus();
-      }
-    });
-    footer.append(save);
-    save.focus();
-    fill(effect, outlook(await post("rules/preview", { path: file.path, text })));
-  } catch (error) {
-    fill(effect, notice("error", error.message));
+  const body = h(".body.stack", edit, failure, effect.element);
+  const dialog = openDialog("modal", title, body, footer);
+
+  function offer(label, act) {
+    const button = label && h("button.primary", { onclick: oneAtATime(failure, act) }, label);
+    fill(footer, cancel, button).lastChild.focus();
   }
+
+  function conclude(notices, canFetch) {
+    fill(edit, notices);
+    effect.show();
+    cancel.textContent = "Close";
+    offer(canFetch && "Fetch it now", () => fetchAccepted().then(() => dialog.close()));
+  }
+
+  async function save({ file, text }, fetches) {
+    const saved = await saveRules(file, text).catch(async (error) => {
+      if (error.status === 409) await workOut();
+      throw error;
+    });
+    const warnings = saved.warnings.map((warning) => notice("warning", warning));
+    conclude([notice("good", saved.headline), warnings], fetches);
+    await (fetches ? fetchAccepted() : toast(saved.headline));
+    if (!warnings.length) dialog.close();
+  }
+
+  async function workOut() {
+    const proposal = await post("rules/propose", asked);
+    const { problem, accepted, file, text, rules, notes } = proposal;
+    if (problem) {
+      return conclude(notice(accepted ? "info" : "warning", problem), accepted && status.can_start);
+    }
+    const place = h("p.faint", `Adds to the end of ${nameOf(file)}:`);
+    const remarks = notes.map((note) => notice("info", note));
+    fill(edit, place, h(".proposed", rules.map(ruleText)), remarks);
+    const fetches = status.can_start && rules[0].startsWith("+");
+    offer(fetches ? "Save and fetch" : "Save rule", () => save(proposal, fetches));
+    effect.preview({ path: file.path, text });
+  }
+
+  await workOut().catch((error) => conclude(notice("error", error.message)));
 }

@@ -13,21 +13,20 @@ function bar(kind, fraction) {
   return fraction > 0 && element;
 }
 
-export function summary(onFilter) {
+export function summary({ onFilter, onMeasure }) {
   const tiles = h(".tiles");
   const cards = h(".charts");
   let figures = null;
   let measure = "bytes";
-  const measures = segmented("Measure", { bytes: "Bytes", urls: "URLs" }, (chosen) => {
-    measure = chosen;
-    drawCharts();
-  });
+  const measures = segmented("Measure", { bytes: "Bytes", urls: "URLs" }, onMeasure);
+  const loading = h("progress.loading", { "aria-label": "Adding up the traffic" });
+  const element = h(".card.summary.behind", loading, tiles, cards);
 
   const tile = (kind, label, value, detail, ...more) =>
     h(`.tile.${kind}`, h("h2", label), h(".figure", h("strong", value), h("span", detail)), more);
 
   function queueTile(run) {
-    const isLast = run?.id === status.runs.at(-1)?.id || !run;
+    const isLast = !run || run.state === "running" || run.id === status.runs.at(-1).id;
     const progress = isLast ? status.progress : null;
     const queued = isLast ? (progress?.queued ?? status.queued) : 0;
     const active = progress?.active ?? 0;
@@ -36,14 +35,15 @@ export function summary(onFilter) {
       const waits = shown?.state === "running" && shown.kind !== "crawl";
       return tile("queue", "Queue", "0", waits ? "waiting for traffic" : "nothing left to fetch");
     }
-    const done = progress ? progress.kept + progress.failed : figures.total.kept_urls;
+    const done = progress?.done ?? figures.total.kept_urls + figures.total.failed;
+    const total = done + queued + active;
     const speed = progress?.seconds ? ` · ${size(progress.bytes / progress.seconds)}/s` : "";
     const isCrawling = shown.state === "running" && shown.kind === "crawl";
-    const idle = isCrawling ? "to fetch" : "left for the next crawl";
+    const idle = ", the rest left for the next crawl";
     const title = status.queues.map(([host, count]) => `${host}: ${number(count)}`).join("\n");
-    const meter = h("progress", { value: done, max: done + queued + active, title });
+    const meter = h("progress", { value: done, max: total, title });
     meter.ariaLabel = "Fetched, of the URLs found so far";
-    const detail = progress ? `${number(active)} in flight${speed}` : idle;
+    const detail = `${number(done)} of ${number(total)} fetched${isCrawling ? speed : idle}`;
     return tile("queue", "Queue", number(queued), detail, meter);
   }
 
@@ -106,12 +106,19 @@ export function summary(onFilter) {
     drawCharts();
   }
 
-  return { element: h(".card.summary", tiles, cards), measures, show, drawTiles };
+  function setMeasure(wanted) {
+    measure = wanted === "urls" ? wanted : "bytes";
+    measures.choose(measure);
+    if (figures) drawCharts();
+  }
+
+  const setBehind = (isBehind) => element.classList.toggle("behind", isBehind);
+  return { element, measures, show, drawTiles, setMeasure, setBehind };
 }
 
 export function runState(run) {
   if (!run) return [];
-  const seconds = (new Date(run.finished_at ?? status.now) - new Date(run.started_at)) / 1000;
+  const { seconds } = run;
   if (run.state === "running") {
     return [
       h("span.state.running", run.kind === "crawl" ? "Crawling" : "Recording"),

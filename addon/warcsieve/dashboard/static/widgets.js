@@ -1,6 +1,6 @@
 // The small parts that several views share.
 
-import { fill, h, icon, redraw } from "./dom.js";
+import { fill, h, icon } from "./dom.js";
 import { readable, urlParts } from "./format.js";
 
 const VERDICTS = { accept: "Kept", refuse: "Refused", fail: "Failed" };
@@ -39,9 +39,6 @@ export function urlLine(url) {
   const [start, end] = [rest.slice(0, -URL_END), rest.slice(-URL_END)];
   return [h("span", { title: url }, h("span.faint", host), start.join("")), h("span", end.join(""))];
 }
-
-export const urlButton = (url, open) =>
-  h("button.url", { title: url, "data-key": url, onclick: () => open(url) }, urlText(url));
 
 export function toast(message, symbol = "accept") {
   const note = h(".toast", icon(symbol), message);
@@ -129,49 +126,12 @@ export function openMenu(opener, items) {
   buttons[0].focus({ preventScroll: true });
 }
 
-// `columns` maps each column's class to its heading. Tab stops at one row only, and the arrow
-// keys move between the rows.
-export function table(label, columns) {
-  const headings = Object.entries(columns).map(([name, text]) =>
-    h(`th.${name}`, { scope: "col" }, h("span", text)),
-  );
-  const body = h("tbody");
-  body.addEventListener("keydown", (event) => {
-    const cell = event.target.closest("td");
-    const row = cell.parentElement;
-    const next = { ArrowDown: row.nextElementSibling, ArrowUp: row.previousElementSibling };
-    if (!next[event.key]) return;
-    next[event.key].cells[cell.cellIndex].querySelector("button")?.focus();
-    event.preventDefault();
-  });
-  const focusedRow = () => [...body.rows].find((row) => row.contains(document.activeElement));
-
-  function placeTabStop() {
-    const stop = focusedRow() ?? body.rows[0];
-    for (const button of body.querySelectorAll("button")) {
-      button.tabIndex = stop.contains(button) ? 0 : -1;
-    }
-  }
-
-  // If the focused row is gone, the focus goes to the one in its place.
-  function show(rows) {
-    const place = focusedRow()?.sectionRowIndex;
-    redraw(body, rows);
-    if (place != null && !focusedRow()) {
-      (rows[place] ?? rows.at(-1))?.querySelector("button").focus({ preventScroll: true });
-    }
-    placeTabStop();
-  }
-
-  body.addEventListener("focusin", placeTabStop);
-  const element = h("table", { "aria-label": label }, h("thead", h("tr", headings)), body);
-  return { element, show };
-}
-
 // The buttons stay focusable at either end, where a disabled one would drop the focus.
 export function pager(backLabel, forwardLabel, turn) {
   const button = (label, step) => {
-    const onclick = ({ currentTarget }) => currentTarget.ariaDisabled !== "true" && turn(step);
+    // A double click turns one page.
+    const onclick = ({ currentTarget, detail }) =>
+      currentTarget.ariaDisabled !== "true" && detail !== 2 && turn(step);
     return h("button", { onclick }, label);
   };
   const [place, back, forward] = [h("span.grow"), button(backLabel, -1), button(forwardLabel, 1)];
