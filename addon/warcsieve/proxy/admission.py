@@ -8,6 +8,7 @@ from mitmproxy import http
 from warcsieve import urls
 from warcsieve.capture import Recorder
 from warcsieve.policy import Candidate, RobotsNeeded, Verdict
+from warcsieve.proxy.translation import headers_of
 
 # Given an origin, makes its robots.txt known to the policy.
 type RobotsFetcher = Callable[[str], Awaitable[object]]
@@ -24,7 +25,7 @@ class Admission:
 
     def candidate(self, request: http.Request, url: str) -> Candidate:
         via = None
-        if referer := request.headers.get("referer"):
+        if referer := headers_of(request).get("referer"):
             with suppress(urls.BadUrl):
                 via = urls.normalize(referer)
         embedded = self._crawling or (via is not None and not _is_navigation(request))
@@ -57,6 +58,7 @@ class Admission:
 
 def _is_navigation(request: http.Request) -> bool:
     # Browsers send Sec-Fetch headers only to secure origins.
-    if destination := request.headers.get("sec-fetch-dest"):
-        return bool(destination == "document")
-    return "text/html" in request.headers.get("accept", "")
+    headers = headers_of(request)
+    if destination := headers.get("sec-fetch-dest"):
+        return destination == "document"
+    return "text/html" in "".join(headers.get_all("accept"))

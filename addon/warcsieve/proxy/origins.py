@@ -19,6 +19,7 @@ from warcsieve.policy import Stage, Verdict
 from warcsieve.policy.job import Job
 from warcsieve.proxy.internals import wire_of
 from warcsieve.proxy.transfer import report_fault
+from warcsieve.proxy.translation import headers_of
 
 
 def upstream_mode(job: Job) -> str | None:
@@ -58,7 +59,7 @@ class Origins:
         """Readies a request for its way out, or gives the guard's refusal."""
         request = flow.request
         if not flow.server_conn.via:
-            if "proxy-authorization" in request.headers:
+            if "proxy-authorization" in headers_of(request).by_name:
                 del request.headers["proxy-authorization"]
             return None
         in_clear = request.authority and request.scheme == "http" and not request.is_http2

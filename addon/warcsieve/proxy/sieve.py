@@ -23,7 +23,7 @@ from warcsieve.proxy.internals import controls_of
 from warcsieve.proxy.origins import Origins, go_direct
 from warcsieve.proxy.recording import RecordingSide
 from warcsieve.proxy.transfer import CLIENT_LEFT, report_fault
-from warcsieve.proxy.translation import request_of, response_of, url_of
+from warcsieve.proxy.translation import headers_of, request_of, response_of, url_of
 
 if TYPE_CHECKING:
     from warcsieve.proxy.replaying import ReplayingSide
@@ -151,7 +151,8 @@ class Sieve:
         except urls.BadUrl as error:
             flow.response = pages.problem(request, 400, str(error))
             return None
-        code = request.headers.pop(TICKET_HEADER) if TICKET_HEADER in request.headers else None
+        has_ticket = headers_of(request).get(TICKET_HEADER) is not None
+        code = request.headers.pop(TICKET_HEADER) if has_ticket else None
         if not code and self.ignored and self.ignored(request_of(flow, url)):
             flow.response = pages.problem(request, 403, "the browser's own traffic is not sent")
         elif self.replaying:

@@ -1,9 +1,9 @@
 """Between mitmproxy's messages and our own."""
 
+import copy
 import re
 import time
 from functools import lru_cache
-from typing import Any, Self
 
 from mitmproxy import http
 from mitmproxy.net.http import url as their_urls
@@ -22,39 +22,19 @@ _BLANK_REQUEST = http.Request("", 0, b"", b"", b"", b"", b"", (), None, None, 0,
 _BLANK_RESPONSE = http.Response(b"", 0, b"", (), None, None, 0, None)
 
 
-class _ParsedHeaders(http.Headers):
-    """Fields from our parser, which keep its index by name for as long as no addon changes them."""
-
-    _parsed = Headers()
-
-    @classmethod
-    def of(cls, parsed: Headers) -> Self:
-        headers = object.__new__(cls)
-        headers.fields, headers._parsed = parsed.fields, parsed
-        return headers
-
-    @property
-    def parsed(self) -> Headers:
-        if self._parsed.fields is not self.fields:
-            self._parsed = Headers(self.fields)
-        return self._parsed
-
-    def get(self, key: str | bytes, default: Any = None) -> Any:
-        return ", ".join(self.get_all(key)) if key in self else default
-
-    def get_all(self, name: str | bytes) -> list[str]:
-        if isinstance(name, bytes):
-            return super().get_all(name)
-        values = self.parsed.by_name.get(name.lower(), ())
-        return [value.decode(errors="surrogateescape") for value in values]
-
-    def __contains__(self, key: Any) -> bool:
-        return key.lower() in self.parsed.by_name if type(key) is str else super().__contains__(key)
+def headers_of(message: http.Message) -> Headers:
+    """Its fields as our own value, which is the same one until an addon changes them."""
+    theirs = message.headers
+    ours: Headers | None = vars(theirs).get("warcsieve")
+    if ours is None or ours.fields is not theirs.fields:
+        ours = vars(theirs)["warcsieve"] = Headers(theirs.fields)
+    return ours
 
 
-def _headers_of(message: http.Message) -> Headers:
-    headers = message.data.headers
-    return headers.parsed if type(headers) is _ParsedHeaders else Headers(headers.fields)
+def _headers_from(ours: Headers) -> http.Headers:
+    theirs = http.Headers(ours.fields)
+    vars(theirs)["warcsieve"] = ours
+    return theirs
 
 
 def url_of(flow: http.HTTPFlow) -> str:
@@ -73,7 +53,7 @@ def url_of(flow: http.HTTPFlow) -> str:
 def request_of(flow: http.HTTPFlow, url: str) -> Request:
     """A large upload is left out, and the headers that framed it are renamed to say so."""
     request = flow.request
-    headers, body = _headers_of(request), request.raw_content
+    headers, body = headers_of(request), request.raw_content
     if "proxy-authorization" in headers.by_name:
         headers = headers.without("proxy-authorization")
     if "host" not in headers.by_name and request.is_http2:
@@ -84,34 +64,20 @@ def request_of(flow: http.HTTPFlow, url: str) -> Request:
 
 
 def response_of(response: http.Response) -> Response:
-    """The same one, with all that it has worked out, until an addon changes the head."""
-    data, state = response.data, _head_state(response)
-    known: tuple[object, Response] | None = vars(response).get("warcsieve")
-    if known and known[0] == state:
-        return known[1]
-    head = Response(data.status_code, data.reason, _headers_of(response), response.http_version)
-    vars(response)["warcsieve"] = state, head
-    return head
+    data = response.data
+    return Response(data.status_code, data.reason, headers_of(response), response.http_version)
 
 
 def response_from(response: Response) -> http.Response:
     """The head alone, with its fields untouched."""
-    theirs = _like(
+    return _like(
         _BLANK_RESPONSE,
         http_version=b"HTTP/1.0" if response.protocol == "HTTP/1.0" else b"HTTP/1.1",
         status_code=response.status,
         reason=response.reason,
-        headers=_ParsedHeaders.of(response.headers),
+        headers=_headers_from(response.headers),
         timestamp_start=time.time(),
     )
-    if theirs.http_version == response.protocol:
-        vars(theirs)["warcsieve"] = _head_state(theirs), response
-    return theirs
-
-
-def _head_state(response: http.Response) -> object:
-    data = response.data
-    return data.status_code, data.reason, data.headers.fields, data.http_version
 
 
 def request_from(request_line: list[bytes], headers: Headers) -> http.Request:
@@ -135,7 +101,7 @@ def request_from(request_line: list[bytes], headers: Headers) -> http.Request:
         authority=authority,
         path=path,
         http_version=version,
-        headers=_ParsedHeaders.of(headers),
+        headers=_headers_from(headers),
         timestamp_start=time.time(),
     )
 
@@ -149,10 +115,11 @@ def _address(scheme: bytes, authority: bytes) -> tuple[str, int]:
 
 
 def _like[M: (http.Request, http.Response)](model: M, **changes: object) -> M:
-    """The constructors check each field's type, which would be a twentieth of a request's cost."""
-    message, data = object.__new__(type(model)), object.__new__(type(model.data))
-    vars(data).update(vars(model.data), **changes)
-    vars(message).update(vars(model), data=data)
+    """A copy with these changes to its `data`."""
+    message = copy.copy(model)
+    message.data = copy.copy(model.data)
+    for name, value in changes.items():
+        setattr(message.data, name, value)
     return message
 
 
@@ -193,7 +160,7 @@ def with_one_framing(response: http.Response, method: str, may_chunk: bool) -> h
         return response
     kept = [field for field in fields if field[0].lower() not in _BODY_FRAMING]
     added = [(name.title(), value) for name, value in framing]
-    framed = _like(response, headers=_ParsedHeaders.of(Headers((*kept, *added))))
+    framed = _like(response, headers=http.Headers((*kept, *added)))
     if needs_http11:
         framed.http_version = "HTTP/1.1"
     return framed

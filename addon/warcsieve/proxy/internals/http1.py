@@ -31,6 +31,7 @@ from warcsieve.proxy.internals.controls import Pause
 from warcsieve.proxy.translation import request_from, response_from, with_one_framing
 
 _BLANK_LINES = re.compile(rb"[\r\n]+")
+_FRAMING = frozenset({"content-length", "transfer-encoding"})
 
 
 class _ChunkReader:
@@ -91,8 +92,10 @@ class Http1FromClient(Http1Server, _Lenient):
     def _peek(self, size: int) -> tuple[http.Request, int | None] | None:
         """A request and its body's length. Its framing is read strictly, as it is passed on."""
         try:
-            request = request_from(*parser.split_request(bytes(self.buf._data[:size])))
-            return request, expected_http_body_size(request)
+            words, headers = parser.split_request(bytes(self.buf._data[:size]))
+            request = request_from(words, headers)
+            is_framed = not _FRAMING.isdisjoint(headers.by_name)
+            return request, expected_http_body_size(request) if is_framed else 0
         except ValueError:
             return None
 

@@ -34,9 +34,7 @@ class PacedLayer(HttpLayer):
 
     @override
     def make_stream(self, stream_id: int) -> CommandGenerator[None]:
-        context = copy.copy(self.context)  # `fork` would build a server, only to drop it.
-        context.layers = list(context.layers)
-        stream = self.streams[stream_id] = Stream(context, stream_id, self._pacing)
+        stream = self.streams[stream_id] = Stream(self.context.fork(), stream_id, self._pacing)
         return self.event_to_child(stream, events.Start())
 
     @override
