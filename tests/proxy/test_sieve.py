@@ -69,14 +69,14 @@ def test_an_error_in_our_code_blocks_the_request(proxied, serve, monkeypatch, br
 
 def test_new_requests_wait_while_the_writer_is_behind(proxied, serve, monkeypatch):
     origin = serve({"*": lambda _: Reply([b"x" * MIB])})
-    monkeypatch.setattr("warcsieve.proxy.transfer._MOST_PENDING_BYTES", 2 * MIB)
+    monkeypatch.setattr("warcsieve.proxy.pending._MOST_PENDING_BYTES", 2 * MIB)
 
     async def scenario(session, proxy, fetch):
         disk, store = asyncio.Event(), session.writer.store
 
-        async def slow_store(exchange):
+        async def slow_store(*arguments):
             await disk.wait()
-            return await store(exchange)
+            return await store(*arguments)
 
         session.writer.store = slow_store
         await fetch(origin.url("/1"))

@@ -2,11 +2,14 @@
 
 import hashlib
 import re
-from collections.abc import Callable, Container
+from asyncio import wrap_future
+from collections.abc import Callable, Container, Iterable
 from functools import partial
+from typing import NamedTuple
 
 from warcsieve import dates
 from warcsieve.archive import catalog, checksums, runs
+from warcsieve.archive.memories import Sightings
 from warcsieve.archive.model import Capture, Run
 from warcsieve.archive.reader import Archive
 from warcsieve.archive.secrets.redaction import (
@@ -18,10 +21,12 @@ from warcsieve.archive.secrets.redaction import (
 from warcsieve.archive.stand_ins import table
 from warcsieve.errors import ArchiveError
 from warcsieve.http.messages import Request
-from warcsieve.warc import files, http_heads
+from warcsieve.warc import building, files, http_heads
 from warcsieve.warc.record_reader import is_sound
 from warcsieve.warc.record_writer import RecordWriter, new_mark
 from warcsieve.warc.records import AnswerRecord, Exchange
+from warcsieve.warc.spool import Spool
+from warcsieve.workers import WorkerPool
 
 ROLLOVER_BYTES = 10**9
 _ENTITY_TAG = re.compile(r'"[^"]*"|[^\s,"]+')
@@ -44,6 +49,13 @@ def _gives_secret_away(original: Capture, url: str) -> bool:
     return has_secret(original.url) and not has_secret(url)
 
 
+class _BuiltAhead(NamedTuple):
+    exchange: Exchange
+    original: Capture | None
+    mark: str
+    records: building.BuiltRecords
+
+
 class Appender:
     """Takes one exchange at a time: `prepare`, the call that it returns, then `index`."""
 
@@ -58,6 +70,10 @@ class Appender:
         self._sha256 = hashlib.sha256()
         self._indexed_size = self._synced_size = 0
         self._target: Capture | None = None  # What the record in hand refers to.
+        self._last_original: Capture | None = None
+        # In a new archive nearly every payload is new, which this tells without a query.
+        self._payloads = Sightings() if catalog.is_empty(self._db) else None
+        self._built: dict[Spool, _BuiltAhead] = {}
 
     def prepare(
         self, exchange: Exchange, held: Capture | None = None
@@ -66,9 +82,7 @@ class Appender:
 
         `held` is the copy that the exchange confirms, where its request does not tell.
         """
-        if self._file and (self._file.size >= ROLLOVER_BYTES or self._described is not self.run):
-            self.close()
-        records = (self._file and self._records) or self._open_file()
+        records = self._records_now()
         self._target = held
         if not held and exchange.response.status == 304:
             held = self._confirmed(exchange.request)
@@ -87,17 +101,62 @@ class Appender:
 
         return write
 
+    async def build_ahead(self, exchanges: Iterable[Exchange], pool: WorkerPool) -> None:
+        """Has a worker build records, for `append_built`. No request may have a body."""
+        if not (self._file and self._records):
+            return
+        mark, chosen, new_payloads = self._records.mark, [], set()
+        for exchange in exchanges:
+            original = self._original_of(exchange)
+            # One that repeats an earlier one here can name it only once that has its row.
+            if exchange.body.digest in new_payloads or (
+                original and original.run_id != self.run.id
+            ):
+                continue
+            if exchange.body.size and not original:
+                new_payloads.add(exchange.body.digest)
+            chosen.append((exchange, original))
+        job = pool.submit(building.build, mark, [building.packed(*each) for each in chosen])
+        self._built = {
+            exchange.body: _BuiltAhead(exchange, original, mark, records)
+            for (exchange, original), records in zip(chosen, await wrap_future(job), strict=True)
+        }
+
+    def append_built(self, body: Spool) -> Capture | None:
+        """Writes and indexes the exchange with this body, if its records are built already."""
+        built = self._built.pop(body, None)
+        if not built or (records := self._records_now()).mark != built.mark:
+            return None
+        self._target = built.original
+        return self.index(records.adopt(built.exchange, *built.records))
+
     def index(self, answer: AnswerRecord) -> Capture:
         capture = catalog.add_capture(self._db, self.run.id, self._warc_id, answer, self._target)
         self._indexed_size = answer.offset + answer.length
+        if capture.record_type == "response":
+            self._last_original = None
+            if self._payloads:
+                self._payloads.add(capture.digest)
         return capture
+
+    def _records_now(self) -> RecordWriter:
+        if self._file and (self._file.size >= ROLLOVER_BYTES or self._described is not self.run):
+            self.close()
+        return (self._file and self._records) or self._open_file()
 
     def _original_of(self, exchange: Exchange) -> Capture | None:
         if not exchange.body.size or exchange.truncated:
             return None
-        original = catalog.original_of(self._db, exchange.body.digest)
+        digest = exchange.body.digest
+        if self._payloads and not self._payloads.may_hold(digest):
+            return None
+        # One answer, such as an error page, often comes many times in a row.
+        original = self._last_original
+        if not (original and original.digest == digest and original.run_id == self.run.id):
+            original = catalog.original_of(self._db, digest)
         if not original or original.warc_id in self._lost_files:
             return None
+        self._last_original = original
         return original if may_refer_to(original, exchange.request.url) else None
 
     def _confirmed(self, request: Request) -> Capture | None:

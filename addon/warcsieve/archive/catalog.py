@@ -45,6 +45,10 @@ def original_of(db: sqlite3.Connection, digest: str) -> Capture | None:
     return with_id(db, found[0]) if found else None
 
 
+def is_empty(db: sqlite3.Connection) -> bool:
+    return not db.execute("SELECT 1 FROM captures LIMIT 1").fetchone()
+
+
 def with_id(db: sqlite3.Connection, capture_id: int) -> Capture | None:
     row = db.execute(_BY_ID, (capture_id,)).fetchone()
     return Capture._make(row) if row else None
@@ -82,7 +86,7 @@ def add_capture(
     elif fields.get("WARC-Profile") == NOT_MODIFIED:
         if not (held := target or held_copy(db, url, "digest = ?", digest)):
             raise MissingTarget
-        facts = held[_FACTS]
+        facts = tuple(held)[_FACTS]
         kind = ("revisit", None, held.id)
         payload = (held.payload_warc_id, held.payload_offset)
     else:

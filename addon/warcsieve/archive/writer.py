@@ -12,7 +12,6 @@ import contextlib
 import os
 import sqlite3
 import time
-from collections import OrderedDict
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -20,18 +19,19 @@ from pathlib import Path
 from types import TracebackType
 from typing import Self
 
-from warcsieve import dates, urls
+from warcsieve import dates, urls, workers
 from warcsieve.archive import catalog, index, opening, runs
 from warcsieve.archive.appender import Appender
 from warcsieve.archive.journal import Journal
 from warcsieve.archive.locks import Lock
+from warcsieve.archive.memories import RecentBodies
 from warcsieve.archive.model import Capture, Run
 from warcsieve.archive.reader import Archive
 from warcsieve.archive.secrets.redaction import REDACTED, has_secret, redact_url
 from warcsieve.archive.upkeep import recovery
 from warcsieve.errors import ArchiveError
 from warcsieve.limits import MIB
-from warcsieve.warc import files
+from warcsieve.warc import building, files
 from warcsieve.warc.records import Exchange
 from warcsieve.warc.spool import Spool
 
@@ -39,9 +39,6 @@ COMMIT_SECONDS = 0.25
 # So much may be written without a sync; a slow disk then slows the capture down.
 _UNSYNCED_BYTES = 32 * MIB
 _TURN_SECONDS = 2
-# The bodies stored last stay in memory, since each is about to be scanned.
-_AT_HAND_BYTES = 8 * MIB
-_AT_HAND_BODIES = 2048
 
 
 class ArchiveWriter(Journal):
@@ -62,8 +59,7 @@ class ArchiveWriter(Journal):
         self._threads = ThreadPoolExecutor(2, "archive")
         self._committed_at = time.monotonic()
         self._finished = False
-        self._at_hand: OrderedDict[str, bytes] = OrderedDict()
-        self._at_hand_bytes = 0
+        self._at_hand = RecentBodies()
 
     @classmethod
     def open(
@@ -118,14 +114,6 @@ class ArchiveWriter(Journal):
         body = self.body_at_hand(capture)
         return iter([body[start:]]) if body else super().raw_body(capture, start)
 
-    def _keep_at_hand(self, body: Spool) -> None:
-        bodies = self._at_hand
-        if body.size and body.digest not in bodies:
-            bodies[body.digest] = next(body.chunks())
-            self._at_hand_bytes += body.size
-            while self._at_hand_bytes > _AT_HAND_BYTES or len(bodies) > _AT_HAND_BODIES:
-                self._at_hand_bytes -= len(bodies.popitem(last=False)[1])
-
     def set_job(self, job: str) -> None:
         """The next capture starts a new file, so that each warcinfo record tells the truth."""
         if job != self._appender.run.job:
@@ -145,14 +133,30 @@ class ArchiveWriter(Journal):
             try:
                 if self._appender.unsynced_bytes + exchange.body.size > _UNSYNCED_BYTES:
                     await self._sync_and_commit()
+                if exchange.body.in_memory:
+                    self._at_hand.add(exchange.body)
+                    if capture := self._appender.append_built(exchange.body):
+                        return capture
                 exchange = self.redacted(exchange)
                 write = self._appender.prepare(exchange, held and self._confirmed(held, exchange))
                 if exchange.body.in_memory:
-                    self._keep_at_hand(exchange.body)
                     return self._appender.index(write())
                 return await self._in_thread(write, self._appender.index)
             except index.FAULTS as error:
                 raise self.fail(error) from None
+
+    async def build_ahead(self, exchanges: Iterable[Exchange]) -> None:
+        """Takes most of the work of the coming `store` calls to another core, if there is one."""
+        pool = workers.shared_pool()
+        pool.start(building.__name__)
+        if pool.ready and not pool.pending:  # Records must not wait behind a long job.
+            plain = filter(self._can_be_built_ahead, exchanges)
+            await self._appender.build_ahead(map(self.redacted, plain), pool)
+
+    def _can_be_built_ahead(self, exchange: Exchange) -> bool:
+        """Whether its records are the same whatever is stored before it, but for a revisit."""
+        is_small_answer = exchange.body.in_memory and exchange.response.status != 304
+        return is_small_answer and not self.redactor.consults_archive(exchange)
 
     def append(self, exchange: Exchange) -> Capture:
         """`store`, for a caller with no event loop. It commits now and then by itself."""
@@ -170,10 +174,12 @@ class ArchiveWriter(Journal):
 
     def _confirmed(self, held: Capture, exchange: Exchange) -> Capture | None:
         """The whole copy that a 304 vouches for, if `held` is that or an earlier 304 for it."""
-        is_whole = held.status == 200 and not held.truncated
-        if exchange.response.status == 304 and is_whole and held.url == exchange.request.url:
-            return self._with_head(held)
-        return None
+        request = exchange.request
+        if exchange.response.status != 304 or held.status != 200 or held.truncated:
+            return None
+        asked = request.headers.get("if-none-match"), request.headers.get("if-modified-since")
+        is_about_it = held.url == request.url and asked == (held.etag, held.last_modified)
+        return self._with_head(held) if is_about_it else None
 
     def redacted(self, exchange: Exchange) -> Exchange:
         if self.removals:

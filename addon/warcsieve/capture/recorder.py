@@ -66,7 +66,7 @@ class Recorder:
     ) -> Recording:
         """Starts on an admitted URL. `admitted_by` spares judging it again to name its rule.
 
-        `held` is the copy whose validators the request carries, and spares looking it up.
+        `held` is the latest copy, if the request asks to confirm it. It spares looking that up.
         """
         return Recording(self, candidate, request, admitted_by, held)
 
@@ -100,7 +100,12 @@ class Recorder:
         self._announce(candidate, reason)
 
     def record_capture(
-        self, candidate: Candidate, capture: Capture, verdict: Verdict, size: int
+        self,
+        candidate: Candidate,
+        capture: Capture,
+        verdict: Verdict,
+        size: int,
+        held: Capture | None = None,
     ) -> None:
         """Accounts for a stored exchange. `size` is that of the resource, as size rules saw it."""
         self.tally.kept += 1
@@ -111,7 +116,7 @@ class Recorder:
         self._record(candidate, "accept", verdict, capture.status, size, capture.mime)
         for label in self.policy.labels_for(candidate.url, capture.status, capture.mime):
             self.writer.set_label(*label)
-        self.stand_in_judge.see(capture)
+        self.stand_in_judge.see(capture, held)
         self._announce(candidate, capture)
 
     def _record(
@@ -218,6 +223,10 @@ class Recording:
         """Whether what came so far is worth storing if it is cut: a range that others may join."""
         return self._status == 206 and self.received > 0 and not self._counted
 
+    def exchange(self, truncated: str | None = None) -> Exchange:
+        request, response = self.request, self._response
+        return Exchange(request, response, self._body, self._started_at, self._ip, truncated)
+
     async def finish(self, truncated: str | None = None) -> Capture | Verdict:
         """Stores the exchange, unless its final size is refused. Raises ArchiveError."""
         size = self._body.size
@@ -225,22 +234,14 @@ class Recording:
             verdict = self._policy.judge_size(self.candidate, size, self._mime)
             if not verdict.accepted:
                 return self._refuse(verdict, size)
-        exchange = Exchange(
-            self.request,
-            self._response,
-            self._body,
-            self._started_at,
-            ip=self._ip,
-            truncated=truncated,
-        )
         try:
-            capture = await self._recorder.writer.store(exchange, self._held)
+            capture = await self._recorder.writer.store(self.exchange(truncated), self._held)
         finally:
             self.discard()
         declared = None if capture.not_modified else self._judged[1]
         size = capture.size if declared is None else declared
         self._recorder.record_capture(
-            self.candidate, capture, self._acceptance(capture, size), size
+            self.candidate, capture, self._acceptance(capture, size), size, self._held
         )
         return capture
 

@@ -9,7 +9,9 @@ from warcsieve.capture import Recorder, Ticket, Tickets
 from warcsieve.policy import Candidate, RobotsNeeded, Stage, Verdict
 from warcsieve.proxy import pages
 from warcsieve.proxy.admission import Admission, RobotsFetcher
-from warcsieve.proxy.transfer import CLIENT_LEFT, PendingStores, Transfer
+from warcsieve.proxy.pending import PendingStores
+from warcsieve.proxy.transfer import CLIENT_LEFT, Transfer
+from warcsieve.proxy.translation import headers_of
 
 _VALIDATORS = ("if-none-match", "if-modified-since")
 # These codings need a dictionary from the browser's cache, without which a body is unreadable.
@@ -29,7 +31,7 @@ class RecordingSide:
         self._recorder = recorder
         self._passes_refused = passes_refused and not crawling
         self._admission = Admission(recorder, crawling, robots)
-        self._stores = PendingStores()
+        self._stores = PendingStores(recorder.writer)
         self._transfers: dict[connection.Client, dict[str, Transfer]] = {}
         self._stopped = False
 
@@ -152,14 +154,14 @@ class RecordingSide:
 
 def _make_recordable(request: http.Request) -> None:
     """Drops what would bring an answer that the archive cannot keep."""
-    headers = request.headers
-    if "proxy-connection" in headers:
+    headers, names = request.headers, headers_of(request).by_name
+    if "proxy-connection" in names:
         del headers["proxy-connection"]
-    if "upgrade" in headers and headers["upgrade"].lower() != "websocket":
+    if "upgrade" in names and headers["upgrade"].lower() != "websocket":
         # After any other upgrade, requests would pass unjudged and unrecorded.
         for name in ("upgrade", "http2-settings", "connection"):
             headers.pop(name, None)
-    if "available-dictionary" in headers:
+    if "available-dictionary" in names:
         del headers["available-dictionary"]
         offers = [offer.strip() for offer in headers.get("accept-encoding", "").split(",")]
         readable = [offer for offer in offers if not offer.startswith(_DICTIONARY_CODINGS)]
@@ -168,9 +170,8 @@ def _make_recordable(request: http.Request) -> None:
 
 def _is_revalidation(request: http.Request) -> bool:
     """On other methods these headers guard a write, and must stay."""
-    return request.method in ("GET", "HEAD") and any(
-        name in request.headers for name in _VALIDATORS
-    )
+    has_validator = not headers_of(request).by_name.keys().isdisjoint(_VALIDATORS)
+    return has_validator and request.method in ("GET", "HEAD")
 
 
 def _validates(request: http.Request, held: Capture | None) -> bool:

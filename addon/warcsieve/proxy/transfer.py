@@ -1,12 +1,8 @@
-"""An admitted flow, from the origin's headers to the archive, and the queue in which it waits."""
+"""An admitted flow, from the origin's headers to the archive."""
 
-import asyncio
 import logging
-from collections import Counter, deque
-from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
-from typing import NamedTuple
 
 from mitmproxy import http
 
@@ -14,73 +10,15 @@ from warcsieve.capture import Outcome, Recorder, Recording, Ticket, Tickets
 from warcsieve.errors import ArchiveError
 from warcsieve.http.parser import body_length
 from warcsieve.http.replies import REDIRECT_BODY_BYTES
-from warcsieve.limits import KIB, MIB
 from warcsieve.policy import Candidate, Stage, Verdict
 from warcsieve.proxy import pages
 from warcsieve.proxy.internals import controls_of
+from warcsieve.proxy.pending import PendingStores
 from warcsieve.proxy.translation import origin_ip, request_of, response_of
 
 log = logging.getLogger(__name__)
 
 CLIENT_LEFT = "the client left before the end"
-_MOST_PENDING_BYTES = 16 * MIB
-_OVERHEAD_BYTES = 32 * KIB
-
-
-class _Pending(NamedTuple):
-    url: str
-    weight: int
-    store: Callable[[], Awaitable[None]]
-
-
-class PendingStores:
-    """Exchanges that the client already has and the archive is still to write.
-
-    One task stores them all: with a task each, only one would get the writer in a loop turn.
-    """
-
-    def __init__(self) -> None:
-        self._queue: deque[_Pending] = deque()
-        self._urls: Counter[str] = Counter()
-        self._weight = 0
-        self._progress = asyncio.Event()
-        self._worker: asyncio.Task[None] | None = None
-
-    def add(self, url: str, size: int, store: Callable[[], Awaitable[None]]) -> None:
-        """`store` must not raise."""
-        pending = _Pending(url, min(size, MIB) + _OVERHEAD_BYTES, store)  # The rest is on disk.
-        self._queue.append(pending)
-        self._urls[url] += 1
-        self._weight += pending.weight
-        if len(self._queue) == 1:
-            # It starts in the next turn of the loop, so replies go first and stores run in a row.
-            self._worker = asyncio.create_task(self._work())
-
-    @property
-    def behind(self) -> bool:
-        return self._weight >= _MOST_PENDING_BYTES
-
-    def holds(self, url: str) -> bool:
-        return url in self._urls
-
-    async def next_finished(self) -> None:
-        self._progress.clear()
-        await self._progress.wait()
-
-    async def all_finished(self) -> None:
-        while self._queue:
-            await self.next_finished()
-
-    async def _work(self) -> None:
-        while self._queue:
-            url, weight, store = self._queue[0]
-            await store()
-            self._queue.popleft()
-            self._weight -= weight
-            self._urls[url] -= 1
-            if not self._urls[url]:
-                del self._urls[url]
-            self._progress.set()
 
 
 class Transfer:
@@ -142,7 +80,8 @@ class Transfer:
         recording, self._recording = self._recording, None
         if recording:
             store = partial(self._store, recording, truncated)
-            stores.add(self.candidate.url, recording.received, store)
+            unhurried = None if self._ticket else recording.exchange(truncated)
+            stores.add(self.candidate.url, recording.received, store, unhurried)
         elif not self.ended:
             self._end(None)
 

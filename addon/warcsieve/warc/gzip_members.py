@@ -48,10 +48,10 @@ class MemberWriter:
 
     def end_member(self) -> None:
         if not self._passed_on:
-            self._add(member(self._take_plain()))
+            self.add(member(self._take_plain()))
             return
         self._compress_piece()
-        self._add(_LAST_BLOCK + struct.pack("<II", self._checksum, self._passed_on & 0xFFFFFFFF))
+        self.add(_LAST_BLOCK + struct.pack("<II", self._checksum, self._passed_on & 0xFFFFFFFF))
         self._checksum = self._passed_on = 0
 
     def hand_over(self) -> None:
@@ -60,17 +60,17 @@ class MemberWriter:
 
     def _compress_piece(self) -> None:
         if not self._passed_on:
-            self._add(_HEADER)
+            self.add(_HEADER)
         piece = self._take_plain()
         self._checksum = isal_zlib.crc32(piece, self._checksum)
         self._passed_on += len(piece)
-        self._add(_deflated(piece) if _shrinks(piece) else _stored(piece))
+        self.add(_deflated(piece) if _shrinks(piece) else _stored(piece))
 
     def _take_plain(self) -> bytes:
         plain, self._plain, self._plain_size = self._plain, [], 0
         return b"".join(plain)
 
-    def _add(self, compressed: bytes) -> None:
+    def add(self, compressed: bytes) -> None:
         self._compressed.append(compressed)
         self.position += len(compressed)
 

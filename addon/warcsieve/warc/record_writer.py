@@ -55,7 +55,7 @@ class RecordWriter:
         self._members = MemberWriter(append) if gzipped else _Uncompressed(append)
         self._warcio = _Warcio(self._members, gzip=False)
         self._header = StatusAndHeaders("", [], protocol="WARC/1.1")
-        self._mark = mark
+        self.mark = mark
         self._random = random.Random()
 
     def warcinfo(self, filename: str, facts: Mapping[str, str]) -> None:
@@ -106,9 +106,16 @@ class RecordWriter:
             fields["WARC-Block-Digest"] = digest_of(chain([head], body.chunks()))
             self._write(fields, head, body.chunks(), body.size)
         self._members.hand_over()
-        length = self._members.position - offset
-        known = response if response.headers.parsed else None
-        return AnswerRecord(fields, head, body.size, offset, length, request_offset, known)
+        return _answer(exchange, fields, head, request_offset, offset, self._members.position)
+
+    def adopt(
+        self, exchange: Exchange, members: bytes, start: int, fields: _WarcFields, head: bytes
+    ) -> AnswerRecord:
+        """Takes what `exchange` wrote elsewhere, with this mark. The answer begins at `start`."""
+        place = self._members.position
+        self._members.add(members)
+        self._members.hand_over()
+        return _answer(exchange, fields, head, place, place + start, place + len(members))
 
     def not_modified(
         self, exchange: Exchange, original: Original, head: bytes = b""
@@ -169,7 +176,15 @@ class RecordWriter:
     def new_id(self) -> str:
         digits = self._random.randbytes(12).hex()
         tail = f"{digits[:4]}-4{digits[4:7]}-8{digits[7:10]}-{digits[10:22]}"
-        return f"<urn:uuid:{self._mark}-{tail}>"
+        return f"<urn:uuid:{self.mark}-{tail}>"
+
+
+def _answer(
+    exchange: Exchange, fields: _WarcFields, head: bytes, request_offset: int, offset: int, end: int
+) -> AnswerRecord:
+    known = exchange.response if exchange.response.headers.parsed else None
+    size = exchange.body.size
+    return AnswerRecord(fields, head, size, offset, end - offset, request_offset, known)
 
 
 def referring_to(original: Original, profile: str) -> _WarcFields:

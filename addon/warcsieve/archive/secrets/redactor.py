@@ -57,6 +57,12 @@ class Redactor:
             return exchange
         return replace(exchange, request=request, response=response)
 
+    def consults_archive(self, exchange: Exchange) -> bool:
+        """Whether its redaction may depend on the pages that are stored."""
+        request = exchange.request
+        links = request.headers.get("referer"), exchange.response.headers.get("location")
+        return bool(request.body) or any(map(has_secret, filter(None, (request.url, *links))))
+
     def request(self, request: Request) -> Request:
         url = self.url(request.url, request.headers.get("referer"))
         request = self._forms.redact(request)

@@ -9,6 +9,7 @@ from functools import cache, lru_cache
 from typing import Any, Protocol
 
 from warcsieve import limits, urls
+from warcsieve.archive.memories import Sightings
 from warcsieve.archive.model import Capture, Run
 from warcsieve.archive.secrets.spellings import spellings
 from warcsieve.archive.stand_ins import table
@@ -85,13 +86,17 @@ class StandInJudge:
         self._awaited: defaultdict[str, list[int]] = defaultdict(list)
         self._needed: dict[str, int] = {}
         self._unnoted_id = 0
+        # The URLs of all the archive's captures up to this id.
+        self._urls, self._urls_through = Sightings(), 0
         table.unmark_run(archive.db, run_id)
         for capture in archive.select(_ASKED_BEFORE, (run_id,)):
             self._judge(capture)
         table.note_judged(archive.db, run_id)
 
-    def see(self, capture: Capture) -> None:
-        self._judge(capture)
+    def see(self, capture: Capture, latest: Capture | None = None) -> None:
+        """`latest` is the URL's last copy that is no stand-in, if the caller has that at hand."""
+        if not (self._is_first_of_its_url(capture) or (latest and self._repeats(capture, latest))):
+            self._judge(capture)
         for capture_id in self._awaited.pop(capture.url, ()):
             if redirect := self._archive.capture(capture_id):
                 self._judge(redirect)
@@ -115,6 +120,19 @@ class StandInJudge:
     def suspects(self, capture: Capture) -> bool:
         """Whether it is a stand-in, or would be one if more URLs gave the same answer."""
         return capture.id in self._suspects
+
+    def _is_first_of_its_url(self, capture: Capture) -> bool:
+        """True is certain. A URL with a query may have been stored in another spelling."""
+        if capture.id != self._urls_through + 1:
+            return False
+        url, self._urls_through = capture.url, capture.id
+        is_first = not (self._urls.may_hold(url) or "?" in url or ";" in url)
+        self._urls.add(url)
+        return is_first
+
+    def _repeats(self, capture: Capture, latest: Capture) -> bool:
+        is_good = latest.status == 200 and not latest.truncated and latest.id not in self._suspects
+        return is_good and _gist(latest) == _gist(capture)
 
     def _appearance(self, capture: Capture) -> Appearance | None:
         """None if the body cannot be read."""
