@@ -36,7 +36,7 @@ _LINKS_ON_A_WALL = 4
 _WALLS_ON_A_SITE = 4
 
 
-class _Wall(NamedTuple):
+class OpenedWall(NamedTuple):
     """`page` and `link` are without their queries, which often name the page behind the wall."""
 
     page: str
@@ -52,7 +52,7 @@ class ConsentWalls:
         self._intake = intake
         self._discovery = discovery
         self._requests = requests
-        self._opened: defaultdict[str, list[_Wall]] = defaultdict(list)
+        self.opened: defaultdict[str, list[OpenedWall]] = defaultdict(list)
 
     def learn_cookies(self, entry: FrontierEntry, response: Response) -> set[str]:
         """Gives the names of those that a link has set or changed."""
@@ -68,7 +68,7 @@ class ConsentWalls:
 
     async def note(self, entry: FrontierEntry, capture: Capture, cookies: set[str]) -> None:
         """For a fresh capture that has been followed, and the names of the cookies that it set."""
-        walls = self._opened[site := urls.site(entry.url)]
+        walls = self.opened[site := urls.site(entry.url)]
         is_known = any(wall.link == _without_query(entry.url) for wall in walls)
         may_open = cookies and not is_known and len(walls) < _WALLS_ON_A_SITE
         if may_open and (wall := await self._wall_opened_by(entry, capture, cookies)):
@@ -96,12 +96,12 @@ class ConsentWalls:
 
     async def _wall_opened_by(
         self, link: FrontierEntry, capture: Capture, cookies: set[str]
-    ) -> _Wall | None:
+    ) -> OpenedWall | None:
         page = self._intake.get(link.referer or "")
         shown = page and self._context.writer.last_answer(page.url)
         if not page or not shown or shown.location:
             return None
-        wall = _Wall(_without_query(page.url), _without_query(link.url), dates.now())
+        wall = OpenedWall(_without_query(page.url), _without_query(link.url), dates.now())
         is_redirect, names = capture.status in REDIRECT_STATUSES, " ".join(cookies)
         says_so = [bool(_CONSENT.search(text)) for text in (_target(link.url), names)]
         if all(says_so) or (any(says_so) and is_redirect):
@@ -114,7 +114,7 @@ class ConsentWalls:
         found = await self._discovery.links_of(page, shown, None)
         return wall if len(set(found.pages)) <= _LINKS_ON_A_WALL else None
 
-    async def _ask_again(self, url: str, wall: _Wall) -> None:
+    async def _ask_again(self, url: str, wall: OpenedWall) -> None:
         entry, answer = self._intake.get(url), self._context.writer.last_answer(url)
         if not (entry and answer and entry.document) or answer.captured_at > wall.opened_at:
             return
@@ -125,7 +125,7 @@ class ConsentWalls:
                 self._context.policy.seed_redirected(url, url)
             self._intake.requeue(entry, refetch=True)
 
-    async def _is_behind(self, entry: FrontierEntry, answer: Capture, wall: _Wall) -> bool:
+    async def _is_behind(self, entry: FrontierEntry, answer: Capture, wall: OpenedWall) -> bool:
         if answer.location:
             is_walls_own = _without_query(entry.url) == wall.link or _declines(entry)
             return not is_walls_own and self._leads_to(entry.url, wall)
@@ -134,7 +134,7 @@ class ConsentWalls:
         found = await self._discovery.links_of(entry, answer, None)
         return wall.link in map(_without_query, found.pages)
 
-    def _leads_to(self, url: str, wall: _Wall) -> bool:
+    def _leads_to(self, url: str, wall: OpenedWall) -> bool:
         for _ in range(limits.REDIRECTS):
             answer = self._context.writer.last_answer(url)
             if not (target := answer and target_of(url, answer)):

@@ -42,6 +42,12 @@ class Context(Protocol):
     def on_reload(self, callback: Callable[[], None]) -> None: ...
 
 
+class ProxyContext(Context, Protocol):
+    """One that a browser's proxy can run in."""
+
+    ui_authority: str | None
+
+
 class Lessons(Protocol):
     """Where a run keeps what it learns about traps."""
 

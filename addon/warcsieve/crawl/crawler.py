@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from warcsieve.crawl.fetching.fetcher import Fetcher
     from warcsieve.crawl.fetching.robots import RobotsKeeper
     from warcsieve.crawl.fetching.user_agent import UserAgent
+    from warcsieve.crawl.recollection import Recollection
     from warcsieve.crawl.repairing import WantedUrl
     from warcsieve.policy import Candidate
     from warcsieve.policy.job import Job
@@ -48,6 +49,7 @@ class BatchEnd(NamedTuple):
     downloads: int
     scope_moved: bool
     lapsed_at: str | None
+    recollection: Recollection
 
 
 class Repair(NamedTuple):
@@ -116,9 +118,13 @@ class Crawler:
         return self._summary()
 
     async def run_batch(
-        self, begin: Callable[[Intake], None], is_last: Callable[[], bool]
+        self,
+        earlier: Recollection,
+        begin: Callable[[Intake], None],
+        is_last: Callable[[], bool],
     ) -> BatchEnd:
         """Works off what a shared frontier gives. The crawl's start and end are the caller's."""
+        self._planner.take_up(earlier)
         login_watch = self._planner.login_watch
         last_chores = [login_watch.last_checks()]
 
@@ -130,8 +136,13 @@ class Crawler:
         if login_watch.lapsed_at:
             login_watch.ask_again()
             self._intake.hand_back()
-        scope_moved = self._planner.follower.scope_moved
-        return BatchEnd(self._stopped_by, self._downloads, scope_moved, login_watch.lapsed_at)
+        return BatchEnd(
+            self._stopped_by,
+            self._downloads,
+            self._planner.follower.scope_moved,
+            login_watch.lapsed_at,
+            self._planner.recollection(),
+        )
 
     async def _work(self, start: Callable[[], None], when_dry: Callable[[], Chore | None]) -> None:
         context, loop = self._context, asyncio.get_running_loop()

@@ -105,10 +105,11 @@ class Discovery:
         """`response` saves reading the stored head. A body that cannot be read has no links."""
         found = Found()
         try:
+            is_well = capture.status < 300 or capture.not_modified
+            if is_well and self._context.writer.resumed:
+                await self._recall_way_to(entry)
             leads = await self._scan(entry, capture, response, found, with_gist)
-            if capture.status < 300 or capture.not_modified:
-                if self._context.writer.resumed:
-                    await self._recall_way_to(entry)
+            if is_well:
                 self._clues.follow(entry, leads)
         except (DecodeError, LimitExceeded, ArchiveError) as error:
             log.warning("%s: kept, but its links cannot be read: %s", entry.url, error)
@@ -204,7 +205,7 @@ class Discovery:
         return target if target and target != url and is_all else None
 
     async def _recall_way_to(self, entry: FrontierEntry) -> None:
-        """A resumed run has forgotten the clues of what led to a file, so it reads them again."""
+        """A resumed run reads again what led to a file, for its clues, import map and encoding."""
         if not (entry.embedded or self._intake.get(entry.url, UrlKind.GUESS)):
             return
         if found := await self._recall(entry.via or ""):

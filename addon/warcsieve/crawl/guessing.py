@@ -39,7 +39,7 @@ class Guesser:
         self._context = context
         self._intake = intake
         self._agent = agent
-        self._wasted: Counter[str] = Counter()
+        self.wasted: Counter[str] = Counter()
         # By folder: what it shows for made-up names. Empty if it says that they do not exist.
         self._catch_alls: dict[str, list[Appearance | None]] = {}
         self._unlike_catch_all: set[str] = set()
@@ -51,12 +51,12 @@ class Guesser:
         entry = lease.entry
         if self._intake.get(entry.url) or lease.queue.host.given_up:
             return False
-        return self._wasted[entry.host] < _WRONG_AT_FIRST and self._intake.judge(entry).accepted
+        return self.wasted[entry.host] < _WRONG_AT_FIRST and self._intake.judge(entry).accepted
 
     async def try_once(self, lease: Lease) -> None:
         """Makes one request. A guessed page may need several turns."""
         entry = lease.entry
-        self._wasted[entry.host] += 1
+        self.wasted[entry.host] += 1
         if not _may_be_page(entry) or entry.url in self._unlike_catch_all:
             await self._fetch(lease)
         elif made_up := self._next_made_up_url(entry):
@@ -106,7 +106,7 @@ class Guesser:
                 self._guess_target(entry, result.response)
         if result.capture:
             log.info("%s %s", result.capture.status, entry.url)
-            self._wasted[entry.host] -= 1 + _WRONG_FOR_EACH_RIGHT
+            self.wasted[entry.host] -= 1 + _WRONG_FOR_EACH_RIGHT
             self._context.policy.charge(candidate_of(entry))
             self._intake.adopt(entry.url, Referral.of(entry))
             if first := self._redirected.pop(entry.url, None):

@@ -38,7 +38,7 @@ _ASKED_STATES = (UrlState.DONE, UrlState.QUEUED, UrlState.FAILED, UrlState.POSTP
 
 
 @dataclass(slots=True)
-class _Login:
+class WatchedLogin:
     """What is known of the login at one origin."""
 
     shows_signs: bool = False
@@ -60,7 +60,7 @@ class LoginWatch:
         self._requests = agent.requests
         self._is_on = context.job.has_login and not context.job.crawl.accept_stand_ins
         self._appearance = context.recorder.stand_in_judge.appearance
-        self._logins: defaultdict[str, _Login] = defaultdict(_Login)
+        self.logins: defaultdict[str, WatchedLogin] = defaultdict(WatchedLogin)
         self._is_ending = False
         # The id of the last capture that is known to have been made with a working login.
         self._good_until = 0
@@ -68,7 +68,7 @@ class LoginWatch:
     def note(self, entry: FrontierEntry, capture: Capture) -> None:
         if not self._is_on or not (seen := self._appearance(capture)):
             return
-        login = self._logins[origin := urls.origin(entry.url)]
+        login = self.logins[origin := urls.origin(entry.url)]
         if seen.has(Sign.SIGNED_IN):
             login.shows_signs = True
         elif (
@@ -85,13 +85,13 @@ class LoginWatch:
     def last_checks(self) -> Iterator[None]:
         """For when all else is done."""
         self._is_ending = True
-        for origin, login in list(self._logins.items()):
+        for origin, login in list(self.logins.items()):
             if login.doubts or login.doubted_seeds or self._turned_away(origin):
                 self._queue_check(origin)
             yield
 
     async def check(self, entry: FrontierEntry) -> None:
-        login = self._logins[origin := urls.origin(entry.url)]
+        login = self.logins[origin := urls.origin(entry.url)]
         doubts, login.doubts = login.doubts, []
         login.patience = min(2 * login.patience, _MOST_DOUBTS)
         if self._is_on and await self._has_lapsed(origin, doubts):
@@ -106,11 +106,11 @@ class LoginWatch:
             recent = writer.newest(writer.run_id, _RECENT)
             seen = [(c, looks) for c in recent if (looks := self._appearance(c))]
             for _, looks in seen:
-                self._logins[urls.origin(looks.url)].shows_signs |= looks.has(Sign.SIGNED_IN)
+                self.logins[urls.origin(looks.url)].shows_signs |= looks.has(Sign.SIGNED_IN)
             for capture, looks in seen:
                 origin = urls.origin(capture.url)
                 is_late = origin == self.lapsed_at and capture.id > self._good_until
-                if is_late or _looks_shut(looks, self._logins[origin]):
+                if is_late or _looks_shut(looks, self.logins[origin]):
                     again.append(capture.url)
         for url in again:
             if (entry := self._intake.get(url)) and entry.state in _ASKED_STATES:
@@ -131,7 +131,7 @@ class LoginWatch:
             if (looks := self._appearance(capture)) and not _is_shut(looks)
         ]
         if signed_in := [capture for capture, looks in pages if looks.has(Sign.SIGNED_IN)]:
-            self._logins[origin].shows_signs = True
+            self.logins[origin].shows_signs = True
             self._good_until = signed_in[0].id
             signed_in.sort(key=lambda capture: self._whole_url(capture.url) in doubts)
             return await self._are_all_signed_out(signed_in)
@@ -162,7 +162,7 @@ class LoginWatch:
 
     async def _is_seed_shut(self, origin: str, opened: list[Capture]) -> bool:
         seeds = set(self._context.job.seeds).intersection(self._turned_away(origin))
-        for url in sorted(seeds | self._logins[origin].doubted_seeds):
+        for url in sorted(seeds | self.logins[origin].doubted_seeds):
             last = self._context.writer.last_answer(url)
             # A front page may hold a login form and still lead on. A first 401 is a failed seed.
             is_all = self._is_ending and not opened and last and last.status == 200
@@ -234,7 +234,7 @@ def _is_signed_out(now: Appearance, in_this_run: bool) -> bool:
     return _is_shut(now) or now.has(Sign.OFFERS_LOGIN) or (in_this_run and now.status < 400)
 
 
-def _looks_shut(seen: Appearance, login: _Login) -> bool:
+def _looks_shut(seen: Appearance, login: WatchedLogin) -> bool:
     if seen.has(Sign.SIGNED_IN):
         return False
     lacks_signs = login.shows_signs and "html" in seen.type

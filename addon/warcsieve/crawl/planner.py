@@ -17,6 +17,7 @@ from warcsieve.crawl.following import Follower
 from warcsieve.crawl.guessing import Guesser
 from warcsieve.crawl.intake import Referral, candidate_of
 from warcsieve.crawl.login_watch import LoginWatch
+from warcsieve.crawl.recollection import Recollection
 from warcsieve.crawl.repairing import Misses
 from warcsieve.crawl.sitemaps import Sitemaps
 from warcsieve.crawl.stand_ins import StandInFollower
@@ -78,6 +79,7 @@ class Planner:
         self._robots = robots
         self._guesser = Guesser(context, intake, agent)
         self._sitemaps = Sitemaps(context, intake, agent, failures)
+        self._walls = ConsentWalls(context, intake, discovery, agent.requests)
         self._downloader = Downloader(
             context,
             fetcher,
@@ -88,8 +90,24 @@ class Planner:
             failures,
             stand_ins,
             self.login_watch,
-            ConsentWalls(context, intake, discovery, agent.requests),
+            self._walls,
         )
+
+    def recollection(self) -> Recollection:
+        return Recollection(
+            self._intake.traps.idle.evidence(),
+            self._intake.traps.learner.resting,
+            dict(self._guesser.wasted),
+            dict(self._walls.opened),
+            dict(self.login_watch.logins),
+        )
+
+    def take_up(self, recollection: Recollection) -> None:
+        self._intake.traps.idle.take_up(recollection.idle)
+        self._intake.traps.learner.resting |= recollection.resting
+        self._guesser.wasted.update(recollection.wrong_guesses)
+        self._walls.opened.update(recollection.walls)
+        self.login_watch.logins.update(recollection.logins)
 
     def plan(self, lease: Lease) -> Operation | None:
         """The next step, or None if the lease could be settled on the spot."""

@@ -15,13 +15,15 @@ from warcsieve.browser.chromium import find_chromium, proxy_flags
 from warcsieve.browser.profile import Profile
 from warcsieve.browser.window import Window
 from warcsieve.errors import UsageError
-from warcsieve.jobs.core import Session, Watcher, open_session
+from warcsieve.jobs.core import Watcher, open_session
 
 if TYPE_CHECKING:
     from warcsieve.capture import Tally
+    from warcsieve.crawl.context import ProxyContext
     from warcsieve.crawl.fetching.fetcher import Fetcher
     from warcsieve.crawl.fetching.robots import RobotsKeeper
     from warcsieve.crawl.fetching.user_agent import UserAgent
+    from warcsieve.http.addresses import AddressGuard
     from warcsieve.policy.job import Job
     from warcsieve.proxy.server import RunningProxy
     from warcsieve.settings import JobSource
@@ -71,8 +73,9 @@ async def open_window(
 
 @contextlib.asynccontextmanager
 async def browser_fetcher(
-    session: Session, agent: UserAgent, robots: RobotsKeeper
+    session: ProxyContext, agent: UserAgent, robots: RobotsKeeper, guard: AddressGuard | None = None
 ) -> AsyncIterator[Fetcher]:
+    """`guard` takes the place of the job's own."""
     from playwright.async_api import async_playwright
 
     from warcsieve.browser.cache import RunCache
@@ -89,6 +92,7 @@ async def browser_fetcher(
                 crawling=True,
                 ignore=lambda request: is_stray(request, session.job, cache),
                 robots=robots.require,
+                guard=guard,
             )
         )
         stack.enter_context(proxy.tickets.subscribe(cache.note))

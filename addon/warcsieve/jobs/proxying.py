@@ -5,10 +5,11 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from pathlib import Path
 
 from warcsieve.capture import Tally
+from warcsieve.crawl.context import ProxyContext
 from warcsieve.http.addresses import AddressGuard
 from warcsieve.http.messages import Request
 from warcsieve.http.tls import TlsPolicy
-from warcsieve.jobs.core import Session, Watcher, open_session
+from warcsieve.jobs.core import Watcher, open_session
 from warcsieve.jobs.own_ports import is_dashboard_port
 from warcsieve.jobs.traffic_log import log_outcome
 from warcsieve.policy.job import Job
@@ -22,7 +23,7 @@ from warcsieve.settings import JobSource
 
 
 def recording_sieve(
-    session: Session,
+    session: ProxyContext,
     *,
     crawling: bool = False,
     robots: RobotsFetcher | None = None,
@@ -44,7 +45,7 @@ def recording_sieve(
 
 
 def running_proxy(
-    session: Session,
+    session: ProxyContext,
     port: int = 0,
     *,
     crawling: bool = False,

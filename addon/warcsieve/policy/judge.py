@@ -52,6 +52,10 @@ class Policy:
             successor.seed_redirected(old_url, new_url)
         return successor
 
+    def consult(self, state: PolicyState) -> None:
+        """Goes on with another state, which spares building a large scope again."""
+        self._state = state
+
     def seed_redirected(self, old_url: str, new_url: str) -> None:
         self._scope.redirect(old_url, new_url)
 

@@ -12,6 +12,7 @@ from warcsieve import shapes, urls
 from warcsieve.shapes import IdleParameter, IdleParameters, Values
 
 _PAGES_KEPT = 20_000
+_PAGES_HANDED_ON = 2000
 _TRIALS = 6
 _SAMPLES = 24
 _PLAIN_PAGES = 3
@@ -48,6 +49,17 @@ class _Spelling(NamedTuple):
     showing: Showing
 
 
+@dataclass(slots=True)
+class IdleEvidence:
+    """What a learner has gathered that proves nothing yet."""
+
+    cases: list[tuple[IdleParameter, _Case]] = field(default_factory=list)
+    shown: list[tuple[str, Showing]] = field(default_factory=list)
+    waiting: list[tuple[str, list[_Spelling]]] = field(default_factory=list)
+    asked: set[str] = field(default_factory=set)
+    confirmed: int = 0
+
+
 class IdleLearner:
     """`changed` is for the caller to clear, once it has stored `parameters`."""
 
@@ -64,6 +76,22 @@ class IdleLearner:
     @property
     def wants_samples(self) -> bool:
         return self._confirmed < _SAMPLES
+
+    def evidence(self) -> IdleEvidence:
+        """For another learner to `take_up`."""
+        newest = slice(-_PAGES_HANDED_ON, None)
+        return IdleEvidence(
+            list(self._cases.items())[newest],
+            list(self._shown.items())[newest],
+            list(self._waiting.items())[newest],
+            self._asked,
+            self._confirmed,
+        )
+
+    def take_up(self, evidence: IdleEvidence) -> None:
+        self._cases, self._shown = dict(evidence.cases), dict(evidence.shown)
+        self._waiting, self._asked = dict(evidence.waiting), evidence.asked
+        self._confirmed = evidence.confirmed
 
     def awaits(self, url: str) -> bool:
         return url in self._asked

@@ -70,7 +70,7 @@ class TrapLearner:
         self.unsaved: dict[str, ShapeRecord] = {}
         self.woken = False
         self._records = {record.pattern: record for record in records}
-        self._resting: set[str] = set()
+        self.resting: set[str] = set()
 
     def wants_gist(self, url: str, digest: str, *, is_static: bool) -> bool:
         """Spares a site of plain pages most of the cost: there, new bytes are new content."""
@@ -152,7 +152,7 @@ class TrapLearner:
                 return None
             rank = VIEW
         if rest := self._rest_for(url, rank, shape) or self._rest_by_origin(shape, rank, via):
-            self._resting.update((shape.pattern, shape.family))
+            self.resting.update((shape.pattern, shape.family))
         return rest
 
     def _is_machinery(self, shape: Shape) -> bool:
@@ -260,8 +260,8 @@ class TrapLearner:
         record.drought = record.repeats = 0
         if record.fruitful > 1 and not shape.names:
             self._change(shape.family).drought = 0
-        if shape.pattern in self._resting or (shape.family in self._resting and not shape.names):
-            self._resting -= {shape.pattern, shape.family}
+        if shape.pattern in self.resting or (shape.family in self.resting and not shape.names):
+            self.resting -= {shape.pattern, shape.family}
             self.woken = True
 
     def _change(self, pattern: str) -> ShapeRecord:

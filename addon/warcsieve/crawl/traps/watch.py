@@ -45,8 +45,8 @@ class TrapWatch:
     def __init__(self, context: Context, lessons: Lessons) -> None:
         self._context = context
         self._lessons = lessons
-        self._learner = TrapLearner(lessons.records(), islice(lessons.marks(), MARKS_KEPT))
-        self._idle = IdleLearner(lessons.idle_parameters())
+        self.learner = TrapLearner(lessons.records(), islice(lessons.marks(), MARKS_KEPT))
+        self.idle = IdleLearner(lessons.idle_parameters())
 
     @property
     def _is_off(self) -> bool:
@@ -54,12 +54,12 @@ class TrapWatch:
 
     def has_woken(self) -> bool:
         """Whether, since the last call, a URL that was refused may have become wanted."""
-        woken, self._learner.woken = self._learner.woken, False
+        woken, self.learner.woken = self.learner.woken, False
         return woken
 
     def respelt(self, links: Iterable[str]) -> Iterable[str]:
         """Without session ids and the like. A link that the rules name stays as it is."""
-        if self._is_off or not self._idle.parameters.rows:
+        if self._is_off or not self.idle.parameters.rows:
             return links
         return [self._plain(link, _SURE) for link in links]
 
@@ -67,7 +67,7 @@ class TrapWatch:
         """A sample keeps its spelling, to test what was learnt. So does a redirect's target."""
         if self._is_off or entry.seed or entry.redirects:
             return entry.url
-        is_test = self._idle.wants_samples and shapes.is_sample(entry.url)
+        is_test = self.idle.wants_samples and shapes.is_sample(entry.url)
         return self._plain(entry.url, _SURE if is_test else tuple(Values))
 
     def refusal(self, entry: FrontierEntry, candidate: Candidate) -> Verdict | None:
@@ -77,7 +77,7 @@ class TrapWatch:
             return idle_verdict(plain)
         if entry.embedded or entry.redirects:
             return None
-        rest = self._learner.rest_for(entry.url, entry.rank, entry.via)
+        rest = self.learner.rest_for(entry.url, entry.rank, entry.via)
         if not rest or lifts_rest(self._context.policy, candidate, rest.pattern):
             return None
         # An update keeps up what the archive holds, and so sees a rested shape come to life.
@@ -87,8 +87,8 @@ class TrapWatch:
         if self._is_off:
             return False
         is_static = bool(capture.last_modified) and entry.url.endswith(_STATIC_ENDINGS)
-        is_wanted = self._learner.wants_gist(entry.url, capture.digest, is_static=is_static)
-        return is_wanted or self._idle.awaits(entry.url)
+        is_wanted = self.learner.wants_gist(entry.url, capture.digest, is_static=is_static)
+        return is_wanted or self.idle.awaits(entry.url)
 
     def learn(
         self,
@@ -115,12 +115,12 @@ class TrapWatch:
             rendered_links,
         )
         if entry.document:
-            news = self._learner.observe(page)
+            news = self.learner.observe(page)
         else:
-            is_new = capture.status == 200 and self._learner.marks.is_new(capture.digest)
+            is_new = capture.status == 200 and self.learner.marks.is_new(capture.digest)
             news = News.CONTENT if is_new and mime.startswith(_MEDIA) else News.NOTHING
         lesson = Lesson(
-            self._learner.ranks(page, news, links) if links else {},
+            self.learner.ranks(page, news, links) if links else {},
             self._compare(page, is_document),
             news is News.CONTENT and self._credit(entry, is_feed),
         )
@@ -128,7 +128,7 @@ class TrapWatch:
         return lesson
 
     def _plain(self, url: str, kinds: tuple[Values, ...]) -> str:
-        plain = self._idle.parameters.plain(url, kinds)
+        plain = self.idle.parameters.plain(url, kinds)
         if plain == url:
             return url
         gates = self._context.policy.gates
@@ -136,36 +136,36 @@ class TrapWatch:
         return plain if rules[0] == rules[1] else url
 
     def _compare(self, page: Sighting, is_document: bool) -> list[str]:
-        is_tool = self._learner.is_disowned(page.url) and not self._idle.awaits(page.url)
+        is_tool = self.learner.is_disowned(page.url) and not self.idle.awaits(page.url)
         if page.status != 200 or (is_tool and not shapes.fleeting_names(page.url)):
             return []
         if gist := page.gist:
             # What scripts show may depend on the URL, whatever the bytes are.
             exact = page.url if gist.is_shell or page.rendered_links else gist.identity
-            return self._idle.observe(page.url, Showing(exact, gist.loose))
+            return self.idle.observe(page.url, Showing(exact, gist.loose))
         if is_document or not shapes.shape_of(page.url.partition("?")[0]).is_file:
             return []
-        return self._idle.observe(page.url, Showing(page.digest, page.digest), is_page=False)
+        return self.idle.observe(page.url, Showing(page.digest, page.digest), is_page=False)
 
     def _credit(self, entry: FrontierEntry, is_feed: bool) -> bool:
-        if not entry.via or self._learner.is_disowned(entry.url):
+        if not entry.via or self.learner.is_disowned(entry.url):
             return False
         if entry.redirects:
-            self._learner.credit(entry.via, News.CONTENT)
+            self.learner.credit(entry.via, News.CONTENT)
             return False
         if entry.embedded:
             is_made_up = "?" in entry.url or shapes.shape_of(entry.via).is_dated
-            return not is_made_up and self._learner.credit(entry.via, News.CONTENT)
+            return not is_made_up and self.learner.credit(entry.via, News.CONTENT)
         if not is_feed:
-            self._learner.credit_index(entry.via)
+            self.learner.credit_index(entry.via)
         is_step = STEP <= entry.rank < STRAY
-        return entry.rank != VIEW and self._learner.credit(entry.via, News.ONWARD) and not is_step
+        return entry.rank != VIEW and self.learner.credit(entry.via, News.ONWARD) and not is_step
 
     def _save(self) -> None:
-        learner = self._learner
+        learner = self.learner
         self._lessons.save(learner.unsaved.values(), learner.marks.unsaved)
         learner.unsaved.clear()
         learner.marks.unsaved.clear()
-        if self._idle.changed:
-            self._lessons.save_idle_parameters(self._idle.parameters)
-            self._idle.changed, learner.woken = False, True
+        if self.idle.changed:
+            self._lessons.save_idle_parameters(self.idle.parameters)
+            self.idle.changed, learner.woken = False, True

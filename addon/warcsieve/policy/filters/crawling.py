@@ -145,15 +145,15 @@ class Budget(Filter):
 
     def __init__(self, source: Source, by: str, limit: int) -> None:
         super().__init__(source)
-        self._limit = limit
+        self.limit = limit
         self._rule = f"limit: {limit}"
         self._passed = self.verdict(True, self._rule, f"its {by} has budget left")
 
     def judge(self, candidate: Candidate, state: PolicyState) -> Verdict:
         host = urls.authority(candidate.url)
-        if state.budget_used(host) < self._limit:
+        if state.budget_used(host) < self.limit:
             return self._passed
-        reason = f"{host} has used its budget of {counted(self._limit, 'URL')}"
+        reason = f"{host} has used its budget of {counted(self.limit, 'URL')}"
         return self.verdict(False, self._rule, reason)
 
 
