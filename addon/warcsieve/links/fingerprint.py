@@ -1,13 +1,14 @@
 """One small fingerprint of what a page shows a reader."""
 
 import hashlib
-import heapq
 import re
 import zlib
 from enum import Flag, auto
+from itertools import islice
 from typing import NamedTuple
 
-from warcsieve.links.visible import visible_text
+from warcsieve.links.automata import automaton
+from warcsieve.links.visible import collapsed, visible_text
 
 _SAMPLED_WORDS = 256
 _NOTICE_WORDS = 300
@@ -32,11 +33,11 @@ _LOG_IN = (
 )
 
 
-def _controls(words: str) -> re.Pattern[bytes]:
+def _controls(words: str) -> bytes:
     """A link, form or button whose address or whole label is one of these words."""
     address = rf"""\s(?:href|action)=["']?[^\s"'<>#]{{0,300}}?(?:{words})(?:\.\w+)?[/?&"'\s>]"""
-    label = rf">\s*+(?:{words})\s*+(?:\([^<]{{0,80}})?</(?:a|button|span)"
-    return re.compile(rf"""{address}|{label}|value=["'](?:{words})["']""".encode())
+    label = rf">\s*(?:{words})\s*(?:\([^<]{{0,80}})?</(?:a|button|span)"
+    return rf"""{address}|{label}|value=["'](?:{words})["']""".encode()
 
 
 _WAY_OUT = _controls(_LOG_OUT)
@@ -113,14 +114,19 @@ def fingerprint(body: bytes, charset: str | None) -> Fingerprint:
     headline = visible_text(body[first.start() : first.end()], charset)[1] if first else ""
     pictures = (path.rpartition(b"/")[2].partition(b".")[0] for path in _PICTURE.findall(markup))
     exact = f"{title} {text} {b' '.join(pictures).decode('latin-1')}"
-    steady = _steady(exact)
-    words = {zlib.crc32(word.encode()) for word in set(_WORD.findall(steady.lower()))}
+    # A text repeats its tokens, and most are plain words, so only the few others are searched.
+    tokens = exact.split()
+    distinct = set(tokens)
+    plain = {token for token in distinct if token.isalpha() and token.islower()}
+    steady = {token: _steady(token) for token in distinct - plain}
+    wording = {token: _ODD_TOKEN.sub("", rest) for token, rest in steady.items()}
+    words = set(_WORD.findall(" ".join([*plain, *steady.values()]).lower()))
     return Fingerprint(
         _digest(exact),
-        _digest(steady),
-        _digest(_ODD_TOKEN.sub("", steady)),
+        _digest(" ".join(map(steady.get, tokens, tokens))),
+        _digest(" ".join(map(wording.get, tokens, tokens))),
         _digest(_steady(f"{title} {headline}")),
-        frozenset(heapq.nsmallest(_SAMPLED_WORDS, words)),
+        frozenset(sorted(set(map(zlib.crc32, map(str.encode, words))))[:_SAMPLED_WORDS]),
         _signs(markup, title.lower(), headline.lower(), text.lower()),
     )
 
@@ -141,20 +147,20 @@ def _steady(text: str) -> str:
 
 
 def _digest(text: str) -> str:
-    return hashlib.blake2b(" ".join(text.split()).encode(), digest_size=8).hexdigest()
+    return hashlib.blake2b(collapsed(text).encode(), digest_size=8).hexdigest()
 
 
 def _signs(markup: bytes, title: str, headline: str, text: str) -> Sign:
-    length = len(_WORD.findall(text[: 20 * _NOTICE_WORDS]))
+    length = len(list(islice(_WORD.finditer(text, 0, 20 * _NOTICE_WORDS), _NOTICE_WORDS + 1)))
     is_bare = length <= _BARE_WORDS
     signs = Sign(0)
-    if _WAY_OUT.search(markup) or _GREETING.search(text):
+    if automaton(_WAY_OUT).search(markup) or (" in as" in text and _GREETING.search(text)):
         signs |= Sign.SIGNED_IN
     elif _PASSWORD_FIELD.search(markup):
         signs |= Sign.PASSWORD_FIELD | Sign.OFFERS_LOGIN
         if _LOGIN_HEADING.search(f"{title} {headline}") or (is_bare and not headline):
             signs |= Sign.LOGIN_PAGE
-    elif _WAY_IN.search(markup):
+    elif automaton(_WAY_IN).search(markup):
         signs |= Sign.OFFERS_LOGIN
     if length <= _NOTICE_WORDS and (
         _NOTICE.search(f"{title} {text}")

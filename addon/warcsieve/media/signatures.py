@@ -106,5 +106,7 @@ def is_text(head: bytes) -> bool:
 
 def without_bom(head: bytes) -> bytes:
     """The head in an ASCII-compatible form."""
+    if head[:1].isascii():
+        return head
     text, encoding = webencodings.decode(head, "windows-1252", "ignore")
     return head if encoding.name == "windows-1252" else str(text).encode()

@@ -2,7 +2,7 @@
 
 That is nearly all of a page, and RE2 reads it several times as fast as `re` or an HTML parser.
 Whatever is unusual in any way ends the stretch, and is left to the walk in `html`. Within a
-stretch `f=` stands only at the end of an attribute's name, so a search for ` href=` finds the links.
+stretch `f=` stands only at the end of an attribute's name, so a search for ` href=` finds links.
 """
 
 import re
@@ -11,6 +11,7 @@ from functools import cache
 from itertools import accumulate, groupby
 from typing import Any
 
+from warcsieve.links.automata import automaton
 from warcsieve.links.collector import Collector, check_count
 from warcsieve.links.escaping import APOSTROPHED, QUOTED, UNQUOTED
 from warcsieve.links.markup import vocabulary
@@ -62,8 +63,6 @@ def pass_plain(found: Collector, source: SourceText, position: int) -> int:
 
 @cache
 def _stretch(has_base: bool) -> Any:
-    import re2
-
     style = rb'\s+style="[^"(&=]*"'
     value = rb"""(?:="%s"|='%s'|=[^\s>"'=]+)?""" % (_up_to(b'"'), _up_to(b"'"))
     element = _other_than(vocabulary.NOTABLE_ELEMENTS)
@@ -81,10 +80,7 @@ def _stretch(has_base: bool) -> Any:
         rb"a%s\s+%s%s\s*" % (beside_href, href, beside_href),
         rb"!--(?:-?[^->=])*--|!(?i:doctype)[^>=]*",
     )
-    options = re2.Options()
-    options.encoding = re2.Options.Encoding.LATIN1
-    options.log_errors = False
-    return re2.compile(rb"(?:%s<(?:%s)>)*" % (_up_to(b"<"), b"|".join(markup)), options)
+    return automaton(rb"(?:%s<(?:%s)>)*" % (_up_to(b"<"), b"|".join(markup)))
 
 
 def _up_to(end: bytes) -> bytes:
