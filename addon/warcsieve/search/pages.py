@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from warcsieve import limits, media
 from warcsieve.errors import LimitExceeded
-from warcsieve.links import visible_text
 from warcsieve.links.documents import check_size
+from warcsieve.links.visible import collapsed, spaced_text
 from warcsieve.media.pdf import PDF
 from warcsieve.media.pdf_text import pdf_contents
 
 if TYPE_CHECKING:
     from warcsieve.archive import Archive, Capture
+    from warcsieve.archive.bodies import BodyReader
 
 _PLAIN_TYPES = ("text/plain", "text/markdown")
 _VAGUE_TYPES = (None, "application/octet-stream", "unknown/unknown")
@@ -26,6 +27,10 @@ class Page(NamedTuple):
     text: str
     is_html: bool
 
+    def collapsed(self) -> Page:
+        """In HTML, a run of white space shows as one space."""
+        return Page(collapsed(self.title), collapsed(self.text), True) if self.is_html else self
+
 
 def may_be_page(capture: Capture) -> bool:
     if (capture.method, capture.status) not in (("GET", 200), ("GET", 203)) or not capture.size:
@@ -35,11 +40,11 @@ def may_be_page(capture: Capture) -> bool:
     return media.canonical_type(capture.mime or "") == PDF or capture.url.lower().endswith(".pdf")
 
 
-def read_page(archive: Archive, capture: Capture, limit: int) -> Page | None:
+def read_page(source: Archive | BodyReader, capture: Capture, limit: int) -> Page | None:
     """Reads about `limit` bytes of text. None if the capture is not HTML, plain text or a PDF."""
     if not may_be_page(capture):
         return None
-    body, chunks = bytearray(), archive.body(capture)
+    body, chunks = bytearray(), source.body(capture)
     _read_on(body, chunks, media.SNIFF_BYTES)
     head = bytes(body[: media.SNIFF_BYTES])
     kind = media.real_type(capture.url, capture.mime, head, _NO_ASSUMPTIONS)
@@ -54,7 +59,7 @@ def read_page(archive: Archive, capture: Capture, limit: int) -> Page | None:
         _read_on(body, chunks, limit)
         if kind in _PLAIN_TYPES:
             return Page("", media.decode_text(_cut(body, limit), capture.charset, kind), False)
-        return Page(*visible_text(_cut(body, limit), capture.charset), is_html=True)
+        return Page(*spaced_text(_cut(body, limit), capture.charset), is_html=True)
     except LimitExceeded:
         return None
 

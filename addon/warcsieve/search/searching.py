@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
 from warcsieve import limits, media
+from warcsieve.archive.bodies import BodyReader
 from warcsieve.archive.secrets.redaction import redact_url
 from warcsieve.archive.side_files.search_index import Indexing, SearchIndex, with_search_index
 from warcsieve.errors import ArchiveError
@@ -52,7 +54,7 @@ def search(
 
     def text_of(capture: Capture) -> tuple[str, str]:
         try:
-            page = read_page(archive, capture, _INDEXED_BYTES)
+            page = read_page(bodies, capture, _INDEXED_BYTES)
         except ArchiveError as error:
             _log.warning("the text of %s is left out of the search: %s", capture.url, error)
             return "", ""
@@ -65,7 +67,8 @@ def search(
             for url, date, title, text in index.matches(phrases, limit, history)
         ]
 
-    return with_search_index(archive, ask)
+    with closing(BodyReader(archive)) as bodies:
+        return with_search_index(archive, ask)
 
 
 def _is_wanted(capture: Capture) -> bool:

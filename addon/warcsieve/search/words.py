@@ -10,6 +10,7 @@ import unicodedata
 from urllib.parse import unquote
 
 from warcsieve.archive.side_files.search_index import Phrase
+from warcsieve.links.visible import collapsed
 
 WORD_CHARACTER = "[a-z0-9\x80-\U0010ffff]"
 
@@ -31,6 +32,7 @@ _PLAIN_LETTERS = str.maketrans("łøđðħ\u0131ŧŀё", "loddhitl\u0435") | str
 )
 _INVISIBLE = re.compile("[\xad\u2060\ufeff]")
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+_CONTROLS_AS_SPACES = bytes.maketrans(bytes([*range(0x20), 0x7F]), b" " * 0x21)
 _BEYOND_ASCII = re.compile("[^\x00-\x7f]+")
 _WORD = re.compile(f"{WORD_CHARACTER}+")
 _QUOTED_OR_BARE = re.compile(r'["“”„«»]([^"“”„«»]*)["“”«»]|([^\s"“”„«»]+)')
@@ -40,10 +42,10 @@ _WORDS_AT_MOST = 200
 
 def tidied(text: str) -> str:
     """One line, as it is stored and shown."""
+    if text.isascii():
+        return collapsed(text.encode().translate(_CONTROLS_AS_SPACES).decode())
     if not text.isprintable():
         text = _CONTROL.sub(" ", _INVISIBLE.sub("", text))
-    elif text.isascii() and "  " not in text:
-        return text.strip()
     text = " ".join(text.split())
     text = _PRESENTATION_FORMS.sub(lambda run: unicodedata.normalize("NFKC", run[0]), text)
     return unicodedata.normalize("NFC", text)

@@ -15,7 +15,7 @@ from warcsieve.errors import ArchiveError
 FILE = "search.sqlite"
 _VERSION = 3
 _BATCH_SECONDS = 1
-_BATCH_CHARACTERS = 4_000_000
+_BATCH_CHARACTERS = 8_000_000
 _PATIENCE_SECONDS = 120
 # SQLite does not hear Ctrl-C. So it waits for a lock only briefly, and asks Python as it works.
 _WAIT_SECONDS = 0.2
@@ -28,6 +28,8 @@ _TABLES = (
     )""",
     # A row for each page. It comes folded, and is not kept.
     "CREATE VIRTUAL TABLE words USING fts5(title, body, path, url, content='', tokenize=ascii)",
+    # A batch becomes one segment, and segments are seldom merged. That saves a quarter.
+    "INSERT INTO words(words, rank) VALUES ('hashsize', 16000000), ('automerge', 16)",
     "CREATE TABLE reached (capture_id INTEGER, identity TEXT)",
     f"PRAGMA user_version = {_VERSION}",
 )
@@ -65,7 +67,9 @@ class SearchIndex:
         self._archive = archive
         self._db = db
         db.set_progress_handler(lambda: None, _STEPS_BETWEEN_CHECKS)
+        db.execute("PRAGMA cache_size = -16000")  # A batch stays in memory until its commit.
         if not self._version():
+            db.execute("PRAGMA page_size = 16384")  # Most texts overflow a smaller page.
             with db:
                 db.execute("BEGIN IMMEDIATE")
                 for statement in () if self._version() else _TABLES:  # Another may come first.

@@ -161,6 +161,7 @@ class _PageList:
         page = read_page(self._archive, capture, _TEXT_WITHIN)
         if not (is_seed or (page and page.is_html)):
             return None
+        page = page and page.collapsed()
         return {
             "id": str(capture.id),
             "url": capture.url,
