@@ -7,6 +7,7 @@ import html
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
+from warcsieve.export.documents.addresses import Addresses
 from warcsieve.export.documents.rewriting import Rewriter, may_change
 from warcsieve.export.ledger import source_of
 from warcsieve.export.picking import sniffed_type
@@ -51,7 +52,7 @@ def rewritten_alone(
     return None
 
 
-class _GivenLinks:
+class _GivenLinks(Addresses):
     def __init__(self, link: Callable[[str], str]) -> None:
         self._link = link
 

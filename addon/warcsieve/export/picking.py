@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from warcsieve import urls
 from warcsieve.archive.queries import exporting
+from warcsieve.archive.secrets.redaction import REDACTED, has_secret
 from warcsieve.archive.stand_ins import table
 from warcsieve.export.compressed import compressed_type
 from warcsieve.export.disposition import Disposition
@@ -27,13 +28,18 @@ _NOTHING_ASSUMED = Assumptions()
 class ChosenCapture(NamedTuple):
     file: File
     capture: Capture
-    history: list[Capture]
     earlier: LedgerLine | None
+    history: Callable[[], list[Capture]]
 
 
 class _Unusable(Exception):
     def __init__(self, kind: NoteKind, reason: str, detail: str = "") -> None:
         self.kind, self.reason, self.detail = kind, reason, detail
+
+
+def may_be_renewed(url: str) -> bool:
+    """Whether a URL has a secret, which may be another on each visit."""
+    return REDACTED in url or has_secret(url)
 
 
 def has_content(capture: Capture) -> bool:
@@ -98,9 +104,13 @@ class CapturePicker:
     def choices(self) -> Iterable[ChosenCapture]:
         site = self._site
         once_content = []
-        for history in exporting.histories(site.archive):
-            history = _without_script_replies(site, history) if len(history) > 1 else history
-            history, stand_in = self._without_stand_ins(history)
+        for last in exporting.last_captures(site.archive):
+            if choice := self._plain_choice(last):
+                yield choice
+                continue
+            if not (whole := exporting.history(site.archive, last.capture.url)):
+                continue
+            history, stand_in = self._without_stand_ins(_without_script_replies(site, whole))
             noted = self.notes.count(NoteKind.OLDER) if stand_in else 0
             if choice := self._choose(history, follow_redirects=True):
                 if stand_in and self.notes.count(NoteKind.OLDER) == noted:
@@ -120,6 +130,23 @@ class CapturePicker:
                 if choice := self._choose(history, follow_redirects=False):
                     del site.redirects[url]
                     yield choice
+
+    def _plain_choice(self, last: exporting.LastCapture) -> ChosenCapture | None:
+        """The usual case, which needs no look at the URL's history: its last capture is good."""
+        capture, site = last.capture, self._site
+        if last.has_rival or capture.status != 200 or capture.id in self._stand_ins:
+            return None
+        if may_be_renewed(capture.url) or not site.selection.admits(capture):
+            return None
+
+        def history() -> list[Capture]:
+            whole = exporting.history(site.archive, capture.url) if last.has_past else [capture]
+            return self._without_stand_ins(_without_script_replies(site, whole))[0]
+
+        try:
+            return self._add(capture, history)
+        except _Unusable:
+            return None
 
     def _without_stand_ins(
         self, history: list[Capture]
@@ -155,7 +182,7 @@ class CapturePicker:
                         continue
                     versions_in_parts.add(version)
                 try:
-                    choice = self._add(capture, history)
+                    choice = self._add(capture, history.copy)
                 except _Unusable as unusable:
                     setback = setback or unusable
                     continue
@@ -172,11 +199,11 @@ class CapturePicker:
         try:
             # The server's own error page is what a visitor saw there.
             shown = error and error.size and setback.kind is NoteKind.ERROR
-            return self._add(error, history) if error and shown else None
+            return self._add(error, history.copy) if error and shown else None
         except _Unusable:
             return None
 
-    def _add(self, capture: Capture, history: list[Capture]) -> ChosenCapture:
+    def _add(self, capture: Capture, history: Callable[[], list[Capture]]) -> ChosenCapture:
         if capture.truncated and capture.status != 206:
             raise _Unusable(NoteKind.PARTIAL, f"cut short ({capture.truncated})")
         earlier = self._earlier(capture.url)
@@ -211,8 +238,9 @@ class CapturePicker:
         )
         self._site.files[file.url] = file
         first, last = self.period
-        self.period = min(first or "~", capture.captured_at), max(last, capture.captured_at)
-        return ChosenCapture(file, capture, history, earlier)
+        if not first <= capture.captured_at <= last:
+            self.period = min(first or "~", capture.captured_at), max(last, capture.captured_at)
+        return ChosenCapture(file, capture, earlier, history)
 
     def _digests(self, capture: Capture) -> list[str]:
         if capture.status != 206:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from warcsieve import dates, limits
 from warcsieve.archive import Archive, Capture
-from warcsieve.archive.queries import traffic
+from warcsieve.archive.queries import exporting, traffic
 from warcsieve.errors import UsageError, WarcsieveError
 from warcsieve.export_formats import EXPORT_FORMATS, Contents
 from warcsieve.http.messages import ByteRange
@@ -88,6 +88,12 @@ def _rules_and_presets(job: Job) -> tuple[tuple[str, ...], tuple[str, ...]]:
     return own, tuple(dict.fromkeys(presets))
 
 
+def _judges_replies(job: Job) -> bool:
+    """Whether more than its URL can have a capture refused."""
+    by_rule = any(rule.is_mime or rule.pattern.sizes for rule in job.rules)
+    return bool(by_rule or job.scope.max_file_size or job.scope.max_page_size)
+
+
 class _Judge:
     """A capture is left out only if every site that has its URL refuses it."""
 
@@ -99,14 +105,26 @@ class _Judge:
         self._unpacked: dict[tuple[str, int], int] = {}
 
     def refusals(self) -> tuple[dict[int, str], int]:
-        refused, last = {}, 0
-        for capture in self._archive.captures():
-            last = capture.id
-            if rule := self._refusal(capture, capture.run_id):
-                runs = {other.run_id for other in self._archive.captures(capture.url)}
-                if all(self._refusal(capture, run) for run in runs - {capture.run_id}):
+        refused, last = {}, exporting.last_capture_id(self._archive)
+        goes_by_url = not any(map(_judges_replies, self._job.site_jobs))
+        for url, listed in exporting.runs_by_url(self._archive, last):
+            runs = list(map(int, listed.split(",")))
+            if goes_by_url and any(self._accepts_url(url, run) for run in runs):
+                continue
+            captures = list(self._archive.captures(url))
+            others = {capture.run_id for capture in captures}
+            for capture in captures:
+                rule = capture.url == url and self._refusal(capture, capture.run_id)
+                if rule and all(self._refusal(capture, run) for run in others - {capture.run_id}):
                     refused[capture.id] = rule
         return refused, last
+
+    def _accepts_url(self, url: str, run: int) -> bool:
+        for site in self._job.sites_of(run, url):
+            policy, seeds = self._policy_of(site)
+            if url in seeds or policy.judge_url(Candidate(url)).accepted:
+                return True
+        return False
 
     def _refusal(self, capture: Capture, run: int) -> str | None:
         rules = [self._by_site(capture, site) for site in self._job.sites_of(run, capture.url)]

@@ -182,8 +182,8 @@ class Site:
 
     def start_of(self, capture: Capture, count: int) -> bytes:
         if capture.status != 206 and not capture.content_encoding:
-            start = self._payloads.start(capture.payload_warc_id, capture.payload_offset, count)
-            if start is not None:
+            place = (capture.payload_warc_id, capture.payload_offset, capture.size)
+            if (start := self._payloads.start(*place, count)) is not None:
                 return start
         return first_bytes(self.chunks_of(capture), count)
 

@@ -12,25 +12,34 @@ from pathlib import Path
 from isal import igzip_lib
 
 from warcsieve.errors import ArchiveError
-from warcsieve.limits import KIB
+from warcsieve.limits import KIB, MIB
 from warcsieve.warc import files
 from warcsieve.warc.http_heads import HEAD_END
 from warcsieve.warc.records import RECORD_END
 
 _OPEN_FILES = 32
+_KEPT_BYTES = 12 * MIB
+_SMALL_BYTES = 16 * KIB
 _HEADS_BYTES = 4 * KIB
 _LENGTH = re.compile(rb"\r\nContent-Length: (\d{1,18})\r\n")
 _HOLDS_HTTP = b"\r\nContent-Type: application/http"
 
 
 class PayloadReader:
+    """Inflating starts slowly, so a small payload whose start was wanted waits for `whole`."""
+
     def __init__(self, path_of: Callable[[int], Path]) -> None:
         self._path_of = path_of
         self._descriptors: dict[int, int] = {}
+        self._kept: dict[tuple[int, int], bytes] = {}
+        self._room = _KEPT_BYTES
         self._opened = contextlib.ExitStack()
 
     def whole(self, warc_id: int, offset: int, size: int) -> bytes | None:
         """A payload of about `size` bytes, if its record's checksum holds."""
+        if (kept := self._kept.pop((warc_id, offset), None)) is not None:
+            self._room += len(kept)
+            return kept
         room = size + size // 64 + _HEADS_BYTES
         record, has_ended = self._inflated(warc_id, offset, room)
         if not has_ended or not (span := _payload_span(record)):
@@ -38,8 +47,13 @@ class PayloadReader:
         start, end = span
         return record[start:end] if record[end:] == RECORD_END else None
 
-    def start(self, warc_id: int, offset: int, count: int) -> bytes | None:
-        """The first `count` bytes of a payload. No checksum vouches for them."""
+    def start(self, warc_id: int, offset: int, size: int, count: int) -> bytes | None:
+        """The first `count` bytes of a payload. No checksum need vouch for them."""
+        if size <= min(_SMALL_BYTES, self._room):
+            if payload := self.whole(warc_id, offset, size):
+                self._kept[warc_id, offset] = payload
+                self._room -= len(payload)
+            return payload and payload[:count]
         room = count + _HEADS_BYTES
         record, _ = self._inflated(warc_id, offset, room)
         if not (span := _payload_span(record)):

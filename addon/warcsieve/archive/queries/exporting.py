@@ -4,18 +4,14 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from itertools import groupby
-from operator import attrgetter
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from warcsieve.archive import checksums, index, locks, removals
+from warcsieve.archive.model import CAPTURE_COLUMNS, Capture
 from warcsieve.archive.reader import Archive
 from warcsieve.archive.secrets.spellings import clear_spellings, exact_spellings
 from warcsieve.warc import files
-
-if TYPE_CHECKING:
-    from warcsieve.archive.model import Capture
 
 
 class MissingUrl(NamedTuple):
@@ -66,16 +62,51 @@ def is_part_of(archive: Path, path: Path) -> bool:
     return ".sqlite" in name or name in (files.FOLDER, locks.FOLDER, checksums.FILE, removals.FILE)
 
 
-def histories(archive: Archive) -> Iterator[list[Capture]]:
-    """The GET captures of each URL in turn, oldest first, be it stored in clear or redacted."""
-    captures = archive.select("method = 'GET'", (), order="url, captured_at, id")
-    for url, history in groupby(captures, attrgetter("url")):
-        if any(any(_gets_of(archive, form)) for form in exact_spellings(url)[1:]):
-            continue  # It comes with its redacted form.
-        if clear_spellings(archive.db, url):
-            yield [capture for capture in archive.captures(url) if capture.method == "GET"]
-        else:
-            yield list(history)
+class LastCapture(NamedTuple):
+    """A URL's last GET. It has a rival if its run stored another."""
+
+    capture: Capture
+    has_past: bool
+    has_rival: bool
+
+
+def last_captures(archive: Archive) -> Iterator[LastCapture]:
+    """In the order of their URLs."""
+    others = "SELECT 1 FROM captures other WHERE other.url = captures.url AND other.method = 'GET'"
+    before = f"{others} AND other.id != captures.id"
+    rows = archive.db.execute(
+        f"""
+        SELECT {CAPTURE_COLUMNS}, EXISTS ({before}),
+            EXISTS ({before} AND +other.run_id = captures.run_id)
+        FROM captures WHERE method = 'GET' AND NOT EXISTS (
+            {others} AND other.captured_at >= captures.captured_at
+            AND (other.captured_at > captures.captured_at OR +other.id > captures.id)
+        ) ORDER BY url
+        """
+    )
+    return (LastCapture(Capture._make(row[:-2]), row[-2], row[-1]) for row in rows)
+
+
+def history(archive: Archive, url: str) -> list[Capture]:
+    """A URL's GET captures, oldest first, be it stored in clear or redacted.
+
+    It is empty for a URL in clear that comes with its redacted form.
+    """
+    if any(any(_gets_of(archive, form)) for form in exact_spellings(url)[1:]):
+        return []
+    if clear_spellings(archive.db, url):
+        return [capture for capture in archive.captures(url) if capture.method == "GET"]
+    return list(archive.select("url = ? AND method = 'GET'", (url,), "captured_at, id"))
+
+
+def runs_by_url(archive: Archive, last: int) -> Iterator[tuple[str, str]]:
+    """Each URL, with the runs that have stored it up to the capture `last`, between commas."""
+    query = "SELECT url, group_concat(DISTINCT run_id) FROM captures WHERE +id <= ? GROUP BY url"
+    return archive.db.execute(query, (last,))
+
+
+def last_capture_id(archive: Archive) -> int:
+    return archive.db.execute("SELECT max(id) FROM captures").fetchone()[0] or 0
 
 
 def captures_behind(archive: Archive, redacted_url: str) -> Iterator[Capture]:
@@ -103,7 +134,8 @@ def missing_urls(archive: Archive, run: int | None, at: str | None) -> Iterator[
         """
         SELECT url, verdict = 'fail', stage, rule, source, reason, via FROM (
             SELECT max(id), url, verdict, stage, rule, source, reason, via FROM verdicts
-            WHERE (:run IS NULL OR :run BETWEEN first_run_id AND run_id)
+            WHERE url IN (SELECT url FROM verdicts WHERE verdict != 'accept')
+              AND (:run IS NULL OR :run BETWEEN first_run_id AND run_id)
               AND (:at IS NULL OR at <= :at
                    OR times > 1 AND first_run_id IN (SELECT id FROM runs WHERE started_at <= :at))
             GROUP BY url

@@ -1,7 +1,8 @@
 """How one exported file refers to another."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from functools import lru_cache
-from typing import Protocol
 
 from warcsieve import urls
 from warcsieve.archive.secrets.redaction import redact_url
@@ -11,12 +12,16 @@ from warcsieve.export.site import File, Site, quoted_name, way_between
 _REMEMBERED = 20_000
 
 
-class Addresses(Protocol):
+class Addresses(ABC):
+    @abstractmethod
     def link(self, origin: File, url: str) -> str:
         """What to write in `origin` for a URL: the URL itself, if it has no better address."""
 
+    def links(self, origin: File, targets: Sequence[str | None]) -> list[str | None]:
+        return [url and self.link(origin, url) for url in targets]
 
-class RelativePaths:
+
+class RelativePaths(Addresses):
     """Links inside a folder. They keep their query, which a page's scripts may read."""
 
     def __init__(self, site: Site) -> None:
@@ -24,10 +29,16 @@ class RelativePaths:
         self._place_of = lru_cache(_REMEMBERED)(self._find_place)
 
     def link(self, origin: File, url: str) -> str:
-        self._site.note_look_up(url)
-        if (place := self._place_of(url)) is None:
-            return url
-        return way_between(origin.path.rpartition("/")[0], place[0]) + place[1]
+        return self.links(origin, [url])[0] or url
+
+    def links(self, origin: File, targets: Sequence[str | None]) -> list[str | None]:
+        if self._site.looked_up is not None:
+            self._site.looked_up.update(filter(None, targets))
+        here, place_of = origin.path.rpartition("/")[0], self._place_of
+        return [
+            way_between(here, place[0]) + place[1] if url and (place := place_of(url)) else url
+            for url in targets
+        ]
 
     def forget(self) -> None:
         self._place_of.cache_clear()
@@ -46,7 +57,7 @@ class RelativePaths:
         return directory, quoted_name(name) + ending
 
 
-class FinalUrls:
+class FinalUrls(Addresses):
     """Links inside an MHTML file, whose parts go by their URLs and cannot redirect."""
 
     def __init__(self, site: Site) -> None:

@@ -25,10 +25,11 @@ _TOTAL_BYTES = 64 * limits.MIB
 def offer_downloads(page: Document, site: Site) -> list[str]:
     """Adds the script to a page that needs it, and returns the page's wants."""
     offers = {}
+    roles = (Role.DOWNLOAD, Role.PAGE) if site.has_attachments else (Role.DOWNLOAD,)
     for target, url in zip(page.scan.targets, page.urls, strict=True):
-        is_marked = target.role == Role.DOWNLOAD
-        if not (is_marked or (site.has_attachments and target.role == Role.PAGE)):
+        if target.role not in roles:
             continue
+        is_marked = target.role == Role.DOWNLOAD
         file = found[0] if url and (found := site.find(url)) else None
         if not file or file.is_error or file.size > _FILE_BYTES:
             continue

@@ -3,6 +3,7 @@
 import html
 import re
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 
 from warcsieve import links, urls
 from warcsieve.export.compressed import published_chunks
@@ -18,13 +19,18 @@ _CHECKED_ROLES = (Role.SCRIPT, Role.MODULE, Role.STYLE)
 _OWN_ORIGIN = "allow-same-origin"
 _MANIFEST = "application/manifest+json"
 _MANIFEST_KEYS = re.compile(rb'"(start_url|short_name|icons|theme_color|display)"\s*:')
+_ABSOLUTE = ("http://", "https://")
 _DELAY = re.compile(r"\s*([0-9.]*)")
 
 
 def may_change(file: File) -> bool:
     """Whether the exported bytes can depend on other files."""
-    has_links = links.can_scan(file.type) or links.is_playlist(file.type)
-    return not file.is_download and (has_links or file.type == "application/json")
+    return _may_have_links(file.type) and not (file.attachment and file.is_download)
+
+
+@lru_cache(256)
+def _may_have_links(kind: str) -> bool:
+    return links.can_scan(kind) or links.is_playlist(kind) or kind == "application/json"
 
 
 class Rewriter:
@@ -37,7 +43,7 @@ class Rewriter:
         self, file: File, extend: Callable[[Document], None] | None = None
     ) -> Iterable[bytes]:
         """`extend` may add edits to a page. Raises LimitExceeded for what is too big to parse."""
-        if may_change(file) and links.is_playlist(file.type):
+        if links.is_playlist(file.type) and may_change(file):
             return [self._playlist(file)]
         kind = self._parsed_as(file)
         # A transform's links are relative to its document, where a copy of it is inlined.
@@ -54,9 +60,9 @@ class Rewriter:
         _place_head(document)
         lost = text_encoding.lost_encoding(self._site, file, body)
         lost = text_encoding.restate(document, lost or text_encoding.of_frame(self._site, document))
-        if document.edits or any(link is not None for link in document.replacements):
+        if document.edits or document.replacements.count(None) < len(document.replacements):
             body = links.rewrite(body, document.scan, document.replacements, document.edits)
-        return text_encoding.with_bom(iter([body]), lost)
+        return text_encoding.with_bom(iter([body]), lost) if lost else [body]
 
     def copied(self, file: File) -> Iterable[bytes]:
         lost = text_encoding.lost_encoding(self._site, file)
@@ -93,14 +99,12 @@ class Rewriter:
         return _MANIFEST if is_manifest else None
 
     def _document(self, file: File, body: bytes, scan: links.Scan) -> Document:
-        link_to = self._addresses.link
         resolved = self._resolver.resolve(scan, file.url)
-        replacements: list[str | None] = []
-        for target, url in zip(scan.targets, resolved, strict=True):
-            text = target.text
-            link = link_to(file, url) if url else text
-            is_right = link == text or (link == url and text.startswith(("http://", "https://")))
-            replacements.append(None if is_right else link)
+        addresses = self._addresses.links(file, resolved)
+        replacements = [
+            None if link == text or (link == url and text.startswith(_ABSOLUTE)) else link
+            for (text, _, _, _), url, link in zip(scan.targets, resolved, addresses, strict=True)
+        ]
         base = self._resolver.base_of(scan, file.url)
         return Document(file, body, scan, base, resolved, replacements)
 

@@ -13,14 +13,16 @@ import hashlib
 import zlib
 from array import array
 from binascii import a2b_base64, b2a_base64
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from functools import cached_property
 
 from warcsieve.archive.queries import exporting
-from warcsieve.archive.secrets.redaction import REDACTED, has_secret, untagged
+from warcsieve.archive.secrets.redaction import untagged
 from warcsieve.archive.side_files.spilling_map import SpillingMap
 from warcsieve.export.compressed import keeps_coding
 from warcsieve.export.documents.rewriting import may_change
 from warcsieve.export.ledger import key_of
+from warcsieve.export.picking import may_be_renewed
 from warcsieve.export.site import UNREADABLE, WHOLE_SITE, File, Site
 from warcsieve.media import is_page
 from warcsieve.shapes import without
@@ -36,7 +38,7 @@ def number_of_url(site: Site, url: str) -> int:
     """The same for all spellings that `Site.find` tries for one another."""
     if url == WHOLE_SITE:
         return _WHOLE_SITE_NUMBER
-    if has_secret(url) or REDACTED in url:
+    if may_be_renewed(url):
         url = untagged(url)
     if site.idle.rows and ("?" in url or ";" in url):
         # Whether a parameter is idle may depend on the spelling of the host.
@@ -63,7 +65,7 @@ def share_of_redirect(site: Site, url: str, location: str) -> int:
 
 
 def _share(facts: str) -> int:
-    return int.from_bytes(hashlib.blake2s(facts.encode(errors="replace"), digest_size=7).digest())
+    return int.from_bytes(hashlib.blake2s(facts.encode()).digest()[:7])
 
 
 class FileKeys:
@@ -84,26 +86,21 @@ class FileKeys:
 
 
 class SiteKeys:
-    """The keys of a site whose files all have their paths. `uses` is what checks have learnt."""
+    """The keys of a site whose files all have their paths. `uses` is what checks have learnt.
+
+    `of_all` stands for all that goes into the folder, but for its front page.
+    """
 
     def __init__(self, site: Site, with_runtime: bool, uses: bytes) -> None:
         self._keys = FileKeys(site, with_runtime)
-        self._shares = SpillingMap[int, int](int)
         self._site = site
-        self._total = 0
-        sources = 0
-        for file in site.files.values():
-            self._add(file.url, share := share_of(file))
-            sources += file.source * share
-        for url, location in site.redirects.items():
-            self._add(url, share_of_redirect(site, url, location))
-        for url, path in site.only_copies.items():
-            self._add(url, _share(f"{url} {path}"))
+        total = sources = 0
+        for _, share, source in self._all_shares():
+            total += share
+            sources += share * source
         others = exporting.other_methods(site.archive), site.selection.run, site.selection.at
-        whole = key_of(self._total, others if others[0][0] else None, uses)
-        self._shares[_WHOLE_SITE_NUMBER] = whole
-        # Stands for all that goes into the files that scripts read.
-        self.of_support = key_of(whole, sources, self._keys.common, site.every_page_is_utf8)
+        self._of_whole = key_of(total, others if others[0][0] else None, uses)
+        self.of_all = key_of(self._of_whole, sources, self._keys.common, site.every_page_is_utf8)
 
     def key(self, file: File, looked_up: str) -> int:
         try:
@@ -112,7 +109,21 @@ class SiteKeys:
             return -1
         return self._keys.key(file, sum(filter(None, self._shares.values_for(numbers))))
 
-    def _add(self, url: str, share: int) -> None:
-        number = number_of_url(self._site, url)
-        self._shares[number] = (self._shares.get(number, 0) + share) & _KEY_MASK
-        self._total += share
+    @cached_property
+    def _shares(self) -> SpillingMap[int, int]:
+        shares = SpillingMap[int, int](int)
+        for url, share, _ in self._all_shares():
+            number = number_of_url(self._site, url)
+            shares[number] = (shares.get(number, 0) + share) & _KEY_MASK
+        shares[_WHOLE_SITE_NUMBER] = self._of_whole
+        return shares
+
+    def _all_shares(self) -> Iterator[tuple[str, int, int]]:
+        """Each with its URL, and a file's with its source."""
+        site = self._site
+        for file in site.files.values():
+            yield file.url, share_of(file), file.source
+        for url, location in site.redirects.items():
+            yield url, share_of_redirect(site, url, location), 0
+        for url, path in site.only_copies.items():
+            yield url, _share(f"{url} {path}"), 0

@@ -32,7 +32,7 @@ _CHECK_SECTION = re.compile(rb'<section id="check">.*?</section>', re.S)
 
 
 @dataclass(slots=True)
-class _HostCard:
+class HostCard:
     name: str
     files: int = 0
     pages: int = 0
@@ -62,13 +62,11 @@ def note_missing_urls(site: Site, notes: Notes) -> None:
 def front_page(
     site: Site,
     report: ExportReport,
-    size_of: Callable[[File], int],
+    hosts: list[HostCard],
     period: tuple[str, str],
-    start: File | None,
     about: CollectionSettings,
 ) -> bytes:
     removals = Removals.of(site.archive.path)
-    hosts = _hosts(site, size_of, [start] if start else start_files(site))
     sites = [host for host in hosts if host.shown][:_SITES]
     named = {host.name for host in sites}
     others = [host for host in hosts if host.name not in named]
@@ -181,36 +179,39 @@ def _prose(text: str) -> str:
     return re.sub("`(.*?)`", r"<code>\1</code>", html.escape(printable(text)))
 
 
-def _hosts(site: Site, size_of: Callable[[File], int], starts: list[File]) -> list[_HostCard]:
+def host_cards(site: Site, size_of: Callable[[File], int], start: str | None) -> list[HostCard]:
     """Hosts with a seed first, then by their number of pages."""
+    starts = [found[0]] if start and (found := site.find(start)) else start_files(site)
     seeds = {file.url: rank for rank, file in enumerate(starts)}
     has_pages = any(is_page(file.type) and not file.is_error for file in site.files.values())
 
     def order(file: File) -> tuple[object, ...]:
         return seeds.get(file.url, len(seeds)), prominence(file)
 
-    hosts: dict[str, _HostCard] = {}
+    hosts: dict[str, HostCard] = {}
     for file in site.files.values():
         name = urls.authority(file.url)
-        host = hosts.get(name) or hosts.setdefault(name, _HostCard(name))
+        host = hosts.get(name) or hosts.setdefault(name, HostCard(name))
         host.files += 1
         host.size += size_of(file)
-        host.pages += is_page(file.type) and not file.is_error
-        if not file.is_error and (is_page(file.type) or file.url in seeds or not has_pages):
+        if file.is_error:
+            continue
+        host.pages += (is_a_page := is_page(file.type))
+        if is_a_page or file.url in seeds or not has_pages:
             host.shown.append(file)
             if len(host.shown) > 20 * _PAGES_PER_SITE:
                 host.shown = sorted(host.shown, key=order)[:_PAGES_PER_SITE]
     for host in hosts.values():
         host.shown = sorted(host.shown, key=order)[:_PAGES_PER_SITE]
 
-    def host_order(host: _HostCard) -> tuple[int, int, int, str]:
+    def host_order(host: HostCard) -> tuple[int, int, int, str]:
         rank = seeds.get(host.shown[0].url, len(seeds)) if host.shown else len(seeds)
         return rank, -host.pages, -host.files, host.name
 
     return sorted(hosts.values(), key=host_order)
 
 
-def _site_card(site: Site, host: _HostCard, removals: Removals) -> Iterator[str]:
+def _site_card(site: Site, host: HostCard, removals: Removals) -> Iterator[str]:
     first, *more = host.shown
     more = [file for file in more if not removals.are_named_in(file.url)]
     captured = site.capture(first).captured_at[:16].replace("T", " ")
@@ -227,7 +228,7 @@ def _site_card(site: Site, host: _HostCard, removals: Removals) -> Iterator[str]
     yield "</article>"
 
 
-def _other_hosts(hosts: list[_HostCard]) -> Iterator[str]:
+def _other_hosts(hosts: list[HostCard]) -> Iterator[str]:
     if not hosts:
         return
     yield f"<details><summary>Files from other hosts<span>{len(hosts):,}</span></summary><ul>"
@@ -288,7 +289,7 @@ def _rest(count: int) -> str:
     return (f'<li class="soft">and {count:,} more</li>' if count > 0 else "") + "</ul></details>"
 
 
-def _counts(host: _HostCard) -> str:
+def _counts(host: HostCard) -> str:
     pages = f"{counted(host.pages, 'page')} · " if host.pages else ""
     return f"{pages}{counted(host.files, 'file')} · {human_size(host.size)}"
 

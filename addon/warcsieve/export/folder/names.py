@@ -26,6 +26,8 @@ _SEPARATOR = re.compile(r"[/\\]")
 _RESERVED = re.compile(
     r"^(con|prn|aux|nul|conin\$|conout\$|(?:com|lpt)[0-9¹²³]|hts-cache)(?= *(?:\.|$))", re.I
 )
+# Most pages have a name that needs no change.
+_PLAIN_PAGE = re.compile(r"https?://([^/]+)((?:/[-\w.]*)*?)/(?:([-\w]+)\.html)?", re.A)
 _REORDERING = re.compile("[\u202a-\u202e\u2066-\u2069]")
 
 
@@ -33,6 +35,10 @@ def wanted_path(
     url: str, kind: str, disposition: Disposition | None = None, *, assumed: bool = False
 ) -> str:
     """The path from the top of the folder, with `/` between its parts."""
+    if kind == "text/html" and not any(disposition or ()) and (plain := _PLAIN_PAGE.fullmatch(url)):
+        page = f"{_directory(plain[1], plain[2])}/{plain[3] or 'index'}.html"
+        if len(page) <= _PATH_UNITS and page.isascii() and not _RESERVED.match(plain[3] or ""):
+            return page
     path = urls.path(url)
     folder, _, name = unquote(path, errors="surrogateescape").replace("\\", "/").rpartition("/")
     attachment, offered = disposition or Disposition()
@@ -55,7 +61,7 @@ def _digest(text: str) -> str:
     return hashlib.md5(text.encode(), usedforsecurity=False).hexdigest()
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=4096)
 def _directory(authority: str, folder: str) -> str:
     host = _valid(_readable_host(authority)) or "_"
     parts = filter(None, (host, *map(_valid, _SEPARATOR.split(folder))))

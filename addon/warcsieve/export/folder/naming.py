@@ -115,10 +115,10 @@ def _is_newly_assumed(file: File, recorded: Naming) -> bool:
 
 def _first_copy(choice: ChosenCapture) -> Capture:
     """The copy that the URL's first successful run ended with."""
-    if choice.file.is_error or len(choice.history) == 1:
+    if choice.file.is_error or len(history := choice.history()) == 1:
         return choice.capture
-    copies = [c for c in choice.history if has_content(c) and c.status != 206 and not c.truncated]
-    copies = copies or [c for c in choice.history if has_content(c)]
+    copies = [c for c in history if has_content(c) and c.status != 206 and not c.truncated]
+    copies = copies or [c for c in history if has_content(c)]
     return next(copy for copy in reversed(copies) if copy.run_id == copies[0].run_id)
 
 

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from concurrent.futures import Future
 
     from warcsieve.archive import Capture
-    from warcsieve.export.runtime import Runtime
+    from warcsieve.export.runtime.hook import Runtime
 
 _log = logging.getLogger(__name__)
 
@@ -152,7 +152,7 @@ class Renderer:
 
     @cached_property
     def _runtime(self) -> Runtime:
-        from warcsieve.export.runtime import Runtime
+        from warcsieve.export.runtime.hook import Runtime
 
         return Runtime(self._site, self._with_runtime)
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from warcsieve import urls
-from warcsieve.archive.secrets.redaction import REDACTED, TAGGED, has_secret, redact_url, untagged
+from warcsieve.archive.secrets.redaction import REDACTED, TAGGED, redact_url, untagged
 from warcsieve.export.site import UNREADABLE
 from warcsieve.http.secret_names import Secret, secret_in
 from warcsieve.media import is_page
@@ -20,10 +20,6 @@ if TYPE_CHECKING:
 
 # A signature comes with the time for which it holds.
 _TERM = re.compile(r"(x-\w+-)?(date|expires?)|exp|e|se|st|sk[te]|ts|timestamp|policy", re.I)
-
-
-def may_be_renewed(url: str) -> bool:
-    return REDACTED in url or has_secret(url)
 
 
 def merge_renewed(site: Site, choices: Sequence[ChosenCapture]) -> dict[str, str]:
@@ -60,11 +56,11 @@ def _successions(
 ) -> Iterator[tuple[ChosenCapture, ChosenCapture]]:
     """Pairs of a file and the one that takes its place. Those of one run are never paired."""
     arrivals: dict[int, list[ChosenCapture]] = defaultdict(list)
-    for choice in sorted(family, key=lambda choice: choice.history[0].id):
-        arrivals[choice.history[0].run_id].append(choice)
+    for choice in sorted(family, key=lambda choice: choice.history()[0].id):
+        arrivals[choice.history()[0].run_id].append(choice)
     current: dict[int, ChosenCapture] = {}
     for run, arrived in sorted(arrivals.items()):
-        gone = [choice for choice in current.values() if choice.history[-1].run_id < run]
+        gone = [choice for choice in current.values() if choice.history()[-1].run_id < run]
         current |= {choice.capture.id: choice for choice in arrived}
         for old, new in _pairs(site, gone, arrived):
             if new.file.is_error and not old.file.is_error:

@@ -13,21 +13,20 @@ from warcsieve.archive.secrets.redaction import has_secret, redact_url
 from warcsieve.archive.side_files.spilling_map import SpillingMap
 from warcsieve.export.folder.dependencies import SiteKeys
 from warcsieve.export.folder.drafts import Drafts, discard_drafts
-from warcsieve.export.folder.front_page import front_page, note_missing_urls
+from warcsieve.export.folder.front_page import front_page, host_cards, note_missing_urls
 from warcsieve.export.folder.layout import Layout
 from warcsieve.export.folder.naming import Namer
 from warcsieve.export.folder.output import OutputFolder, open_output
 from warcsieve.export.folder.rendering import Rendered, Renderer
-from warcsieve.export.folder.renewal import may_be_renewed, merge_renewed
+from warcsieve.export.folder.renewal import merge_renewed
 from warcsieve.export.folder.routes import place_routes, take_routes
 from warcsieve.export.folder.safekeeping import FileSources, refuse_to_undo
 from warcsieve.export.ledger import LedgerClosing, LedgerLine
-from warcsieve.export.picking import CapturePicker, ChosenCapture
+from warcsieve.export.picking import CapturePicker, ChosenCapture, may_be_renewed
 from warcsieve.export.report import ExportProgress, ExportReport, NoteKind
 from warcsieve.export.runtime.misses import ScriptUses
 from warcsieve.export.site import SUPPORT, File, Site, Unreadable, avoiding_damage
 from warcsieve.export.start_pages import narrow_to_page
-from warcsieve.media import is_page
 
 if TYPE_CHECKING:
     from warcsieve.archive import Archive
@@ -81,10 +80,13 @@ class _Attempt:
             if entry.url:
                 self._earlier[entry.url] = entry
         self._url_now: dict[str, str] = {}  # What the site calls the ledger's URLs with a secret.
-        self._plan()
-        self._keys = SiteKeys(site, job.export.runtime, self._uses.to_bytes())
+        namer = self._pick()
+        self._is_up_to_date = self._holds_as_it_is()
+        if not self._is_up_to_date:
+            self._place(namer)
+            self._keys = self._site_keys()
 
-    def _plan(self) -> None:
+    def _pick(self) -> Namer:
         site, job = self._site, self._job
         picker = CapturePicker(
             site, job.assume, self._earlier_entry, self._suspects, self._drafts.type_of
@@ -103,6 +105,24 @@ class _Attempt:
         self._notes, self._period = picker.notes, picker.period
         self._start = narrow_to_page(site, job.export.url).url if job.export.url else None
         site.require_files()
+        return namer
+
+    def _site_keys(self) -> SiteKeys:
+        return SiteKeys(self._site, self._job.export.runtime, self._uses.to_bytes())
+
+    def _holds_as_it_is(self) -> bool:
+        """Whether the last export finished with this very site, and its files are untouched."""
+        ledger = self._ledger
+        if not ledger.closing.key:
+            return False
+        self._keys, self._front_page = self._site_keys(), self._front_page_name()
+        return self._keys.of_all == ledger.closing.key and all(
+            (line.key or not line.url) and ledger.is_intact(line)
+            for line in ledger.entries.values()
+        )
+
+    def _place(self, namer: Namer) -> None:
+        site, job = self._site, self._job
         if self._spares_mirror and (
             str(site.selection) or site.selection.refused or job.export.url
         ):
@@ -191,6 +211,8 @@ class _Attempt:
 
     def write_files(self, progress: ExportProgress | None) -> set[str]:
         """Returns the URLs whose bodies turned out to be unreadable."""
+        if self._is_up_to_date:
+            return set()
         files = self._site.files
         due = SpillingMap[int, File](File)
         unreadable, total, done = set(), len(files), 0
@@ -241,29 +263,30 @@ class _Attempt:
 
     def finish(self, is_mirror: bool) -> ExportReport:
         site, output = self._site, self._output
-        key = self._keys.of_support
-        self._write_support_files(is_unchanged=key == self._ledger.closing.key)
+        key = self._keys.of_all
+        if not self._is_up_to_date:
+            self._write_support_files(is_unchanged=key == self._ledger.closing.key)
         note_missing_urls(site, self._notes)
         report = ExportReport("folder", output.root, output.root / self._front_page)
         report.notes = self._notes
-        for file in site.files.values():
-            report.files += 1
-            report.pages += is_page(file.type) and not file.is_error
-            report.size += self._size_of(file)
-            report.written += file.path in output.written
-        found = site.find(self._start) if self._start else None
-        start = found[0] if found else None
-        output.write(
-            self._front_page,
-            [front_page(site, report, self._size_of, self._period, start, self._job.collection)],
-        )
+        hosts = host_cards(site, self._size_of, self._start)
+        for host in hosts:
+            report.files += host.files
+            report.pages += host.pages
+            report.size += host.size
+        if output.written:
+            report.written = sum(file.path in output.written for file in site.files.values())
+        page = front_page(site, report, hosts, self._period, self._job.collection)
+        output.write(self._front_page, [page])
         report.removed = sum(path not in output.written for path in output.removed)
         for path in sorted(output.edited):
             report.notes.add(NoteKind.EDITED, "changed since it was exported", path)
         for path, place in sorted(output.set_aside.items()):
             report.notes.add(NoteKind.SET_ASIDE, "not in the archive", path, f"now {place}")
         unreadable = sorted(url for url in self._suspects if not has_secret(url))
-        output.finish(LedgerClosing(key, unreadable, is_mirror))
+        # A file that gave way to an edit is not in the ledger, and must be tried again.
+        is_whole = not any(path not in self._ledger.entries for path in output.edited)
+        output.finish(LedgerClosing(key if is_whole else 0, unreadable, is_mirror))
         return report
 
     def _size_of(self, file: File) -> int:

@@ -14,6 +14,7 @@ An entry has `location` (and `keepsMethod`) for a redirect. Otherwise it has `ur
 and workers). `isRoute` marks a file that only opens a router's page.
 """
 
+import base64
 import hashlib
 import json
 import re
@@ -164,6 +165,12 @@ def data_name(kind: str, identity: str) -> str:
 
 def data_path(name: str) -> str:
     return f"{SUPPORT}/data/{name}.js"
+
+
+def packed_file(name: str, gzipped: bytes) -> SupportFile:
+    """As `data_file` would write it, but Base64 needs no escaping."""
+    text = b'warcsieve.deliver("%s",{"gzip":"%s"});\n' % (name.encode(), base64.b64encode(gzipped))
+    return data_path(name), [text]
 
 
 def data_file(name: str, value: object) -> SupportFile:

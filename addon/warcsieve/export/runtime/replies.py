@@ -3,13 +3,14 @@ script may want has a second copy in a data file.
 """
 
 import base64
-import gzip
 import logging
 import re
 from collections.abc import Callable, Iterator, Set
 from functools import cached_property
 from itertools import chain
 from operator import attrgetter
+
+from isal import igzip_lib
 
 from warcsieve import limits, links, urls
 from warcsieve.archive import Capture
@@ -28,6 +29,7 @@ from warcsieve.export.runtime.catalog import (
     data_file,
     data_name,
     data_path,
+    packed_file,
 )
 from warcsieve.export.site import UNREADABLE, File, Site
 from warcsieve.http.messages import REDIRECT_STATUSES
@@ -41,6 +43,7 @@ _DATA_BYTES = 8 * limits.MIB
 # Any of these may be fetched, but most never are: their second copies are packed, and bounded.
 _TEXT_TYPE = re.compile(r"text/.*|.*\+xml")
 _TEXT_BUDGET, _BYTES_BUDGET = 256 * limits.MIB, 16 * limits.MIB
+_PACKING = 2
 _PACKED_FILES = 20_000
 _STREAM_BUDGET = 512 * limits.MIB
 _REQUEST_BODY_BYTES = 256 * limits.KIB
@@ -163,8 +166,8 @@ class Replies:
         name = data_name("body", f"packed {file.source} {hides}")
         if name not in self._bodies and not self._keep(data_path(name)):
             body = self._site.read(file)
-            packed = gzip.compress(self._without_secrets(file, body) if hides else body, 1, mtime=0)
-            yield data_file(name, {"gzip": base64.b64encode(packed).decode()})
+            body = self._without_secrets(file, body) if hides else body
+            yield packed_file(name, igzip_lib.compress(body, _PACKING, igzip_lib.COMP_GZIP))
         self._bodies.add(name)
         self._entries[file.url]["reply"] = _plain_reply(file, name)
 
