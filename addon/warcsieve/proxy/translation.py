@@ -32,7 +32,8 @@ def headers_of(message: http.Message) -> Headers:
 
 
 def _headers_from(ours: Headers) -> http.Headers:
-    theirs = http.Headers(ours.fields)
+    theirs = http.Headers()
+    theirs.fields = ours.fields
     vars(theirs)["warcsieve"] = ours
     return theirs
 
