@@ -1,4 +1,5 @@
 import contextlib
+import re
 from pathlib import Path
 
 import pytest
@@ -6,6 +7,7 @@ from playwright.sync_api import expect
 
 from support.commands import warcsieve
 from support.dashboard import HOSTILE, JOB, dashboard_in_thread
+from support.harbour import write_harbour
 from support.origin import Origin, Raw, Reply
 from support.proxy import PATIENCE
 
@@ -87,7 +89,8 @@ def open_tab(chromium):
             tab.on("pageerror", lambda error: errors.append(error))
 
             def note(asked):
-                if asked.frame is tab.main_frame and not asked.url.startswith(own):
+                is_download = asked.url.endswith(f".localhost:{dashboard.port}/.archived/download")
+                if asked.frame is tab.main_frame and not (asked.url.startswith(own) or is_download):
                     strays.append(asked.url)
 
             tab.on("request", note)
@@ -106,3 +109,29 @@ def shared(site):
     """One dashboard on `site`, for the tests that change nothing."""
     with dashboard_in_thread(archive=site.archive) as dashboard:
         yield dashboard
+
+
+@pytest.fixture(scope="module")
+def harbour(tmp_path_factory):
+    archive = tmp_path_factory.mktemp("harbour") / "archive"
+    write_harbour(archive)
+    with dashboard_in_thread(archive=archive) as dashboard:
+        dashboard.archive = archive
+        yield dashboard
+
+
+@pytest.fixture(params=["named", "plain"])
+def open_reader(request, open_tab):
+    """The second kind of browser resolves no name under localhost."""
+
+    def open_(dashboard, at):
+        tab = open_tab(dashboard)
+        if request.param == "plain":
+            tab.route("http://probe.localhost:*/", lambda route: route.abort())
+        tab.goto(f"{dashboard.origin}/{at}")
+        expect(tab.locator("iframe.archived").first).to_have_attribute(
+            "src", re.compile(r"\.localhost:" if request.param == "named" else r"127\.0\.0\.1")
+        )
+        return tab, tab.frame_locator("iframe.archived")
+
+    return open_

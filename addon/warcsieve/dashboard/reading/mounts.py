@@ -31,6 +31,7 @@ class Mount:
     visit: int
     is_named: bool
     home: str | None = None
+    runs_scripts: bool = False
 
     @classmethod
     def asked_for(cls, host: str, target: str, authority: str) -> Mount | None:
@@ -77,6 +78,9 @@ class Mount:
             f"default-src {reach} {_INLINE}; form-action {reach}; "
             f"sandbox allow-scripts allow-forms{origin}"
         )
+        if not self.runs_scripts:
+            # No page knows the key when it is written. A data: frame's markup is not rewritten.
+            policy += f"; script-src 'nonce-{self.key}'; frame-src {reach}; object-src {reach}"
         return {
             "Cache-Control": "no-store",
             # The policy does not cover WebRTC and preconnecting.

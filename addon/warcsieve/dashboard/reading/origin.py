@@ -9,7 +9,9 @@ import secrets
 import socket
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import urlencode
 
 from aiohttp import web
@@ -23,7 +25,22 @@ from warcsieve.media import DecodeError
 
 _PROBE_HOST = "probe.localhost"
 _PROBE = b'<svg xmlns="http://www.w3.org/2000/svg" width="1" height="1"/>'
+_TRIAL = f"{PREFIX}trial"
+# Says whether the browser obeys Connection-Allowlist: one request must pass, and the other fail.
+_TRIAL_PAGE = b"""<!doctype html><script>
+const passes = (query) => fetch(query, { mode: "no-cors" }).then(() => true, () => false);
+Promise.all([passes("trial-in"), passes("trial-out")])
+  .then(([inside, outside]) => parent.postMessage(inside && !outside, "*"));
+</script>"""
 _THREADS = 3
+
+
+class _Offer(NamedTuple):
+    """`query` names the mirror in the dashboard's address."""
+
+    pages: Readable
+    runs_scripts: bool
+    query: str
 
 
 class ArchivedResponse(web.StreamResponse):
@@ -34,8 +51,8 @@ class ArchivedOrigin:
     def __init__(self, authority: str) -> None:
         self._authority = authority
         self._port = int(authority.rpartition(":")[2])
-        self._keys: dict[Readable, str] = {}
-        self._offers: dict[str, tuple[Readable, str]] = {}
+        self._keys: dict[_Offer, str] = {}
+        self._offers: dict[str, _Offer] = {}
         self._has_names = False
         self._helper = Path(__file__).with_name(HELPER).read_bytes()
         self._threads = ThreadPoolExecutor(_THREADS, "reading")
@@ -50,13 +67,26 @@ class ArchivedOrigin:
         self._has_names = True
         return listener
 
-    def offer(self, pages: Readable, visit: int, mirror: str | None) -> dict[str, str | None]:
-        """The entries of both mounts, and an image that loads if the named one can be reached."""
-        key = self._keys.setdefault(pages, secrets.token_hex(16))
-        self._offers[key] = pages, f"?{urlencode({'mirror': mirror})}" if mirror else ""
-        named, plain = (Mount(self._authority, key, visit, each) for each in (True, False))
-        probe = f"http://{_PROBE_HOST}:{self._port}/" if self._has_names else None
-        return {"named": named.entry, "plain": plain.prefix, "probe": probe}
+    def offer(self, pages: Readable, visit: int, mirror: str | None) -> dict[str, object]:
+        """The entries of the mounts, with and without the pages' scripts.
+
+        `probe` is an image that loads if the named ones can be reached. `trial` is a frame that
+        tells whether the browser can keep scripts off the network.
+        """
+        query = f"?{urlencode({'mirror': mirror})}" if mirror else ""
+
+        def entries(offer: _Offer) -> dict[str, str]:
+            key = self._keys.setdefault(offer, secrets.token_hex(16))
+            self._offers[key] = offer
+            named, plain = (Mount(self._authority, key, visit, each) for each in (True, False))
+            return {"named": named.entry, "plain": plain.prefix}
+
+        return {
+            "scripted": entries(_Offer(pages, True, query)),
+            "still": entries(_Offer(pages, False, query)),
+            "probe": f"http://{_PROBE_HOST}:{self._port}/" if self._has_names else None,
+            "trial": _TRIAL,
+        }
 
     def close(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)
@@ -68,10 +98,13 @@ class ArchivedOrigin:
             return await self._send(
                 request, Served(200, {"Content-Type": "image/svg+xml"}, [_PROBE])
             )
-        mount = Mount.asked_for(host, target, self._authority)
         own_hosts = (self._authority, f"localhost:{self._port}")
+        if target.startswith(_TRIAL) and host in own_hosts:
+            return await self._send(request, _trial(host))
+        mount = Mount.asked_for(host, target, self._authority)
         if not (mount and mount.key in self._offers and mount.authority in own_hosts):
             return await handler(request)
+        mount = replace(mount, runs_scripts=self._offers[mount.key].runs_scripts)
         try:
             served = await self._answer(request, mount)
         except (WarcsieveError, DecodeError) as error:
@@ -79,7 +112,7 @@ class ArchivedOrigin:
         return await self._send(request, served, mount.headers() | _sharing(request, mount))
 
     async def _answer(self, request: web.Request, mount: Mount) -> Served:
-        (pages, query), target = self._offers[mount.key], request.raw_path
+        (pages, _, query), target = self._offers[mount.key], request.raw_path
         use = request.headers.get("Sec-Fetch-Dest")
         if use == "serviceworker" or "Service-Worker" in request.headers:
             return Served(403)  # It would outlive the page, and answer without our headers.
@@ -115,6 +148,16 @@ class ArchivedOrigin:
 
     async def _in_thread[T](self, work: Callable[[], T]) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._threads, work)
+
+
+def _trial(host: str) -> Served:
+    policy = "default-src 'none'; script-src 'unsafe-inline'; sandbox allow-scripts"
+    headers = {
+        "Connection-Allowlist": f'("http://{host}{_TRIAL}-in")',
+        "Content-Security-Policy": f"{policy}; connect-src http://{host}{PREFIX}",
+        "Content-Type": "text/html",
+    }
+    return Served(200, headers, [_TRIAL_PAGE])
 
 
 def _sharing(request: web.Request, mount: Mount) -> dict[str, str]:

@@ -69,7 +69,7 @@ def note(status: int, title: str, text: str, mount: Mount | None = None) -> Serv
 
 def _helper(mount: Mount) -> str:
     home = html.escape(mount.home or "")
-    return f'<script src="{mount.prefix}{HELPER}" data-home="{home}"></script>'
+    return f'<script src="{mount.prefix}{HELPER}" nonce="{mount.key}" data-home="{home}"></script>'
 
 
 def _redirect(address: str, status: int = 307) -> Served:

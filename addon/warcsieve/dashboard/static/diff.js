@@ -4,7 +4,7 @@ import { linkTo, onAddress, viewName } from "./address.js";
 import { get } from "./api.js";
 import { fill, h } from "./dom.js";
 import { counted, moment } from "./format.js";
-import { frameOn } from "./frames.js";
+import { frameOn, scriptsNotice } from "./frames.js";
 import { urlText, waiting } from "./widgets.js";
 import { latest } from "./work.js";
 
@@ -78,7 +78,7 @@ export function compareView() {
   const showBoth = latest(
     h(""),
     ({ before, after }) => Promise.all([side("Before", before), side("After", after)]),
-    (both) => viewName() === "compare" && fill(sides, both),
+    (both) => viewName() === "compare" && fill(sides, both.some(Boolean) && scriptsNotice(), both),
   );
 
   function restore(values) {

@@ -4,7 +4,7 @@ import { linkTo, onAddress, remember, viewName } from "./address.js";
 import { get } from "./api.js";
 import { fill, h, icon } from "./dom.js";
 import { moment } from "./format.js";
-import { frameOn } from "./frames.js";
+import { frameOn, scriptsNotice } from "./frames.js";
 import { empty, notice, setOptions, urlText, waiting } from "./widgets.js";
 import { latest } from "./work.js";
 
@@ -17,6 +17,7 @@ const versionName = ({ run_id, captured_at, status }) =>
 
 export function readView() {
   const [alert, stage] = [h("", { role: "alert" }), h(".stage")];
+  const scripts = h("");
   const address = h("h1.grow");
   const versions = h("select", { "aria-label": "Version" });
   const links = h(".buttons");
@@ -55,6 +56,7 @@ export function readView() {
     if (viewName() !== "read") return;
     shown = { frame: found.frame, entry: found.entry, visit: found.capture?.id };
     fill(stage, found.frame ?? empty("Not in the archive", "Its history says why."));
+    fill(scripts, found.frame && scriptsNotice());
     bar.hidden = false;
     if (!copy) return describe(found.capture?.url ?? url ?? "", found);
     fill(address, "The copy ", h("span.faint", copy)).title = copy;
@@ -75,6 +77,7 @@ export function readView() {
   function restore(values) {
     shown = null;
     bar.hidden = true;
+    fill(scripts);
     fill(stage, waiting("Opening it"));
     open(values).then(() => alert.firstChild && !shown && fill(stage));
   }
@@ -100,5 +103,5 @@ export function readView() {
     fill(stage); // Or the page would play on.
   });
 
-  return { element: h(".view", alert, h("section.card.reading", bar, stage)), restore };
+  return { element: h(".view", alert, h("section.card.reading", bar, scripts, stage)), restore };
 }
