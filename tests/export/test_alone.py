@@ -5,7 +5,9 @@ from warcsieve.archive import Archive, ArchiveWriter
 from warcsieve.export.alone import rewritten_alone
 
 PAGE = """<head><base href="/docs/"><meta http-equiv="Content-Security-Policy" content="img-src x">
-<link rel="stylesheet" href="a.css" integrity="sha256-x"><a href="//other.test/b#c">b</a>"""
+<link rel="pre&#99;onnect" href="//hint.test">
+<iframe srcdoc="<link rel=dns-prefetch href=//hint.test>">
+</iframe><link rel="stylesheet" href="a.css" integrity="sha256-x"><a href="//other.test/b#c">b</a>"""
 
 
 def test_links_are_given_and_what_would_refuse_them_goes():
@@ -23,6 +25,7 @@ def test_links_are_given_and_what_would_refuse_them_goes():
     assert b'href="/at/http://h.test/docs/a.css"' in page.body
     assert b'href="/at/http://other.test/b#c"' in page.body
     assert b"integrity" not in page.body
+    assert b"hint.test" not in page.body
     assert b"Policy" not in page.body
     assert sheet == ("text/css", b"@import '/at/http://h.test/b.css';")
     assert image is None

@@ -48,6 +48,7 @@ class MarkKind(StrEnum):
     SCRIPT = "script"
     PRELOAD = "preload"
     PREFETCH = "prefetch"
+    HOST_HINT = "host-hint"  # A <link> that only asks to look up a host, or to connect to it.
     TRACK = "track"
     USE = "use"
     INTEGRITY = "integrity"

@@ -16,7 +16,7 @@ from warcsieve.version import VERSION
 from warcsieve.workers import WorkerPool, shared_pool
 
 # Raised whenever a scan or its leads come to hold more, so that older ones are made again.
-_SCAN_FORMAT = 4
+_SCAN_FORMAT = 5
 
 
 class Findings(msgspec.Struct, array_like=True, gc=False):

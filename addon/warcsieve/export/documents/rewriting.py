@@ -111,7 +111,7 @@ class Rewriter:
     def _drop_obstacles(self, document: Document) -> None:
         uses = []
         for mark in document.scan.marks:
-            if mark.kind in (MarkKind.BASE, MarkKind.CSP):
+            if mark.kind in (MarkKind.BASE, MarkKind.CSP, MarkKind.HOST_HINT):
                 document.edits.append(mark.replace(""))
             elif mark.kind in (MarkKind.INTEGRITY, MarkKind.CROSSORIGIN):
                 if not self._guards_live_code(document, mark):

@@ -177,6 +177,8 @@ def _link_element(found: Collector, tag: Tag) -> int:
             break
     if role == Role.PAGE and not {"prefetch", "prerender", "preload"}.isdisjoint(relations):
         found.mark(tag.source, MarkKind.PREFETCH, tag.span, target=target)
+    if not (role or vocabulary.HOST_HINTS.isdisjoint(relations)):
+        found.mark(tag.source, MarkKind.HOST_HINT, tag.span)
     return target
 
 
