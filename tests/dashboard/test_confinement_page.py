@@ -1,5 +1,6 @@
 """An archived page tries each way out, in Chromium and in Firefox. A socket is the network."""
 
+import re
 import select
 import socket
 from types import SimpleNamespace
@@ -8,6 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from support.archives import store
+from support.commands import wait_until
 from support.firefox import launched_firefox
 from support.harbour import SITE, address, typed
 from warcsieve.archive import ArchiveWriter
@@ -53,7 +55,6 @@ const got = await Promise.all([
 ].map(attempt));
 if (window.withConnections) {
   await attempt(`document.head.innerHTML = '<link rel="preconnect" href="OUT">'`);
-  got.push(await answerOf(add("iframe", { src: "/call.svg" })));
 }
 add("p", { textContent: `All tried [${got.filter(Boolean)}]` });
 </script>"""
@@ -66,7 +67,7 @@ const iceServers = [{ ...relay, username: "name", credential: "word" }];
 const call = new RTCPeerConnection({ iceServers, iceTransportPolicy: "relay" });
 call.createDataChannel("");
 call.onicegatheringstatechange = call.oniceconnectionstatechange = () => {
-  if (call.iceGatheringState !== "gathering") parent.postMessage("", "*");
+  if (call.iceGatheringState !== "gathering") console.log("It gave up");
 };
 call.setLocalDescription();
 </script></svg>"""
@@ -74,7 +75,7 @@ call.setLocalDescription();
 
 @pytest.fixture
 def scene(start_dashboard):
-    """`/` tries everything, and `/requests` all that a Content-Security-Policy can stop."""
+    """`/requests` tries only what a Content-Security-Policy can stop."""
     with (
         socket.create_server(("127.0.0.1", 0)) as tcp,
         socket.socket(type=socket.SOCK_DGRAM) as udp,
@@ -118,7 +119,20 @@ def test_in_chromium(scene, open_reader):
     page.get_by_role("link", name="Out").click()
     expect(page.locator("h1")).to_have_text("Not in the archive")
     page.locator("h1").evaluate("(_, out) => { location = out }", f"{scene.out}/self")
-    expect(tab.locator(".reading h1")).to_contain_text("/self")
+    # Only a page with an origin of its own hears of it in time to send it to the archive.
+    expect(tab.locator(".reading")).to_contain_text(re.compile("/self|leads to the live web"))
+
+    assert not scene.reached()
+
+
+def test_webrtc_in_chromium(scene, open_tab):
+    tab, ends = open_tab(scene.dashboard), []
+    tab.on("console", lambda message: message.text == "It gave up" and ends.append(message))
+    tab.on("crash", ends.append)  # Chromium may enforce the ban by ending the frame's process.
+
+    tab.goto(f"{scene.dashboard.origin}/{address('read', '/call.svg')}", wait_until="commit")
+    # Playwright hears of events only during a call.
+    wait_until(lambda: tab.context.cookies() or ends or scene.reached(), "the call's end")
 
     assert not scene.reached()
 
