@@ -123,7 +123,7 @@ def test_refusing_a_folder_during_a_crawl_shows_the_true_loss(serve, open_tab):
     routes = {"/": links(*kept, "/slow", *queued, "/z.html"), "/old/1.html": links("/only.html")}
     crawl = crawl_held_at_slow(serve, routes | {"*": "A page."}, "--rules=+*.html")
     with crawl as (site, dashboard):
-        wait_until(lambda: dashboard.get("status")["queued"] == 5, "the whole queue")
+        wait_until(lambda: dashboard.get("status")["progress"]["queued"] == 5, "the whole queue")
         tab = open_tab(dashboard, "#traffic")
 
         act_on(tab, "/old/2.html", "Refuse this folder")

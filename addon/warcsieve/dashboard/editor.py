@@ -88,7 +88,8 @@ class Editor:
         with self._loading:
             job, edits = self.job_for_export(), read_edits(self._archive)
             own = self._session.writer.run_id if self._session else None
-            return sites_of(self._runs, self._judged, job, own, self._paths(), edits)
+            at_hand = [path for path in self._paths() if path.is_file()]
+            return sites_of(self._runs, self._judged, job, own, at_hand, edits)
 
     def describe(self) -> dict[str, Any]:
         """A site with no rules of its own is left out if there is a file for new ones."""
