@@ -188,52 +188,64 @@ def place_of(url: str) -> str:
 def shape_of(url: str) -> Shape:
     location, _, query = url.partition("?")
     host, _, path = location.partition("://")[2].partition("/")
-    bare_path = _PATH_PARAMETER.sub("", path)
+    bare_path = _PATH_PARAMETER.sub("", path) if ";" in path else path
     segments = bare_path.split("/")
     pairs = [pair.partition("=") for pair in query.split("&") if pair]
     template = _template(segments, has_query=bool(pairs))
     place = f"{host}/{template}" + ("*" if bare_path != path and template[-1:] != "*" else "")
+    is_dated = bool(_DATE.search(f"/{bare_path}"))
+    if not pairs:
+        extension = _EXTENSION.search(segments[-1])
+        is_file = extension is not None and not _PAGE_EXTENSION.fullmatch(extension[0])
+        return Shape(place, f"{host}/*[path]", (), is_file, is_dated, _is_numbered(segments), ())
     verbs = tuple(value for name, _, value in pairs if _is_verb(name, value))
     fields = "&".join(_field(*pair, has_verb=bool(verbs)) for pair in pairs)
-    fleeting = fleeting_names(url) if pairs else frozenset()
+    fleeting = fleeting_names(url)
     telling = [(name, value) for name, _, value in pairs if name not in fleeting]
     free = [value for name, value in telling if not _is_verb(name, value)]
-    extension = _EXTENSION.search(segments[-1])
-    if free:
-        is_numbered = all(map(_NUMBER.fullmatch, free))
-    else:
-        is_numbered = any(map(_is_id, segments[-3:])) and not any(map(_NAMESPACE.match, segments))
     return Shape(
-        f"{place}?{fields}" if pairs else place,
-        f"{place}?*" if pairs else f"{host}/*[path]",
+        f"{place}?{fields}",
+        f"{place}?*",
         tuple(name for name, _ in telling),
-        extension is not None and not pairs and not _PAGE_EXTENSION.fullmatch(extension[0]),
-        bool(_DATE.search(f"/{bare_path}") or _DATE.search(query))
+        False,
+        is_dated
+        or bool(_DATE.search(query))
         or any(_DATE_NAME.fullmatch(name) and _DIGITS.match(value) for name, value in telling),
-        is_numbered,
+        all(map(_NUMBER.fullmatch, free)) if free else _is_numbered(segments),
         verbs,
     )
+
+
+def _is_numbered(segments: list[str]) -> bool:
+    return any(map(_is_id, segments[-3:])) and not any(map(_NAMESPACE.match, segments))
 
 
 def _template(segments: list[str], has_query: bool) -> str:
     *folders, last = segments
     if not last and folders and not has_query:
         return _template(folders, has_query) + "/"
-    named: list[str] = []
-    for position, segment in enumerate(segments):
-        if namespace := _NAMESPACE.match(segment):
-            return "/".join([*named, namespace[0] + "*"])
-        if position < min(len(folders), _NAMED_FOLDERS):
-            named.append("*" if _has_digit(segment) else _literal(segment))
-    if len(folders) > _NAMED_FOLDERS:
-        named.append("*")
+    named, is_namespaced = _folder_template(*folders)
+    if is_namespaced:
+        return "/".join(named)
+    if namespace := _NAMESPACE.match(last):
+        return "/".join([*named[:_NAMED_FOLDERS], namespace[0] + "*"])
     if folders and _TOOL.fullmatch(last):
         return "/".join([*named[:-1], "*", last])
-    if not _has_digit(last) and (has_query or not last or (folders and folders[-1].isdigit())):
+    if (has_query or not last or (folders and folders[-1].isdigit())) and not _has_digit(last):
         return "/".join([*named, _literal(last)])
     extension = _EXTENSION.search(last)
     # A bare `host/*` would be the rule for a whole site.
     return "/".join([*named, ("*" if named else "*[name]") + (extension[0] if extension else "")])
+
+
+@lru_cache(1024)
+def _folder_template(*folders: str) -> tuple[tuple[str, ...], bool]:
+    """Its segments, and whether a namespace has ended it."""
+    named = ["*" if _has_digit(each) else _literal(each) for each in folders[:_NAMED_FOLDERS]]
+    for position, folder in enumerate(folders):
+        if namespace := _NAMESPACE.match(folder):
+            return (*named[:position], namespace[0] + "*"), True
+    return (*named, "*") if len(folders) > _NAMED_FOLDERS else tuple(named), False
 
 
 def _field(name: str, equals: str, value: str, has_verb: bool) -> str:

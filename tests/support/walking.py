@@ -10,7 +10,7 @@ from types import SimpleNamespace
 
 from warcsieve import links, urls
 from warcsieve.archive.frontier import FrontierEntry, UrlState
-from warcsieve.crawl.intake import candidate_of
+from warcsieve.crawl.claims import candidate_of
 from warcsieve.crawl.traps.learner import COMPARISON, LISTED
 from warcsieve.crawl.traps.watch import TrapWatch
 from warcsieve.links.leads import leads_of

@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Any
 
+from msgspec import structs
+
 from warcsieve import urls
 from warcsieve.analysis.past import RecordedState, follow_recorded_leads, redirect_target
 from warcsieve.archive.learning import idle_parameters
@@ -85,13 +87,13 @@ def why(
         depth = last.depth if last else int(bool(job.seeds) and not embedded)
     action = recorded_action(last.stage, last.rule) if last else None
     redirected = bool(archive and candidate.via and redirect_target(archive.latest(candidate.via)))
-    candidate = replace(candidate, depth=depth or 0, action=action, redirected=redirected)
+    candidate = structs.replace(candidate, depth=depth or 0, action=action, redirected=redirected)
     recorded_size, recorded_mime = _recorded_content(history, captures)
     size = recorded_size if size is None else size
     mime = mime or recorded_mime
 
     explained = policy.explain(candidate, size, mime)
-    requested = policy.explain(replace(candidate, written=None), size, mime).verdict
+    requested = policy.explain(structs.replace(candidate, written=None), size, mime).verdict
     surprise = requested if requested.accepted != explained.verdict.accepted else None
     verdict, steps = explained.verdict, explained.steps
     if archive and crawling and (learnt := _learnt(policy, candidate, archive, last)):

@@ -9,6 +9,7 @@ import sqlite3
 from array import array
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields
+from itertools import batched
 from operator import attrgetter
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -41,7 +42,7 @@ class RestedShape(NamedTuple):
         return f"+{self.pattern}"
 
 
-_MARK_ROWS = 10_000  # A row holds the marks of one page.
+_MARK_ROWS, _MARKS_IN_A_ROW = 10_000, 128
 _NAMES = [field.name for field in fields(ShapeRecord)]
 _values = attrgetter(*_NAMES)
 
@@ -83,9 +84,9 @@ class SqliteLessons:
     def save(self, records: Iterable[ShapeRecord], marks: list[int]) -> None:
         sql = f"REPLACE INTO shapes (run_id, {', '.join(_NAMES)}) VALUES (?{', ?' * len(_NAMES)})"
         self._db.executemany(sql, ((self._run_id, *_values(record)) for record in records))
-        if marks:
-            sql = "INSERT INTO seen_marks (run_id, marks) VALUES (?, ?)"
-            row = self._db.execute(sql, (self._run_id, array("q", marks).tobytes())).lastrowid or 0
+        sql = "INSERT INTO seen_marks (run_id, marks) VALUES (?, ?)"
+        for some in batched(marks, _MARKS_IN_A_ROW):
+            row = self._db.execute(sql, (self._run_id, array("q", some).tobytes())).lastrowid or 0
             if row % _MARK_ROWS == 0:
                 self._db.execute("DELETE FROM seen_marks WHERE id < ?", (row - _MARK_ROWS,))
 

@@ -84,7 +84,7 @@ class BrowserFetcher:
                 else:
                     log.info("%s: trying a new tab: %s", url, reason)
             again = self._requests.build(url, page=True, referer=source.referer)
-            download = replace(download, request=self._as_navigation(again))
+            download = replace(download, request=self._as_navigation(again), held=None)
         return replace(outcome, links=tuple(found.links), companions=tuple(found.captures))
 
     async def _get(self, download: Download) -> FetchResult:

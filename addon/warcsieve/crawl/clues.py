@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from warcsieve import limits, urls
 from warcsieve.archive.frontier import UrlKind
-from warcsieve.crawl.intake import Referral
+from warcsieve.crawl.claims import Referral
 from warcsieve.links.guessing.guesses import ClueSource, Guess, GuessMaker
 from warcsieve.media import extension_of, is_page, type_for_extension
 from warcsieve.policy.guards import may_act

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from warcsieve import dates, limits, urls
 from warcsieve.archive.frontier import UrlState
 from warcsieve.archive.stand_ins import table
+from warcsieve.crawl.claims import Referral
 from warcsieve.crawl.following import target_of
-from warcsieve.crawl.intake import Referral
 from warcsieve.http.messages import REDIRECT_STATUSES
 
 if TYPE_CHECKING:
@@ -56,6 +56,8 @@ class ConsentWalls:
 
     def learn_cookies(self, entry: FrontierEntry, response: Response) -> set[str]:
         """Gives the names of those that a link has set or changed."""
+        if "set-cookie" not in response.headers.by_name:
+            return set()
         jar = self._requests.cookies
         if not entry.referer or entry.embedded or not response.headers.get("set-cookie"):
             self._requests.learn(entry.url, response)
@@ -68,6 +70,8 @@ class ConsentWalls:
 
     async def note(self, entry: FrontierEntry, capture: Capture, cookies: set[str]) -> None:
         """For a fresh capture that has been followed, and the names of the cookies that it set."""
+        if not (cookies or self.opened or self._context.recorder.stand_in_judge.has_suspects):
+            return
         walls = self.opened[site := urls.site(entry.url)]
         is_known = any(wall.link == _without_query(entry.url) for wall in walls)
         may_open = cookies and not is_known and len(walls) < _WALLS_ON_A_SITE

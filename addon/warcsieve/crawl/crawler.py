@@ -14,8 +14,9 @@ from warcsieve.archive import Capture
 from warcsieve.archive.frontier import IndexFault, UrlKind, UrlState
 from warcsieve.archive.learning import rested_shapes
 from warcsieve.archive.stand_ins import table
+from warcsieve.crawl.claims import Referral
 from warcsieve.crawl.fetching.fetcher import CeilingReached
-from warcsieve.crawl.intake import Intake, Referral
+from warcsieve.crawl.intake import Intake
 from warcsieve.crawl.planner import Need, Operation, Planner
 from warcsieve.crawl.resuming import mend, seeds_that_set_cookies
 from warcsieve.crawl.scheduler import Lease, Scheduler, Work

@@ -6,11 +6,12 @@ import logging
 from typing import TYPE_CHECKING
 
 from warcsieve.archive.frontier import UrlState
+from warcsieve.crawl.claims import candidate_of
 from warcsieve.crawl.failures import status_text
 from warcsieve.crawl.fetching.fetcher import Download, FetchResult
 from warcsieve.crawl.fetching.politeness import RETRY_STATUSES
+from warcsieve.crawl.fetching.requests import asks_to_confirm
 from warcsieve.crawl.following import warn_of
-from warcsieve.crawl.intake import candidate_of
 from warcsieve.http.addresses import AddressRefused
 from warcsieve.http.errors import FetchError
 from warcsieve.policy.verdict import Stage
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     from warcsieve.crawl.scheduler import Lease, Scheduler, Work
     from warcsieve.crawl.stand_ins import StandInFollower
     from warcsieve.http.messages import Response
+    from warcsieve.policy import Candidate
 
 log = logging.getLogger(__name__)
 
@@ -123,31 +125,30 @@ class Downloader:
             log.warning("%s leads to %s, which gets no login or headers; %s", seed, target, advice)
 
     def _download_for(self, lease: Lease, held: Capture | None) -> Download:
-        entry = lease.entry
+        entry, candidate = lease.entry, candidate_of(lease.entry)
+        copy = held if held and self._may_confirm(entry, candidate, held) else None
         request = self._requests.build(
-            entry.url,
-            page=entry.document,
-            referer=entry.referer,
-            held=held if self._may_confirm(entry, held) else None,
+            entry.url, page=entry.document, referer=entry.referer, held=copy
         )
         return Download(
-            candidate_of(entry),
+            candidate,
             request,
             self._unwanted(lease, held),
             lease.verdict,
             self._agent.meter,
+            held=copy if copy and asks_to_confirm(request, copy) else None,
         )
 
-    def _may_confirm(self, entry: FrontierEntry, held: Capture | None) -> bool:
+    def _may_confirm(self, entry: FrontierEntry, candidate: Candidate, held: Capture) -> bool:
         """A 304 passes the size and MIME rules unseen, so the copy has to pass them first."""
-        if not held or held.status != 200:
+        if held.status != 200:
             return False
         # A wall, or a page as a stranger sees it, may well have the real page's date or tag.
-        is_routine = self._context.policy.repeats and not self._context.job.has_login
+        policy = self._context.policy
+        is_routine = policy.repeats and not self._context.job.has_login
         if entry.refetch and held.run_id == self._context.writer.run_id and not is_routine:
             return False
-        policy = self._context.policy
-        return policy.judge_headers(candidate_of(entry), 200, held.size, held.mime).accepted
+        return policy.judge_headers(candidate, 200, held.size, held.mime).accepted
 
     def _unwanted(self, lease: Lease, held: Capture | None) -> Callable[[Response], bool]:
         # A passing fault is stored only at the last attempt, and never on top of a good copy.

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 
 from warcsieve import urls
 from warcsieve.archive.frontier import FrontierEntry, UrlKind, UrlState
+from warcsieve.crawl.claims import Referral, candidate_of
 from warcsieve.crawl.fetching.partial_files import CutDownload
 from warcsieve.crawl.fetching.politeness import backoff
 from warcsieve.crawl.fetching.requests import http_advice, needs_https
 from warcsieve.crawl.following import is_only_seed, report_failure
-from warcsieve.crawl.intake import Referral, candidate_of
 from warcsieve.http.addresses import AddressRefused
 from warcsieve.policy import Verdict
 from warcsieve.policy.verdict import Stage

@@ -14,9 +14,9 @@ from typing import TYPE_CHECKING
 from warcsieve import limits, urls
 from warcsieve.archive.frontier import FrontierEntry, UrlKind, UrlState
 from warcsieve.archive.secrets.redaction import REDACTED
+from warcsieve.crawl.claims import Referral, candidate_of
 from warcsieve.crawl.discovery import Discovery, Found
 from warcsieve.crawl.fetching.fetcher import Link
-from warcsieve.crawl.intake import Referral, candidate_of
 from warcsieve.crawl.traps.learner import COMPARISON, LISTED
 from warcsieve.http.messages import REDIRECT_STATUSES
 from warcsieve.media import is_page
@@ -61,6 +61,17 @@ def report_failure(
 ) -> None:
     warn_of(context, entry, reason)
     context.recorder.record_failure(candidate_of(entry), reason, status=status)
+
+
+def _add_live_links(found: Found, live_links: str) -> list[str]:
+    """Gives the pages that only the browser has seen links to."""
+    written = set(found.pages)
+    for link in starmap(Link, json.loads(live_links)):
+        if link.action:
+            found.actions[link.url] = link.action
+        elif link.url not in found.actions:
+            (found.assets if link.embedded else found.pages).append(link.url)
+    return list(set(found.pages) - written)
 
 
 class Follower:
@@ -117,18 +128,12 @@ class Follower:
             found = await self._discovery.links_of(entry, capture, response, with_gist)
             if entry.document and not was_document:
                 found = await self._discovery.links_of(entry, capture, response, with_gist)
-        written = len(found.pages)
-        for link in starmap(Link, json.loads(entry.live_links or "[]")):
-            if link.action:
-                found.actions[link.url] = link.action
-            elif link.url not in found.actions:
-                (found.assets if link.embedded else found.pages).append(link.url)
+        rendered = _add_live_links(found, entry.live_links) if entry.live_links else []
         may_move = entry.seed and capture.status < 300 and entry.redirects < limits.REDIRECTS
         if may_move and found.moved_to:
             self._move_scope(entry, found.moved_to)
             self._intake.offer([found.moved_to], Referral.redirected_from(entry))
-        rendered = set(found.pages[written:]).difference(found.pages[:written])
-        ranks = self._learn(entry, capture, found, list(rendered))
+        ranks = self._learn(entry, capture, found, rendered)
         self._misses.ask_again_for(entry)
         self._offer(entry, found, ranks, pages=capture.status < 400)
         if entry.seed and self._context.job.crawl.sitemaps:
@@ -142,8 +147,9 @@ class Follower:
         intake = self._intake
         lesson = intake.traps.learn(entry, capture, found.gist, found.pages, rendered)
         self.scope_moved |= intake.traps.has_woken()
-        comparison = Referral.of(entry)._replace(seed=False, redirects=0, rank=COMPARISON)
-        intake.offer(lesson.comparisons, comparison._replace(via=entry.via or entry.url))
+        if lesson.comparisons:
+            comparison = Referral.of(entry)._replace(seed=False, redirects=0, rank=COMPARISON)
+            intake.offer(lesson.comparisons, comparison._replace(via=entry.via or entry.url))
         for url in (*lesson.comparisons, entry.via if lesson.has_promoted else None):
             if url and (known := intake.get(url)) and known.state is UrlState.DONE:
                 intake.requeue(known)
@@ -161,8 +167,8 @@ class Follower:
         if self._context.policy.gates.has_whole_rules:
             self._bring(entry, found.assets + found.frames)
         if found.pages and pages:
-            for rank, links in groupby(found.pages, lambda url: ranks.get(url, LISTED)):
-                self._intake.offer(links, Referral.linked_from(entry)._replace(rank=rank))
+            for rank, links in groupby(found.pages, ranks.get):
+                self._intake.offer(links, Referral.linked_from(entry, rank=rank or LISTED))
         for url, sign in found.actions.items() if pages else ():
             self._intake.offer([url], Referral.linked_from(entry, sign))
 

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 from warcsieve import urls
 from warcsieve.archive.frontier import UrlKind, UrlState
+from warcsieve.crawl.claims import Referral, candidate_of
 from warcsieve.crawl.fetching.fetcher import Download
-from warcsieve.crawl.intake import Referral, candidate_of
 from warcsieve.crawl.stand_ins import look_at, may_ask
 from warcsieve.http.addresses import AddressRefused
 from warcsieve.http.errors import FetchError

@@ -1,24 +1,33 @@
 """The way into the frontier. Each URL enters once, and again only when it has a better claim.
 
-A claim is how a URL was reached: its depth and rank, and whether as a seed, an embedded file, a
-document, or by a link that does not act. A better claim gives a refused URL a new verdict, and has
-a fetched one pass the news on to its links. So the order of downloads does not matter.
+A better claim gives a refused URL a new verdict, and has a fetched one pass the news on to its
+links. So the order of downloads does not matter.
 """
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
-from warcsieve import urls
 from warcsieve.archive.frontier import EntryKey, FrontierEntry, UrlKind, UrlState
 from warcsieve.archive.secrets.redaction import REDACTED, TAGGED
+from warcsieve.crawl.claims import (
+    DEPTH_SHIFT,
+    FLAGS,
+    RANK,
+    KnownClaims,
+    Referral,
+    candidate_of,
+    claim_of,
+    improve,
+)
+from warcsieve.crawl.held import HeldCopies
 from warcsieve.crawl.scheduler import HostQueue, Lease, Scheduler
-from warcsieve.crawl.traps.learner import COMPARISON, LISTED, STEP, STRAY
+from warcsieve.crawl.traps.learner import STEP, STRAY
 from warcsieve.crawl.traps.watch import TrapWatch
 from warcsieve.crawl.worklist import Worklist
-from warcsieve.policy import Candidate, FilterKind, RobotsNeeded, Verdict
+from warcsieve.policy import FilterKind, RobotsNeeded, Verdict
 from warcsieve.policy.verdict import Stage
 
 if TYPE_CHECKING:
@@ -27,94 +36,6 @@ if TYPE_CHECKING:
 # These filters' refusals are left to the URL's turn: robots.txt may be stale or out of reach by
 # then, and a page that is not fetched again still leads on to others.
 _JUDGED_IN_TURN = (Stage.ROBOTS_TXT, Stage.RECRAWL)
-_REMEMBERED_CHARACTERS = 24_000_000
-_ENTRY_OVERHEAD = 80
-_FLAG_BITS = 4
-_FLAGS = (1 << _FLAG_BITS) - 1
-_DEPTH_SHIFT = _FLAG_BITS + (STRAY - COMPARISON).bit_length()
-_RANK = (1 << _DEPTH_SHIFT) - 1 - _FLAGS
-
-
-class Referral(NamedTuple):
-    """The fields of an entry that its URL gets from what led to it."""
-
-    kind: UrlKind = UrlKind.FILE
-    depth: int = 0
-    seed: bool = False
-    embedded: bool = False
-    document: bool = True
-    via: str | None = None
-    referer: str | None = None
-    redirects: int = 0
-    nesting: int = 0
-    action: str | None = None
-    rank: int = LISTED
-
-    @classmethod
-    def linked_from(cls, page: FrontierEntry, action: str | None = None) -> Referral:
-        return cls(depth=page.depth + 1, via=page.url, referer=page.url, action=action)
-
-    @classmethod
-    def embedded_in(cls, page: FrontierEntry, *, document: bool) -> Referral:
-        referral = cls(depth=page.depth, embedded=True, document=document, nesting=page.nesting + 1)
-        return referral._replace(via=page.url, referer=page.url)
-
-    @classmethod
-    def of(cls, entry: FrontierEntry) -> Referral:
-        """For a file that is reached just as this entry was."""
-        return cls(UrlKind.FILE, *(getattr(entry, name) for name in cls._fields[1:]))
-
-    @classmethod
-    def redirected_from(cls, entry: FrontierEntry) -> Referral:
-        return cls.of(entry)._replace(via=entry.url, redirects=entry.redirects + 1, action=None)
-
-    def entry_for(self, url: str) -> FrontierEntry:
-        return FrontierEntry(
-            url, urls.authority(url), *self[:-2], action=self.action, rank=self.rank
-        )
-
-
-def candidate_of(entry: FrontierEntry) -> Candidate:
-    return Candidate(
-        entry.url,
-        entry.depth,
-        entry.embedded,
-        entry.seed,
-        entry.via,
-        action=entry.action,
-        redirected=entry.redirects > 0,
-    )
-
-
-def _claim_of(referral: Referral | FrontierEntry) -> int:
-    """What can change a verdict or the links taken, packed small: depth, rank and flags."""
-    flags = (
-        (not referral.action) << 3 | referral.seed << 2 | referral.embedded << 1 | referral.document
-    )
-    return referral.depth << _DEPTH_SHIFT | (referral.rank - COMPARISON) << _FLAG_BITS | flags
-
-
-def _improve(entry: FrontierEntry, referral: Referral | FrontierEntry) -> bool:
-    """Gives the entry the best of its own claim and the new one. Says whether that changed it."""
-    before = _claim_of(entry)
-    # The way that a redirect took is kept, since loops are told by it.
-    takes_referral = not (entry.seed or entry.redirects) and not (entry.charged and entry.via)
-    entry.depth = min(entry.depth, referral.depth)
-    entry.nesting = min(entry.nesting, referral.nesting)
-    entry.seed |= referral.seed
-    entry.embedded |= referral.embedded
-    entry.document |= referral.document
-    entry.action = entry.action if referral.action else None
-    entry.rank = min(entry.rank, referral.rank)
-    if not (changes := _claim_of(entry) ^ before):
-        return False
-    if takes_referral and changes & ~_RANK:
-        entry.via, entry.referer, entry.redirects = (
-            referral.via,
-            referral.referer,
-            referral.redirects,
-        )
-    return True
 
 
 class Intake:
@@ -123,14 +44,13 @@ class Intake:
     def __init__(self, context: Context, frontier: Frontier, scheduler: Scheduler) -> None:
         self.traps = TrapWatch(context, frontier.lessons)
         self.misses = frontier.misses
+        self.held = HeldCopies(context)
         self._frontier = frontier
         self._context = context
         self._scheduler = scheduler
         self._worklist = Worklist(frontier, self._better)
         self._offered: dict[EntryKey, FrontierEntry] = {}
-        # Most links lead where others have led. This answers for those without the frontier.
-        self._claims: dict[str, int] = {}
-        self._remembered = 0
+        self._claims = KnownClaims()
 
     @property
     def unsettled(self) -> int:
@@ -138,23 +58,15 @@ class Intake:
 
     def offer(self, found: Iterable[str], referral: Referral) -> None:
         """Takes in URLs that were all reached in one way."""
-        claim, claims = _claim_of(referral), self._claims
-        depth, rank, flags = referral.depth, claim & _RANK, claim & _FLAGS
-        if referral.kind is UrlKind.FILE and not (referral.seed or referral.redirects):
-            found = self.traps.respelt(found)
-        if referral.kind is UrlKind.FILE and not self._context.policy.repeats:
-            found = [
-                url
-                for url in found
-                if (known := claims.get(url)) is None
-                or known >> _DEPTH_SHIFT > depth
-                or known & _RANK > rank
-                or flags & ~known
-            ]
+        if referral.kind is UrlKind.FILE:
+            if not (referral.seed or referral.redirects):
+                found = self.traps.respelt(found)
+            if not self._context.policy.repeats:
+                found = self._claims.bettered(found, referral)
         for url in found:
             if offered := self._offered.get((url, referral.kind)):
                 if referral.kind is UrlKind.FILE:
-                    _improve(offered, referral)
+                    improve(offered, referral)
             # A stored reply may name a URL whose secret is redacted, which no site would know.
             elif REDACTED not in url or not TAGGED.search(url):
                 self._offered[url, referral.kind] = referral.entry_for(url)
@@ -180,7 +92,7 @@ class Intake:
             else:
                 entry.state = UrlState.QUEUED
         for entry in self._frontier.offer(unheld, self._renew):
-            self._remember(entry)
+            self._claims.remember(entry)
             if entry.state is UrlState.QUEUED:
                 self._line_up(entry)
             else:
@@ -191,12 +103,13 @@ class Intake:
         """Brings the frontier up to date, but for the batches that it has given out."""
         self.admit()
         self._worklist.flush()
+        self.traps.flush()
 
     def hand_back(self) -> None:
         """Brings the frontier wholly up to date."""
         self.admit()
         self._worklist.hand_all_back()
-        self._worklist.flush()
+        self.flush()
 
     def get(self, url: str, kind: UrlKind = UrlKind.FILE) -> FrontierEntry | None:
         key = self.whole_url(url), kind
@@ -225,10 +138,12 @@ class Intake:
         if queue.again:
             return queue.again.pop(0)
         queue.queued -= 1
-        if self._worklist.has_batch(queue.authority) or self._worklist.fill(queue.authority):
-            return Lease(self._worklist.start(queue.authority), queue)
-        self._scheduler.write_off(queue)  # Another crawler was quicker.
-        return None
+        if not self._worklist.has_batch(queue.authority):
+            if not (batch := self._worklist.fill(queue.authority)):
+                self._scheduler.write_off(queue)  # Another crawler was quicker.
+                return None
+            self.held.look_ahead(batch)
+        return Lease(self._worklist.start(queue.authority), queue)
 
     def save(self, entry: FrontierEntry) -> None:
         self._worklist.save(entry)
@@ -247,8 +162,8 @@ class Intake:
         entry = self.get(url) or referral.entry_for(url)
         if entry.state not in (UrlState.ACTIVE, UrlState.DONE):
             entry.charged = True
-            _improve(entry, referral)
-            self._remember(entry)
+            improve(entry, referral)
+            self._claims.remember(entry)
             self.requeue(entry)
 
     def judge(self, entry: FrontierEntry) -> Verdict:
@@ -274,7 +189,7 @@ class Intake:
         if entry.kind is not UrlKind.FILE:
             return False
         if entry.state is UrlState.DONE and entry.visits == 1 and self._may_repeat(entry, offered):
-            _improve(entry, offered)
+            improve(entry, offered)
             entry.refetch = True
             self._queue(entry)
             return True
@@ -282,18 +197,18 @@ class Intake:
 
     def _better(self, entry: FrontierEntry, rival: FrontierEntry) -> bool:
         """Takes over a better claim, and queues the entry again if that makes a difference."""
-        before, was_step = _claim_of(entry), STEP <= entry.rank < STRAY
-        improved = _improve(entry, rival)
-        self._remember(entry)
+        before, was_step = claim_of(entry), STEP <= entry.rank < STRAY
+        improved = improve(entry, rival)
+        self._claims.remember(entry)
         if not improved:
             return False
         if entry.state is UrlState.REFUSED:
             if not self._stays_refused(entry):
                 self._queue(entry)
         elif entry.state in (UrlState.DONE, UrlState.FAILED) and entry.status is not None:
-            changes = _claim_of(entry) ^ before
-            is_nearer = changes >> _DEPTH_SHIFT and self._depth_matters()
-            if changes & _FLAGS or is_nearer or (was_step and changes & _RANK):
+            changes = claim_of(entry) ^ before
+            is_nearer = changes >> DEPTH_SHIFT and self._depth_matters()
+            if changes & FLAGS or is_nearer or (was_step and changes & RANK):
                 self._queue(entry)
         elif entry.state is UrlState.QUEUED:
             self._worklist.make_way_for(entry)
@@ -331,12 +246,3 @@ class Intake:
     def _line_up(self, entry: FrontierEntry) -> None:
         self._worklist.make_way_for(entry)
         self._scheduler.add(entry.host)
-
-    def _remember(self, entry: FrontierEntry) -> None:
-        if entry.kind is not UrlKind.FILE:
-            return
-        self._remembered += len(entry.url) + _ENTRY_OVERHEAD
-        if self._remembered > _REMEMBERED_CHARACTERS:
-            self._claims.clear()
-            self._remembered = 0
-        self._claims[entry.url] = _claim_of(entry)

@@ -16,8 +16,8 @@ from warcsieve import limits, urls
 from warcsieve.archive.frontier import UrlKind, UrlState
 from warcsieve.archive.stand_ins import table
 from warcsieve.archive.stand_ins.table import StandInKind
+from warcsieve.crawl.claims import Referral
 from warcsieve.crawl.fetching.requests import Requests
-from warcsieve.crawl.intake import Referral
 from warcsieve.crawl.stand_ins import look_at, may_ask
 from warcsieve.http.cookies import CookieJar
 from warcsieve.links.fingerprint import Sign, is_login_url

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, NamedTuple
 from warcsieve import urls
 from warcsieve.archive.frontier import UrlKind, UrlState
 from warcsieve.archive.secrets.redaction import REDACTED
+from warcsieve.crawl.claims import Referral, candidate_of
 from warcsieve.crawl.consent import ConsentWalls
 from warcsieve.crawl.discovery import Discovery
 from warcsieve.crawl.downloads import Downloader
 from warcsieve.crawl.failures import FailureHandler
 from warcsieve.crawl.following import Follower
 from warcsieve.crawl.guessing import Guesser
-from warcsieve.crawl.intake import Referral, candidate_of
 from warcsieve.crawl.login_watch import LoginWatch
 from warcsieve.crawl.recollection import Recollection
 from warcsieve.crawl.repairing import Misses
@@ -125,11 +125,9 @@ class Planner:
             return self._plan_guess(lease)
         if entry.kind is not UrlKind.FILE:  # One at a time, since a sitemap is read in memory.
             return Operation(partial(self._sitemaps.fetch, lease), Need.EXCLUSIVE)
+        held = self._intake.held.take(entry.url)
         if defer_to_home(self._context, self._intake, entry):
             return None
-        held = self._context.writer.latest(entry.url)
-        if held and (held.status == 206 or held.truncated):
-            held = None
         if held and self._needs_no_fetch(entry, held):
             return Operation(partial(self.follower.follow, entry, held), Need.NONE)
         if held and not entry.refetch and (stand_in := self._stand_ins.stand_in_for(entry.url)):
@@ -158,15 +156,16 @@ class Planner:
 
     def _judge(self, lease: Lease, held: Capture | None) -> Operation | None:
         entry, policy = lease.entry, self._context.policy
+        candidate = candidate_of(entry)
         if policy.robots:
             self._robots.current(urls.origin(entry.url))
         try:
-            verdict = self._intake.judge(entry)
+            verdict = policy.judge_url(candidate, admitted=entry.charged)
         except RobotsNeeded:
             return self._robots_operation(lease)
         if not verdict.accepted:
             return self._refuse(lease, verdict, held)
-        if refusal := self._intake.traps.refusal(entry, candidate_of(entry)):
+        if refusal := self._intake.traps.refusal(entry, candidate):
             if refusal.stage == Stage.IDLE_PARAMETER:
                 self._intake.offer([self._intake.traps.plain_spelling(entry)], Referral.of(entry))
             return self._refuse(lease, refusal, held)
@@ -174,7 +173,7 @@ class Planner:
         if reason := lease.queue.host.refusal_of(entry.url):
             return self._local(self.failures.fail(lease, reason, held))
         if not entry.charged:
-            policy.charge(candidate_of(entry))
+            policy.charge(candidate)
             entry.charged = True
             self._intake.save(entry)
         if self._downloader.wants_probe(lease, held):

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
 from warcsieve.archive.frontier import UrlKind, UrlState
-from warcsieve.crawl.intake import Referral
+from warcsieve.crawl.claims import Referral
 
 if TYPE_CHECKING:
     from warcsieve.archive.frontier import FrontierEntry

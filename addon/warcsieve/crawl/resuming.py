@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 from warcsieve import limits, urls
 from warcsieve.archive.frontier import FrontierEntry, UrlState
+from warcsieve.crawl.claims import candidate_of
 from warcsieve.crawl.following import target_of
-from warcsieve.crawl.intake import candidate_of
 from warcsieve.http.messages import REDIRECT_STATUSES
 
 if TYPE_CHECKING:

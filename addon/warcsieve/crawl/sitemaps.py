@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from warcsieve import limits, urls
 from warcsieve.archive.frontier import UrlKind, UrlState
-from warcsieve.crawl.intake import Referral
+from warcsieve.crawl.claims import Referral
 from warcsieve.crawl.sitemap_format import Location, locations, sitemap_text
 from warcsieve.errors import LimitExceeded
 from warcsieve.http.addresses import AddressRefused

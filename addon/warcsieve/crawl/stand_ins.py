@@ -15,8 +15,8 @@ from warcsieve.archive.frontier import UrlKind, UrlState
 from warcsieve.archive.secrets.redaction import REDACTED
 from warcsieve.archive.stand_ins import table
 from warcsieve.archive.stand_ins.rules import READ_BYTES, Appearance
+from warcsieve.crawl.claims import Referral
 from warcsieve.crawl.following import target_of
-from warcsieve.crawl.intake import Referral
 from warcsieve.errors import LimitExceeded
 from warcsieve.http.addresses import AddressRefused
 from warcsieve.http.errors import FetchError
@@ -86,6 +86,8 @@ class StandInFollower:
 
     def stand_in_for(self, url: str) -> Capture | None:
         """This run's last answer for the URL, if that is a stand-in."""
+        if not self._judge.has_suspects:
+            return None
         writer = self._context.writer
         last = writer.last_answer(url)
         return last if last and last.run_id == writer.run_id and self._is_stand_in(last) else None

@@ -8,8 +8,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from warcsieve.archive.frontier import UrlState
+from warcsieve.crawl.claims import Referral
 from warcsieve.crawl.following import target_of
-from warcsieve.crawl.intake import Referral
 
 if TYPE_CHECKING:
     from warcsieve.archive.frontier import FrontierEntry

@@ -4,11 +4,14 @@ only talk of such things, so each needs some evidence beside it, and less if the
 
 import json
 import re
+import string
 from collections.abc import Iterator
+from functools import cache, lru_cache
 from typing import NamedTuple
 from urllib.parse import parse_qsl, unquote
 
 from warcsieve import urls
+from warcsieve.policy.regexes import Matcher, whole_matcher
 
 type _Parameters = list[tuple[str, str]]
 
@@ -86,6 +89,8 @@ _CHECKSUMS = _words("hash key auth tok sig")
 _SIGNATURES = _words("expires expiry exp signature clientid")
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_PUNCTUATION = string.punctuation.replace("/", "").encode() + b" "
+_NO_LETTERS = re.compile(r"[\W_]+")
 _IDENTIFIER = re.compile(r"\d+|(?=.*\d)[0-9a-f-]{12,}", re.I)
 _ID_NAME = re.compile(r"(?!v$|vid$|sid$|.*(?:cl|sess|session)id$).*id|item|post|user|file|pk")
 _DATED = re.compile(r"/(?:19|20)\d\d/(?:\d\d?/){0,2}[^/]*[a-z][^/]*/?$", re.I)
@@ -123,6 +128,25 @@ def sign_in_url(
     url: str, *, has_login: bool, embedded: bool, trusted: int = 0
 ) -> ActionSign | None:
     """The first `trusted` segments of the path are known to be no action."""
+    if "?" in url or _may_hold_verb(url[url.index("/", 8) :]):
+        return _sign_in_url(url, has_login, embedded, trusted)
+    return None
+
+
+def _may_hold_verb(path: str) -> bool:
+    """One pass that spares most paths the reading of each segment. It errs only towards yes."""
+    if "%" in path or not path.isascii():
+        return True
+    return bool(_verb_finder()(path.encode().translate(None, _PUNCTUATION).lower()))
+
+
+@cache
+def _verb_finder() -> Matcher:
+    return whole_matcher([f".*(?:{'|'.join(sorted(_ALL_VERBS | _CARTS))}|{_PHRASE.pattern}).*"])
+
+
+@lru_cache(4096)  # A link is judged when it is found, and again in its turn.
+def _sign_in_url(url: str, has_login: bool, embedded: bool, trusted: int) -> ActionSign | None:
     path, query = urls.path(url), urls.query(url) or ""
     is_file = _FILE.search(path) is not None
     if not query and is_file:
@@ -178,7 +202,7 @@ def _words_of(text: str) -> list[str]:
 
 
 def _squeezed(text: str) -> str:
-    return re.sub(r"[\W_]+", "", text).lower()
+    return _NO_LETTERS.sub("", text).lower()
 
 
 def _parameters(query: str) -> _Parameters:

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
+from msgspec import structs
+
 from warcsieve import urls
 from warcsieve.http.messages import REDIRECT_STATUSES, has_body
 from warcsieve.media import is_page
@@ -17,6 +19,7 @@ from warcsieve.policy.verdict import Candidate, Stage, Verdict
 
 UNKNOWN_TYPE = "unknown/unknown"
 
+_MATCHES_KEPT = 16_384
 _SEED = Verdict(True, reason="it is a seed")
 _NO_SEEDS = Verdict(True, reason="no rule matches, and without seeds everything is in scope")
 _IN_SCOPE = Verdict(True, reason="no rule matches, and it is in a seed's directory or below")
@@ -55,6 +58,9 @@ class Gates:
             _verdict(rule, Stage.URL, "it is the last rule that matches the URL")
             for rule in url_rules
         ]
+        # A URL meets the rules when it is found, in its turn, and on its answer.
+        self._last_match = lru_cache(_MATCHES_KEPT)(self._find_last_match)
+        self._size_verdict_at = lru_cache(1024)(lambda position: _size_verdict(url_rules[position]))
         self._whole = {rule.text: place for place, rule in enumerate(url_rules) if rule.is_whole}
         self._url_rules = url_rules
         self.has_whole_rules = bool(self._whole)
@@ -74,11 +80,11 @@ class Gates:
             reason = "a page that it accepts embeds this, or redirects to it"
             return _verdict(bringer, Stage.URL, reason)
         if self._url_verdicts:
-            for position in self._url_index.matching(forms_of(candidate.url, candidate.written)):
+            if (position := self._last_match(candidate.url, candidate.written)) >= 0:
                 return self._url_verdicts[position]
             if at_home := not candidate.embedded and self.scope.at_home(candidate.url):
                 # A link to the www twin is fetched from the seeds' host, if the rules allow that.
-                verdict = self.judge_url(replace(candidate, url=at_home, written=None))
+                verdict = self.judge_url(structs.replace(candidate, url=at_home, written=None))
                 if not verdict.accepted:
                     return verdict
         return self._judge_scope(candidate)
@@ -106,15 +112,20 @@ class Gates:
             self.note_needs([(candidate.via, candidate.url)])
         if (place := self._whole.get(self.brought.get(candidate.url, ""))) is None:
             return None
-        last = next(self._url_index.matching(forms_of(candidate.url, candidate.written)), -1)
+        last = self._last_match(candidate.url, candidate.written)
         return self._url_rules[place] if place > last else None
 
+    def _find_last_match(self, url: str, written: str | None) -> int:
+        """The position of the last URL rule that matches, or -1."""
+        return next(self._url_index.matching(forms_of(url, written)), -1)
+
     def judge_size(self, candidate: Candidate, size: int) -> Verdict:
-        for rule in self._size_gate_rules(candidate):
-            if rule.pattern.sizes is None or size in rule.pattern.sizes:
-                return _verdict(
-                    rule, Stage.SIZE, "it is the last rule that matches the URL and size"
-                )
+        if self.has_size_rules or self._whole or self.is_seed(candidate):
+            for rule in self._size_gate_rules(candidate):
+                if rule.pattern.sizes is None or size in rule.pattern.sizes:
+                    return _size_verdict(rule)
+        elif self._rules and (position := self._last_match(candidate.url, candidate.written)) >= 0:
+            return self._size_verdict_at(position)
         verdict = _SEED if self.is_seed(candidate) else self._judge_scope(candidate)
         return verdict if verdict.accepted else _OUT_OF_SCOPE_AT_SIZE
 
@@ -205,6 +216,10 @@ class Gates:
 def _verdict(rule: Rule, stage: Stage, reason: str) -> Verdict:
     refusing_stage = None if rule.accepts else stage
     return Verdict(rule.accepts, refusing_stage, rule.text, str(rule.source), reason)
+
+
+def _size_verdict(rule: Rule) -> Verdict:
+    return _verdict(rule, Stage.SIZE, "it is the last rule that matches the URL and size")
 
 
 def _overriding(verdict: Verdict, matches: list[Rule]) -> Verdict:

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from functools import partial
 from urllib.parse import unquote
 
 from warcsieve import limits, urls
@@ -114,8 +113,8 @@ class ActionGuard:
     def _sign(self, candidate: Candidate) -> ActionSign | None:
         """A seed `/vote/` vouches for that word in its folder, and where the seed redirects."""
         url = candidate.url
-        find = partial(sign_in_url, url, has_login=self._has_login, embedded=candidate.embedded)
-        if not (sign := find()):
+        has_login, embedded = self._has_login, candidate.embedded
+        if not (sign := sign_in_url(url, has_login=has_login, embedded=embedded)):
             return None
         if candidate.seed and any(
             _mentions(seed.split("/", 3)[3], sign.word) for seed in self._seeds
@@ -123,7 +122,9 @@ class ActionGuard:
             return None
         location = url.partition("://")[2]
         depths = [folder.count("/") - 1 for folder in self._folders if location.startswith(folder)]
-        return find(trusted=max(depths)) if any(depths) else sign
+        if not any(depths):
+            return sign
+        return sign_in_url(url, has_login=has_login, embedded=embedded, trusted=max(depths))
 
     def _read(self, text: str) -> str:
         return _in_english(text) if self._has_login else text.lower()
@@ -150,8 +151,10 @@ def judge_trap(url: str) -> Verdict | None:
     if (segment := _repeated(location.split("/")[3:])) is not None:
         reason = f"the path repeats {segment + '/'!r}, as on an endless site"
         return Verdict(False, Stage.TRAP, "repeating path", reason=reason)
+    if "&" not in query:
+        return None
     # Lists such as `size[]=&size[]=` repeat by design.
-    filled = [pair for pair in query.split("&") if not pair.endswith("=")] if "&" in query else []
+    filled = [pair for pair in query.split("&") if not pair.endswith("=")]
     if (parameter := _repeated(filled)) is not None:
         reason = f"the query repeats {parameter!r}, as on an endless site"
         return Verdict(False, Stage.TRAP, "repeating query", reason=reason)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 from warcsieve import urls
 from warcsieve.media import is_page
 from warcsieve.policy import guards
@@ -104,14 +106,17 @@ class Policy:
             return removal
         if not has_content(status):
             return _NO_CONTENT
-        if refusal := self.gates.judge_handed_over(candidate, _media_type(mime)):
+        media_type = _media_type(mime)
+        if candidate.redirected and (
+            refusal := self.gates.judge_handed_over(candidate, media_type)
+        ):
             return refusal
         if size is None and self.gates.size_limit(candidate) == -1:
             size = 0
         by_size = None if size is None else self.judge_size(candidate, size, mime)
         if by_size and not by_size.accepted:
             return by_size
-        by_type = self.gates.judge_mime(_media_type(mime))
+        by_type = self.gates.judge_mime(media_type)
         return by_size if by_size and by_type.accepted else by_type
 
     def size_limit(self, candidate: Candidate, mime: str | None = None) -> int | None:
@@ -197,6 +202,7 @@ class Policy:
         return next((link for link in self.filters if isinstance(link, kind)), None)
 
 
+@lru_cache(256)
 def _media_type(content_type: str | None) -> str:
     return (content_type or "").partition(";")[0].strip().lower() or UNKNOWN_TYPE
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from enum import StrEnum
 
+import msgspec
+
 from warcsieve.policy.rules import Rule
 
 
@@ -31,8 +33,7 @@ class Stage(StrEnum):
 GATES = (Stage.URL, Stage.SIZE, Stage.MIME)
 
 
-@dataclass(frozen=True, slots=True)
-class Candidate:
+class Candidate(msgspec.Struct, frozen=True, gc=False):
     """A URL and how it was reached. `written` is the URL as typed, if that is not its identity."""
 
     url: str

@@ -117,6 +117,10 @@ class StandInJudge:
             earlier = [n for n in sites if n < self._run_id and (own & sites[n] or not sites[n])]
             table.accept(self._archive.db, earlier, self._run_id)
 
+    @property
+    def has_suspects(self) -> bool:
+        return bool(self._suspects)
+
     def suspects(self, capture: Capture) -> bool:
         """Whether it is a stand-in, or would be one if more URLs gave the same answer."""
         return capture.id in self._suspects

@@ -31,7 +31,10 @@ class DirectFetcher:
     async def fetch(self, download: Download) -> FetchResult:
         request = download.part.asking_for_rest(download.request)
         recording = self._recorder.begin(
-            download.candidate, download.request, admitted_by=download.admitted_by
+            download.candidate,
+            download.request,
+            admitted_by=download.admitted_by,
+            held=download.held,
         )
         try:
             reply = await self._client.ask(request)

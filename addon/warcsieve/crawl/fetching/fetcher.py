@@ -56,7 +56,7 @@ class Link(NamedTuple):
     action: str | None = None  # The sign, in its markup, that following it acts.
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Download:
     """An admitted URL and the complete request for it.
 
@@ -71,9 +71,10 @@ class Download:
     admitted_by: Verdict | None = None
     meter: Meter = field(default_factory=Meter)
     part: PartialFile = field(default_factory=PartialFile)
+    held: Capture | None = None  # The copy whose validators the request carries.
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class FetchResult:
     """What became of a download. It has a `capture`, a `refusal`, or neither if it was unwanted."""
 

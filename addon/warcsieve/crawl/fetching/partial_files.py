@@ -48,7 +48,7 @@ class PartialFiles:
 
     def __init__(self, archive: Path) -> None:
         self._folder = archive / FOLDER
-        self._in_use: set[str] = set()
+        self._in_use: dict[str, PartialFile] = {}
         self._may_hold_any = self._folder.exists()
         with contextlib.suppress(OSError):
             for path in self._folder.iterdir():
@@ -56,20 +56,19 @@ class PartialFiles:
                     path.unlink()
             self._folder.rmdir()
 
-    @contextlib.contextmanager
-    def of(self, request: Request) -> Iterator[PartialFile]:
-        """For one attempt. Leaving keeps what has come, unless that was discarded."""
-        if request.url in self._in_use or request.headers.get("range"):
-            yield PartialFile()
-            return
-        part = PartialFile(self._folder, request.url)
+    def take_up(self, request: Request) -> PartialFile:
+        """For one attempt, after which it must be put down."""
+        if request.url in self._in_use or "range" in request.headers.by_name:
+            return PartialFile()
+        part = self._in_use[request.url] = PartialFile(self._folder, request.url)
         if self._may_hold_any:
             part.load()
-        self._in_use.add(request.url)
-        try:
-            yield part
-        finally:
-            self._in_use.remove(request.url)
+        return part
+
+    def put_down(self, request: Request, part: PartialFile) -> None:
+        """Keeps what has come, unless that was discarded."""
+        if self._in_use.get(request.url) is part:
+            del self._in_use[request.url]
             part.close()
             self._may_hold_any |= part.size > 0
 

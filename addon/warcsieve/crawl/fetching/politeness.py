@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import asyncio
-import contextlib
 import logging
 import math
 import re
 import time
-from collections.abc import AsyncIterator
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -76,6 +75,7 @@ class Politeness:
         self._context = context
         self._line = asyncio.Lock()
         self._freed = asyncio.Event()
+        self._in_line = 0
         self._active = 0
         self._last_start = -math.inf
         self._paused_until = -math.inf
@@ -88,7 +88,8 @@ class Politeness:
 
     @property
     def concurrency(self) -> int:
-        return 1 if self.health.cautious or self.is_resting else self._context.job.crawl.concurrency
+        is_wary = self.health.cautious or self.health.silent_rounds
+        return 1 if is_wary else self._context.job.crawl.concurrency
 
     @property
     def given_up(self) -> str | None:
@@ -138,23 +139,34 @@ class Politeness:
         gap = max(job.crawl.delay, self.crawl_delay if job.scope.robots else 0)
         return max(self._last_start + gap, self._paused_until) - time.monotonic()
 
-    @contextlib.asynccontextmanager
-    async def turn(self) -> AsyncIterator[None]:
+    def turn(self) -> AbstractAsyncContextManager[None]:
         """Waits, in the order of arrival, for room at the host and for the delay to pass."""
-        async with self._line:
-            while self._active >= self.concurrency:
-                self._freed.clear()
-                await self._freed.wait()
-            while (wait := self.seconds_to_wait()) > 0:
-                await asyncio.sleep(min(wait, 1))  # A saved file may shorten the delay.
-            self._active += 1
-            self._last_start = time.monotonic()
-        try:
-            yield
-        finally:
-            self._active -= 1
-            self.health.cautious = max(0, self.health.cautious - 1)
+        return self
+
+    async def __aenter__(self) -> None:
+        if self._in_line or self._active >= self.concurrency or self.seconds_to_wait() > 0:
+            await self._wait_in_line()
+        self._active += 1
+        self._last_start = time.monotonic()
+
+    async def __aexit__(self, *exception: object) -> None:
+        self._active -= 1
+        if self.health.cautious:
+            self.health.cautious -= 1
+        if self._in_line:
             self._freed.set()
+
+    async def _wait_in_line(self) -> None:
+        self._in_line += 1
+        try:
+            async with self._line:
+                while self._active >= self.concurrency:
+                    self._freed.clear()
+                    await self._freed.wait()
+                while (wait := self.seconds_to_wait()) > 0:
+                    await asyncio.sleep(min(wait, 1))  # A saved file may shorten the delay.
+        finally:
+            self._in_line -= 1
 
     def pause(self, seconds: float) -> None:
         self._paused_until = max(self._paused_until, time.monotonic() + seconds)

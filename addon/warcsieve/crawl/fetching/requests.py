@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from functools import lru_cache
+from typing import TYPE_CHECKING, NamedTuple
 
 from warcsieve import limits, urls
 from warcsieve.archive.secrets.redaction import has_secret
 from warcsieve.archive.secrets.spellings import exact_spellings
 from warcsieve.http.dialer import basic_authorization
-from warcsieve.http.messages import Headers, Request, Response
+from warcsieve.http.messages import Field, Headers, Request, Response
 from warcsieve.http.secret_names import query_holds_secret
 
 if TYPE_CHECKING:
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from warcsieve.http.cookies import Cookie, CookieJar
     from warcsieve.policy.job import Job
 
+_ORIGINS_KEPT = 4096
 _ACCEPT_PAGE = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
 # Several WARC readers cannot decode Brotli or zstd, so those are taken but not asked for.
 _ACCEPT_ENCODING = "gzip, deflate"
@@ -81,12 +83,34 @@ def referer_for(page: str, url: str) -> str | None:
     return page if origin == urls.origin(url) and len(page) <= limits.URL_LENGTH else f"{origin}/"
 
 
+def asks_to_confirm(request: Request, held: Capture) -> bool:
+    """Whether the request's validators are that copy's, and not the user's own."""
+    sent = request.headers.get("if-none-match"), request.headers.get("if-modified-since")
+    return any(sent) and sent == (held.etag, held.last_modified)
+
+
+def _sendable(pairs: Iterable[tuple[bytes, object]], replaced: frozenset[bytes]) -> list[Field]:
+    return [
+        (name, value.encode())
+        for name, value in pairs
+        if isinstance(value, str) and value.isprintable() and name.lower() not in replaced
+    ]
+
+
+class _StandingFields(NamedTuple):
+    """Those of every request to an origin. The job's `own` have `replaced` ours of these names."""
+
+    first: list[Field]
+    own: tuple[Field, ...]
+    replaced: frozenset[bytes]
+
+
 class Requests:
     def __init__(self, job: Job, cookies: CookieJar) -> None:
         self.cookies = cookies
         self._job = job
         self._http_hosts = _typed_with_http(job)
-        self._private: dict[str, list[tuple[str, str]]] = {}
+        self._standing_fields = lru_cache(_ORIGINS_KEPT)(self._fields_for)
 
     def build(
         self,
@@ -100,19 +124,13 @@ class Requests:
         """With `held`, the request asks for the file only if it differs from that copy."""
         if held and has_secret(url) and not self._is_stored_as(url, held):
             held = None
-        fields = {
-            "Host": urls.authority(url),
-            "User-Agent": self._job.requests.user_agent,
-            "Accept": _ACCEPT_PAGE if page else "*/*",
-            "Accept-Encoding": _ACCEPT_ENCODING,
-            "Referer": referer and referer_for(referer, url),
-            "If-None-Match": held and held.etag,
-            "If-Modified-Since": held and held.last_modified,
-        }
-        pairs = [(k, v) for k, v in fields.items() if isinstance(v, str) and v.isprintable()]
-        own = self._own_headers(url)
-        replaced = {name.lower() for name, _ in own}
-        headers = Headers.of([pair for pair in pairs if pair[0].lower() not in replaced] + own)
+        first, own, replaced = self._standing_fields(urls.origin(url), page)
+        varying = (
+            (b"Referer", referer and referer_for(referer, url)),
+            (b"If-None-Match", held and held.etag),
+            (b"If-Modified-Since", held and held.last_modified),
+        )
+        headers = Headers((*first, *_sendable(varying, replaced), *own))
         if stored := self.cookies.header(url):
             given = [value.encode() for value in headers.get_all("cookie")]
             cookie = (b"Cookie", b"; ".join([*given, stored]))
@@ -121,7 +139,7 @@ class Requests:
 
     def withholds(self, url: str, given_to: str) -> bool:
         """Whether `url` goes without a login or header that `given_to` gets."""
-        return len(self._own_headers(url)) < len(self._own_headers(given_to))
+        return len(private_headers(self._job, url)) < len(private_headers(self._job, given_to))
 
     def learn(self, url: str, response: Response) -> None:
         if not self._job.requests.cookie_jar:
@@ -143,7 +161,13 @@ class Requests:
             and (held.url == url) == self._job.requests.keep_secrets
         )
 
-    def _own_headers(self, url: str) -> list[tuple[str, str]]:
-        if (origin := urls.origin(url)) not in self._private:
-            self._private[origin] = private_headers(self._job, url)
-        return self._private[origin]
+    def _fields_for(self, origin: str, page: bool) -> _StandingFields:
+        own = Headers.of(private_headers(self._job, f"{origin}/")).fields
+        replaced = frozenset(name.lower() for name, _ in own)
+        first = (
+            (b"Host", urls.authority(f"{origin}/")),
+            (b"User-Agent", self._job.requests.user_agent),
+            (b"Accept", _ACCEPT_PAGE if page else "*/*"),
+            (b"Accept-Encoding", _ACCEPT_ENCODING),
+        )
+        return _StandingFields(_sendable(first, replaced), own, replaced)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from warcsieve import limits, urls
@@ -54,19 +53,22 @@ class UserAgent:
         host = self.host_of(url)
         async with host.turn():
             was_resting = host.is_resting
-            with self._partial_files.of(download.request) as part:
-                try:
-                    result = await self._fetcher.fetch(replace(download, part=part))
-                except FetchError as error:
-                    if part.received:
-                        host.note_answer()
-                    elif error.transient:
-                        host.note_silence(url, was_resting)
-                    raise CutDownload(error, part.size) if part.size else error from None
+            part = download.part = self._partial_files.take_up(download.request)
+            try:
+                result = await self._fetcher.fetch(download)
+            except FetchError as error:
+                if part.received:
+                    host.note_answer()
+                elif error.transient:
+                    host.note_silence(url, was_resting)
+                raise CutDownload(error, part.size) if part.size else error from None
+            else:
                 host.note_answer()
                 if result.capture or result.refusal:
                     part.discard()
                 return result
+            finally:
+                self._partial_files.put_down(download.request, part)
 
     async def look_up(self, request: Request, limit: int) -> Reply:
         async with self.host_of(request.url).turn():

@@ -44,7 +44,7 @@ _INDEX_PATIENCE = 8 * _DISOWNED_WEIGHT  # Some letters of an A to Z are empty.
 _TRUST = 12
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Sighting:
     """A fetched URL. It has no `gist` if it is no page, or if `wants_gist` said no."""
 
@@ -71,6 +71,8 @@ class TrapLearner:
         self.woken = False
         self._records = {record.pattern: record for record in records}
         self.resting: set[str] = set()
+        # Most sites disown no page, which spares each URL several look-ups.
+        self._has_disowned = any(record.disowned for record in self._records.values())
 
     def wants_gist(self, url: str, digest: str, *, is_static: bool) -> bool:
         """Spares a site of plain pages most of the cost: there, new bytes are new content."""
@@ -83,8 +85,7 @@ class TrapLearner:
 
     def news_of(self, url: str) -> News | None:
         """What a URL was last found to bring, unless that is forgotten."""
-        mark = mark_of("news", url)
-        return next((news for news in News if mark + news in self.marks), None)
+        return self.marks.news_at(mark_of("news", url))
 
     def observe(self, page: Sighting) -> News:
         """A URL counts once, however often it is seen."""
@@ -93,8 +94,9 @@ class TrapLearner:
         shape = shape_of(page.url)
         is_disowned = self._is_disowned(page, shape)
         news = self._weigh(page, shape, is_disowned)
-        self.marks.add([mark_of("news", page.url) + news])
+        self.marks.add_one(mark_of("news", page.url) + news)
         if is_disowned:
+            self._has_disowned = True
             self.marks.is_new("disowned", page.url)
         if page.is_page or not shape.is_file:
             self._count(page, shape, news, is_disowned)
@@ -102,20 +104,23 @@ class TrapLearner:
 
     def credit(self, url: str, news: News) -> bool:
         """Notes that a URL has led to content. Says whether that is more than it had brought."""
-        shape, before = shape_of(url), self.news_of(url)
+        before = self.news_of(url)
         if before is None or before is News.CONTENT:
             return False
+        shape = shape_of(url)
         self._change(shape.family).faint = 0
         if self.is_disowned(url) or not self.marks.is_new("credit", url):
             return False
         self._bear_fruit(shape)
-        self.marks.add([mark_of("news", url) + news])
+        self.marks.add_one(mark_of("news", url) + news)
         return before > max(news, News.FAINT)
 
     def credit_index(self, url: str) -> None:
         """Notes that a disowned page was the first to link to content, as `noindex` lists are."""
+        if not self.is_disowned(url):
+            return
         shape = shape_of(url)
-        if shape.is_tool or not self.is_disowned(url) or not self.marks.is_new("credit", url):
+        if shape.is_tool or not self.marks.is_new("credit", url):
             return
         flukes = range(0 if shape.names else _NAMESPACE_FLUKES)
         if any(self.marks.is_new("fluke", shape.pattern, count) for count in flukes):
@@ -127,12 +132,12 @@ class TrapLearner:
             record.fruitful += 1
 
     def is_disowned(self, url: str) -> bool:
-        return mark_of("disowned", url) in self.marks
+        return self._has_disowned and mark_of("disowned", url) in self.marks
 
     def ranks(self, page: Sighting, news: News, links: Iterable[str]) -> dict[str, int]:
-        links = list(dict.fromkeys(links))
         if not page.gist:
             return dict.fromkeys(links, STRAY if news is News.NOTHING else LISTED)
+        links = list(dict.fromkeys(links))
         if news <= News.FAINT and not self.is_disowned(page.url):
             views = _views(page.url, page.gist, links)
             if news is News.FAINT and "?" in page.url:
@@ -146,11 +151,11 @@ class TrapLearner:
         return ranks
 
     def rest_for(self, url: str, rank: int, via: str | None) -> Rest | None:
-        shape = shape_of(url)
         if rank <= ONWARD:
-            if rank != LISTED or not self._is_machinery(shape):
+            if rank != LISTED or not (self._has_disowned and self._is_machinery(shape_of(url))):
                 return None
             rank = VIEW
+        shape = shape_of(url)
         if rest := self._rest_for(url, rank, shape) or self._rest_by_origin(shape, rank, via):
             self.resting.update((shape.pattern, shape.family))
         return rest
@@ -235,22 +240,23 @@ class TrapLearner:
 
     def _count(self, page: Sighting, shape: Shape, news: News, is_disowned: bool) -> None:
         record, family = self._change(shape.pattern), self._change(shape.family)
-        self.marks.add(_terms(shape))
+        if shape.names or shape.verbs:
+            self.marks.add(_terms(shape))
         is_barren = news > News.FAINT or is_disowned
         record.streak = 0 if is_barren else record.streak + (news is News.CONTENT)
         if is_disowned:
             record.disowned += 1
             family.disowned += 1
             record.repeats *= news is News.NOTHING
-        weight = _weight(page, shape, is_disowned)
         if news is News.CONTENT and is_disowned:
+            weight = _weight(page, shape, is_disowned)
             # The first page of any shape has words of its own.
             is_form = shape.is_tool or record.disowned == 1
             record.drought = max(0, record.drought + (weight if is_form else -weight))
         elif news is News.CONTENT:
             self._bear_fruit(shape)
         elif news >= News.ONWARD and (news > News.ONWARD or page.rank != ONWARD):
-            record.drought += weight
+            record.drought += _weight(page, shape, is_disowned)
             record.repeats += news is News.NOTHING
             family.drought += page.rank in (VIEW, STRAY)
 

@@ -6,6 +6,7 @@ are forgotten, so a page may be taken for newer than it is, but never for older.
 
 from collections.abc import Iterable
 from enum import IntEnum
+from functools import lru_cache
 from hashlib import blake2b
 
 from warcsieve.links.gist import LENGTH_MASK, Gist
@@ -30,6 +31,10 @@ class News(IntEnum):
     NOTHING = 5
 
 
+_ALL_NEWS = tuple(News)
+
+
+@lru_cache(512, typed=True)  # A page and the one that led to it are asked about several times.
 def mark_of(*facts: object) -> int:
     """The same in every process."""
     digest = blake2b(repr(facts).encode(errors="replace"), digest_size=8).digest()
@@ -54,14 +59,35 @@ class SeenMarks:
         """Gives those that are new."""
         fresh = set(marks).difference(self._recent)
         new = fresh.difference(self._older)
-        if len(self._recent) > MARKS_KEPT // 2:
-            self._older, self._recent = self._recent, set()
+        self._make_room()
         self._recent |= fresh
         self.unsaved += fresh
         return new
 
+    def add_one(self, mark: int) -> bool:
+        """Says whether it is new."""
+        if mark in self._recent:
+            return False
+        is_new = mark not in self._older
+        self._make_room()
+        self._recent.add(mark)
+        self.unsaved.append(mark)
+        return is_new
+
     def is_new(self, *facts: object) -> bool:
-        return bool(self.add([mark_of(*facts)]))
+        return self.add_one(mark_of(*facts))
+
+    def news_at(self, mark: int) -> News | None:
+        """The best news that was added to this mark."""
+        recent, older = self._recent, self._older
+        for news in _ALL_NEWS:
+            if (sought := mark + news) in recent or sought in older:
+                return news
+        return None
+
+    def _make_room(self) -> None:
+        if len(self._recent) > MARKS_KEPT // 2:
+            self._older, self._recent = self._recent, set()
 
 
 _FIGURE, _FILE, _ITEM, _LONE, _FRAME, _DISOWNED = (mark_of(n) for n in range(6))

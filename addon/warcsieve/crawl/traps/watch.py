@@ -59,13 +59,13 @@ class TrapWatch:
 
     def respelt(self, links: Iterable[str]) -> Iterable[str]:
         """Without session ids and the like. A link that the rules name stays as it is."""
-        if self._is_off or not self.idle.parameters.rows:
+        if not self.idle.parameters.rows or self._is_off:
             return links
         return [self._plain(link, _SURE) for link in links]
 
     def plain_spelling(self, entry: FrontierEntry) -> str:
         """A sample keeps its spelling, to test what was learnt. So does a redirect's target."""
-        if self._is_off or entry.seed or entry.redirects:
+        if not self.idle.parameters.rows or self._is_off or entry.seed or entry.redirects:
             return entry.url
         is_test = self.idle.wants_samples and shapes.is_sample(entry.url)
         return self._plain(entry.url, _SURE if is_test else tuple(Values))
@@ -124,8 +124,17 @@ class TrapWatch:
             self._compare(page, is_document),
             news is News.CONTENT and self._credit(entry, is_feed),
         )
-        self._save()
+        if self.idle.changed:
+            self._save_idle_parameters()
         return lesson
+
+    def flush(self) -> None:
+        """Stores what has been learnt. Call it before each commit."""
+        learner = self.learner
+        if learner.unsaved or learner.marks.unsaved:
+            self._lessons.save(learner.unsaved.values(), learner.marks.unsaved)
+            learner.unsaved.clear()
+            learner.marks.unsaved.clear()
 
     def _plain(self, url: str, kinds: tuple[Values, ...]) -> str:
         plain = self.idle.parameters.plain(url, kinds)
@@ -161,11 +170,6 @@ class TrapWatch:
         is_step = STEP <= entry.rank < STRAY
         return entry.rank != VIEW and self.learner.credit(entry.via, News.ONWARD) and not is_step
 
-    def _save(self) -> None:
-        learner = self.learner
-        self._lessons.save(learner.unsaved.values(), learner.marks.unsaved)
-        learner.unsaved.clear()
-        learner.marks.unsaved.clear()
-        if self.idle.changed:
-            self._lessons.save_idle_parameters(self.idle.parameters)
-            self.idle.changed, learner.woken = False, True
+    def _save_idle_parameters(self) -> None:
+        self._lessons.save_idle_parameters(self.idle.parameters)
+        self.idle.changed, self.learner.woken = False, True
