@@ -22,7 +22,7 @@ from support.crawling import crawl
 from support.origin import Reply, redirect
 from support.proxy import start_mitmdump, start_proxy
 from warcsieve.http import addresses
-from warcsieve.http.dialer import Dialer, Route
+from warcsieve.http.dialer import Dialer, HttpProxy, Route
 from warcsieve.http.errors import FetchError
 from warcsieve.http.tls import TlsPolicy, names_cover
 
@@ -238,3 +238,18 @@ def test_mitmdumps_own_options_reach_the_policy(serve_with, trusted):
     own = issue("me", ROOT, ca=False).save("me.pem")
     with start_mitmdump("--ssl-insecure", client_certs=own) as lax:
         assert lax.fetch(site.url()).text == "hello"
+
+
+def test_what_comes_before_the_handshake_never_passes_for_the_reply():
+    async def forge(reader, writer):
+        await reader.readuntil(b"\r\n\r\n")
+        writer.write(b"HTTP/1.1 200 Connected\r\n\r\nHTTP/1.1 200 OK\r\n\r\nforged")
+        writer.close()
+
+    async def dial():
+        async with await asyncio.start_server(forge, "127.0.0.1") as server:
+            proxy = HttpProxy(*server.sockets[0].getsockname())
+            await Dialer(None, TlsPolicy(), 30).dial(Route("site.test", 443, True, proxy))
+
+    with pytest.raises(FetchError, match="unencrypted data came first"):
+        asyncio.run(dial())

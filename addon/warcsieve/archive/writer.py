@@ -30,7 +30,7 @@ from warcsieve.archive.reader import Archive
 from warcsieve.archive.secrets.redaction import REDACTED, has_secret, redact_url
 from warcsieve.archive.upkeep import recovery
 from warcsieve.errors import ArchiveError
-from warcsieve.limits import MIB
+from warcsieve.limits import KIB, MIB
 from warcsieve.warc import building, files
 from warcsieve.warc.records import Exchange
 from warcsieve.warc.spool import Spool
@@ -39,6 +39,8 @@ COMMIT_SECONDS = 0.25
 # So much may be written without a sync; a slow disk then slows the capture down.
 _UNSYNCED_BYTES = 32 * MIB
 _TURN_SECONDS = 2
+# Hashing and compressing more than this takes longer than handing it to a thread.
+_INLINE_BYTES = 256 * KIB
 
 
 class ArchiveWriter(Journal):
@@ -139,7 +141,7 @@ class ArchiveWriter(Journal):
                         return capture
                 exchange = self.redacted(exchange)
                 write = self._appender.prepare(exchange, held and self._confirmed(held, exchange))
-                if exchange.body.in_memory:
+                if exchange.body.size <= _INLINE_BYTES:
                     return self._appender.index(write())
                 return await self._in_thread(write, self._appender.index)
             except index.FAULTS as error:

@@ -126,6 +126,8 @@ class Dialer:
 
     async def _attempt(self, route: Route) -> Connection:
         connection, proxy = None, route.proxy
+        if route.secure:
+            self._tls.prepare(route.http2)
         try:
             async with asyncio.timeout(self.timeout or None):
                 connection = await self._connect(route)
@@ -189,10 +191,13 @@ class Dialer:
     async def _secure(self, connection: Connection, host: str, http2: bool) -> None:
         advice = "(see --trust-ca and --insecure)"
         try:
+            context = await self._tls.context(http2=http2, completing=host in self._incomplete)
+            if connection.buffer:  # It would pass for the start of the reply.
+                raise FetchError("TLS failed: unencrypted data came first", transient=False)
             transport = await asyncio.get_running_loop().start_tls(
                 connection.transport,
                 connection,
-                self._tls.context(http2=http2, completing=host in self._incomplete),
+                context,
                 server_hostname=host.removesuffix("."),
                 ssl_handshake_timeout=2 * self.timeout or None,
             )

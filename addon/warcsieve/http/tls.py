@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import asyncio
 import ssl
 from collections.abc import Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
 from ipaddress import ip_address
@@ -51,7 +53,9 @@ class TlsPolicy:
     instead_of_system: Path | None = None
     client_certificate: Path | None = None
     _intermediates: set[bytes] = field(default_factory=set, init=False)
-    _contexts: dict[tuple[bool, bool], ssl.SSLContext] = field(default_factory=dict, init=False)
+    # Contexts, by whether they offer HTTP/2.
+    _usual: dict[bool, Future[ssl.SSLContext]] = field(default_factory=dict, init=False)
+    _completing: dict[bool, ssl.SSLContext] = field(default_factory=dict, init=False)
 
     def check_files(self) -> None:
         """Raises UsageError for a file that would fail at the first https URL."""
@@ -69,14 +73,21 @@ class TlsPolicy:
             except OSError as error:
                 raise UsageError(f"cannot read {file}: {error.strerror}") from None
 
-    def context(self, *, http2: bool = False, completing: bool = False) -> ssl.SSLContext:
-        """It checks no name: call `covers`. With `completing` it knows the fetched intermediates.
+    def prepare(self, http2: bool) -> Future[ssl.SSLContext]:
+        """Starts on the usual context in a thread, since loading the authorities takes a while."""
+        if http2 not in self._usual:
+            thread = ThreadPoolExecutor(1, "tls")
+            self._usual[http2] = thread.submit(self._new_context, http2, completing=False)
+            thread.shutdown(wait=False)
+        return self._usual[http2]
 
-        Each is made when first needed, since loading the authorities takes a while.
-        """
-        if (http2, completing) not in self._contexts:
-            self._contexts[http2, completing] = self._new_context(http2, completing)
-        return self._contexts[http2, completing]
+    async def context(self, *, http2: bool = False, completing: bool = False) -> ssl.SSLContext:
+        """It checks no name: call `covers`. With `completing` it knows fetched intermediates."""
+        if not completing:
+            return await asyncio.shield(asyncio.wrap_future(self.prepare(http2)))
+        if http2 not in self._completing:
+            self._completing[http2] = self._new_context(http2, completing=True)
+        return self._completing[http2]
 
     def covers(self, session: ssl.SSLObject, host: str) -> bool:
         """OpenSSL's own check lets no wildcard stand for a label with an underscore."""
@@ -107,9 +118,8 @@ class TlsPolicy:
             if len(self._intermediates) >= _INTERMEDIATES_KEPT:
                 return False
             self._intermediates |= new
-            for (_, completing), context in self._contexts.items():
-                if completing:
-                    context.load_verify_locations(cadata=b"".join(new))
+            for context in self._completing.values():
+                context.load_verify_locations(cadata=b"".join(new))
         return True
 
     def _new_context(self, http2: bool, completing: bool) -> ssl.SSLContext:
