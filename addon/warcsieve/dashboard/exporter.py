@@ -81,9 +81,9 @@ class ExportForecast:
                     found.size += capture.size
             return found
         with contextlib.closing(Site(archive, selection)) as site:
-            picker, seen = CapturePicker(site, job.assume), 0
+            picker = CapturePicker(site, job.assume)
             for choice in picker.choices():
-                progress(min(seen := seen + len(choice.history), total), total)
+                progress(found.count, total)
                 found.count += 1
                 found.pages += is_page(choice.file.type) and not choice.file.is_error
                 found.size += choice.file.size

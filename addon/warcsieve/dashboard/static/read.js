@@ -8,10 +8,6 @@ import { frameOn, scriptsNotice } from "./frames.js";
 import { empty, notice, setOptions, urlText, waiting } from "./widgets.js";
 import { latest } from "./work.js";
 
-export function readPage(url, run) {
-  location.hash = linkTo("read", { url, run });
-}
-
 const versionName = ({ run_id, captured_at, status }) =>
   `${moment(captured_at)} · Run ${run_id}${status === 200 ? "" : ` · ${status}`}`;
 
