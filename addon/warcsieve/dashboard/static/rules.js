@@ -20,7 +20,7 @@ const offer = (level, message, ...buttons) =>
 const button = (label, onclick) => h("button", { onclick }, label);
 
 function presetRules({ source, rules }) {
-  const about = h("span.faint", `${counted(rules.length, "rule")}, before your own`);
+  const about = h("span.faint", `${counted(rules.length, "rule")} before yours`);
   const name = h("strong", source.replace(/^preset/, "Preset"));
   return h(
     "details.fixed",
@@ -250,7 +250,7 @@ export function rulesView() {
   Object.assign(saver, { textContent: "Save", ariaDisabled: "true" });
   effect.show(waiting("Reading the rules"));
   const toolbar = h(".toolbar", name, picker, state, h(".grow"), h(".buttons", revert, saver));
-  const editing = h("section.card", toolbar, about, editor.element, problems.element);
+  const editing = h("section.card.editing", toolbar, about, editor.element, problems.element);
   const preview = [h(".toolbar", h("h2", "On the recorded traffic")), h(".body", effect.element)];
   const element = h(
     ".view",

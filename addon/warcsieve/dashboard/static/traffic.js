@@ -33,7 +33,7 @@ function causeCell(row) {
   return h(
     "td.cause",
     { title },
-    row.reason ? widgets.causeText(row.cause) : "no verdict on record",
+    row.reason || row.rule ? widgets.causeText(row.cause) : "no verdict on record",
   );
 }
 
