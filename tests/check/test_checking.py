@@ -22,6 +22,7 @@ APP = """
 const at = (...parts) => "/" + parts.join("/");
 const read = (...parts) => fetch(at(...parts)).then((reply) => reply.text());
 const add = (markup) => document.body.insertAdjacentHTML("beforeend", markup);
+const failLater = () => Promise.resolve().then(() => null.lateMistake);
 const show = (name) => add(`<img src="${at("img", name)}" width=9 height=9>`);
 """
 HOME = """<title>Harbour</title><p>Welcome to the harbour of Quarrington</p>
@@ -44,7 +45,7 @@ for (const name of ["refused", "hidden", "absent", "sure"]) read(name).catch(() 
 fetch(at("posted"), {method: "POST"}).catch(() => {});
 alert("hello"); confirm("sure?");
 </script>
-<script>siteOwnMistake()</script>"""
+<script>failLater(); siteOwnMistake()</script>"""
 ESCAPES = """<script>
 const there = "127.0.0.1:%d", quietly = (act) => { try { act() } catch {} };
 const clean = document.body.appendChild(document.createElement("iframe")).contentWindow;
@@ -152,6 +153,8 @@ def test_what_the_site_or_the_job_is_to_blame_for_is_told_apart(mirror):
     assert {url("/refused"), url("/hidden")} <= found["refused"]
     assert url("/posted") in found["needs_server"]
     assert "ReferenceError: siteOwnMistake is not defined" in found["as_captured"]
+    late = "TypeError: Cannot read properties of null (reading 'lateMistake')"
+    assert late in found["as_captured"]
 
 
 def test_an_unchanged_update_keeps_the_findings_without_a_browser(mirror):

@@ -57,6 +57,8 @@ _SETTLE_SECONDS = 8
 _PULSE_SECONDS = 2
 _ANSWER_SECONDS = 15
 _NOTED = 10_000  # events of each kind from one page
+# Chromium words an error so when it withholds the object, as for a promise in a script from disk.
+_UNCAUGHT = re.compile(r"^Uncaught (?:\(in promise\) )?")
 _NO_ANSWER_NEEDED = ("Media", "EventSource", "Ping", "Prefetch", "Other")
 
 # Gives the status, the headers and the body for a method and a URL.
@@ -405,4 +407,4 @@ def _well_formed(value: object) -> str:
 def _thrown(details: dict[str, Any]) -> Thrown:
     error = details.get("exception", {})
     message = _well_formed(error.get("description") or error.get("value") or details.get("text"))
-    return Thrown(message.partition("\n")[0][:300], details.get("url", ""))
+    return Thrown(_UNCAUGHT.sub("", message).partition("\n")[0][:300], details.get("url", ""))
