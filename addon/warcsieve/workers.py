@@ -1,16 +1,13 @@
 """A few worker processes, so that crawl and export can use more than one core.
 
-`concurrent.futures` queues the jobs, and its threads hand them to fresh interpreters over their
-standard streams. `ProcessPoolExecutor` would import the caller's main module, and loky needs two
-more processes, which print warnings after a kill. A job whose worker fails runs in the parent.
+`concurrent.futures` queues the jobs, and its threads hand them to child processes over pipes.
+`ProcessPoolExecutor` would import the caller's main module, and loky needs two more processes,
+which print warnings after a kill. A job whose worker fails runs in the parent.
 """
 
 import atexit
-import gc
 import os
 import pickle
-import subprocess
-import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -18,10 +15,11 @@ from contextlib import ExitStack, suppress
 from queue import SimpleQueue
 from typing import IO, Any
 
+from warcsieve.children import start_child
+
 _MAX_WORKERS = 3
 # One thread's job waits in the pipe, so a worker never idles until its parent's threads get a turn.
 _THREADS_PER_WORKER = 2
-_BOOT = "import sys; sys.path[:] = sys.argv[1:]; from warcsieve.workers import serve; serve()"
 
 type _Outcome = tuple[bool, Any]
 
@@ -94,29 +92,19 @@ class WorkerPool:
 
 class _Worker:
     def __init__(self) -> None:
-        self._process: subprocess.Popen[bytes] | None = None
+        self._process = start_child(_serve)
         self._sending, self._receiving = threading.Lock(), threading.Lock()
-        # A frozen program, such as mitmproxy's own builds, has no interpreter to start.
-        if sys.executable and not getattr(sys, "frozen", False):
-            with suppress(OSError):
-                self._process = subprocess.Popen(
-                    [sys.executable, "-S", "-c", _BOOT, *_import_path()],
-                    stdin=subprocess.PIPE,
-                    stdout=subprocess.PIPE,
-                    process_group=0,  # Ctrl-C is for the parent to handle.
-                )
 
     def run(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> _Outcome | None:
         """The job's outcome, or None if the worker cannot give it."""
-        process = self._process
-        if not (process and process.stdin and process.stdout):
+        if not (process := self._process):
             return None
         try:
             with ExitStack() as turn:
                 with self._sending:  # Outcomes come in the order in which the jobs were sent.
-                    _send(process.stdin, (function, arguments))
+                    process.send((function, arguments))
                     turn.enter_context(self._receiving)
-                outcome = self._receive(process.stdout)
+                outcome = self._receive(process.output)
         except Exception:
             self.stop()
             return None
@@ -133,18 +121,7 @@ class _Worker:
     def stop(self) -> None:
         process, self._process = self._process, None
         if process:
-            with suppress(OSError), process:
-                process.kill()
-
-
-def _import_path() -> list[str]:
-    """With our own folder, which mitmproxy takes off `sys.path` once it has loaded the addon."""
-    return [*sys.path, os.path.dirname(os.path.dirname(os.path.abspath(__file__)))]
-
-
-def _send(pipe: IO[bytes], message: object) -> None:
-    pipe.write(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
-    pipe.flush()
+            process.kill()
 
 
 def _outcome(function: Callable[..., Any], arguments: tuple[Any, ...]) -> _Outcome:
@@ -159,16 +136,12 @@ def _boot(module: str) -> int:
     return os.getpid()
 
 
-def serve() -> None:
+def _serve(jobs: IO[bytes], results: IO[bytes]) -> None:
     """A worker's main loop."""
-    jobs, results = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
-    gc.set_threshold(20_000)  # Scans make many small objects, and next to no cycles.
-    os.dup2(2, 1)  # A stray print must not corrupt the results.
     threading.Thread(target=_exit_with_parent, daemon=True).start()
-    with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):
-        while True:
-            _send(results, _outcome(*pickle.load(jobs)))
-    os._exit(0)
+    while True:
+        results.write(pickle.dumps(_outcome(*pickle.load(jobs)), pickle.HIGHEST_PROTOCOL))
+        results.flush()
 
 
 def _exit_with_parent() -> None:

@@ -15,6 +15,7 @@ import click
 
 from warcsieve import dashboard
 from warcsieve.capture import Tally
+from warcsieve.children import fork_spares
 from warcsieve.cli import output
 from warcsieve.cli.main import INTERRUPTED
 from warcsieve.cli.progress import watch_crawl
@@ -34,6 +35,7 @@ from warcsieve.jobs.sites import sites_to_crawl
 from warcsieve.logs import NOTICE
 from warcsieve.policy.job import Job
 from warcsieve.settings import JobSource
+from warcsieve.workers import shared_pool
 
 log = logging.getLogger(__name__)
 
@@ -62,6 +64,8 @@ def run_mirror(source: JobSource, sources: list[JobSource] | None = None) -> Non
 def _run(sources: list[JobSource], target: Path | None) -> None:
     job = sources[0].load()
     folder = target if EXPORT_FORMATS[job.export.format].is_folder else None
+    if workers := shared_pool().size:
+        fork_spares(workers + bool(folder))  # One drafts the folder's files.
     with dashboard.beside(job) as companion:
         if companion and target and mirroring.run_awaiting_export(sources):
             companion.show(sources[-1])
@@ -112,15 +116,26 @@ def crawl_and_export(
     crawl: Crawling = crawl_sites,
 ) -> Results:
     """Without a target it only crawls."""
+    if not target:
+        summaries = _crawl(sources, attendance, crawl)
+        attendance.posting.note_crawls(summaries)
+        return summaries, {}
+    with drafting(target) as watch:
+        return _mirror(
+            sources, target, Attendance(attendance.posting, [*attendance.watchers, watch]), crawl
+        )
+
+
+def _mirror(
+    sources: list[JobSource], target: Path, attendance: Attendance, crawl: Crawling
+) -> Results:
     posting = attendance.posting
-    if target and crawl is crawl_sites and (run := mirroring.run_awaiting_export(sources)):
+    if crawl is crawl_sites and (run := mirroring.run_awaiting_export(sources)):
         log.log(NOTICE, "Resuming the export of run %d; nothing is fetched", run)
         summaries = [CrawlSummary(sources[-1].load(), run, True, Tally(), 0, 0, 0, None, None)]
     else:
-        summaries = _crawl(sources, target, attendance, crawl)
+        summaries = _crawl(sources, attendance, crawl)
     posting.note_crawls(summaries)
-    if not target:
-        return summaries, {}
     usable = [summary for summary in summaries if not summary.problem]
     is_stopped = posting.followed is Wish.STOP
     report = check = None
@@ -171,12 +186,9 @@ def export_mirror(job: Job, target: Path) -> ExportReport:
         return mirroring.export_mirror(job, target, progress)
 
 
-def _crawl(
-    sources: list[JobSource], target: Path | None, attendance: Attendance, crawl: Crawling
-) -> list[CrawlSummary]:
+def _crawl(sources: list[JobSource], attendance: Attendance, crawl: Crawling) -> list[CrawlSummary]:
     summaries: list[CrawlSummary] = []
     watchers = [attendance.posting.watch, *attendance.watchers, watch_crawl]
-    watchers += [drafting(target)] if target else []
     while True:
         for summary in crawl(sources[len(summaries) :], watchers):
             summaries.append(summary)

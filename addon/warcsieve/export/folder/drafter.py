@@ -7,16 +7,15 @@ the names that they ask for. For any other file it waits until the crawl has fet
 from __future__ import annotations
 
 import contextlib
-import json
 import logging
 import os
+import pickle
 import select
-import sys
 import time
 from collections import defaultdict, deque
 from functools import lru_cache
 from pathlib import Path
-from typing import NoReturn
+from typing import IO, NoReturn
 
 import msgspec
 
@@ -50,6 +49,7 @@ _REMEMBERED = 20_000
 _MOST_WAITING = 50_000
 _CAPTURES_AT_ONCE = 200
 _PAUSE_SECONDS = 0.05
+_NICENESS = 19
 # The crawl has scanned a page by this time, unless it never will.
 _SCAN_SECONDS = 2
 
@@ -265,15 +265,14 @@ def _age(capture: Capture) -> float:
     return time.time() - dates.moment_of(capture.captured_at).timestamp()
 
 
-def serve() -> None:
+def serve(from_parent: IO[bytes], _: IO[bytes]) -> None:
     """Works until it is killed. If its parent dies first, no export will follow."""
-    path, run, root, with_runtime = json.loads(sys.stdin.buffer.readline())
+    path, run, root, with_runtime = pickle.load(from_parent)
+    os.nice(_NICENESS)
     logging.disable()
     # Whatever goes wrong here, the export meets it again and reports it.
     with contextlib.suppress(Exception):
-        archive = exporting.open_beside_writer(Path(path))
-        drafter = Drafter(archive, run, Path(root), with_runtime)
-        while not select.select([sys.stdin], [], [], 0 if drafter.step() else _PAUSE_SECONDS)[0]:
+        drafter = Drafter(exporting.open_beside_writer(path), run, root, with_runtime)
+        while not select.select([from_parent], [], [], 0 if drafter.step() else _PAUSE_SECONDS)[0]:
             pass
-    discard_drafts(Path(root))
-    os._exit(0)
+    discard_drafts(root)
