@@ -95,13 +95,14 @@ def test_only_the_proxy_imports_mitmproxy():
     assert {part_of(path) for path in importers_of("mitmproxy")} == {"proxy"}
 
 
-def test_only_the_archive_talks_to_sqlite():
+def test_only_the_archive_talks_to_sqlite_and_only_the_cluster_to_postgresql():
     statement = re.compile(r"\b(SELECT .+ FROM|INSERT (OR \w+ )?INTO|DELETE FROM|CREATE TABLE)\b")
     with_sql = {path for path, source in MODULES.items() if statement.search(source)}
 
-    assert {part_of(path) for path in with_sql | importers_of("sqlite3", "sqlite_utils")} == {
-        "archive"
-    }
+    assert {part_of(path) for path in importers_of("sqlite3", "sqlite_utils")} == {"archive"}
+    assert {part_of(path) for path in importers_of("psycopg", "procrastinate")} == {"cluster"}
+    assert {part_of(path) for path in with_sql} == {"archive", "cluster"}
+    assert not [p for p in with_sql if part_of(p) == "cluster" and ".db.execute" in MODULES[p]]
 
 
 def test_deciding_and_exporting_never_touch_the_network():

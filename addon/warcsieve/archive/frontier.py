@@ -178,9 +178,13 @@ class SqliteFrontier:
         """
         return [url for (url,) in self._db.execute(sql, (self._run_id,)) if REDACTED not in url]
 
-    def swap_rules(self, rules: str) -> str | None:
+    def rules(self) -> str | None:
         sql = f"SELECT rules FROM frontier_run WHERE {self._own}"
-        before: str | None = self._db.execute(sql).fetchone()[0]
+        noted: str | None = self._db.execute(sql).fetchone()[0]
+        return noted
+
+    def swap_rules(self, rules: str) -> str | None:
+        before = self.rules()
         self._db.execute(f"UPDATE frontier_run SET rules = ? WHERE {self._own}", (rules,))
         return before
 

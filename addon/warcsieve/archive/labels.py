@@ -22,6 +22,10 @@ def set_labels(archive: Archive, scope: str, subject: str, values: Mapping[str, 
         index.table(db, "labels").insert_all(rows, replace=True)
 
 
+def all_labels(archive: Archive) -> list[Label]:
+    return [Label(*row) for row in archive.db.execute("SELECT * FROM labels")]
+
+
 def list_labels(
     archive: Archive, scope: str | None = None, subject: str | None = None
 ) -> Iterator[Label]:

@@ -238,6 +238,12 @@ class ArchiveWriter(Journal):
         except Exception as error:
             self.fail(error)
 
+    async def committed(self) -> None:
+        """Returns once everything so far is on the disk."""
+        async with self._file_turn:
+            await self._sync_and_commit()
+        await self._in_thread(self._sync_rows, lambda _: None)
+
     async def _sync_and_commit(self) -> None:
         await self._in_thread(self._appender.sync, lambda _: self._commit_rows())
 

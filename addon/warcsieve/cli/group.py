@@ -15,6 +15,7 @@ SECTIONS = {
         "browse": "Record what you visit in a Chromium window.",
         "proxy": "Record what any browser or program fetches.",
         "import": "Add WARC, ARC and WACZ files, or another archive.",
+        "worker": "Work on crawls that many machines share.",
         "httrack": "Run an HTTrack command line.",
     },
     "Rules": {

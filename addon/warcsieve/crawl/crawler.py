@@ -12,15 +12,13 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from warcsieve.archive import Capture
 from warcsieve.archive.frontier import IndexFault, UrlKind, UrlState
-from warcsieve.archive.learning import rested_shapes
-from warcsieve.archive.stand_ins import table
 from warcsieve.crawl.claims import Referral
 from warcsieve.crawl.fetching.fetcher import CeilingReached
 from warcsieve.crawl.intake import Intake
 from warcsieve.crawl.planner import Need, Operation, Planner
 from warcsieve.crawl.resuming import mend, seeds_that_set_cookies
 from warcsieve.crawl.scheduler import Lease, Scheduler, Work
-from warcsieve.crawl.summary import CrawlSummary, Spent, out_of_scope, seed_problem
+from warcsieve.crawl.summary import CrawlSummary, Spent, summary_of
 from warcsieve.errors import ArchiveError
 
 if TYPE_CHECKING:
@@ -337,26 +335,14 @@ class Crawler:
         context.writer.flush()
         left = sum(self._frontier.queue_lengths().values()) + self._intake.unsettled
         left += sum(1 for _ in self._frontier.in_state(UrlState.POSTPONED))
-        problem = None if self._stopped_by == "signal" else seed_problem(context, self._frontier)
-        if self._stopped_by == "login":
-            problem = (
-                f"the login for {login_watch.lapsed_at} has lapsed; "
-                "with a new login, the same command goes on"
-            )
-        standing = table.standing(context.writer.db, context.writer.run_id)
         seconds = time.monotonic() - self._started
-        return CrawlSummary(
-            context.job,
-            context.writer.run_id,
-            context.writer.resumed,
-            context.recorder.tally,
-            self._errors,
-            left,
-            seconds,
-            self._stopped_by,
-            problem,
-            {capture.url: kind for capture, kind in standing},
-            Spent(self._downloads, self._meter.total, self._spent.seconds + seconds),
-            out_of_scope(context, self._frontier),
-            rested_shapes(context.writer.db, context.writer.run_id),
+        return summary_of(
+            context,
+            self._frontier,
+            stopped_by=self._stopped_by,
+            lapsed_at=login_watch.lapsed_at,
+            left=left,
+            errors=self._errors,
+            seconds=seconds,
+            spent=Spent(self._downloads, self._meter.total, self._spent.seconds + seconds),
         )

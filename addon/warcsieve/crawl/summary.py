@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from warcsieve import urls
 from warcsieve.archive.frontier import UrlState
-from warcsieve.archive.stand_ins.table import kind_of
+from warcsieve.archive.learning import rested_shapes
+from warcsieve.archive.stand_ins.table import kind_of, standing
 from warcsieve.http.messages import REDIRECT_STATUSES
 from warcsieve.policy.gates import OUT_OF_SCOPE
 from warcsieve.policy.verdict import GATES
@@ -95,6 +96,41 @@ class CrawlSummary:
             "out_of_scope": self.out_of_scope._asdict(),
             **self.tally.as_json(),
         }
+
+
+def summary_of(
+    context: Context,
+    frontier: Frontier,
+    *,
+    stopped_by: str | None,
+    lapsed_at: str | None,
+    left: int,
+    errors: int,
+    seconds: float,
+    spent: Spent,
+) -> CrawlSummary:
+    """The writer must have been flushed."""
+    writer = context.writer
+    problem = None if stopped_by == "signal" else seed_problem(context, frontier)
+    if stopped_by == "login":
+        problem = (
+            f"the login for {lapsed_at} has lapsed; with a new login, the same command goes on"
+        )
+    return CrawlSummary(
+        context.job,
+        writer.run_id,
+        writer.resumed,
+        context.recorder.tally,
+        errors,
+        left,
+        seconds,
+        stopped_by,
+        problem,
+        {capture.url: kind for capture, kind in standing(writer.db, writer.run_id)},
+        spent,
+        out_of_scope(context, frontier),
+        rested_shapes(writer.db, writer.run_id),
+    )
 
 
 def out_of_scope(context: Context, frontier: Frontier) -> OutOfScope:

@@ -95,7 +95,13 @@ class AddressGuard:
     allowed, for its own host alone.
     """
 
-    def __init__(self, job: Reach | None, resolver: Resolver = system_resolver) -> None:
+    def __init__(
+        self,
+        job: Reach | None,
+        resolver: Resolver = system_resolver,
+        remedy: str = "--allow-private allows it",
+    ) -> None:
+        self._remedy = remedy
         self._resolver = resolver
         self._zones = {PUBLIC}
         self._placing = asyncio.Lock()
@@ -164,7 +170,7 @@ class AddressGuard:
 
     def _refusal(self, host: str, address: str) -> AddressRefused:
         subject = address if host.strip("[]") == address else f"{host} is at {address}, which"
-        remedy = "--allow-private allows it"
+        remedy = self._remedy
         if self._foreign_seeds or host.strip("[]") in self._foreign_hosts:
             remedy = "the job came with someone else's archive, so give the URL on the command line"
         return AddressRefused(f"{subject} is a {zone_of(address)} address; {remedy}")

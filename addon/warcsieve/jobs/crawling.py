@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from warcsieve.archive.frontier import SqliteFrontier
 from warcsieve.archive.reopening import reopen_last_crawl
+from warcsieve.cluster import require_extra
 from warcsieve.crawl.crawler import Crawler, Repair
 from warcsieve.crawl.fetching.direct import DirectFetcher
 from warcsieve.crawl.fetching.requests import kept_off_http
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     from warcsieve.capture import Tickets
     from warcsieve.crawl.fetching.fetcher import Fetcher, PlainFetcher
     from warcsieve.crawl.summary import CrawlSummary
+    from warcsieve.policy.job import Job
     from warcsieve.settings import JobSource
 
 
@@ -49,6 +51,10 @@ def crawl_sites(
 async def run_crawl(source: JobSource, watchers: Sequence[Watcher] = ()) -> CrawlSummary:
     """Crawls, resumes or updates."""
     cookies = prepare_crawl(source)
+    if source.load().network.cluster:
+        from warcsieve.jobs.sharing import run_shared_crawl
+
+        return await run_shared_crawl(source, cookies, watchers)
     async with (
         open_session(source, "crawl", crawling=True, resume=True, watchers=watchers) as session,
         kept_cookies(session, cookies),
@@ -80,7 +86,8 @@ def prepare_crawl(source: JobSource) -> CookieJar:
         raise UsageError("nothing to crawl: give a URL, --seeds-file, or seeds in the job file")
     sites.require_login(source, job)
     TlsPolicy(extra_ca=job.network.trust_ca).check_files()
-    if job.browsing.browser:
+    _check_sharing(job)
+    if job.browsing.browser and not job.network.cluster:
         from warcsieve.jobs.browsing import check_browser
 
         check_browser(job)
@@ -92,6 +99,19 @@ def prepare_crawl(source: JobSource) -> CookieJar:
     if job.requests.cookies:
         cookies += parse_cookie_file(read_text(job.requests.cookies), str(job.requests.cookies))
     return CookieJar(kept_off_http(job, cookies))
+
+
+def _check_sharing(job: Job) -> None:
+    cluster, store = job.network.cluster, job.network.store
+    if store and not cluster:
+        raise UsageError("--store is where a cluster's workers write; give --cluster as well")
+    if not cluster:
+        return
+    require_extra()
+    if not store:
+        raise UsageError("--cluster needs --store: a folder that all reach, or s3://BUCKET/PATH")
+    if job.requests.keep_secrets:
+        raise UsageError("--keep-secrets cannot go with --cluster: logins never reach the store")
 
 
 async def crawl_with(

@@ -94,6 +94,8 @@ async def _crawl(host: Host, source: JobSource, job: Job, watchers: list[Watcher
 
     if job.browsing.browser:
         raise UsageError("browser does not work under mitmdump; use `warcsieve crawl --browser`")
+    if job.network.cluster:
+        raise UsageError("cluster does not work under mitmdump; use `warcsieve crawl --cluster`")
     source.overrides["browser"] = False  # Whatever is remembered.
     problems = []
     for site in sites_to_crawl(source):

@@ -78,7 +78,7 @@ class StandInJudge:
         self._archive = archive
         self._run_id = run_id
         self._accepts = accepts
-        self._runs_with_login = {run.id for run in archive.runs() if _job_says(run, "login")}
+        self._runs_with_login = runs_with_login(archive)
         self._suspects: dict[int, _Suspect] = {}
         self._crowds: dict[Likeness, _Crowd] = {}
         self._known = table.likenesses_before(archive.db, run_id)
@@ -256,6 +256,10 @@ def judge_ended_runs(archive: CaptureSource) -> None:
             judge = StandInJudge(archive, run.id, _job_says(run, "accept_stand_ins"))
             if run.kind == "crawl":
                 judge.accept_earlier()
+
+
+def runs_with_login(archive: CaptureSource) -> set[int]:
+    return {run.id for run in archive.runs() if _job_says(run, "login")}
 
 
 def _job_says(run: Run, key: str) -> bool:

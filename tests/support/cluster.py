@@ -1,0 +1,108 @@
+"""Workers and submitting commands, as processes around a real database and a store."""
+
+import os
+import signal
+import subprocess
+from pathlib import Path
+
+import psycopg
+
+from support.commands import WARCSIEVE, wait_until, warcsieve
+from warcsieve.archive import Archive
+
+
+class Running:
+    """A command in the background, whose output can be read while it runs."""
+
+    def __init__(self, arguments, log, environment):
+        self._log = log
+        with log.open("wb") as output:
+            self.process = subprocess.Popen(
+                [WARCSIEVE, *map(str, arguments)],
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                env=environment,
+                cwd=log.parent,
+            )
+
+    @property
+    def output(self):
+        return self._log.read_text()
+
+    def says(self, text):
+        wait_until(lambda: text in self.output or self.process.poll() is not None, repr(text))
+        assert text in self.output, self.output
+        return self
+
+    def send(self, number):
+        self.process.send_signal(number)
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def ends(self, status=0):
+        assert self.process.wait(240) == status, self.output
+        assert "Traceback" not in self.output, self.output
+        return self.output
+
+    def stop(self):
+        self.send(signal.SIGTERM)
+        return self.ends()
+
+
+class Cluster:
+    """A context manager that ends what it has started."""
+
+    def __init__(self, url, store, folder, environment=()):
+        self.url = url
+        self.store = store
+        self.folder = Path(folder)
+        self.environment = {**os.environ, "TMPDIR": str(folder), **dict(environment)}
+        self.started = []
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        for each in self.started:
+            each.kill()
+            print(each.process.args[1], "said:", each.output[-3000:], sep="\n")
+
+    def start(self, *arguments):
+        log = self.folder / f"{arguments[0]}-{len(self.started)}.log"
+        self.started.append(Running(arguments, log, self.environment))
+        return self.started[-1]
+
+    def worker(self, *options, private=True):
+        allowed = ["--allow-private"] if private else []
+        return self.start("worker", "--cluster", self.url, *allowed, *options)
+
+    def submit(self, *arguments, command="crawl"):
+        return self.start(command, *arguments, "--cluster", self.url, "--store", self.store)
+
+    def run(self, *arguments, command="crawl", **options):
+        shared = ("--cluster", self.url, "--store", self.store)
+        return warcsieve(command, *arguments, *shared, env=self.environment, timeout=120, **options)
+
+    def rows(self, sql, *parameters):
+        with psycopg.connect(self.url, autocommit=True, options="-c search_path=warcsieve") as db:
+            cursor = db.execute(sql, parameters or None)
+            return cursor.fetchall() if cursor.description else []
+
+
+def captures_in(archive, run=None):
+    with Archive.open(archive) as opened:
+        return list(opened.captures(run=run))
+
+
+def kept_in(archive, run=None):
+    """With a URL as often as it was captured."""
+    return sorted((each.url, each.status, each.digest) for each in captures_in(archive, run))
+
+
+def verdicts_in(archive):
+    """Each URL's last."""
+    with Archive.open(archive) as opened:
+        return {v.url: (v.verdict, v.stage, v.rule, v.source) for v in opened.verdicts()}
