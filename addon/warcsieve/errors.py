@@ -17,6 +17,10 @@ class JobFailed(WarcsieveError):
     """The job was valid but could not be done."""
 
 
+class LoginLacking(JobFailed):
+    """A site was crawled with a login, and the job has none."""
+
+
 class ArchiveError(WarcsieveError):
     """The archive is missing, damaged, busy, too new, or cannot be written."""
 

@@ -80,7 +80,7 @@ def open_tab(chromium):
     errors, strays = [], []
     with contextlib.ExitStack() as stack:
 
-        def open_(dashboard, at=None, **options):
+        def open_(dashboard, at="#traffic", **options):
             """`at` is what follows the origin, such as `#search?words=tide`."""
             context = stack.enter_context(contextlib.closing(chromium.new_context(**options)))
             context.set_default_timeout(1000 * PATIENCE)

@@ -11,7 +11,7 @@ from warcsieve.crawl.crawler import Repair
 from warcsieve.crawl.summary import CrawlSummary
 from warcsieve.errors import WarcsieveError
 from warcsieve.jobs import loop, mirroring, supervising
-from warcsieve.jobs.board import JobEnding, JobStage, Pigeonhole
+from warcsieve.jobs.board import JobStage, Pigeonhole
 from warcsieve.jobs.core import Watcher
 from warcsieve.jobs.crawling import crawl_sites, run_repair
 from warcsieve.jobs.posting import Posting, holding
@@ -66,7 +66,6 @@ def _carry_out(order: JobOrder, posting: Posting) -> None:
     elif folder and order.action is JobAction.EXPORT:
         job = sites_to_crawl(source)[-1].load()
         mirroring.export_mirror(job, folder, posting.steps(JobStage.EXPORTING, None))
-        posting.notice.ending = JobEnding.STOPPED
     else:
         crawl = _fetch_accepted if order.action is JobAction.FETCH else crawl_sites
         crawl_and_export(sites_to_crawl(source), folder, Attendance(posting), crawl)

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 
 from warcsieve import dates, locking
 from warcsieve.archive.secrets.redaction import redact_text, redact_url
+from warcsieve.errors import LoginLacking
 from warcsieve.jobs.board import JobEnding, JobNotice, JobStage, Pigeonhole, Wish
 from warcsieve.jobs.core import Session, in_background
 from warcsieve.logs import NOTICE
@@ -62,9 +63,12 @@ class Posting:
                 await asyncio.sleep(_POST_SECONDS)
                 self.notice.progress = session.figures()
                 self._post()
-                if not session.stop.is_set() and (wish := self._wish()) in (Wish.PAUSE, Wish.STOP):
+                wish = None if session.stop.is_set() else self._wish()
+                if wish in (Wish.PAUSE, Wish.STOP):
                     self.followed = wish
                     session.stop.set()
+                elif wish and self.notice.stage is JobStage.LOGIN:
+                    session.stop.set()  # The window closes, and the job goes on.
 
         try:
             async with in_background(follow()):
@@ -118,7 +122,10 @@ class Posting:
         if self.followed:
             notice.ending = JobEnding.PAUSED if self.followed is Wish.PAUSE else JobEnding.STOPPED
         if isinstance(error, Exception):
-            notice.ending, notice.problem = JobEnding.FAILED, redact_text(str(error))
+            notice.ending = (
+                JobEnding.LAPSED if isinstance(error, LoginLacking) else JobEnding.FAILED
+            )
+            notice.problem = redact_text(str(error))
         elif error and not self.followed:
             notice.ending = JobEnding.INTERRUPTED
         elif notice.problem and notice.ending in (None, JobEnding.LIMIT):

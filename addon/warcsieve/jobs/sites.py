@@ -13,7 +13,7 @@ from warcsieve.archive import Archive, Run, opening
 from warcsieve.archive.queries import traffic
 from warcsieve.archive.runs import by_precedence
 from warcsieve.archive.secrets.redaction import REDACTED, redact_text, redact_url, untagged
-from warcsieve.errors import JobFailed, UsageError
+from warcsieve.errors import JobFailed, LoginLacking, UsageError
 from warcsieve.http.addresses import known_addresses
 from warcsieve.logs import NOTICE
 from warcsieve.policy.job import Job
@@ -155,8 +155,8 @@ def _exists(archive: Path) -> bool:
     return opening.exists(archive)
 
 
-def _lacking_login(seed: str, lack: str = "this run has none") -> JobFailed:
-    return JobFailed(
+def _lacking_login(seed: str, lack: str = "this run has none") -> LoginLacking:
+    return LoginLacking(
         f"{seed} was crawled with a login, and {lack}; give --cookies, --profile, "
         "--auth or --header, or start from the defaults with --forget"
     )

@@ -4,7 +4,6 @@ import asyncio
 import os
 from pathlib import Path
 
-import msgspec
 from msgspec import Struct
 
 from warcsieve.archive import Archive, opening
@@ -12,10 +11,11 @@ from warcsieve.dashboard import new_mirror
 from warcsieve.dashboard.advice import without_advice
 from warcsieve.dashboard.new_mirror import FieldError, MirrorForm
 from warcsieve.dashboard.routing import Json, NoQuery, Text, route
+from warcsieve.dashboard.standing import standing
 from warcsieve.dashboard.tryout import RulesTrial, try_rules
 from warcsieve.errors import UsageError, WarcsieveError
 from warcsieve.jobs import board, supervising
-from warcsieve.jobs.board import JobNotice, JobStage, MirrorPlace, Pigeonhole
+from warcsieve.jobs.board import JobNotice, MirrorPlace, Pigeonhole
 
 
 class FolderChoice(Struct, frozen=True):
@@ -50,6 +50,8 @@ class HomeRoutes:
 
     @route("POST", "mirrors/add")
     async def add(self, asked: FolderChoice) -> Json:
+        if not asked.folder.strip():
+            raise UsageError("give the folder of a mirror or an archive")
         folder = Path(os.path.expanduser(asked.folder.strip()))
         archive = next(filter(opening.exists, (folder / "_archive", folder)), None)
         if not archive:
@@ -66,43 +68,38 @@ class HomeRoutes:
         return {}
 
 
-def job_json(notice: JobNotice | None) -> Json | None:
-    if not notice:
-        return None
-    found: Json = msgspec.to_builtins(notice)
-    return found | {
-        "running": notice.stage is not JobStage.ENDED,
-        "problem": notice.problem and without_advice(notice.problem),
-    }
-
-
 def _listed() -> list[Json]:
     """The latest first. One whose archive is gone, or on a disk that is not here, is left out."""
     rows = []
     for hole in board.pigeonholes():
         if not (place := hole.place()):
             continue
-        job = job_json(hole.notice())
-        if opening.exists(Path(place.archive)) or (job and job["running"]):
-            rows.append({"id": hole.id, "job": job} | _described(place))
+        row = {"id": hole.id} | _described(place, hole.notice())
+        if opening.exists(Path(place.archive)) or (row["job"] and row["job"]["running"]):
+            rows.append(row)
     return sorted(rows, key=_last_active, reverse=True)
 
 
-def _described(place: MirrorPlace) -> Json:
+def _described(place: MirrorPlace, notice: JobNotice | None) -> Json:
     archive = Path(place.archive)
-    folder = place.folder or str(archive.parent if archive.name == "_archive" else archive)
-    found: Json = {"folder": folder, "addresses": [place.address] if place.address else []}
-    if not opening.exists(archive):
-        return found | {"run": None}
-    try:
-        with Archive.open(archive) as held:
-            runs = held.runs()
-    except WarcsieveError as error:
-        return found | {"run": None, "problem": without_advice(str(error))}
+    found: Json = {
+        "folder": place.folder or str(archive.parent if archive.name == "_archive" else archive)
+    }
+    runs = []
+    if opening.exists(archive):
+        try:
+            with Archive.open(archive) as held:
+                runs = held.runs()
+        except WarcsieveError as error:
+            found["problem"] = without_advice(str(error))
     seeds = list(dict.fromkeys(seed for run in runs for seed in run.seeds[:3]))
     keys = ("kind", "state", "started_at", "finished_at")
-    last = {key: getattr(runs[-1], key) for key in keys} if runs else None
-    return found | {"run": last, "addresses": seeds or found["addresses"]}
+    return {
+        **found,
+        **standing(notice, runs),
+        "run": {key: getattr(runs[-1], key) for key in keys} if runs else None,
+        "addresses": seeds or ([place.address] if place.address else []),
+    }
 
 
 def _last_active(row: Json) -> str:

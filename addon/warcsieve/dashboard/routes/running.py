@@ -15,8 +15,8 @@ from warcsieve.archive import Archive, Run
 from warcsieve.archive.queries import overview
 from warcsieve.dashboard import findings
 from warcsieve.dashboard.mirror import Topic
-from warcsieve.dashboard.routes.home import job_json
 from warcsieve.dashboard.routing import Json, NoQuery, Text, one_of, route
+from warcsieve.dashboard.standing import job_json, standing
 from warcsieve.errors import UsageError
 from warcsieve.jobs import board, supervising
 from warcsieve.jobs.board import Wish
@@ -40,19 +40,20 @@ class RunRoutes(Topic):
     def status(self) -> Json:
         hole, session = self.mirror.pigeonhole, self.mirror.session
         notice, place, folder = hole.notice(), hole.place(), self._folder()
-        job = job_json(notice)
         posted = notice.progress if notice and notice.stage is board.JobStage.CRAWLING else None
         return {
             "mirror": hole.id,
             "address": place and place.address,
             "folder": folder and str(folder),
-            "job": job,
+            **standing(notice, ()),
             "progress": session.figures() if session else posted,
         }
 
     def stored_status(self, archive: Archive) -> Json:
+        notice = self.mirror.pigeonhole.notice()
         queues, runs = overview.queue_lengths(archive), archive.runs()
         return {
+            **standing(notice, runs),
             "revision": overview.revision(archive),
             "runs": list(map(_run_json, runs)),
             "queued": sum(queues.values()),

@@ -11,19 +11,22 @@ export class ApiError extends Error {
   }
 }
 
-let token = localStorage.getItem("token");
+// Read at each call, so that a tab takes up the token of a later dashboard on this port.
+const token = () => localStorage.getItem("token");
 
 function target(path, values) {
   const all = Object.entries({ mirror: mirrorId, ...values });
   return `/api/${path}?${new URLSearchParams(all.filter(([, value]) => value != null))}`;
 }
 
-async function call(address, options, bearer = token) {
+async function call(address, options, bearer = token()) {
   let response, answer;
   try {
     const headers = { Authorization: `Bearer ${bearer}` };
     response = await fetch(address, { ...options, headers, credentials: "omit" });
-    answer = response.headers.get("Content-Type")?.includes("json") ? await response.json() : null;
+    const type = response.headers.get("Content-Type") ?? "";
+    if (type.includes("json")) answer = await response.json();
+    if (type.startsWith("image/")) answer = { blob: await response.blob() };
   } catch {
     response = null;
   }
@@ -35,34 +38,41 @@ async function call(address, options, bearer = token) {
 
 export const get = (path, values) => call(target(path, values));
 
-export const post = (path, values = {}) =>
-  call(target(path), { method: "POST", body: JSON.stringify(values) });
+export const post = (path, values = {}, options = {}) =>
+  call(target(path), { method: "POST", body: JSON.stringify(values), ...options });
+
+// An address for an `img`, which cannot send the token itself.
+export async function picture(path, values) {
+  const { blob } = await get(path, values);
+  return URL.createObjectURL(blob);
+}
 
 export async function logIn() {
   const offered = location.hash.match(/^#token=([\w-]+)/)?.[1];
-  if (offered) history.replaceState(null, "", "#traffic");
+  if (offered) history.replaceState(null, "", location.pathname + location.search);
   const ask = (bearer) => call("/api/login", { method: "POST", body: "{}" }, bearer);
-  ({ token } = await ask(offered ?? token).catch(() => ask(token)));
-  localStorage.setItem("token", token);
+  const answer = await ask(offered ?? token()).catch(() => ask(token()));
+  localStorage.setItem("token", answer.token);
 }
 
 // Runs `work` one call at a time. Calls made meanwhile collapse into one more, and
 // `work` is given a test for whether that has made its own result stale.
 export function serial(work) {
-  let busy = false;
+  let running = null;
   let again = false;
-  return async () => {
-    again = true;
-    if (busy) return;
-    busy = true;
+  async function run() {
     try {
       while (again) {
         again = false;
         await work(() => again);
       }
     } finally {
-      busy = false;
+      running = null;
     }
+  }
+  return () => {
+    again = true;
+    return (running ??= run());
   };
 }
 

@@ -1,6 +1,6 @@
 // Asks for the state of the archive and the run, and tells the views.
 
-import { get, serial } from "./api.js";
+import { ApiError, get, post, serial } from "./api.js";
 import { fill } from "./dom.js";
 import { notice } from "./widgets.js";
 
@@ -8,6 +8,8 @@ const POLL_MILLISECONDS = 700;
 // Then the page stops asking, since a proxy would record each try as a failure.
 const MOST_MISSES = 4;
 const listeners = [];
+const followers = [];
+const page = crypto.randomUUID();
 let timer;
 let misses = 0;
 
@@ -18,8 +20,9 @@ export const onStatus = (listener) => listeners.push(listener);
 
 export const pollNow = serial(async () => {
   clearTimeout(timer);
+  if (status?.closing) return;
   try {
-    status = await get("status");
+    status = await get("status", { page });
     outage = null;
   } catch (error) {
     outage = error;
@@ -28,19 +31,35 @@ export const pollNow = serial(async () => {
   // A hidden tab goes on slowly, and so still has the last figures when the run ends.
   const pause = POLL_MILLISECONDS * (document.hidden || outage ? 6 : 1);
   if (misses < MOST_MISSES) timer = setTimeout(pollNow, pause);
-  for (const listener of listeners) listener();
+  tell();
+  if (status?.closing) takeLeave();
 });
+
+const tell = () => listeners.forEach((listener) => listener());
+
+const leave = () => post("leave", { page }, { keepalive: true }).catch(() => {});
+
+// A dashboard that is about to stop waits until the page has loaded the final state.
+async function takeLeave() {
+  await Promise.allSettled(followers.map((catchUp) => catchUp()));
+  await leave();
+  outage = new ApiError("warcsieve has stopped.", 0);
+  tell();
+}
+
+addEventListener("pagehide", () => status && !outage && leave());
 
 document.addEventListener("visibilitychange", () => status && !document.hidden && pollNow());
 
 // Keeps a part of the page up to date with the archive, using at most a fifth of the time, so
 // that a large archive does not take a core from the capture. A failure shows in `alert`.
-export function follower(alert, load) {
+// The part is behind when `key` has changed.
+export function follower(alert, load, key = () => status.revision) {
   let shown = null;
   let restUntil = 0;
   const now = serial(async (isStale) => {
     const started = performance.now();
-    shown = status.revision;
+    shown = key();
     restUntil = Infinity;
     try {
       await load(isStale);
@@ -54,6 +73,7 @@ export function follower(alert, load) {
       restUntil = performance.now() + 4 * (performance.now() - started);
     }
   });
-  const ifBehind = () => shown !== status.revision && performance.now() >= restUntil && now();
+  const ifBehind = () => shown !== key() && performance.now() >= restUntil && now();
+  followers.push(() => alert.isConnected && now());
   return { now, ifBehind };
 }

@@ -13,6 +13,20 @@ function bar(kind, fraction) {
   return fraction > 0 && element;
 }
 
+export const tile = (kind, label, value, detail, ...more) =>
+  h(`.tile.${kind}`, h("h2", label), h(".figure", h("strong", value), h("span", detail)), more);
+
+export function totalTiles({ kept_urls, kept_bytes, refused_urls, refused_bytes, errors, failed }) {
+  const answered = errors - failed;
+  const kinds = [failed && `${number(failed)} failed`, answered && counted(answered, "error page")];
+  const spared = refused_bytes && `${size(refused_bytes)} or more`;
+  return [
+    tile("accept", "Kept", number(kept_urls), size(kept_bytes)),
+    tile("refuse", "Refused", number(refused_urls), spared),
+    tile("fail", "Errors", number(errors), kinds.filter(Boolean).join(" · ")),
+  ];
+}
+
 export function summary({ onFilter, onMeasure }) {
   const tiles = h(".tiles");
   const cards = h(".charts");
@@ -21,9 +35,6 @@ export function summary({ onFilter, onMeasure }) {
   const measures = segmented("Measure", { bytes: "Bytes", urls: "URLs" }, onMeasure);
   const loading = h("progress.loading", { "aria-label": "Adding up the traffic" });
   const element = h(".card.summary.behind", loading, tiles, cards);
-
-  const tile = (kind, label, value, detail, ...more) =>
-    h(`.tile.${kind}`, h("h2", label), h(".figure", h("strong", value), h("span", detail)), more);
 
   function queueTile(run) {
     const isLast = !run || run.state === "running" || run.id === status.runs.at(-1).id;
@@ -49,24 +60,7 @@ export function summary({ onFilter, onMeasure }) {
 
   function drawTiles(run) {
     if (!figures) return;
-    const { kept_urls, kept_bytes, refused_urls, refused_bytes, errors, failed } = figures.total;
-    const answered = errors - failed;
-    const kinds = [
-      failed && `${number(failed)} failed`,
-      answered && counted(answered, "error page"),
-    ];
-    fill(
-      tiles,
-      tile("accept", "Kept", number(kept_urls), size(kept_bytes)),
-      tile(
-        "refuse",
-        "Refused",
-        number(refused_urls),
-        refused_bytes && `${size(refused_bytes)} or more`,
-      ),
-      tile("fail", "Errors", number(errors), kinds.filter(Boolean).join(" · ")),
-      queueTile(run),
-    );
+    fill(tiles, totalTiles(figures.total), queueTile(run));
   }
 
   function chartRow(entry, largest) {

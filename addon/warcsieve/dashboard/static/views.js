@@ -8,13 +8,23 @@ import { changesView } from "./changes.js";
 import { announceExports } from "./chores.js";
 import { urlView } from "./details.js";
 import { compareView } from "./diff.js";
+import { homeView } from "./home.js";
 import { keepView } from "./keep.js";
+import { newMirrorView } from "./new-mirror.js";
+import { overviewView } from "./overview.js";
 import { readView } from "./read.js";
 import { rulesView } from "./rules.js";
 import { searchView } from "./search.js";
 import { trafficView } from "./traffic.js";
 
+// These are about no single mirror.
+export const HOME_VIEWS = {
+  mirrors: { title: "Your mirrors", make: homeView },
+  new: { title: "New mirror", make: newMirrorView },
+};
+
 export const VIEWS = {
+  overview: { tab: "Overview", make: overviewView },
   traffic: { tab: "Traffic", make: trafficView },
   rules: { tab: "Rules", make: rulesView },
   search: { tab: "Search", make: searchView },
@@ -25,7 +35,7 @@ export const VIEWS = {
   compare: { make: compareView },
 };
 
-// Called once, when the first status is there and before any view shows.
+// Called once, when the archive is there and before any view but the Overview shows.
 export function setUpMirror() {
   announceExports();
 }

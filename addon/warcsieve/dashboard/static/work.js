@@ -2,7 +2,7 @@
 
 import { post } from "./api.js";
 import { fill, h } from "./dom.js";
-import { number } from "./format.js";
+import { number, sentence } from "./format.js";
 import { pollNow, status } from "./status.js";
 import { notice } from "./widgets.js";
 
@@ -19,7 +19,7 @@ export function latest(alert, ask, show) {
       show(answer, ...values);
     } catch (error) {
       if (error.status == null) throw error;
-      if (own === calls) fill(alert, notice("error", error.message));
+      if (own === calls) fill(alert, notice("error", sentence(error.message)));
     }
   };
 }
@@ -39,7 +39,7 @@ export function oneAtATime(alert, act) {
       await act(event);
     } catch (error) {
       if (error.status == null) throw error;
-      fill(alert, notice("error", error.message));
+      fill(alert, notice("error", sentence(error.message)));
     } finally {
       isBusy = false;
       control?.removeAttribute("aria-busy");

@@ -1,0 +1,194 @@
+// A mirror's job: how far it is, its buttons, and in the end its totals and findings.
+
+import { linkTo } from "./address.js";
+import { get } from "./api.js";
+import { crawlAdvice, loginAdvice } from "./advice.js";
+import { fill, h, icon, redraw, unpressed } from "./dom.js";
+import { findings, loadScreenshots } from "./findings.js";
+import { counted, duration, moment, number, sentence, size } from "./format.js";
+import { seed, STATES } from "./standing.js";
+import { follower, status } from "./status.js";
+import { tile, totalTiles } from "./summary.js";
+import { notice, table, waiting } from "./widgets.js";
+import { oneAtATime, startJob } from "./work.js";
+
+const RESUMABLE = ["paused", "stopped", "limit", "interrupted"];
+const PENDING = { pause: "Pausing…", stop: "Stopping…", resume: "Going on…" };
+const OUTCOMES = ["kept", "refused", "errors"];
+const WORKER_COLUMNS = { name: "Worker", doing: "State", hosts: "Hosts", size: "Kept" };
+
+// Draws a part only when what it shows has changed, so that no click or selection is lost.
+function drawnBy(element, draw) {
+  let drawn;
+  return (...values) => {
+    if (drawn === JSON.stringify(values)) return;
+    drawn = JSON.stringify(values);
+    redraw(element, draw(...values));
+  };
+}
+
+// The buttons that fit the state, each as [action, label, symbol, whether it is the main one].
+function actionsNow() {
+  const { state, job, can_start: canStart, folder } = status;
+  const stop = ["stop", "Stop", "stop"];
+  const resume = ["resume", "Resume", "play", true];
+  if (job?.running) {
+    if (state === "login") return [["resume", "Continue", "play", true], stop];
+    if (state === "paused") return [resume, stop];
+    return state === "crawling" ? [["pause", "Pause", "pause"], stop] : [stop];
+  }
+  if (!canStart || state === "lapsed") return [];
+  if (state === "paused" && folder) return [resume, ["export", "Stop", "stop"]];
+  if (RESUMABLE.includes(state)) return [resume];
+  return [["update", state === "failed" ? "Try again" : "Update", "update"]];
+}
+
+// [so far, of how many, in words], or nothing.
+function reached(found) {
+  const { state, job, progress, queued } = status;
+  if (["exporting", "checking"].includes(state)) {
+    const [done, total] = job.steps ?? [];
+    return total ? [done, total, `${number(done)} of ${number(total)}`] : [];
+  }
+  const urls = (done, total) => [done, total, `${number(done)} of ${counted(total, "URL")}`];
+  if (state === "crawling" && progress) return urls(progress.done, progress.total);
+  if (found && queued && !["finished", "recording", "login"].includes(state)) {
+    const done = found.total.kept_urls + found.total.failed;
+    return urls(done, done + queued);
+  }
+  return ["starting", "crawling"].includes(state) ? [] : null;
+}
+
+function meaning(found) {
+  const { state, job, folder } = status;
+  if (state === "crawling" && !job?.running) return "Another program runs this crawl.";
+  if (state !== "finished") return STATES[state][2];
+  const end = job?.ended_at ?? status.runs?.at(-1)?.finished_at;
+  const when = end ? `On ${moment(end)}. ` : "";
+  return found?.has_copy ? [when, "The copy is in ", h("code", folder)] : when;
+}
+
+function timeTile(found) {
+  const runs = status.runs.filter(({ id }) => found.runs.includes(id));
+  const seconds = runs.reduce((sum, run) => sum + run.seconds, 0);
+  const { bytes, seconds: sitting } = status.progress ?? {};
+  return [seconds ? duration(seconds) : "–", sitting ? `${size(bytes / sitting)}/s` : ""];
+}
+
+function tilesOf(total, time) {
+  const linked = totalTiles(total).map((each, index) => {
+    const href = linkTo("traffic", { outcome: OUTCOMES[index] });
+    return h("a", { class: each.className, href, "data-key": href }, [...each.childNodes]);
+  });
+  return [linked, tile("queue", "Time", ...time)];
+}
+
+const workerRow = ({ name, state, kept, hosts }) =>
+  h(
+    "tr",
+    h("td.name", { title: name }, name),
+    h("td.doing", state),
+    h("td.hosts", { title: hosts.join("\n") }, hosts.join(", ")),
+    h("td.size", number(kept)),
+  );
+
+export function overviewView() {
+  let found = null;
+  let pending = null; // A wish that the job has yet to follow, and the state that it was made in.
+
+  const [refusal, failure] = [h("", { role: "alert" }), h("", { role: "alert" })];
+  const [title, about] = [h("h1", { "aria-live": "polite" }), h("p.faint")];
+  const [buttons, problem, tiles] = [h(".buttons"), h(""), h(".tiles")];
+  const [bar, count] = [h("progress", { "aria-label": "Progress" }), h("strong")];
+  const progress = h(".reached", bar, count);
+  const [login, advice, check] = [h(".stack"), h(".stack"), h(".stack")];
+  const counting = waiting("Adding up");
+  const workers = table("Workers", WORKER_COLUMNS);
+  const workersCard = h("section.card", h(".toolbar", h("h2", "Workers")), workers.element);
+
+  const phase = () => `${status.job?.started_at} ${status.state}`;
+  const act = oneAtATime(refusal, async ({ currentTarget: { dataset } }) => {
+    const wish = status.job?.running && { action: dataset.action, at: phase() };
+    await startJob(dataset.action);
+    pending = wish;
+    update();
+  });
+
+  const drawButtons = drawnBy(buttons, (actions, waitsFor, hasCopy, isFinished, canRetype) => {
+    const button = ([action, label, symbol, isMain], index) =>
+      h(
+        isMain ? "button.primary.live" : "button.live",
+        { onclick: act, "data-action": action, "data-key": index, "aria-disabled": waitsFor && "true" },
+        icon(symbol),
+        waitsFor === action ? PENDING[action] : label,
+      );
+    const again = linkTo("new", { address: seed(), folder: status.folder });
+    const copy = { href: linkTo("read", { copy: status.folder }), "data-key": "copy" };
+    return [
+      actions.map(button),
+      canRetype && h("a.button.live", { href: `/${again}` }, "Change the address or choices"),
+      hasCopy && h(isFinished ? "a.button.primary.live" : "a.button.live", copy, "Open the copy"),
+    ];
+  });
+  const drawAbout = drawnBy(about, () => meaning(found));
+  const drawProblem = drawnBy(problem, (text) => text && notice("error", sentence(text)));
+  const drawTiles = drawnBy(tiles, tilesOf);
+  const drawLogin = drawnBy(login, loginAdvice);
+  const drawAdvice = drawnBy(advice, crawlAdvice);
+  const drawCheck = drawnBy(check, (report, canRepair) => findings(report, canRepair && act));
+
+  async function load() {
+    if (!status.exists) return;
+    const answer = await get("overview");
+    await loadScreenshots(answer.check);
+    await unpressed(element);
+    found = answer;
+    draw();
+  }
+
+  const figures = follower(failure, load, () => `${status.revision} ${phase()}`);
+
+  function drawProgress() {
+    const now = reached(found);
+    const [value, max, words = ""] = now ?? [];
+    progress.hidden = !now;
+    if (max) Object.assign(bar, { max, value });
+    else bar.removeAttribute("value");
+    count.textContent = words;
+  }
+
+  function draw() {
+    const { state, job, can_start: canStart } = status;
+    const [name, tone] = STATES[state];
+    const isAtWork = tone === "running";
+    if (pending?.at !== phase()) pending = null;
+    if (title.textContent !== name) title.textContent = name;
+    title.className = tone;
+    drawAbout(state, job?.ended_at, job?.running, found?.has_copy);
+    const hasCopy = found?.has_copy && !isAtWork;
+    const hasNothing = !status.runs?.some((run) => run.kind === "crawl" && run.state !== "failed");
+    const canRetype = Boolean(job) && !job.running && hasNothing;
+    drawButtons(actionsNow(), pending?.action, hasCopy, state === "finished", canRetype);
+    drawProgress();
+    drawProblem(state !== "lapsed" && !isAtWork && job?.problem);
+    counting.hidden = Boolean(found) || !status.exists;
+    tiles.hidden = !found;
+    if (found) drawTiles(found.total, timeTile(found));
+    drawLogin(state === "lapsed" && job.problem, job?.started_at);
+    drawAdvice(found?.rested, found?.rested_count, found?.stand_ins, found?.stand_in_count);
+    drawCheck(hasCopy && state !== "paused" && { check: found.check }, canStart);
+    const team = status.progress?.workers ?? [];
+    workersCard.hidden = !team.length;
+    workers.show(team.map(workerRow));
+  }
+
+  function update() {
+    draw();
+    figures.ifBehind();
+  }
+
+  const head = h("header", h(".grow", title, about), buttons);
+  const job = h("section.card.job", h(".body.stack", head, progress, problem, refusal), counting, tiles);
+  const element = h(".view.medium", job, failure, login, workersCard, check, advice);
+  return { element, update };
+}
