@@ -1,5 +1,7 @@
 import contextlib
+import os
 import re
+import signal
 from pathlib import Path
 
 import pytest
@@ -10,6 +12,7 @@ from support.dashboard import HOSTILE, JOB, dashboard_in_thread
 from support.harbour import write_harbour
 from support.origin import Origin, Raw, Reply
 from support.proxy import PATIENCE
+from warcsieve.jobs import board
 
 HOME = """<title>Home</title><img src="/img/logo.png">
 <a href="/docs/tides.html">.</a> <a href="/docs/hostile.html">.</a> <a href="/missing.html">.</a>
@@ -81,7 +84,10 @@ def open_tab(chromium):
     with contextlib.ExitStack() as stack:
 
         def open_(dashboard, at="#traffic", **options):
-            """`at` is what follows the origin, such as `#search?words=tide`."""
+            """`at` is what follows the origin, such as `#search?words=tide`.
+
+            With None it opens the address that was printed.
+            """
             context = stack.enter_context(contextlib.closing(chromium.new_context(**options)))
             context.set_default_timeout(1000 * PATIENCE)
             own = (f"{dashboard.origin}/", "blob:", f"http://probe.localhost:{dashboard.port}/")
@@ -94,10 +100,11 @@ def open_tab(chromium):
                     strays.append(asked.url)
 
             tab.on("request", note)
-            tab.goto(dashboard.url)
-            tab.wait_for_selector(".view")
             if at:
-                tab.goto(f"{dashboard.origin}/{at}")
+                tab.goto(f"{dashboard.origin}/icon.svg")
+                tab.evaluate("(token) => localStorage.setItem('token', token)", dashboard.token)
+            tab.goto(f"{dashboard.origin}/{at}" if at else dashboard.url)
+            tab.wait_for_selector(".view, #alerts .notice")
             return tab
 
         yield open_
@@ -135,3 +142,22 @@ def open_reader(request, open_tab):
         return tab, tab.frame_locator("iframe.archived")
 
     return open_
+
+
+@pytest.fixture
+def own_home(tmp_path, monkeypatch):
+    """A user without mirrors. The jobs that the test leaves behind are killed."""
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
+    yield tmp_path
+    for notice in filter(None, (hole.notice() for hole in board.pigeonholes())):
+        if notice.pid and notice.stage is not board.JobStage.ENDED:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(notice.pid, signal.SIGKILL)
+
+
+@pytest.fixture
+def home(own_home):
+    """`warcsieve ui` without an archive."""
+    with dashboard_in_thread() as dashboard:
+        yield dashboard

@@ -4,7 +4,7 @@ import contextlib
 
 from playwright.sync_api import expect
 
-from support.dashboard import JOB, Dashboard, dashboard_in_thread, row
+from support.dashboard import JOB, Dashboard, dashboard_in_thread, go_to, row
 from support.proxy import PATIENCE, start_proxy
 
 
@@ -49,3 +49,32 @@ def test_a_proxy_shows_its_traffic_live_and_records_no_dashboard(site, serve, op
         expect(tab.locator("#alerts")).to_contain_text("warcsieve has stopped")
 
     assert [capture.url for capture in proxy.captures()] == [origin.url("/first")]
+
+
+def test_the_view_its_filter_and_the_token_outlast_a_reload_back_and_a_new_tab(shared, open_tab):
+    tab = open_tab(shared, None)
+    assert tab.url == f"{shared.origin}/#overview"
+    tab.get_by_role("link", name="Refused").click()
+    tab.get_by_role("searchbox").fill("charts")
+    rows = "tbody:visible td.address"
+    expect(tab.locator(rows)).to_contain_text(["charts.zip"])
+    expect(tab.locator(rows)).to_have_count(1)
+    go_to(tab, "Rules")
+    tab.go_back()
+    tab.reload()
+    second = tab.context.new_page()
+    second.goto(tab.url)
+
+    assert shared.token not in tab.url
+    assert tab.context.cookies() == []
+    for each in (tab, second):
+        expect(each.get_by_role("searchbox")).to_have_value("charts")
+        expect(each.get_by_role("radio", name="Refused")).to_be_checked()
+        expect(each.locator(rows)).to_contain_text(["charts.zip"])
+
+
+def test_a_mirror_that_is_not_on_the_list_says_so_and_leads_home(home, open_tab):
+    tab = open_tab(home, "?mirror=0123456789abcdef#traffic")
+    expect(tab.locator("#alerts")).to_have_text("This mirror is not on your list.")
+    tab.get_by_role("link", name="warcsieve").click()
+    expect(tab.locator(".welcome")).to_be_visible()

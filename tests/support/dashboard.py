@@ -146,3 +146,17 @@ def row(tab, text):
 
 def go_to(tab, view):
     tab.get_by_role("navigation").get_by_role("link", name=view).click()
+
+
+def button(tab, name):
+    return tab.get_by_role("button", name=name, exact=True)
+
+
+def headline(tab):
+    return tab.locator(".job h1")
+
+
+def start_mirror(tab, address):
+    tab.get_by_role("link", name="New mirror").click()
+    tab.get_by_label("Address").fill(address)
+    button(tab, "Start").click()

@@ -70,6 +70,9 @@ class Firefox:
     def click(self, selector):
         self.call("ElementClick", id=self._find("css selector", selector))
 
+    def type(self, selector, text):
+        self.call("ElementSendKeys", id=self._find("css selector", selector), text=text)
+
     def point_at(self, selector):
         """A click on whatever lies over the element, such as the area of an image map."""
         origin = self.call("FindElement", using="css selector", value=selector)
@@ -84,8 +87,12 @@ class Firefox:
         self._find("xpath", f"//body//*[not(self::script)][text()[contains(., '{text}')]]")
 
     def frame(self, name):
+        self.enter(f"[name={name}]")
+
+    def enter(self, selector):
+        """Goes into a frame of the top page."""
         self.call("SwitchToFrame", id=None)
-        self.call("SwitchToFrame", element=self._find("css selector", f"[name={name}]"))
+        self.call("SwitchToFrame", element=self._find("css selector", selector))
 
     def reload(self):
         self.call("Refresh")

@@ -74,7 +74,7 @@ def _listed() -> list[Json]:
     for hole in board.pigeonholes():
         if not (place := hole.place()):
             continue
-        row = {"id": hole.id} | _described(place, hole.notice())
+        row: Json = {"id": hole.id} | _described(place, hole.notice())
         if opening.exists(Path(place.archive)) or (row["job"] and row["job"]["running"]):
             rows.append(row)
     return sorted(rows, key=_last_active, reverse=True)

@@ -9,7 +9,8 @@ import { counted, duration, moment, number, sentence, size } from "./format.js";
 import { seed, STATES } from "./standing.js";
 import { follower, status } from "./status.js";
 import { tile, totalTiles } from "./summary.js";
-import { notice, table, waiting } from "./widgets.js";
+import { table } from "./table.js";
+import { notice, waiting } from "./widgets.js";
 import { oneAtATime, startJob } from "./work.js";
 
 const RESUMABLE = ["paused", "stopped", "limit", "interrupted"];
