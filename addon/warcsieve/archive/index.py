@@ -57,6 +57,8 @@ def prepare_for_writing(db: sqlite3.Connection) -> None:
     # The frontier forgets URLs that hold a password, and their bytes must go too.
     db.execute("PRAGMA secure_delete = ON")
     db.execute("PRAGMA cache_size = -16000")
+    # Copying the log back holds the loop for two syncs, and its commits rewrite the same pages.
+    db.execute("PRAGMA wal_autocheckpoint = 3500")
     db.execute("PRAGMA journal_size_limit = 16000000")
     schema.migrate(db)
 
