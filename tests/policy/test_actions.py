@@ -6,7 +6,7 @@ import pytest
 
 from support.policies import policy_of
 from warcsieve.policy import Candidate
-from warcsieve.policy.actions import request_acts
+from warcsieve.policy.actions import request_acts, sign_in_url
 from warcsieve.policy.guards import recorded_action
 
 SITE = "http://h.test"
@@ -151,3 +151,10 @@ def test_a_seeds_folder_is_no_action():
 def test_requests_of_scripts(method, path, body, for_anyone, for_members):
     assert request_acts(method, SITE + path, body, has_login=False) == for_anyone
     assert request_acts(method, SITE + path, body, has_login=True) == for_members
+
+
+@pytest.mark.parametrize(
+    "name", ["Delete", "%64elete", "DELETE_user", "buy-now", "read_all", "add-2-favs", "basket/add"]
+)
+def test_a_verb_is_found_in_a_plain_path_however_it_is_spelt(name):
+    assert sign_in_url(f"{SITE}/shop/5/{name}", has_login=False, embedded=False)

@@ -16,7 +16,7 @@ from typing import Any
 
 from warcsieve.archive.learning import SqliteLessons
 from warcsieve.archive.secrets import private_key
-from warcsieve.archive.secrets.redaction import REDACTED, has_secret, redact_text
+from warcsieve.archive.secrets.redaction import REDACTED, has_parameters, has_secret, redact_text
 from warcsieve.archive.secrets.spellings import exact_spellings
 
 # What the frontier raises when the index cannot be read or written.
@@ -78,6 +78,8 @@ type EntryKey = tuple[str, UrlKind]
 # Gives the first entry the second's claim where that is better. Says whether that changed it.
 type Renewal = Callable[[FrontierEntry, FrontierEntry], bool]
 
+_KINDS = {kind.value: kind for kind in UrlKind}
+_STATES = {state.value: state for state in UrlState}
 _NAMES = [field.name for field in fields(FrontierEntry)]
 _COLUMNS = ", ".join(_NAMES)
 _values = attrgetter(*_NAMES)
@@ -225,12 +227,12 @@ class SqliteFrontier:
 
 
 def _entry(row: Sequence[Any]) -> FrontierEntry:
-    values = list(row)
-    for place in _LINK_PLACES:
-        values[place] = values[place] and _unsealed(values[place])
-    entry = FrontierEntry(*values)
+    entry = FrontierEntry(*row)
     entry.seed, entry.embedded = bool(entry.seed), bool(entry.embedded)
-    entry.kind, entry.state = UrlKind(entry.kind), UrlState(entry.state)
+    entry.kind, entry.state = _KINDS[entry.kind], _STATES[entry.state]
+    if _SEALED in f"{entry.url}{entry.via}{entry.referer}{entry.live_links}":
+        for name in _LINKS:
+            setattr(entry, name, (link := getattr(entry, name)) and _unsealed(link))
     return entry
 
 
@@ -242,7 +244,10 @@ def found_on(db: sqlite3.Connection, url: str) -> str | None:
     return _unsealed(row[0]) if row and row[0] else None
 
 
-def _row(entry: FrontierEntry) -> list[object]:
+def _row(entry: FrontierEntry) -> Sequence[object]:
+    is_plain = not (entry.note or entry.live_links)
+    if is_plain and not has_parameters(f"{entry.url}{entry.via}{entry.referer}"):
+        return _values(entry)
     values = list(_values(entry))
     for place in _LINK_PLACES:
         values[place] = values[place] and _sealed(values[place])

@@ -38,6 +38,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _IMPORT_MAPS_KEPT = 5000
+_RECALLS_KEPT = 100_000
 _AT_ONCE = re.compile(r"\s*+0*+[.\s;,]")
 _LINK_VALUE = re.compile(r'<([^<>]*+)>((?:"(?:[^"\\]|\\.)*+"|[^",<])*+)')
 _RELATION = re.compile(r';\s*+rel\s*+=\s*+(?:"([^"]*+)"|([^\s;]++))', re.I)
@@ -216,6 +217,8 @@ class Discovery:
     async def _recall(self, url: str) -> Found | None:
         if url in self._recalled:
             return None
+        if len(self._recalled) >= _RECALLS_KEPT:
+            self._recalled.clear()
         self._recalled.add(url)
         entry, capture = self._intake.get(url), self._context.writer.latest(url)
         return await self.links_of(entry, capture, None) if entry and capture else None

@@ -6,7 +6,7 @@ import json
 import re
 import string
 from collections.abc import Iterator
-from functools import cache, lru_cache
+from functools import cache
 from typing import NamedTuple
 from urllib.parse import parse_qsl, unquote
 
@@ -128,25 +128,8 @@ def sign_in_url(
     url: str, *, has_login: bool, embedded: bool, trusted: int = 0
 ) -> ActionSign | None:
     """The first `trusted` segments of the path are known to be no action."""
-    if "?" in url or _may_hold_verb(url[url.index("/", 8) :]):
-        return _sign_in_url(url, has_login, embedded, trusted)
-    return None
-
-
-def _may_hold_verb(path: str) -> bool:
-    """One pass that spares most paths the reading of each segment. It errs only towards yes."""
-    if "%" in path or not path.isascii():
-        return True
-    return bool(_verb_finder()(path.encode().translate(None, _PUNCTUATION).lower()))
-
-
-@cache
-def _verb_finder() -> Matcher:
-    return whole_matcher([f".*(?:{'|'.join(sorted(_ALL_VERBS | _CARTS))}|{_PHRASE.pattern}).*"])
-
-
-@lru_cache(4096)  # A link is judged when it is found, and again in its turn.
-def _sign_in_url(url: str, has_login: bool, embedded: bool, trusted: int) -> ActionSign | None:
+    if "?" not in url and not _may_hold_verb(url[url.index("/", 8) :]):
+        return None
     path, query = urls.path(url), urls.query(url) or ""
     is_file = _FILE.search(path) is not None
     if not query and is_file:
@@ -194,6 +177,18 @@ def request_acts(method: str, url: str, body: str, *, has_login: bool) -> bool:
     if documents or (_says(path, fields, _QUERYING_VERBS) and not writes):
         return False
     return has_login or _verb_in_parameters(fields, False, False) is not None
+
+
+def _may_hold_verb(path: str) -> bool:
+    """One pass that spares most paths the reading of each segment. It errs only towards yes."""
+    if "%" in path or not path.isascii():
+        return True
+    return bool(_verb_finder()(path.encode().translate(None, _PUNCTUATION).lower()))
+
+
+@cache
+def _verb_finder() -> Matcher:
+    return whole_matcher([f".*(?:{'|'.join(sorted(_ALL_VERBS | _CARTS))}|{_PHRASE.pattern}).*"])
 
 
 def _words_of(text: str) -> list[str]:

@@ -18,8 +18,8 @@ from warcsieve.policy.scope import Scope
 from warcsieve.policy.verdict import Candidate, Stage, Verdict
 
 UNKNOWN_TYPE = "unknown/unknown"
+URLS_KEPT = 16_384  # So many keep their verdicts, or their parts of one.
 
-_MATCHES_KEPT = 16_384
 _SEED = Verdict(True, reason="it is a seed")
 _NO_SEEDS = Verdict(True, reason="no rule matches, and without seeds everything is in scope")
 _IN_SCOPE = Verdict(True, reason="no rule matches, and it is in a seed's directory or below")
@@ -59,7 +59,7 @@ class Gates:
             for rule in url_rules
         ]
         # A URL meets the rules when it is found, in its turn, and on its answer.
-        self._last_match = lru_cache(_MATCHES_KEPT)(self._find_last_match)
+        self._last_match = lru_cache(URLS_KEPT)(self._find_last_match)
         self._size_verdict_at = lru_cache(1024)(lambda position: _size_verdict(url_rules[position]))
         self._whole = {rule.text: place for place, rule in enumerate(url_rules) if rule.is_whole}
         self._url_rules = url_rules

@@ -10,7 +10,7 @@ from warcsieve.policy import guards
 from warcsieve.policy.filters import build_filter
 from warcsieve.policy.filters.base import Filter
 from warcsieve.policy.filters.crawling import Budget, Interleave, MaxDepth, Recrawl, RobotsTxt
-from warcsieve.policy.gates import UNKNOWN_TYPE, Gates, has_content
+from warcsieve.policy.gates import UNKNOWN_TYPE, URLS_KEPT, Gates, has_content
 from warcsieve.policy.job import Job
 from warcsieve.policy.labelling import Label, Labeller
 from warcsieve.policy.robots import product_token
@@ -42,6 +42,8 @@ class Policy:
         self.repeats = self.recrawl is not None and self.recrawl.repeats
         self.has_budget = self._first(Budget) is not None
         self.action_guard = guards.ActionGuard(job, self.gates)
+        # A link is judged when it is found, and again in its turn.
+        self._guarded = lru_cache(URLS_KEPT)(self._ask_guards)
         # A person may ask for a URL many times, and it is charged once.
         self._charged: set[str] = set()
 
@@ -181,9 +183,10 @@ class Policy:
         return Verdict(False, Stage.REMOVED, reason=reason) if reason else None
 
     def _judge_guards(self, candidate: Candidate) -> Verdict | None:
-        if not self.crawling:
-            return None
-        trap = None if self.gates.is_seed(candidate) else guards.judge_trap(candidate.url)
+        return self._guarded(candidate, self.gates.is_seed(candidate)) if self.crawling else None
+
+    def _ask_guards(self, candidate: Candidate, is_seed: bool) -> Verdict | None:
+        trap = None if is_seed else guards.judge_trap(candidate.url)
         return trap or self.action_guard.judge(candidate)
 
     def ceiling(self, mime: str | None) -> tuple[str, int | None]:

@@ -72,7 +72,12 @@ def redact_url(url: str, shown: bool = False) -> str:
 
 
 def has_secret(url: str) -> bool:
-    return ("?" in url or ";" in url or "#" in url) and _has_secret(url)
+    return has_parameters(url) and _has_secret(url)
+
+
+def has_parameters(text: str) -> bool:
+    """Only there can a secret be. Several URLs may be asked about in one text."""
+    return "?" in text or ";" in text or "#" in text
 
 
 @lru_cache(4096)
