@@ -24,6 +24,16 @@ def site(serve):
     return serve({"/": home, "/a.html": "page a", "/i.png": PNG, "/cut": cut})
 
 
+def test_an_empty_file_of_seeds_does_not_stand_for_every_site(serve):
+    site = serve({"/": "Home."})
+    warcsieve("crawl", site.url(), *QUICK)
+
+    done = warcsieve("crawl", "--seeds-file", "-", input="# None yet\n", status=2)
+
+    assert "the file of seeds holds no URL" in done.stderr
+    assert site.targets.count("/") == 1
+
+
 def test_mirror_writes_the_folder_and_says_what_happened(site):
     done = warcsieve("mirror", site.authority, "-o", "site", "--rules=-*.zip", *QUICK)
     lines = done.stdout.splitlines()

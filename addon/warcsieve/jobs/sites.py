@@ -32,6 +32,8 @@ _SECRET_KEYS = ("auth", "header", "upstream_proxy")
 def sites_to_crawl(source: JobSource) -> list[JobSource]:
     """The given seeds, or else all in the archive: one source for each job that they need."""
     job = source.load()
+    if not job.seeds and "seeds_file" in source.given:
+        raise UsageError("the file of seeds holds no URL")
     if not _exists(job.archive):
         return [source]
     with Archive.open(job.archive) as archive:
