@@ -1,26 +1,25 @@
 """The Rules view and a row's actions, in Chromium."""
 
 import contextlib
+import re
 import shutil
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
 from support.commands import wait_until, warcsieve
-from support.crawling import PNG, held, images, links
-from support.dashboard import JOB, Dashboard, dashboard_of_command, go_to, row
+from support.crawling import PNG, crawl, held, images, links
+from support.dashboard import JOB, Dashboard, button, dashboard_of_command, go_to, row
 from support.origin import Reply, redirect
 from support.proxy import PATIENCE, start_proxy
+from warcsieve.dashboard.companion import accompanying
 
 
 def editor_in(tab):
     return tab.get_by_role("textbox", name="Rules")
-
-
-def button(tab, name):
-    return tab.get_by_role("button", name=name, exact=True)
 
 
 def act_on(tab, text, action):
@@ -40,7 +39,7 @@ def type_and_wait(tab, text):
 
 @contextlib.contextmanager
 def crawl_held_at_slow(serve, routes, *arguments):
-    """A mirror with `--ui` that waits at /slow until `release`, which waits for its end."""
+    """A mirror with `--ui` that waits at /slow until the dashboard's `release()`."""
     released = threading.Event()
     site = serve(routes | {"/slow": lambda _: released.wait(PATIENCE) and "At last."})
     pace = ("--concurrency", 1, "--delay", 0, "--timeout", PATIENCE, "--no-robots", "--no-check")
@@ -121,8 +120,8 @@ def test_a_reopened_archive_has_its_captures_rules(serve, start_dashboard, open_
 def test_refusing_a_folder_during_a_crawl_shows_the_true_loss(serve, open_tab):
     kept, queued = ["/old/1.html", "/old/2.html"], ["/old/3.html", "/old/4.html", "/old/5.html"]
     routes = {"/": links(*kept, "/slow", *queued, "/z.html"), "/old/1.html": links("/only.html")}
-    crawl = crawl_held_at_slow(serve, routes | {"*": "A page."}, "--rules=+*.html")
-    with crawl as (site, dashboard):
+    routes["*"] = "A page."
+    with crawl_held_at_slow(serve, routes, "--rules=+*.html") as (site, dashboard):
         wait_until(lambda: dashboard.get("status")["progress"]["queued"] == 5, "the whole queue")
         tab = open_tab(dashboard, "#traffic")
 
@@ -192,6 +191,18 @@ def test_an_accepted_page_arrives_whole_also_from_a_second_host(serve, start_das
     assert len(list(Path("copy").rglob("b.png"))) == 2
 
 
+def test_a_refusal_is_explained_in_the_words_of_the_page(serve, start_dashboard, open_tab):
+    site = serve({"/": links("/a.html"), "/a.html": links("/deep.html")})
+    warcsieve("crawl", site.url(), "--delay=0", "--depth=1")
+    tab = open_tab(start_dashboard(archive="archive"))
+
+    expect(row(tab, "/deep.html").locator(".cause")).to_contain_text("depth")
+    act_on(tab, "/deep.html", "Accept this URL")
+
+    expect(tab.locator("dialog .notice.warning")).to_contain_text("the setting “depth”")
+    assert "--" not in tab.locator("body").inner_text()
+
+
 def test_an_omission_in_yaml_is_named_at_its_line(dashboard, open_tab):
     tab = open_tab(dashboard, "#rules")
     expect(editor_in(tab)).to_have_value(JOB)
@@ -226,6 +237,35 @@ def test_a_failed_save_keeps_its_error_and_the_draft(start_dashboard, open_tab):
     tab.reload()
     expect(editor_in(tab)).to_have_value(edited)
     assert job.read_text() == JOB
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "settings"),
+    [
+        ("more.txt", "-*/slow\n", {"rules_file": ["more.txt"]}),
+        ("warcsieve.yaml", 'rules: ["-*/slow"]\n', {}),
+    ],
+    ids=["rules file", "new job file"],
+)
+def test_a_draft_can_be_saved_after_its_capture_has_ended(serve, open_tab, name, text, settings):
+    released = threading.Event()
+    site = serve({"/": links("/slow"), "/slow": lambda _: released.wait(PATIENCE) and "At last."})
+    Path("more.txt").write_text("-*.zip\n")
+    with accompanying(0) as companion, ThreadPoolExecutor(1) as beside:
+        crawled = beside.submit(
+            crawl, site.url(), watcher=companion.watch, timeout=PATIENCE, **settings
+        )
+        wait_until(lambda: site.seen("/slow"), "the slow page")
+        tab = open_tab(Dashboard(companion.url), f"#rules?file={name}")
+        type_and_wait(tab, text)
+        with tab.expect_response("**/api/rules?*"):
+            released.set()
+            crawled.result()
+
+        tab.get_by_role("button", name=re.compile("Save|Create")).click()
+
+        expect(tab.locator(".toast")).to_contain_text("The next update and export use it.")
+    assert Path(name).read_text() == text
 
 
 def test_a_draft_outlives_the_capture_and_its_dashboard(serve, start_dashboard, open_tab):

@@ -12,7 +12,8 @@ from support.crawling import crawl, held, links
 from support.dashboard import JOB, Dashboard
 from support.proxy import start_proxy
 from warcsieve import private
-from warcsieve.archive import ArchiveWriter
+from warcsieve.archive import Archive, ArchiveWriter
+from warcsieve.dashboard.preview import Previewer
 from warcsieve.dashboard.tryout import RulesTrial, try_rules
 from warcsieve.dashboard.wording import without_flags
 from warcsieve.jobs.sites import sites_to_crawl
@@ -65,6 +66,17 @@ def test_the_preview_shows_gains_and_losses_and_saves_nothing(site, dashboard, j
     assert urls_of(found["gained"]) == {site.url("/files/charts.zip")}
     assert found["lost"]["bytes"] == 3000
     assert job_file.read_text() == JOB
+
+
+def test_the_progress_of_a_preview_only_rises(site, job_file):
+    source, told = JobSource({"archive": site.archive}), []
+    saved, edited = source.load(), source.load({job_file: JOB + '  - "-*/docs/*"'})
+
+    with Archive.open(site.archive) as archive:
+        Previewer().compare(archive, saved, edited, progress=lambda *step: told.append(step))
+
+    assert told == sorted(told)
+    assert told[0] == (0, 100) < (50, 100) < told[-1] < (100, 100)
 
 
 def test_the_preview_leaves_out_what_earlier_edits_did(site, dashboard):

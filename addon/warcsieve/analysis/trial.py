@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 # How many stored pages a search for depths or for other links may read, unless `thorough`.
 PAGES_SEARCHED = 3000
+# The share of the progress that goes to judging the URLs. The rest is for that search.
+_JUDGING = 0.6
 
 
 def what_if(
@@ -30,9 +32,9 @@ def what_if(
     thorough: bool = False,
     *,
     with_queue: bool = False,
-    progress: Callable[[int, int], None] = lambda done, total: None,
+    progress: Callable[[float], None] = lambda share: None,
 ) -> WhatIf:
-    """`with_queue` adds what a crawl has yet to fetch. `progress` counts URLs, and then pages."""
+    """`with_queue` adds what a crawl has yet to fetch. `progress` rises from 0 towards 1."""
     if run is not None and run not in (known.id for known in archive.runs()):
         raise UsageError(f"{archive.path} has no run {run}")
     pages = None if thorough else PAGES_SEARCHED
@@ -48,7 +50,7 @@ def what_if(
     in_turn = sorted(visits.values(), key=lambda v: v.verdict == "refuse" and v.status is None)
     verdicts = {}
     for done, visit in enumerate(in_turn):
-        progress(done, len(in_turn))
+        progress(_JUDGING * done / len(in_turn))
         verdicts[visit.url] = simulation.judge(visit)
 
     kept = [visit for visit in in_turn if visit.verdict == "accept"]
@@ -100,7 +102,7 @@ def _orphans(
     wanted: dict[str, UrlHistory],
     losses: dict[str, Cause],
     pages: int | None,
-    progress: Callable[[int, int], None],
+    progress: Callable[[float], None],
 ) -> tuple[dict[str, str], bool]:
     """The URLs that are cut off, each with its lost page, and whether that is certain."""
     if not any(visit.via in losses for visit in wanted.values()):
@@ -108,8 +110,12 @@ def _orphans(
     from warcsieve.analysis.reachability import Orphans
 
     orphans = Orphans(wanted, filter(simulation.is_found_by_links, wanted.values()), losses)
+
+    def report(done: int, total: int) -> None:
+        progress(_JUDGING + (1 - _JUDGING) * done / total)
+
     with _stored_links(archive, job) as stored:
-        exact = orphans.search_other_links(stored, simulation.admits_link, pages, progress)
+        exact = orphans.search_other_links(stored, simulation.admits_link, pages, report)
     return orphans.lost_page_of, exact
 
 

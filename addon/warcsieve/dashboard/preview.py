@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import asdict
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from warcsieve.analysis import Side, WhatIf, what_if
@@ -38,16 +37,23 @@ class Previewer:
         thorough: bool = False,
         progress: Callable[[int, int], None] = lambda done, total: None,
     ) -> dict[str, Any]:
-        outcome = partial(what_if, archive, thorough=thorough, with_queue=True, progress=progress)
+        def outcome(job: Job, start: int, end: int) -> WhatIf:
+            def report(share: float) -> None:
+                progress(start + int(share * (end - start)), 100)
+
+            return what_if(archive, job, thorough=thorough, with_queue=True, progress=report)
+
+        percent = 0
         with overview.snapshot(archive):
             state = (overview.revision(archive), saved)
             known = self._baseline[1] if self._baseline and self._baseline[0] == state else None
             if not known or (thorough and not known.exact):
-                known = outcome(saved)
+                percent = 100 if edited == saved else 50
+                known = outcome(saved, 0, percent)
                 self._baseline = state, known
             before = after = known
             if edited != saved:
-                after = outcome(edited)
+                after = outcome(edited, percent, 100)
         lost = [*_beyond(after.lost, before.lost), *_undone(before.gained, after.gained)]
         gained = [*_beyond(after.gained, before.gained), *_undone(before.lost, after.lost)]
         idle = [rule for rule in after.never_fire if not rule.source.startswith("preset ")]

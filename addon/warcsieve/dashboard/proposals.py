@@ -81,7 +81,7 @@ def propose(
         try:
             draft = _Draft(editor, file, file.text, editor.job_with(file, file.text))
         except UsageError as error:
-            return {"problem": f"Mend the saved rules first: {error}"}
+            return {"problem": without_flags(f"Mend the saved rules first: {error}")}
         found = explain(archive, draft.job, url)
         try:
             if action == "accept":

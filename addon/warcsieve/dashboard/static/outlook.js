@@ -82,7 +82,8 @@ export function idleRules({ never_fire }) {
 
 onStatus(() => {
   for (const place of document.querySelectorAll(".previewing:not(:empty)")) {
-    if (status?.work?.preview) fill(place, meter(AT_WORK, status.work.preview));
+    const [value, max] = status?.work?.preview ?? [];
+    if (max) Object.assign(place.querySelector("progress"), { max, value });
   }
 });
 

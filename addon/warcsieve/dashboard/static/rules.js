@@ -39,13 +39,14 @@ function whereKept({ kind, version, copied_from: sources }) {
 // The edit that an earlier page has left, if any. Its file may have changed since.
 function draftOf(file) {
   const { text, version } = file.draft ?? file;
-  if (text === file.text) return { file, text };
+  if (text === file.text) return { file, text, kept: file.draft?.text };
   return { file, text, kept: text, newer: version === file.version ? null : file, version };
 }
 
 function download({ file, text }) {
   const href = URL.createObjectURL(new Blob([text], { type: "text/plain" }));
-  h("a", { href, download: file.kind === "site" ? "rules.txt" : file.path.split("/").at(-1) }).click();
+  const name = file.kind === "site" ? "rules.txt" : file.path.split("/").at(-1);
+  h("a", { href, download: name }).click();
   URL.revokeObjectURL(href);
 }
 
@@ -57,6 +58,7 @@ export function rulesView() {
   let wantedPath = null;
   let stamp = null;
   let isValid = true;
+  let gainless = null; // A text that is known to accept nothing new.
 
   const [banner, news] = [h("", { role: "status" }), h(".stack", { role: "status" })];
   const [failure, unreadable] = [h("", { role: "alert" }), h("", { role: "alert" })];
@@ -81,8 +83,9 @@ export function rulesView() {
   async function submit(each) {
     const { file, text } = each;
     const version = each.newer ? each.version : file.version;
-    const found = await post("rules/check", { path: file.path, text, version, keep: true });
-    each.kept = found.kept ? text : null;
+    const keep = isEdited(each) || each.kept != null; // Or else it may be another tab's.
+    const found = await post("rules/check", { path: file.path, text, version, keep });
+    each.kept = found.kept && text !== file.text ? text : null;
     return found.problems;
   }
 
@@ -102,10 +105,10 @@ export function rulesView() {
     if (!isValid) return effect.show(empty("No preview", "Mend the error first."));
     const hint = empty("No edit yet", "Change a rule to see what it gains and loses.");
     if (!isEdited(draft)) effect.show(hint);
-    effect.preview({ path: file.path, text }, (preview, searchAll) => [
-      text === file.text ? hint : outlook(preview, searchAll),
-      idleRules(preview),
-    ]);
+    effect.preview({ path: file.path, text }, (preview, searchAll) => {
+      gainless = preview.gained.urls ? null : text;
+      return [text === file.text ? hint : outlook(preview, searchAll), idleRules(preview)];
+    });
   });
   const checkSoon = debounced(check, 300);
 
@@ -172,6 +175,7 @@ export function rulesView() {
 
   async function saveDraft() {
     const [saving, typed] = [Object.assign(draft, { isSaving: true }), draft.text];
+    const mayGain = typed !== gainless;
     fill(news);
     try {
       const saved = await saveRules(saving.file, typed);
@@ -179,11 +183,12 @@ export function rulesView() {
       if (saving.text === typed) saving.text = saved.file.text;
       toast(saved.headline);
       const fetch = oneAtATime(failure, () => fetchAccepted().then(() => fill(news)));
+      const canFetch = mayGain && saved.message && status.can_start;
       const advice = "What the new rules accept can be fetched without a whole update.";
       fill(
         news,
         saved.warnings.map((warning) => notice("warning", warning)),
-        saved.message && status.can_start && offer("info", advice, button("Fetch it now", fetch)),
+        canFetch && offer("info", advice, button("Fetch it now", fetch)),
       );
     } catch (error) {
       if (error.status !== 409) throw error; // The banner tells of a conflict.
@@ -228,12 +233,12 @@ export function rulesView() {
     name.hidden = paths.length > 1;
     picker.hidden = !name.hidden;
     open(drafts.get(path ?? paths.at(-1)));
+    if (!element.hidden && !picker.hidden) remember({ file: draft.file.path });
   });
 
-  function restore({ file = null }) {
-    if (file === wantedPath) return;
-    [wantedPath, stamp] = [file, null];
-    if (!file) wantedPath = [...drafts.keys()].at(-1);
+  function restore({ file }) {
+    wantedPath = file;
+    if (file !== draft?.file.path) stamp = null;
   }
 
   onStatus(() => draft && drawState());

@@ -37,7 +37,8 @@ export function urlLine(url) {
   const { host, path, query } = urlParts(readable(url));
   const rest = [...(path + query)];
   const [start, end] = [rest.slice(0, -URL_END), rest.slice(-URL_END)];
-  return [h("span", { title: url }, h("span.faint", host), start.join("")), h("span", end.join(""))];
+  const head = h("span", { title: url }, h("span.faint", host), start.join(""));
+  return [head, h("span", end.join(""))];
 }
 
 export function toast(message, symbol = "accept") {
