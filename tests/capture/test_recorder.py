@@ -1,13 +1,18 @@
 """One exchange's way into a real archive, with no network."""
 
+import gzip
+from contextlib import closing
+
 import pytest
 
 from warcsieve.archive import ArchiveWriter
+from warcsieve.archive.stand_ins import fingerprints
 from warcsieve.capture import Recorder
 from warcsieve.http.messages import Headers, Request, Response
 from warcsieve.jobs import loop
 from warcsieve.policy import Candidate, Policy, Verdict
 from warcsieve.settings import load_job
+from warcsieve.workers import WorkerPool
 
 URL = "http://site.test/a.gif"
 
@@ -68,3 +73,24 @@ def test_a_304_gets_the_verdict_and_labels_of_the_copy_that_it_confirms():
 def test_a_redirect_hop_that_is_kept_out_of_scope_names_no_refusing_stage():
     _, _, recorded, _ = record({"seeds": ["http://other.test/"]}, [], 302)
     assert (recorded.verdict, recorded.stage, recorded.rule) == ("accept", None, None)
+
+
+def test_a_worker_takes_the_fingerprints_of_a_changed_page(monkeypatch):
+    def visit(page):
+        policy = Policy(load_job({}), crawling=False)
+        with ArchiveWriter.open("archive") as writer:
+            recorder = Recorder(writer, lambda: policy)
+            recording = recorder.begin(Candidate(url), Request("GET", url))
+            fields = [("Content-Type", "text/html"), ("Content-Encoding", "gzip")]
+            recording.headers(Response(200, headers=Headers.of(fields)))
+            recording.chunk(gzip.compress(page))
+            return loop.run(recording.finish()) == writer.latest(url)
+
+    url = "http://site.test/tides"
+    with closing(WorkerPool(1)) as pool:
+        pool.ready = True
+        monkeypatch.setattr(fingerprints, "shared_pool", lambda: pool)
+        monkeypatch.setattr(fingerprints, "fingerprint", lambda *_: pytest.fail("on the loop"))
+        assert visit(b"<title>Tides</title>High water is at noon.")
+        assert visit(b"<title>Tides</title>High water is at one.")
+        assert not visit(b"<title>Sorry</title>We are down for maintenance.")

@@ -235,6 +235,8 @@ class Recording:
             if not verdict.accepted:
                 return self._refuse(verdict, size)
         try:
+            judge = self._recorder.stand_in_judge
+            await judge.foresee(self.candidate.url, self._response, self._body)
             capture = await self._recorder.writer.store(self.exchange(truncated), self._held)
         finally:
             self.discard()

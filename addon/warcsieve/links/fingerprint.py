@@ -9,17 +9,18 @@ from typing import NamedTuple
 
 from warcsieve.links.automata import automaton
 from warcsieve.links.visible import collapsed, visible_text
+from warcsieve.patterns import lazy
 
 _SAMPLED_WORDS = 256
 _NOTICE_WORDS = 300
 _BARE_WORDS = 30
 
 # Runs of printable ASCII that are more than a word. Some scripts put no spaces around them.
-_ODD_TOKEN = re.compile(r"(?<![!-~])[!-~]*?(?:[/=%\d]|\w[._]\w|[a-z][A-Z])[!-~]*+")
-_FLEETING = re.compile(r"[/=%]|\w\.\w|\d[:-]\d|\d{5}|^(?=.*\d)(?=.*[A-Za-z]).{6}")
-_WORD = re.compile(r"[\u2e80-\ud7ff]{1,2}|[^\W\u2e80-\ud7ff]+")
-_PICTURE = re.compile(rb"""<(?:img|i?frame|source)\b[^<>]{0,500}?\ssrc=["']?([^\s"'<>?#]*+)""")
-_HEADING = re.compile(rb"<h1\b(?:.{0,1000}?</h1)?", re.S)
+_ODD_TOKEN = lazy(r"(?<![!-~])[!-~]*?(?:[/=%\d]|\w[._]\w|[a-z][A-Z])[!-~]*+")
+_FLEETING = lazy(r"[/=%]|\w\.\w|\d[:-]\d|\d{5}|^(?=.*\d)(?=.*[A-Za-z]).{6}")
+_WORD = lazy(r"[\u2e80-\ud7ff]{1,2}|[^\W\u2e80-\ud7ff]+")
+_PICTURE = lazy(rb"""<(?:img|i?frame|source)\b[^<>]{0,500}?\ssrc=["']?([^\s"'<>?#]*+)""")
+_HEADING = lazy(rb"<h1\b(?:.{0,1000}?</h1)?", re.S)
 
 _LOG_OUT = (
     "(?:log|sign)[-_ ]?(?:me )?(?:out|off)|abmelden|ausloggen|(?:se[- ])?d(?:e|é)conne(?:xion|cter)"
@@ -42,15 +43,15 @@ def _controls(words: str) -> bytes:
 
 _WAY_OUT = _controls(_LOG_OUT)
 _WAY_IN = _controls(_LOG_IN)
-_GREETING = re.compile(r"(?<!not )(?:logged|signed) in as\b")
-_LOGIN_HEADING = re.compile(rf"\b(?:{_LOG_IN})\b")
-_LOGIN_URL = re.compile(
+_GREETING = lazy(r"(?<!not )(?:logged|signed) in as\b")
+_LOGIN_HEADING = lazy(rf"\b(?:{_LOG_IN})\b")
+_LOGIN_URL = lazy(
     rf"[/=:](?:(?:wp|user|account|member|service|sso)[-_]?)?(?:{_LOG_IN})(?:\.\w+)?/?(?:[?&;#]|$)"
     r"|/sessions?/new\b|[?&]samlrequest=|[?&]response_type=(?:code|id_token)"
 )
-_PASSWORD_FIELD = re.compile(rb"""<input\b[^<>]{0,500}?\stype=["']?password""")
+_PASSWORD_FIELD = lazy(rb"""<input\b[^<>]{0,500}?\stype=["']?password""")
 
-_NOTICE = re.compile(
+_NOTICE = lazy(
     r"(?:for|under|undergoing|scheduled|planned|performing(?: some)?) maintenance"
     r"|maintenance (?:mode|in progress)|(?:temporarily|service) (?:unavailable|offline|down)"
     r"|be (?:right back|back (?:soon|shortly))|error establishing a database connection"
@@ -62,18 +63,18 @@ _NOTICE = re.compile(
     r"|you(?: are|'re) (?:a human|human|not a robot)"
     r"|are you a (?:human|robot)|enable javascript and cookies|unusual traffic|too many requests"
 )
-_NOTICE_HEADING = re.compile(
+_NOTICE_HEADING = lazy(
     r"(?:site )?maintenance|just a moment|one moment,? please|attention required.*|security check"
     r"|(?:site )?under construction|coming soon|welcome to nginx|apache2 .*default page.*"
 )
 # What a challenge or a parked domain is made of, where it shows a reader next to nothing.
-_NOTICE_MARKUP = re.compile(
+_NOTICE_MARKUP = lazy(
     rb"_cf_chl_|awswafintegration|captcha-delivery|_incapsula_resource\?(?!swjiylwa)|px-captcha"
     rb"""|anubis_challenge|data-adblockkey|window\.park\b|parking-lander|["']/lander["']"""
     rb"""|id=["']?challenge"""
 )
-_LOADS_SCRIPT = re.compile(rb"""<script\b[^<>]{0,500}?\s(?:src=|type=["']?module)""")
-_MOUNT_POINT = re.compile(
+_LOADS_SCRIPT = lazy(rb"""<script\b[^<>]{0,500}?\s(?:src=|type=["']?module)""")
+_MOUNT_POINT = lazy(
     rb"""<(?:app-root|[a-z]++\s[^<>]{0,200}?\bid=["']?_*(?:root|app|next|nuxt|svelte|main)\b)"""
     rb"[^<>]*+>\s*+(?:loading[^<]{0,9})?</"
 )
@@ -129,6 +130,11 @@ def fingerprint(body: bytes, charset: str | None) -> Fingerprint:
         frozenset(sorted(set(map(zlib.crc32, map(str.encode, words))))[:_SAMPLED_WORDS]),
         _signs(markup, title.lower(), headline.lower(), text.lower()),
     )
+
+
+def fingerprints(pages: list[tuple[bytes, str | None]]) -> list[Fingerprint]:
+    """A worker's job."""
+    return [fingerprint(body, charset) for body, charset in pages]
 
 
 def is_login_url(url: str) -> bool:

@@ -4,6 +4,7 @@ import json
 import sqlite3
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
 from typing import Any, Protocol
@@ -13,11 +14,13 @@ from warcsieve.archive.memories import Sightings
 from warcsieve.archive.model import Capture, Run
 from warcsieve.archive.secrets.spellings import spellings
 from warcsieve.archive.stand_ins import table
-from warcsieve.archive.stand_ins.rules import Appearance, Likeness, Suspicion, weigh
+from warcsieve.archive.stand_ins.fingerprints import Fingerprints
+from warcsieve.archive.stand_ins.rules import READ_BYTES, Appearance, Likeness, Suspicion, weigh
 from warcsieve.archive.stand_ins.table import GENUINE, StandInKind
 from warcsieve.errors import ArchiveError, LimitExceeded
-from warcsieve.http.messages import REDIRECT_STATUSES
-from warcsieve.media import DecodeError
+from warcsieve.http.messages import REDIRECT_STATUSES, Response
+from warcsieve.media import DecodeError, decode_chunks, first_bytes, is_page
+from warcsieve.warc.spool import Spool
 
 # So many URLs that used to differ must now be alike. A site with fewer pages needs two.
 _MANY = 3
@@ -38,6 +41,8 @@ class CaptureSource(Protocol):
     ) -> Iterator[Capture]: ...
 
     def capture(self, capture_id: int) -> Capture | None: ...
+
+    def latest(self, url: str) -> Capture | None: ...
 
     def body(self, capture: Capture) -> Iterator[bytes]: ...
 
@@ -79,6 +84,8 @@ class StandInJudge:
         self._run_id = run_id
         self._accepts = accepts
         self._runs_with_login = runs_with_login(archive)
+        self._is_update = any(run.id < run_id for run in archive.runs())
+        self._fingerprints = Fingerprints()
         self._suspects: dict[int, _Suspect] = {}
         self._crowds: dict[Likeness, _Crowd] = {}
         self._known = table.likenesses_before(archive.db, run_id)
@@ -92,6 +99,20 @@ class StandInJudge:
         for capture in archive.select(_ASKED_BEFORE, (run_id,)):
             self._judge(capture)
         table.note_judged(archive.db, run_id)
+
+    async def foresee(self, url: str, response: Response, body: Spool) -> None:
+        """Takes the slow part of `see` off the event loop, for a page that has changed."""
+        is_judged = self._is_update and not self._accepts and response.status == 200
+        if not (is_judged and self._fingerprints.has_worker and is_page(response.media_type)):
+            return
+        good = self._archive.latest(url)
+        if not (good and is_page(good.mime) and good.digest != body.digest):
+            return
+        with suppress(ArchiveError, DecodeError, LimitExceeded, OSError):  # `see` meets it again.
+            chunks = decode_chunks(body.chunks(), response.headers.get("content-encoding"))
+            now = first_bytes(chunks, READ_BYTES), response.charset
+            before = first_bytes(self._archive.body(good), READ_BYTES), good.charset
+            await self._fingerprints.take_ahead([before, now])
 
     def see(self, capture: Capture, latest: Capture | None = None) -> None:
         """`latest` is the URL's last copy that is no stand-in, if the caller has that at hand."""
@@ -147,9 +168,8 @@ class StandInJudge:
             return Appearance(url, status, capture.mime or "text/plain", capture.digest)
         try:
             chunks = self._archive.body(capture)
-            return Appearance.of_body(
-                url, status, capture.mime, capture.charset, capture.digest, chunks
-            )
+            facts = (capture.mime, capture.charset, capture.digest)
+            return Appearance.of_body(url, status, *facts, chunks, self._fingerprints.of)
         except (ArchiveError, DecodeError, LimitExceeded):
             return None
 

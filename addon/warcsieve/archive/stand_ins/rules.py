@@ -1,7 +1,7 @@
 """Holds a URL's new answer against its good copy. No I/O."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple
@@ -41,6 +41,7 @@ class Appearance:
         charset: str | None,
         content: str,
         chunks: Iterator[bytes],
+        fingerprint_of: Callable[[bytes, str | None], Fingerprint] = fingerprint,
     ) -> "Appearance":
         """Reads a file only as far as its type shows. Raises what `chunks` raises."""
         body = bytearray()
@@ -50,7 +51,7 @@ class Appearance:
         if not (media.is_page(kind) or kind == "text/plain"):
             return cls(url, status, kind, content)
         body += media.first_bytes(chunks, READ_BYTES)
-        return cls(url, status, kind, content, fingerprint(bytes(body), charset))
+        return cls(url, status, kind, content, fingerprint_of(bytes(body[:READ_BYTES]), charset))
 
     def has(self, sign: Sign) -> bool:
         return bool(self.page and sign & self.page.signs)
