@@ -7,6 +7,7 @@ import pytest
 
 from warcsieve import limits, links, workers
 from warcsieve.errors import LimitExceeded
+from warcsieve.links import leads as leads_module
 from warcsieve.scanning import Scanner, read_body
 
 PAGE = b"<title>T</title><img src=a><script src=b></script>"
@@ -59,3 +60,31 @@ def test_a_worker_and_the_cache_give_the_same_leads(tmp_path):
 def test_an_endless_body_is_given_up():
     with pytest.raises(LimitExceeded):
         read_body(repeat(bytes(limits.MIB)))
+
+
+def test_only_the_first_bodies_are_scanned_on_the_loop(tmp_path, monkeypatch):
+    if not workers.shared_pool().size:
+        pytest.skip("no spare core")
+    scanned_here, scan = [], links.scan
+    monkeypatch.setattr(leads_module, "scan", lambda *a: scanned_here.append(a) or scan(*a))
+    body = PAGE.ljust(100 * limits.KIB)
+
+    async def crawl(scanner):
+        urls = [f"http://h.test/{n}/" for n in range(200)]
+        scans = (scanner.leads(url, url, "text/html", None, lambda: body) for url in urls)
+        return [found.assets[0] for found in await asyncio.gather(*scans)]
+
+    with Scanner(tmp_path) as scanner:
+        assert asyncio.run(crawl(scanner)) == [f"http://h.test/{n}/a" for n in range(200)]
+    workers.close_pool()
+    assert len(scanned_here) <= 10
+
+
+def test_too_many_links_are_counted_once(tmp_path, monkeypatch):
+    workers.close_pool()
+    monkeypatch.setattr(limits, "LINKS_PER_PAGE", 1)
+    with Scanner(tmp_path) as scanner:
+        with pytest.raises(LimitExceeded, match="more than 1 links"):
+            asyncio.run(scanner.leads("http://h.test/", "sha1:A", "text/html", None, lambda: PAGE))
+        with pytest.raises(LimitExceeded, match="more than 1 links"):
+            scanner.scan_now("sha1:A", "text/html", None, lambda: b"")

@@ -11,16 +11,22 @@ from warcsieve import limits
 from warcsieve.errors import LimitExceeded
 from warcsieve.links.model import Clue, ClueKind, Mark, MarkKind, Role, Scan, Target
 from warcsieve.links.source import SourceText
+from warcsieve.patterns import lazy
 
 _C0_AND_SPACE = bytes(range(0x21))
-_OTHER_SCHEME = re.compile(rb"(?!https?:)[a-z][a-z0-9+.-]*+:", re.I)
-_SURROGATE = re.compile("[\ud800-\udfff]")
+_OTHER_SCHEME = lazy(rb"(?!https?:)[a-z][a-z0-9+.-]*+:", re.I)
+_SURROGATE = lazy("[\ud800-\udfff]")
 # Only these load further files from a data: URL. An SVG image, for one, does not.
 _DOCUMENT_ROLES = (Role.STYLE, Role.FRAME, Role.OBJECT, Role.MODULE)
 _COLON = ord(":")  # `in` finds a number several times as fast as it finds bytes.
 NO_TARGET = -1
 
 type TargetKey = tuple[str, Role, str, str | None]  # The fields of a Target.
+
+
+class TooManyLinks(LimitExceeded):
+    def __init__(self, message: str = "") -> None:
+        super().__init__(message or f"the page has more than {limits.LINKS_PER_PAGE:,} links")
 
 
 class Collector:
@@ -149,4 +155,4 @@ def _without(linked: set[str], clue: Clue) -> Clue:
 
 def check_count(count: int) -> None:
     if count > limits.LINKS_PER_PAGE:
-        raise LimitExceeded(f"the page has more than {limits.LINKS_PER_PAGE:,} links")
+        raise TooManyLinks

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import msgspec
 
 from warcsieve import urls
+from warcsieve.links.collector import TooManyLinks
 from warcsieve.links.documents import scan
 from warcsieve.links.gist import Gist, gist_of
 from warcsieve.links.model import Clue, MarkKind, Role, Scan
@@ -46,6 +47,14 @@ class ScanOrder(NamedTuple):
 type ScanOutcome = tuple[bytes | None, bytes] | Exception
 
 unpack_leads = msgspec.msgpack.Decoder(Leads).decode
+# Kept in place of a scan, since it takes long to count that many links.
+REFUSED = b"too many links"
+
+
+def unpack_scan(kept: bytes) -> Scan:
+    if kept == REFUSED:
+        raise TooManyLinks
+    return Scan.from_bytes(kept)
 
 
 def carry_out(orders: list[ScanOrder], kept_scans: list[bytes | None]) -> list[ScanOutcome]:
@@ -53,7 +62,7 @@ def carry_out(orders: list[ScanOrder], kept_scans: list[bytes | None]) -> list[S
     outcomes: list[ScanOutcome] = []
     for (body, kind, charset, url, with_gist), kept in zip(orders, kept_scans, strict=True):
         try:
-            found = Scan.from_bytes(kept) if kept else scan(body, kind, charset)
+            found = unpack_scan(kept) if kept else scan(body, kind, charset)
             leads = leads_of(found, url, _resolver, body if with_gist else None)
             outcomes.append((None if kept else found.to_bytes(), msgspec.msgpack.encode(leads)))
         except Exception as error:

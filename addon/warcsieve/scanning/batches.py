@@ -1,6 +1,6 @@
 """Hands a crawl's bodies to the workers, many at a time, since a trip costs as much as a scan.
 
-The crawl's own process scans only until a worker has started, and when the workers lag behind.
+The crawl's own process scans only the first few bodies, while a worker starts.
 """
 
 from __future__ import annotations
@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from warcsieve import limits
 from warcsieve.archive.side_files.scan_cache import CacheTable, ScanCache
-from warcsieve.links.leads import Leads, ScanOrder, ScanOutcome, carry_out, unpack_leads
+from warcsieve.links.collector import TooManyLinks
+from warcsieve.links.leads import REFUSED, Leads, ScanOrder, ScanOutcome, carry_out, unpack_leads
 from warcsieve.media.pdf import PDF
 from warcsieve.workers import WorkerPool
 
@@ -18,14 +19,14 @@ if TYPE_CHECKING:
 
 # Workers start once this much has been scanned, so that a job of a few pages does without.
 _WORTH_STARTING = 128 * limits.KIB
-_BATCH_BODIES = 32
+_MOST_INLINE = limits.MIB
+_BATCH_BODIES = 64
 _BATCH_BYTES = 512 * limits.KIB
-_BATCHES_PER_WORKER = 4
-# For each body of the last batch: a busy crawl gets full batches, and a chain of pages no delay.
-_LINGER_SECONDS = 0.0005
-# A body of this size would hold up the event loop, so it waits for a worker.
-_TOO_SLOW_INLINE = 2 * limits.MIB
-_BYTES_UNDER_WAY = 32 * limits.MIB
+# For each body of the last batch but one: a busy crawl gets full batches, and a chain no delay.
+_LINGER_SECONDS = 0.002
+_SHORTEST_LINGER = 0.001
+_LONGEST_LINGER = 0.04
+_BYTES_UNDER_WAY = 16 * limits.MIB
 
 
 class _Waiting(NamedTuple):
@@ -41,7 +42,7 @@ class Batches:
         self._waiting: list[_Waiting] = []
         self._waiting_bytes = 0
         self._scanned_bytes = 0
-        self._linger = _LINGER_SECONDS
+        self._linger = _SHORTEST_LINGER
         self._timer: TimerHandle | None = None
         self._under_way: dict[Future[list[ScanOutcome]], int] = {}  # With their sizes.
 
@@ -59,35 +60,36 @@ class Batches:
         leads: Future[Leads] = loop.create_future()
         self._waiting.append(_Waiting(key, order, leads))
         self._waiting_bytes += len(order.body)
+        self._scanned_bytes += len(order.body)
+        if not self._pool.ready and self._scanned_bytes >= _WORTH_STARTING:
+            self._pool.start(carry_out.__module__)
         # The scan of a PDF waits for a child process, which the event loop must not.
-        is_slow = order.kind == PDF or len(order.body) >= _TOO_SLOW_INLINE
-        is_full = len(self._waiting) >= _BATCH_BODIES or self._waiting_bytes >= _BATCH_BYTES
-        if is_slow or is_full or not self._pool.ready:
-            self._send(needs_worker=is_slow)
+        is_early = not self._pool.ready and self._scanned_bytes < _MOST_INLINE and order.kind != PDF
+        if is_early and len(self._waiting) == 1:
+            batch, orders, kept = self._take_batch()
+            self._deliver(batch, carry_out(orders, kept))
+        elif len(self._waiting) >= _BATCH_BODIES or self._waiting_bytes >= _BATCH_BYTES:
+            self._send()
         elif not self._timer:
             self._timer = loop.call_later(self._linger, self._send)
         return leads
 
-    def _send(self, needs_worker: bool = False) -> None:
+    def _take_batch(self) -> tuple[list[_Waiting], list[ScanOrder], list[bytes | None]]:
         if self._timer:
             self._timer.cancel()
-        batch, size = self._waiting, self._waiting_bytes
-        self._waiting, self._waiting_bytes, self._timer = [], 0, None
-        self._linger = len(batch) * _LINGER_SECONDS
+        batch, self._waiting, self._waiting_bytes, self._timer = self._waiting, [], 0, None
+        self._linger = min(_SHORTEST_LINGER + (len(batch) - 1) * _LINGER_SECONDS, _LONGEST_LINGER)
         kept = self._cache.get_all(CacheTable.SCANS, [each.key for each in batch])
-        orders = [each.order for each in batch]
-        pool = self._pool
-        self._scanned_bytes += size
-        if self._scanned_bytes >= _WORTH_STARTING:
-            pool.start(carry_out.__module__)
-        if needs_worker or (pool.ready and len(self._under_way) < _BATCHES_PER_WORKER * pool.size):
-            from asyncio import wrap_future
+        return batch, [each.order for each in batch], kept
 
-            job = wrap_future(pool.submit(carry_out, orders, kept))
-            self._under_way[job] = size
-            job.add_done_callback(lambda _: self._receive(job, batch))
-        else:
-            self._deliver(batch, carry_out(orders, kept))
+    def _send(self) -> None:
+        from asyncio import wrap_future
+
+        size = self._waiting_bytes
+        batch, orders, kept = self._take_batch()
+        job = wrap_future(self._pool.submit(carry_out, orders, kept))
+        self._under_way[job] = size
+        job.add_done_callback(lambda _: self._receive(job, batch))
 
     def _receive(self, job: Future[list[ScanOutcome]], batch: list[_Waiting]) -> None:
         del self._under_way[job]
@@ -101,6 +103,8 @@ class Batches:
         for (key, _, leads), outcome in zip(batch, outcomes, strict=True):
             if leads.cancelled():
                 continue
+            if isinstance(outcome, TooManyLinks):
+                self._cache.put(CacheTable.SCANS, key, REFUSED)
             if isinstance(outcome, Exception):
                 leads.set_exception(outcome)
                 continue

@@ -10,7 +10,7 @@ import msgspec
 from warcsieve import links
 from warcsieve.archive.side_files.scan_cache import CacheTable, ScanCache
 from warcsieve.links.documents import check_size
-from warcsieve.links.leads import ScanOrder
+from warcsieve.links.leads import ScanOrder, unpack_scan
 from warcsieve.scanning.batches import Batches
 from warcsieve.version import VERSION
 from warcsieve.workers import WorkerPool, shared_pool
@@ -79,7 +79,7 @@ class Scanner:
         """The body is loaded only if no scan of it is kept."""
         key = _key(digest, kind, charset)
         if kept := self._cache.get(CacheTable.SCANS, key):
-            return links.Scan.from_bytes(kept)
+            return unpack_scan(kept)
         scan = links.scan(load_body(), kind, charset)
         self._cache.put(CacheTable.SCANS, key, scan.to_bytes())
         return scan
