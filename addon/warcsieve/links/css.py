@@ -6,6 +6,7 @@ from warcsieve.links.collector import Collector
 from warcsieve.links.escaping import CSS_STRING, CSS_URL
 from warcsieve.links.model import MarkKind, Role
 from warcsieve.links.source import Escapes, SourceText, as_text, character
+from warcsieve.patterns import lazy
 
 _ESCAPE = rb"\\(?:[0-9a-fA-F]{1,6}+(?:\r\n|[ \t\n\r\f])?+|[^\n\r\f]|\Z)"
 _NAME = rb"(?:[-\w\x80-\xff\0]++|%s)++" % _ESCAPE
@@ -15,30 +16,30 @@ _IN_DOUBLE, _IN_SINGLE = (
 )
 
 # Whole declarations and selectors that cannot hold a URL.
-_PLAIN_STATEMENTS = re.compile(
+_PLAIN_STATEMENTS = lazy(
     rb"""(?:(?:[^;{}"'/\\(@]++|(?<!url)(?<!src)(?<!set)(?<!age)\(|%s|/|"%s"?+|'%s'?+)*+[;{}])*+"""
     % (_COMMENT, _IN_DOUBLE, _IN_SINGLE),
     re.I | re.S,
 )
-_TOKEN = re.compile(
+_TOKEN = lazy(
     rb"(?:[ \t\n\r\f]++|%s|<!--|-->)*+(?:" % _COMMENT
     + rb""""(?P<double>%s)(?:"|\Z)|'(?P<single>%s)(?:'|\Z)""" % (_IN_DOUBLE, _IN_SINGLE)
     + rb"""|(?P<bad_string>"%s|'%s)""" % (_IN_DOUBLE, _IN_SINGLE)
     + rb"|(?P<word>[@#]?+%s\(?+)|(?P<other>.)|\Z)" % _NAME,
     re.S,
 )
-_QUOTE_AHEAD = re.compile(rb"""[ \t\n\r\f]*+["']""")
-_URL = re.compile(
+_QUOTE_AHEAD = lazy(rb"""[ \t\n\r\f]*+["']""")
+_URL = lazy(
     rb"""[ \t\n\r\f]*+(?:((?:[^"'()\\\x01-\x20\x7f]++|%s)*+)[ \t\n\r\f]*+(?:\)|\Z)""" % _ESCAPE
     + rb"|(?:[^)\\]++|\\.?)*+\)?)",
     re.S,
 )
-_CHARSET = re.compile(rb'@charset "([^"]*+)";')
+_CHARSET = lazy(rb'@charset "([^"]*+)";')
 
 # Where a string is a URL.
 _BEFORE_URL = (b"@import", b"url(", b"src(")
 _IMAGE_LISTS = (b"image(", b"image-set(", b"-webkit-image-set(")
-_FETCHED_WITH_CORS = re.compile(
+_FETCHED_WITH_CORS = lazy(
     rb"(?:-\w+-)?(?:mask(?:-.*)?|(?:backdrop-)?filter|clip-path|shape-outside|fill|stroke|marker.*)"
 )
 

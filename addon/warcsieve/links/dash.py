@@ -1,7 +1,6 @@
 """The files of a DASH manifest, most of which only templates name."""
 
 import math
-import re
 from collections.abc import Callable, Iterator
 from itertools import chain, islice
 from typing import Any, NamedTuple
@@ -9,13 +8,14 @@ from urllib.parse import urljoin
 
 from warcsieve import limits
 from warcsieve.errors import LimitExceeded
+from warcsieve.patterns import lazy
 
 type Address = Callable[[str], str | None]
 
 _MANIFEST_BYTES = 4 * limits.MIB
 _FULL_HD = 1080
-_FIELD = re.compile(r"\$(?:(\w++)(?:%0(\d{1,2})d)?)?\$")
-_DURATION = re.compile(r"P(?:0+Y)?(?:0+M)?(?:(\d+)D)?T?(?:(\d+)H)?(?:(\d+)M)?(?:([\d.]+)S)?")
+_FIELD = lazy(r"\$(?:(\w++)(?:%0(\d{1,2})d)?)?\$")
+_DURATION = lazy(r"P(?:0+Y)?(?:0+M)?(?:(\d+)D)?T?(?:(\d+)H)?(?:(\d+)M)?(?:([\d.]+)S)?")
 _SEGMENT_ELEMENTS = ("segment_templates", "segment_lists", "segment_bases")
 _MALFORMED = (ValueError, TypeError, LookupError, ArithmeticError, RecursionError)
 

@@ -7,6 +7,8 @@ A context has one letter for each syntax that encloses a place, outermost first.
 import re
 from collections.abc import Callable
 
+from warcsieve.patterns import lazy
+
 QUOTED = "q"  # An attribute value in double quotes, or XML text.
 APOSTROPHED = "a"  # An attribute value in single quotes.
 UNQUOTED = "u"
@@ -19,7 +21,7 @@ JSON_STRING = "n"
 SCRIPT_URL = "s"  # The code of a `javascript:` URL.
 SPECIFIER = "m"  # A module specifier, where a plain relative URL would be a package name.
 
-_URL_LIKE = re.compile(r"\.{0,2}/|[a-zA-Z][a-zA-Z0-9+.-]*+:")
+_URL_LIKE = lazy(r"\.{0,2}/|[a-zA-Z][a-zA-Z0-9+.-]*+:")
 
 
 def is_url_like(specifier: str) -> bool:

@@ -17,6 +17,7 @@ from warcsieve.links.fingerprint import is_shell
 from warcsieve.links.markup.entities import unescape_text
 from warcsieve.links.model import Role, Scan
 from warcsieve.media import decode_text
+from warcsieve.patterns import lazy
 
 # The low bits of a passage's hash hold its length.
 LENGTH_MASK = 255
@@ -25,32 +26,32 @@ _LONG_PASSAGE = 300
 _PICTURE_ROLES = frozenset({Role.IMAGE, Role.MEDIA, Role.FRAME, Role.OBJECT})
 _LINK_ROLES = frozenset({Role.PAGE, Role.DOWNLOAD, Role.REFRESH})
 
-_HIDDEN = re.compile(
+_HIDDEN = lazy(
     r"<(?:!--.*?(?:-->|\Z)|(script|style|template|textarea)\b(?:[^<]++|<(?!/\1))*+)", re.S | re.I
 )
-_INLINE = re.compile(r"</?(?:b|i|em|strong|span|code|mark|small|su[bp]|time|font)\b[^<>]*+>")
-_TAG = re.compile(r"<[a-z/!?][^<>]*+>")
+_INLINE = lazy(r"</?(?:b|i|em|strong|span|code|mark|small|su[bp]|time|font)\b[^<>]*+>")
+_TAG = lazy(r"<[a-z/!?][^<>]*+>")
 _MONTH = (
     "(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
     "|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)"
 )
 _DAY = r"\d\d?(?:st|nd|rd|th|\.)?"
-_DATE = re.compile(
+_DATE = lazy(
     r"\b(?:(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?,? )?"
     rf"(?:(?:{_DAY} )?{_MONTH}\b\.?(?: {_DAY}\b)?(?:,? \d{{4}})?"
     r"|\d{4}[-/]\d\d?(?:[-/]\d\d?)?|\d\d?[./](?:\d\d?[./])?\d{4})(?!\d)"
 )
-_CLOCK = re.compile(
+_CLOCK = lazy(
     r"[0-9](?:\d?:\d\d:\d\d(?:\.\d+)?|\.\d+ ?(?:m?s|sec\w*)\b|(?<=1)(?<!\w1)\d{9}(?:\.?\d+)?)"
 )
-_MONTH_HEADING = re.compile(rf"(?:\D{{0,20}} )?(?:{_MONTH} \d{{4}}|\d{{4}}-\d\d)")
-_WORD = re.compile(r"(?=[a-f]*\d)[\da-f]{8,}\b|[^\W\d_]+|\d+")
-_DIGIT = re.compile(r"\d")
-_NUMBER = re.compile(r"[0-9][0-9a-f]*+")
-_NESTED_QUERY = re.compile(r"=[^&]*(?:/|%2F|%3D)", re.I)
-_ADVICE = re.compile(r"<(?:meta|link)\b[^<>]*?(?:robots|canonical)[^<>]*+>", re.I)
-_UNFOLLOWED = re.compile(r"<a\s[^<>]*?nofollow[^<>]*+>", re.I)
-_HREF = re.compile(r"""\shref\s*=\s*["']?([^\s"'<>]*)""", re.I)
+_MONTH_HEADING = lazy(rf"(?:\D{{0,20}} )?(?:{_MONTH} \d{{4}}|\d{{4}}-\d\d)")
+_WORD = lazy(r"(?=[a-f]*\d)[\da-f]{8,}\b|[^\W\d_]+|\d+")
+_DIGIT = lazy(r"\d")
+_NUMBER = lazy(r"[0-9][0-9a-f]*+")
+_NESTED_QUERY = lazy(r"=[^&]*(?:/|%2F|%3D)", re.I)
+_ADVICE = lazy(r"<(?:meta|link)\b[^<>]*?(?:robots|canonical)[^<>]*+>", re.I)
+_UNFOLLOWED = lazy(r"<a\s[^<>]*?nofollow[^<>]*+>", re.I)
+_HREF = lazy(r"""\shref\s*=\s*["']?([^\s"'<>]*)""", re.I)
 
 
 class Gist(msgspec.Struct, array_like=True):

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from warcsieve.links.source import Escapes, as_text, character
+from warcsieve.patterns import lazy
 
 
 class Token(NamedTuple):
@@ -24,7 +25,7 @@ _GAP = (
     rb"(?:\s++|//[^\n\r]*+|/\*(?:[^*]++|\*(?!/))*+(?:\*/)?+|(?:<!--|\A\#!)[^\n\r]*+|%s)*+"
     % _WIDE_SPACE
 )
-_TOKEN = re.compile(
+_TOKEN = lazy(
     _GAP
     + rb"(?:(?P<number>\.?[0-9](?:[eE][-+][0-9]|\w)*+(?:\.(?:[eE][-+][0-9]|\w)*+)?+)"
     + rb"|(?P<name>\#?(?:[\w$]++|\\u\{\w*+\}|\\u|(?!%s)[\x80-\xff])++)" % _WIDE_SPACE
@@ -33,9 +34,9 @@ _TOKEN = re.compile(
     + rb"|(?:>>>?|<<|\*\*|&&|\|\||\?\?|[-+*/%&|^<>])=?|.)|\Z)",
     re.S,
 )
-_TEMPLATE_PIECE = re.compile(rb".(?:[^`\\$]++|\\.?|\$(?!\{))*+(`|\$\{|\Z)", re.S)
+_TEMPLATE_PIECE = lazy(rb".(?:[^`\\$]++|\\.?|\$(?!\{))*+(`|\$\{|\Z)", re.S)
 # One that is not closed takes the rest of its line, so that no text is read twice.
-_REGEX = re.compile(rb"/(?:[^/\\\[\n\r]++|\\.|\[(?:[^\]\\\n\r]++|\\.)*+\]?+)*+/?+\w*+")
+_REGEX = lazy(rb"/(?:[^/\\\[\n\r]++|\\.|\[(?:[^\]\\\n\r]++|\\.)*+\]?+)*+/?+\w*+")
 
 _DATUM = rb""""(?:[^"\\\n\r]++|\\.)*+"|'(?:[^'\\\n\r]++|\\.)*+'|true|false|null|\w++:"""
 _DATA_DEPTH = 4
@@ -47,7 +48,7 @@ def _data(depth: int, plain: bytes) -> bytes:
     return rb"(?:[%s]++%s|%s)*+" % (plain, nested, _DATUM)
 
 
-_DATA_ITEMS = re.compile(rb"(?:%s,)++" % _data(_DATA_DEPTH, rb"-\d.:\s"))
+_DATA_ITEMS = lazy(rb"(?:%s,)++" % _data(_DATA_DEPTH, rb"-\d.:\s"))
 _BEFORE_EXPRESSION = frozenset(
     b"await case default delete do else extends in instanceof new of return throw typeof void "
     b"yield".split()
@@ -105,7 +106,7 @@ def tokens(source: bytes, start: int = 0) -> Iterator[Token]:
             position = data.end()
 
 
-_LINE_BREAK = re.compile(rb"[\n\r]|\xe2\x80[\xa8\xa9]")
+_LINE_BREAK = lazy(rb"[\n\r]|\xe2\x80[\xa8\xa9]")
 _SHORT_ESCAPES = dict(zip(b"bfnrtv0", b"\b\f\n\r\t\v\0", strict=True))
 
 

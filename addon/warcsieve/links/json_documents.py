@@ -9,8 +9,9 @@ from warcsieve.links.escaping import JSON_STRING, SPECIFIER, is_url_like
 from warcsieve.links.js_lexer import STRING_ESCAPES
 from warcsieve.links.model import Role
 from warcsieve.links.source import SourceText, as_text
+from warcsieve.patterns import lazy
 
-_TOKEN = re.compile(rb'"((?:[^"\\]++|\\.)*+)(?:("\s*+:)|")?|[{}\[\]]', re.S)
+_TOKEN = lazy(rb'"((?:[^"\\]++|\\.)*+)(?:("\s*+:)|")?|[{}\[\]]', re.S)
 _MANIFEST_ROLES: dict[tuple[bytes, ...], Role] = {
     (b"icons", b"src"): Role.IMAGE,
     (b"screenshots", b"src"): Role.IMAGE,

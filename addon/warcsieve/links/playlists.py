@@ -10,6 +10,7 @@ from warcsieve.links import dash
 from warcsieve.links.dash import Address, rank
 from warcsieve.links.model import Role
 from warcsieve.media import canonical_type, decode_text
+from warcsieve.patterns import lazy
 
 _M3U = "application/vnd.apple.mpegurl"
 _DASH = "application/dash+xml"
@@ -17,9 +18,9 @@ _VARIANT = "#EXT-X-STREAM-INF"
 _ALTERNATIVE = "#EXT-X-MEDIA:"
 _RENDITIONS = (_ALTERNATIVE, "#EXT-X-I-FRAME-STREAM-INF", "#EXT-X-IMAGE-STREAM-INF")
 _NEEDED_TO_PLAY = ("#EXT-X-MAP:", "#EXT-X-KEY:", "#EXT-X-SESSION-KEY:")
-_URI = re.compile(r'(?<=[:,]URI=")[^"]*+')
-_GROUP = re.compile(r'[:,](AUDIO|VIDEO|SUBTITLES)="([^"]*+)"')
-_LINE = re.compile(r"[^\r\n]++")
+_URI = lazy(r'(?<=[:,]URI=")[^"]*+')
+_GROUP = lazy(r'[:,](AUDIO|VIDEO|SUBTITLES)="([^"]*+)"')
+_LINE = lazy(r"[^\r\n]++")
 _MASTER_LINE = 4096
 
 

@@ -5,11 +5,12 @@ import re
 from warcsieve import urls
 from warcsieve.links.import_map import ImportMap
 from warcsieve.links.model import Role, Scan
+from warcsieve.patterns import lazy
 
 _MAX_REMEMBERED = 50_000
 _SAME_IN_EVERY_FOLDER = ("/", "http://", "https://")
 # A path in which the URL Standard has nothing to encode or to remove.
-_PLAIN_PATH = re.compile(r"/?+(?:[\w~-][\w.~-]*+/?+)++", re.A)
+_PLAIN_PATH = lazy(r"/?+(?:[\w~-][\w.~-]*+/?+)++", re.A)
 
 
 class Resolver:

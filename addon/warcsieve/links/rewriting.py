@@ -8,10 +8,11 @@ from itertools import islice
 from warcsieve.links.escaping import APOSTROPHED, QUOTED, SPECIFIER, UNQUOTED, escape
 from warcsieve.links.model import Edit, Role, Scan
 from warcsieve.media import to_bytes
+from warcsieve.patterns import lazy
 
-_SAFE_ANYWHERE = re.compile(r"[-\w./%?=#:+~@]*+", re.A)
+_SAFE_ANYWHERE = lazy(r"[-\w./%?=#:+~@]*+", re.A)
 _CLOSERS = {QUOTED: '"', APOSTROPHED: "'", UNQUOTED: ""}
-_NOT_IN_URLS = re.compile(r"[^!-~]++")
+_NOT_IN_URLS = lazy(r"[^!-~]++")
 
 
 def rewrite(

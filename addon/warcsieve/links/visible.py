@@ -1,12 +1,12 @@
 """The words that a reader sees on a page, for search and for comparisons."""
 
-import re
 from itertools import product, repeat
 
 from warcsieve.links.documents import check_size
 from warcsieve.links.markup import tags
 from warcsieve.links.markup.entities import unescape_text
 from warcsieve.media import decode_text
+from warcsieve.patterns import lazy
 
 _HIDDEN = b"script style title template iframe noembed noscript".split()
 _INLINE = (
@@ -14,7 +14,7 @@ _INLINE = (
     "sup time tt u var wbr"
 )
 # Its groups: a hidden element's name and its content, or the name in any other tag.
-_MARKUP = re.compile(
+_MARKUP = lazy(
     tags.pattern(
         rb"<(?:(?=[stinSTIN])((?i:{hidden})){ends}{attributes}>?+(?<!/>)"
         rb"((?:[^<]++|<(?!/(?i:\1){ends}))*+)"

@@ -1,9 +1,10 @@
 """What the first bytes of a file say: the MIME Sniffing Standard's patterns, and later formats."""
 
 import re
-from functools import cache
 
 import webencodings
+
+from warcsieve.patterns import lazy
 
 # Stricter than the standard where its pattern is short enough to begin a text ("BM", "ID3").
 _SIGNATURES = (
@@ -78,26 +79,29 @@ _CODE = (
 _BINARY_BYTE = re.compile(rb"[\0-\x08\x0b\x0e-\x1a\x1c-\x1f]")
 
 
-@cache
-def _any_of(table: tuple[tuple[str, bytes], ...], flags: int) -> re.Pattern[bytes]:
-    return re.compile(b"|".join(b"(%s)" % pattern for _, pattern in table), re.S | flags)
+class _Table:
+    def __init__(self, rows: tuple[tuple[str, bytes], ...], flags: int = 0) -> None:
+        self._types = [kind for kind, _ in rows]
+        self._any = lazy(b"|".join(b"(%s)" % pattern for _, pattern in rows), re.S | flags)
+
+    def first_match(self, head: bytes) -> str | None:
+        found = self._any.match(head)
+        return self._types[found.lastindex - 1] if found and found.lastindex else None
 
 
-def _first_match(table: tuple[tuple[str, bytes], ...], head: bytes, flags: int = 0) -> str | None:
-    found = _any_of(table, flags).match(head)
-    return table[found.lastindex - 1][0] if found and found.lastindex else None
+_BY_SIGNATURE, _BY_MARKUP, _BY_CODE = _Table(_SIGNATURES), _Table(_MARKUP, re.I), _Table(_CODE)
 
 
 def binary_type(head: bytes) -> str | None:
-    return _first_match(_SIGNATURES, head)
+    return None if head.startswith(b"<") else _BY_SIGNATURE.first_match(head)
 
 
 def markup_type(head: bytes) -> str | None:
-    return _first_match(_MARKUP, without_bom(head), re.I)
+    return _BY_MARKUP.first_match(without_bom(head))
 
 
 def code_type(head: bytes) -> str | None:
-    return _first_match(_CODE, without_bom(head))
+    return _BY_CODE.first_match(without_bom(head))
 
 
 def is_text(head: bytes) -> bool:

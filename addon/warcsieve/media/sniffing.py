@@ -96,6 +96,8 @@ def _guessed_type(head: bytes, extension: str) -> str:
 
 def _corrected_type(stated: str, head: bytes, extension: str) -> str | None:
     named = type_for_extension(extension)
+    if stated == named == "text/html":
+        return None
     if stated in ("text/html", "text/plain", _BYTES) and named in _TEXT_ASSETS:
         start = without_bom(head).lstrip()
         return named if start and not start.startswith(b"<") and is_text(head) else None

@@ -21,6 +21,7 @@ from warcsieve.links.model import Clue, ClueKind
 from warcsieve.links.source import as_text
 from warcsieve.media import extensions_for
 from warcsieve.media.signatures import is_text
+from warcsieve.patterns import lazy
 
 DATA_BYTES = 16 * limits.MIB
 _DATA_TYPES = frozenset(
@@ -32,17 +33,15 @@ _TUPLE_ITEMS = 8
 _SIGNATURE_BYTES = 32
 _MOST_PARTS = 10_000
 
-_FILE = re.compile(
+_FILE = lazy(
     r"""([^\s<>"'{}|\\^*?#=,;]{1,500}+(?: [-\w.()]{1,60}+){0,5}+)(\?[\w.=-]*+)?+(?:#\S*+)?+"""
 )
 # In YAML, Markdown and their like, a name needs no quotes.
-_UNQUOTED = re.compile(rb"""(?:[:=-] |\]\()([-\w./@%~:]{3,500}+)(?=[)#]|[ \t]*+(?:["'\r\n]|\Z))""")
-_DATA_ATTRIBUTE = re.compile(rb"""data-[-\w]{1,60}+=(?:"([^"]*+)"|'([^']*+)'|([^\s>]++))""")
-_WORD = re.compile(r"\w[-\w.@/]{0,150}+")
-_FOLDER_KEY = re.compile(r"(?:base|path|dir|root|prefix|folder)_?(?:url|uri)?\Z", re.I)
-_COUNT_KEY = re.compile(
-    r"shards|parts|chunks|buckets|(?:shard|part|chunk|bucket|file)_?count", re.I
-)
+_UNQUOTED = lazy(rb"""(?:[:=-] |\]\()([-\w./@%~:]{3,500}+)(?=[)#]|[ \t]*+(?:["'\r\n]|\Z))""")
+_DATA_ATTRIBUTE = lazy(rb"""data-[-\w]{1,60}+=(?:"([^"]*+)"|'([^']*+)'|([^\s>]++))""")
+_WORD = lazy(r"\w[-\w.@/]{0,150}+")
+_FOLDER_KEY = lazy(r"(?:base|path|dir|root|prefix|folder)_?(?:url|uri)?\Z", re.I)
+_COUNT_KEY = lazy(r"shards|parts|chunks|buckets|(?:shard|part|chunk|bucket|file)_?count", re.I)
 
 
 def is_data(kind: str) -> bool:

@@ -16,6 +16,7 @@ from typing import NamedTuple
 from warcsieve import urls
 from warcsieve.links.model import Clue, ClueKind
 from warcsieve.media import extension_of, is_page, type_for_extension
+from warcsieve.patterns import lazy
 
 _TRIED_WHOLE = 12
 _SAMPLES = 6
@@ -26,8 +27,8 @@ _WAITING_NAMES = 500_000
 _MANIFEST_LEVELS = 2  # A manifest may list manifests. What these list is only data.
 _PATTERNS = 200
 _WORD_LISTS = 2000
-_FIRST_FOLDER = re.compile(r"(?:https?:)?//[^/]*+/|/?[^/]*+/|/")
-_ABSOLUTE = re.compile(r"/|https?:", re.I)
+_FIRST_FOLDER = lazy(r"(?:https?:)?//[^/]*+/|/?[^/]*+/|/")
+_ABSOLUTE = lazy(r"/|https?:", re.I)
 
 
 class ClueSource(NamedTuple):

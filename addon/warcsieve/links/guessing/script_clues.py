@@ -12,6 +12,7 @@ from typing import NamedTuple
 from warcsieve.links.model import Clue, ClueKind
 from warcsieve.links.source import as_text
 from warcsieve.media import type_for_extension
+from warcsieve.patterns import lazy
 
 NAMES_PER_DOCUMENT = 50_000
 # A source map is for debugging. The others more often end a host's or a property's name.
@@ -20,38 +21,32 @@ _NOT_GUESSED = frozenset(
 )
 _UNLISTED = frozenset({"bin", "dat", "data", "topojson", "kml", "gpx", "toml", "lottie", "ndjson"})
 
-_ENDING = re.compile(
-    rb"""\.([A-Za-z][A-Za-z0-9_]{1,11}+)([?#][^"'`\s\\<>]{0,200}+)?+(?=\\{0,7}+["'`])"""
-)
-_CSS_URL = re.compile(rb"url\(([-\w./@%:]{1,500}+)\)")
-_VERSION_QUERY = re.compile(rb"\?(?:(?:v|ver|version|h|hash|rev)=[\w.-]++|[\da-f.]++)")
-_CHUNK_ID = re.compile(
-    rb"""\.e\((?:/\*[^*]{0,200}+\*/ ?)?+(\d++(?:e\d)?|["`][-\w.~]{1,200}+["`])\)"""
-)
-_TABLE = re.compile(rb"\(*+\{([^{}]*+)\}\)?\[([\w$]++)\](\s*+(?:\|\||\?\?)\s*+\2)?\)*+")
-_ROW = re.compile(rb"""(?<![^,\s])("[^"]*+"|'[^']*+'|[\w$]++)\s*+:\s*+["'`]([^"'`]*+)["'`]""")
-_CASE = re.compile(
-    rb"""(?<=[(:])\s?([-\w$"'`]++)\s?===?\s?([-\w$"'`]++)\s?\?\s?["'`]([^"'`]*+)["'`]"""
-)
+_ENDING = lazy(rb"""\.([A-Za-z][A-Za-z0-9_]{1,11}+)([?#][^"'`\s\\<>]{0,200}+)?+(?=\\{0,7}+["'`])""")
+_CSS_URL = lazy(rb"url\(([-\w./@%:]{1,500}+)\)")
+_VERSION_QUERY = lazy(rb"\?(?:(?:v|ver|version|h|hash|rev)=[\w.-]++|[\da-f.]++)")
+_CHUNK_ID = lazy(rb"""\.e\((?:/\*[^*]{0,200}+\*/ ?)?+(\d++(?:e\d)?|["`][-\w.~]{1,200}+["`])\)""")
+_TABLE = lazy(rb"\(*+\{([^{}]*+)\}\)?\[([\w$]++)\](\s*+(?:\|\||\?\?)\s*+\2)?\)*+")
+_ROW = lazy(rb"""(?<![^,\s])("[^"]*+"|'[^']*+'|[\w$]++)\s*+:\s*+["'`]([^"'`]*+)["'`]""")
+_CASE = lazy(rb"""(?<=[(:])\s?([-\w$"'`]++)\s?===?\s?([-\w$"'`]++)\s?\?\s?["'`]([^"'`]*+)["'`]""")
 _ASSIGNED_FOLDER = (
     rb"""\\?["']?\s*+[:=]\s*+(?:\w++ ?\+ ?(?=.\.))?\\?["'`]((?:[-\w./:~@%]|\\/){1,300}+)\\?["'`]"""
 )
-_FOLDER_WORD = re.compile(rb"(?i:base|path|dir|root|prefix|folder)(?:s|_?(?i:url|uri))?+")
-_NAMED_FOLDER = re.compile(_FOLDER_WORD.pattern + _ASSIGNED_FOLDER)
-_LAST_NAME = re.compile(rb"(?<![\w$])[\w$]++\Z")
-_COMMENT_LINE = re.compile(rb"\n[ \t]*+(?:\*|//)[^\n]*+\Z")
-_IS_KEY = re.compile(rb"""["']:\s*+(?!["'`])""")
+_FOLDER_WORD = lazy(rb"(?i:base|path|dir|root|prefix|folder)(?:s|_?(?i:url|uri))?+")
+_NAMED_FOLDER = lazy(_FOLDER_WORD.pattern + _ASSIGNED_FOLDER)
+_LAST_NAME = lazy(rb"(?<![\w$])[\w$]++\Z")
+_COMMENT_LINE = lazy(rb"\n[ \t]*+(?:\*|//)[^\n]*+\Z")
+_IS_KEY = lazy(rb"""["']:\s*+(?!["'`])""")
 _NEARBY = 1000
 _LOOKUPS = 32
 _PARTS = 12
 
 # These read the reversed script.
-_FIXED = re.compile(rb"(?:/\\{1,4}+|[-\w./@~%:$()\[\]\x80-\xff]){0,1000}+")
-_QUOTE = re.compile(rb"""["'`]\\{0,7}+""")
-_JOINT = re.compile(rb"\s*+(?:\+|\(tacnoc\.\)?|,(?=\s?[\w$.]{1,60}+\(tacnoc\.))\s*+")
-_PROPERTIES = re.compile(rb"(?:(?!tacnoc\.)[\w$]{1,100}+|\.\??){0,20}+")
-_BRACKET = re.compile(rb"[(){}\[\]]")
-_SENT_TO = re.compile(
+_FIXED = lazy(rb"(?:/\\{1,4}+|[-\w./@~%:$()\[\]\x80-\xff]){0,1000}+")
+_QUOTE = lazy(rb"""["'`]\\{0,7}+""")
+_JOINT = lazy(rb"\s*+(?:\+|\(tacnoc\.\)?|,(?=\s?[\w$.]{1,60}+\(tacnoc\.))\s*+")
+_PROPERTIES = lazy(rb"(?:(?!tacnoc\.)[\w$]{1,100}+|\.\??){0,20}+")
+_BRACKET = lazy(rb"[(){}\[\]]")
+_SENT_TO = lazy(
     rb"""\s*+(?:\((?:tsop|tup|hctap|eteled|nocaeBdnes)|,["'](?i:tsop|tup|hctap|eteled)["'])"""
 )
 

@@ -15,14 +15,15 @@ from warcsieve.links.model import MarkKind, Role
 from warcsieve.links.scripts import scan_script
 from warcsieve.links.source import SourceText, as_text
 from warcsieve.media import canonical_type, charset_of, extension_of, is_page, type_for_extension
+from warcsieve.patterns import lazy
 
 # data- attributes hold anything: ids, selectors, colours, JSON, templates.
-_NO_URL = re.compile(rb"[{}<>\"]|\A\s*+[\[#]|\A[\d.\s]*+\Z")
-_SOURCE_NAME = re.compile(rb"src|url|lazy|retina|2x")
-_FILE_NAME = re.compile(rb"\w\.[a-zA-Z]\w{1,4}+(?:[?#]|\s*+\Z)")
-_CANDIDATE = re.compile(rb"[ \t\n\f\r,]*+([^ \t\n\f\r]*+)")
-_DESCRIPTORS = re.compile(rb"(?:[^,(]++|\([^)]*+\)?)*+")
-_REFRESH = re.compile(
+_NO_URL = lazy(rb"[{}<>\"]|\A\s*+[\[#]|\A[\d.\s]*+\Z")
+_SOURCE_NAME = lazy(rb"src|url|lazy|retina|2x")
+_FILE_NAME = lazy(rb"\w\.[a-zA-Z]\w{1,4}+(?:[?#]|\s*+\Z)")
+_CANDIDATE = lazy(rb"[ \t\n\f\r,]*+([^ \t\n\f\r]*+)")
+_DESCRIPTORS = lazy(rb"(?:[^,(]++|\([^)]*+\)?)*+")
+_REFRESH = lazy(
     rb"""\s*+[0-9.]++(?=[\s;,])\s*+[;,]?+\s*+(?:url\s*+=\s*+)?+(?:"([^"]*+)|'([^']*+)|(.*))""",
     re.I | re.S,
 )

@@ -3,9 +3,10 @@
 import re
 
 from warcsieve.links.source import Escapes, as_text, character
+from warcsieve.patterns import lazy
 
-_REFERENCE = re.compile(rb"&(?:#[xX]([0-9a-fA-F]++);?|#([0-9]++);?|([a-zA-Z0-9]{2,32}+)(?!=);?)")
-_LONG_NUMBER = re.compile(rb"&(?:#[xX]([0-9a-fA-F]{99,}+);?|#([0-9]{99,}+);?)")
+_REFERENCE = lazy(rb"&(?:#[xX]([0-9a-fA-F]++);?|#([0-9]++);?|([a-zA-Z0-9]{2,32}+)(?!=);?)")
+_LONG_NUMBER = lazy(rb"&(?:#[xX]([0-9a-fA-F]{99,}+);?|#([0-9]{99,}+);?)")
 _COMMON = {b"&amp;": b"&", b"&quot;": b'"', b"&lt;": b"<", b"&gt;": b">"}
 
 

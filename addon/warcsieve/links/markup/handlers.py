@@ -10,14 +10,15 @@ from warcsieve.links.markup.tags import Tag
 from warcsieve.links.model import Clue, ClueKind, MarkKind, Role
 from warcsieve.links.source import Escapes, SourceText, as_text
 from warcsieve.media import extension_of, is_page, type_for_extension
+from warcsieve.patterns import lazy
 
-_ACTING_ATTRIBUTE = re.compile(
+_ACTING_ATTRIBUTE = lazy(
     rb"[a-z:-]{1,30}[-:](?:method|confirm(?:ation)?(?:-[a-z]{1,12})?)"
     rb"|(?:data-)?hx-(?:post|put|patch|delete)"
 )
 _ACTING_METHODS = ("post", "put", "patch", "delete")
-_ASKS_FIRST = re.compile(r"confirm\w{0,30}+\s*+\(", re.I)
-_SCRIPT_URL = re.compile(rb"\s*+javascript:", re.I)
+_ASKS_FIRST = lazy(r"confirm\w{0,30}+\s*+\(", re.I)
+_SCRIPT_URL = lazy(rb"\s*+javascript:", re.I)
 _PERCENT_ESCAPES = Escapes(
     b"%", re.compile(rb"%([0-9a-fA-F]{2})"), lambda found: bytes([int(found[1], 16)])
 )
@@ -28,12 +29,12 @@ LOADS = (
     rb"|(?:\blocation\.(?:assign|replace)|\b(?:window|self|top|parent)\.open)\s*+\()\s*+"
 )
 LITERAL = rb"""(?P<literal>'(?:[^'\\\n]|\\.){0,4096}+'|"(?:[^"\\\n]|\\.){0,4096}+")"""
-_LOADED = re.compile(LOADS + LITERAL + rb"(?!\s*+[-+.\[?])")
+_LOADED = lazy(LOADS + LITERAL + rb"(?!\s*+[-+.\[?])")
 # The page's own function may add to its argument, so that is only a guess.
-_OPENED = re.compile(
+_OPENED = lazy(
     rb"(?i:pop|open|win|goto|jump|navigate|show|view)\w{0,30}+\s*+\(\s*+%s\s*+[,)]" % LITERAL
 )
-_PAGE_LIKE = re.compile(
+_PAGE_LIKE = lazy(
     r"(?:https?://|\.{0,2}/)[^\s<>]++|[^\s<>:?#]*(?:/|\.(?i:[sx]?html?|php\d?|aspx?|jsp|cfm|cgi))"
     r"(?:[?#][^\s<>]*+)?"
 )

@@ -17,8 +17,9 @@ from warcsieve.links.markup.tags import Tag, next_tag, pattern
 from warcsieve.links.markup.xml import scan_embedded_code
 from warcsieve.links.model import MarkKind
 from warcsieve.links.source import SourceText
+from warcsieve.patterns import lazy
 
-_BEFORE_HEAD_CONTENT = re.compile(
+_BEFORE_HEAD_CONTENT = lazy(
     pattern(
         rb"(?:\xef\xbb\xbf)?+(?:(?:[~]++|{comment}(?<=>)|(?!<!--){bogus_comment}(?<=>))*+"
         rb"(?:<html{ends}{attributes}>)?+){1,2}+(?:<head{ends}{attributes}>)?+",
@@ -47,9 +48,9 @@ _PLAIN_LINK = pattern(
 )
 
 # These come in rows, with nothing for RE2 to pass over.
-_NEVER_PLAIN = re.compile(rb"[^<]*+(?:</head>[^<]*+)?+(?=<(?:link|meta|script|title|img|body))")
+_NEVER_PLAIN = lazy(rb"[^<]*+(?:</head>[^<]*+)?+(?=<(?:link|meta|script|title|img|body))")
 # An icon, which leaves no element open.
-_DRAWING = re.compile(
+_DRAWING = lazy(
     pattern(
         rb"(?:[^<]++|</?(?:path|g|use|circle|ellipse|rect|line|polyline|polygon){ends}{attributes}>)*+"
         rb"</svg>",

@@ -10,18 +10,19 @@ from warcsieve.links.markup.entities import unescape_text
 from warcsieve.links.markup.tags import Tag
 from warcsieve.links.model import Clue, ClueKind, MarkKind, Role
 from warcsieve.media import to_bytes
+from warcsieve.patterns import lazy
 
 _CHOICES = 2000
 _FORM_BYTES = 4096
 _CHOSEN = rb"[\w$.]{1,80}+(?:\[[\w$.]{1,80}+\]\.value|(?<=\.value))"
 # The choice is the URL, or goes between two literals.
-_JUMP = re.compile(
+_JUMP = lazy(
     handlers.LOADS
     + rb"(?:%s\s*+\+\s*+)?%s" % (handlers.LITERAL, _CHOSEN)
     + rb"""(?:\s*+\+\s*+(?P<tail>'[^'\\]*+'|"[^"\\]*+"))?+(?!\s*+[+.])"""
 )
 # The usual form, which need not be read tag by tag.
-_WITHOUT_MENU = re.compile(
+_WITHOUT_MENU = lazy(
     tags.pattern(
         rb"(?:[^<]++|</?(?:input|label|button|div|span|p){ends}{attributes}>)*+</form>",
         ends=tags.NAME_ENDS,
@@ -29,7 +30,7 @@ _WITHOUT_MENU = re.compile(
     )
 )
 _BUTTONS = ("submit", "image", "button", "reset")
-_ACTING_LABEL = re.compile(
+_ACTING_LABEL = lazy(
     r"\W*+(?:delete|remove|add to|buy|order|vote|(?:un)?subscribe|save|move|assign|approve|ban"
     r"|cancel|rate|sign up|log ?out)\b",
     re.I,

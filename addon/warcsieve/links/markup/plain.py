@@ -19,12 +19,13 @@ from warcsieve.links.markup.entities import REFERENCES
 from warcsieve.links.markup.tags import pattern
 from warcsieve.links.model import Role
 from warcsieve.links.source import SourceText, as_text
+from warcsieve.patterns import lazy
 
 # None of these can make a link act or download.
 _BESIDE_HREF = (
     rb"class|title|id|rel|target|role|name|aria-[a-z]+|accesskey|tabindex|itemprop|hreflang|lang"
 )
-_HREF = re.compile(
+_HREF = lazy(
     pattern(
         rb"""(href=(?<=[~]href=)["']?+)((?:[^"'>#\0- ]++|#(?<=&#))++)([^"'>\0- ]*+)""",
     )

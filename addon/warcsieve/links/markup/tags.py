@@ -11,6 +11,7 @@ from typing import NamedTuple
 from warcsieve.links.escaping import APOSTROPHED, QUOTED, UNQUOTED
 from warcsieve.links.markup.entities import REFERENCES
 from warcsieve.links.source import SourceText, as_text
+from warcsieve.patterns import lazy
 
 
 def pattern(template: bytes, **parts: bytes) -> bytes:
@@ -28,18 +29,18 @@ COMMENT = rb"<!--(?:-?>|(?:[^-]++|-(?!-!?>))*+(?:--!?>)?+)"
 BOGUS_COMMENT = rb"<(?:[!?]|/(?![a-zA-Z]))[^>]*+>?+"
 CDATA = rb"<!\[CDATA\[(?:[^\]]++|\](?!\]>))*+(?:\]\]>)?+"
 
-TAG = re.compile(pattern(rb"<(/?)([^~/>]++)({attributes})(>?)", attributes=ATTRIBUTES))
-_ATTRIBUTE = re.compile(
+TAG = lazy(pattern(rb"<(/?)([^~/>]++)({attributes})(>?)", attributes=ATTRIBUTES))
+_ATTRIBUTE = lazy(
     pattern(
         rb"""({name})(?:[~]*+=[~]*+(?:"([^"]*+)"?|'([^']*+)'?|([^~>]*+)))?""", name=ATTRIBUTE_NAME
     )
 )
-_TEXT = re.compile(rb"(?:[^<]++|%s|%s|<(?![a-zA-Z/]))*+" % (COMMENT, BOGUS_COMMENT))
-_TEXT_WITH_CDATA = re.compile(_TEXT.pattern.replace(b"|", b"|%s|" % CDATA, 1))
+_TEXT = lazy(rb"(?:[^<]++|%s|%s|<(?![a-zA-Z/]))*+" % (COMMENT, BOGUS_COMMENT))
+_TEXT_WITH_CDATA = lazy(_TEXT.pattern.replace(b"|", b"|%s|" % CDATA, 1))
 _MAX_ATTRIBUTES = 1024
 _SYNTAX_OF_GROUP = {1: UNQUOTED, 2: QUOTED, 3: APOSTROPHED, 4: UNQUOTED}
-_SCRIPT_EVENT = re.compile(pattern(rb"<(?:!(?=--)|/?script[~/>])"), re.I)
-_ESCAPED_SCRIPT_EVENT = re.compile(pattern(rb"-->|</?script[~/>]"), re.I)
+_SCRIPT_EVENT = lazy(pattern(rb"<(?:!(?=--)|/?script[~/>])"), re.I)
+_ESCAPED_SCRIPT_EVENT = lazy(pattern(rb"-->|</?script[~/>]"), re.I)
 
 
 class Tag(NamedTuple):

@@ -1,7 +1,5 @@
 """The URLs in XML: SVG, XHTML, feeds, and any document's `xml-stylesheet`."""
 
-import re
-
 from warcsieve import limits
 from warcsieve.links.collector import Collector
 from warcsieve.links.escaping import QUOTED
@@ -10,6 +8,7 @@ from warcsieve.links.markup.entities import REFERENCES
 from warcsieve.links.markup.tags import Tag
 from warcsieve.links.model import MarkKind, Role
 from warcsieve.links.source import SourceText, as_text
+from warcsieve.patterns import lazy
 
 _SVG = "http://www.w3.org/2000/svg"
 _XHTML = "http://www.w3.org/1999/xhtml"
@@ -19,12 +18,12 @@ _FEED_ROOTS = (b"rss", b"feed", b"rdf")
 
 _DOCTYPE = rb"""<!DOCTYPE(?:[^\["'>]++|"[^"]*+"?+|'[^']*+'?+)*+"""
 _DECLARATION = rb"""<![A-Z](?:[^"'>]++|"[^"]*+"?+|'[^']*+'?+)*+>?+"""
-_SKIPPED = re.compile(
+_SKIPPED = lazy(
     rb"(?:[^<]++|%s|%s|%s|%s|<(?![\w/?:\x80-\xff]))*+"
     % (tags.COMMENT, tags.CDATA, _DOCTYPE, _DECLARATION)
 )
-_INSTRUCTION = re.compile(rb"<\?()([^\s?]*+)((?:[^?]++|\?(?!>))*+)(?:\?>)?")
-_CHARACTER_DATA = re.compile(rb"(?:[^<]++|%s|%s)*+" % (tags.CDATA, tags.COMMENT))
+_INSTRUCTION = lazy(rb"<\?()([^\s?]*+)((?:[^?]++|\?(?!>))*+)(?:\?>)?")
+_CHARACTER_DATA = lazy(rb"(?:[^<]++|%s|%s)*+" % (tags.CDATA, tags.COMMENT))
 _CDATA_OPENER = b"<![CDATA["
 
 type _Namespaces = dict[bytes, str]
