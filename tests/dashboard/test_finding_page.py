@@ -3,6 +3,7 @@
 from playwright.sync_api import expect
 
 from support.archives import store
+from support.commands import warcsieve
 from support.dashboard import HOSTILE, go_to
 from support.harbour import NARROW, SITE, address, button
 from warcsieve.archive import ArchiveWriter
@@ -82,3 +83,32 @@ def test_hostile_titles_urls_headers_and_bodies_stay_text(start_dashboard, open_
     expect(tab.locator(".timeline pre")).to_contain_text([f"X-Note: {HOSTILE}", page])
     assert tab.locator("[onload], script:not([src]), b").count() == 0
     assert tab.evaluate("window.ran") is None
+
+
+def test_a_new_tab_shows_the_same(harbour, open_tab):
+    tab = open_tab(harbour, "#changes?new=2", **NARROW)
+    tab.get_by_role("radio", name="Gone").check()
+    expect(tab.locator(".changes > li")).to_have_count(3)
+
+    with tab.context.expect_page() as opened:
+        tab.get_by_role("link", name="closed").click(modifiers=["ControlOrMeta"])
+    other = opened.value
+    expect(other.locator(".view h1")).to_have_text("harbour.test/closed")
+    expect(other.locator(".notice")).to_contain_text("It is gone. In run 2 the server answered 410")
+    expect(other.locator(".steps .badge").first).to_have_text("Error 410")
+    assert other.evaluate("document.documentElement.scrollWidth") <= 400
+    other.goto(tab.url)
+    expect(other.get_by_role("radio", name="Gone")).to_be_checked()
+    expect(other.locator(".changes > li")).to_have_count(3)
+
+
+def test_a_crawl_that_a_limit_ended_is_no_proof_that_nothing_changed(
+    serve, start_dashboard, open_tab
+):
+    site = serve({"/": '<a href="1">.</a><a href="2">.</a><a href="3">.</a>', "*": "Text"})
+    warcsieve("crawl", site.url(), "--delay", 0)
+    warcsieve("crawl", site.url(), "--delay", 0, "--max-pages", 1)
+    view = open_tab(start_dashboard(archive="archive"), "#changes").locator(".view:visible")
+
+    expect(view).to_contain_text("Run 2 did not finish")
+    expect(view).to_contain_text("The comparison is incomplete")

@@ -15,6 +15,7 @@ from support.histories import files_holding
 from support.proxy import PATIENCE
 from warcsieve.archive import Archive
 from warcsieve.dashboard.threads import WorkThread
+from warcsieve.export_formats import EXPORT_FORMATS
 
 
 @pytest.fixture
@@ -53,9 +54,27 @@ def test_one_run_goes_to_a_fresh_folder_and_never_over_the_mirror(own_harbour, o
     assert snapshot("mirror/harbour.test") == mirror
 
 
-def test_a_default_export_keeps_what_the_captures_rules_kept(serve, start_dashboard, open_tab):
+def test_each_format_has_a_preview_and_is_written(own_harbour, open_tab):
+    tab = open_tab(own_harbour, "#keep?run=1")
+
+    for form in EXPORT_FORMATS.values():
+        tab.locator(f"[value={form.name}]").check()
+        expect(tab.locator(".preview strong")).to_have_text(re.compile(r"1\d (file|capture)s"))
+        button(tab, "Export").click()
+        entry = Path(tab.locator(".entry").inner_text())
+        assert entry.exists()
+        assert entry.name.endswith(form.suffixes or "")
+        expect(tab.locator("form:visible .notice")).not_to_contain_text(re.compile("--|`"))
+    assert len(list(Path().glob("mirror-run-1*"))) == len(EXPORT_FORMATS)
+
+
+@pytest.mark.parametrize("given", ["--rules", "-c"])
+def test_a_default_export_keeps_what_the_captures_rules_kept(
+    given, serve, start_dashboard, open_tab
+):
     site = serve({"/": '<a href="a/1">.</a><a href="a/2">.</a><a href="b/1">.</a>', "*": "Text"})
-    rules = ("--rules", f"-* +{site.authority}/a/*")
+    Path("job.yaml").write_text(f'rules: ["-*", "+{site.authority}/a/*"]')
+    rules = (given, "job.yaml" if given == "-c" else f"-* +{site.authority}/a/*")
     warcsieve("mirror", site.url(), "-o", "mirror", "--delay", 0, "--no-check", *rules)
     tab = open_tab(start_dashboard(archive="mirror/_archive"), "#keep")
 
@@ -64,6 +83,10 @@ def test_a_default_export_keeps_what_the_captures_rules_kept(serve, start_dashbo
     expect(tab.locator(".entry")).to_have_text(str(Path("mirror-copy/index.html").absolute()))
     pages = [sorted(p.name for p in Path(top).rglob("*.html")) for top in ("mirror", "mirror-copy")]
     assert pages == [["1.html", "2.html", "index.html", "index.html"]] * 2
+    view = tab.locator(".view:visible").first
+    tab.evaluate("(hash) => location.hash = hash", f"#url?url={site.url('/b/1')}")
+    expect(view.locator(".badge")).to_have_text(["Refused", "Refused"])
+    expect(view).not_to_contain_text("--")
 
 
 def test_a_cancelled_export_leaves_everything_as_it_was(own_harbour, open_tab, monkeypatch):

@@ -6,8 +6,8 @@ from warcsieve.export.alone import rewritten_alone
 
 PAGE = """<head><base href="/docs/"><meta http-equiv="Content-Security-Policy" content="img-src x">
 <link rel="pre&#99;onnect" href="//hint.test">
-<iframe srcdoc="<link rel=dns-prefetch href=//hint.test>">
-</iframe><link rel="stylesheet" href="a.css" integrity="sha256-x"><a href="//other.test/b#c">b</a>"""
+<iframe srcdoc="<link rel=dns-prefetch href=//hint.test>"></iframe>
+<link rel="stylesheet" href="a.css" integrity="sha256-x"><a href="//other.test/b#c">b</a>"""
 
 
 def test_links_are_given_and_what_would_refuse_them_goes():

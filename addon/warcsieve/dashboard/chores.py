@@ -4,37 +4,21 @@ from __future__ import annotations
 
 import asyncio
 import logging
-import re
 import threading
 from collections.abc import Callable
 from itertools import count
 
 from warcsieve.dashboard.mirror import Mirror, Topic
 from warcsieve.dashboard.routing import Json
+from warcsieve.dashboard.wording import in_page_words
 from warcsieve.errors import JobFailed, UsageError, WarcsieveError
 from warcsieve.logs import NOTICE
 
 log = logging.getLogger(__name__)
 
-type Reporter = Callable[[int, int], None]
+type ChoreProgress = Callable[[int, int], None]
 
 _CHORES = ("export", "removal", "pruning")
-# What the commands say, and what the page has in its place.
-_PAGE_WORDS = {
-    r"^(--[\w-]+|-o)( \S.*?)?: ": "",
-    r" with -o\b.*": "",
-    r", or use another --archive": "",
-    r"; `warcsieve ls TEXT` finds": "; Search finds",
-    r"; `warcsieve ls --runs` lists them": "",
-    r"; run the command again": "; preview it again",
-    r"run `warcsieve remove --finish`": "remove the same again",
-}
-
-
-def in_page_words(message: str) -> str:
-    for pattern, words in _PAGE_WORDS.items():
-        message = re.sub(pattern, words, message)
-    return message
 
 
 class CalledOff(JobFailed):
@@ -55,7 +39,7 @@ class Chores(Topic):
         progress = {"progress": self._thread.progress}
         return {name: state and state | progress for name, state in self._states.items()}
 
-    async def preview[T](self, chore: str, work: Callable[[Reporter], T]) -> tuple[int, T]:
+    async def preview[T](self, chore: str, work: Callable[[ChoreProgress], T]) -> tuple[int, T]:
         """With a number of its own. A later preview of the same chore calls it off."""
         thread = self.mirror.thread(f"{chore} preview")
         own = self._last_previews[chore] = next(self._numbers)
@@ -77,7 +61,7 @@ class Chores(Topic):
         except WarcsieveError as error:
             raise UsageError(in_page_words(str(error))) from None
 
-    def start(self, chore: str, work: Callable[[Reporter], Json], **facts: object) -> Json:
+    def start(self, chore: str, work: Callable[[ChoreProgress], Json], **facts: object) -> Json:
         """`work` runs in a thread, and gives the facts of its result."""
         if self._task and not self._task.done():
             running = next(k for k, v in self._states.items() if v and v["state"] == "running")
@@ -105,7 +89,7 @@ class Chores(Topic):
             raise CalledOff("it was cancelled")
         self._thread.report(done, total)
 
-    async def _run(self, chore: str, work: Callable[[Reporter], Json]) -> None:
+    async def _run(self, chore: str, work: Callable[[ChoreProgress], Json]) -> None:
         try:
             result = {"state": "done", **await self._thread.run(lambda: work(self._report))}
         except CalledOff:

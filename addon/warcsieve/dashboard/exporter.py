@@ -14,7 +14,8 @@ from warcsieve import export, values
 from warcsieve.archive import Archive
 from warcsieve.archive.queries.finding import last_capture_id
 from warcsieve.archive.secrets.redaction import redact_url
-from warcsieve.dashboard.chores import CalledOff, Reporter, in_page_words
+from warcsieve.dashboard.chores import CalledOff, ChoreProgress
+from warcsieve.dashboard.wording import in_page_words
 from warcsieve.errors import UsageError
 from warcsieve.export.folder.erasing import ExportedFolder
 from warcsieve.export.folder.undoing import FolderSnapshot, drop_snapshot
@@ -69,7 +70,7 @@ class ExportForecast:
     dates: dict[str, str] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, archive: Archive, job: Job, progress: Reporter) -> ExportForecast:
+    def of(cls, archive: Archive, job: Job, progress: ChoreProgress) -> ExportForecast:
         found, selection, total = cls(), Selection.of(job, archive), last_capture_id(archive)
         if EXPORT_FORMATS[job.export.format].contents is Contents.CAPTURES:
             for capture in archive.captures(run=job.export.run):
@@ -118,7 +119,9 @@ class ExportForecast:
         }
 
 
-def write_export(job: Job, output: Path, is_cancelled: threading.Event, progress: Reporter) -> Json:
+def write_export(
+    job: Job, output: Path, is_cancelled: threading.Event, progress: ChoreProgress
+) -> Json:
     """Raises CalledOff once `output` is as it was. A single file is replaced only when whole."""
     snapshot, can_be_undone = None, True
     if EXPORT_FORMATS[job.export.format].is_folder:

@@ -24,6 +24,7 @@ from warcsieve.archive.queries.changes import (
     run_that_lost,
 )
 from warcsieve.archive.upkeep import cutting
+from warcsieve.dashboard.wording import in_page_words
 from warcsieve.errors import ArchiveError, UsageError
 from warcsieve.http.messages import header_text
 
@@ -63,7 +64,14 @@ def of_url(archive: Archive, job: Job, url: str) -> dict[str, Any]:
         "gone": _gone(archive, found["url"]),
         "capture_count": len(found["captures"]),
         "captures": captures,
-        "history": found["history"][-_EVENTS:],
+        "history": [_worded(each) for each in found["history"][-_EVENTS:]],
+        "trail": [_worded(each) for each in found["trail"]],
+    }
+
+
+def _worded(decision: dict[str, Any]) -> dict[str, Any]:
+    return decision | {
+        key: in_page_words(text) for key in ("reason", "source") if (text := decision.get(key))
     }
 
 
@@ -79,7 +87,7 @@ def _gone(archive: Archive, url: str) -> str | None:
     if versions[-1].status in ABSENT:
         return _why_gone(archive, url, versions[-1], versions[-1].run_id)
     run = run_that_lost(archive, copies[-1])
-    return run and _why_gone(archive, url, None, run.id)
+    return _why_gone(archive, url, None, run.id) if run else None
 
 
 def _why_gone(archive: Archive, url: str, answer: Capture | None, run: int) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import groupby
@@ -15,6 +16,7 @@ from warcsieve.archive.secrets.login_forms import LoginForms
 from warcsieve.archive.secrets.redaction import redact_request, redact_url, request_digest, untagged
 from warcsieve.errors import UsageError
 from warcsieve.http.messages import REDIRECT_STATUSES, Request
+from warcsieve.media import is_page
 from warcsieve.replay import matching
 from warcsieve.replay.variants import variant_first
 from warcsieve.urls import www_twins
@@ -27,6 +29,7 @@ _END_OF_TIME = "9999-01-01T00:00:00.000000Z"
 _CONDITIONAL_STATUSES = (304, 412, 416)
 _BODIES_COMPARED = 2_000
 _QUERIES_COMPARED = 500
+_PAGING = re.compile(r"p|pg|paged?|offset|start|skip|cursor|after|before|(.*[_-])?id", re.I)
 
 
 class Chooser:
@@ -149,10 +152,22 @@ class VisitChooser(Chooser):
 
     def candidates(self, request: Request) -> Iterator[Capture]:
         # What was asked for by its date is shown even if it is an error or a stand-in.
-        if request.method == "GET" and request.url == self._visit.url:
-            is_for_script = request.headers.get("sec-fetch-dest") == "empty"
-            yield from () if is_for_script else self._ranked([self._visit])
+        is_for_reader = request.method == "GET" and request.headers.get("sec-fetch-dest") != "empty"
+        if is_for_reader and request.url == self._visit.url:
+            yield from self._ranked([self._visit])
         yield from super().candidates(request)
+        if is_for_reader:
+            yield from self._pages_without_query(request.url)
+
+    def _pages_without_query(self, url: str) -> list[Capture]:
+        """As in a copy: a query that no run met is for the page's script, a site search's say."""
+        plain, names = url.partition("?")[0], _parameters(url)
+        if not names or any(map(_PAGING.fullmatch, names)) or any(self._archive.verdicts(url)):
+            return []
+        others = urls_starting(self._archive, f"{plain}?", _QUERIES_COMPARED)
+        if any(names & _parameters(other) for other in others):
+            return []
+        return [each for each in self._fetches(plain) if each.status == 200 and is_page(each.mime)]
 
     def _urls_like(self, url: str) -> list[str]:
         key, place = matching.url_key(untagged(url)), url.partition(":")[2].partition("?")[0]
@@ -170,6 +185,10 @@ class VisitChooser(Chooser):
         is_later = is_other_run and capture.captured_at > self._visit.captured_at
         is_spoilt = capture.truncated is not None or capture.status >= 500 or capture.status == 429
         return is_spoilt, is_other_run, is_later, abs(distance), -capture.id
+
+
+def _parameters(url: str) -> set[str]:
+    return {field.partition("=")[0] for field in url.partition("?")[2].split("&") if field}
 
 
 def _target(capture: Capture | None) -> str | None:

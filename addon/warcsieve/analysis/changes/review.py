@@ -138,7 +138,8 @@ def review(
     archive, wanted = comparer.archive, wanted or ChangeFilter()
     met = changes.obstacles(archive, new)
     found, unchecked = _Renewals(comparer, met).joined(
-        list(changes.compare(archive, old, new)), list(changes.unchecked(archive, old, new, met))
+        list(changes.compare(archive, old, new, progress)),
+        list(changes.unchecked(archive, old, new, met, progress)),
     )
     if new.kind != "crawl":
         unchecked = [each for each in unchecked if each.obstacle is not Obstacle.NOT_REACHED]

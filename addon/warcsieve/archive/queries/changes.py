@@ -6,7 +6,7 @@ anywhere on the way is no evidence, and leaves the URL unchecked.
 """
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, NamedTuple
@@ -141,7 +141,9 @@ def run_before(archive: Archive, earlier: list[Run], later: Run) -> Run | None:
     return earlier[-1] if later.kind != "crawl" or any(was_seen) else None
 
 
-def compare(archive: Archive, old: Run | None, new: Run) -> Iterator[Change]:
+def compare(
+    archive: Archive, old: Run | None, new: Run, progress: Callable[[int, int], None] | None = None
+) -> Iterator[Change]:
     """The changes, in the order of their URLs."""
     past, new_links = _Past(archive, old, new), _Links(archive, new)
     values = {
@@ -151,7 +153,10 @@ def compare(archive: Archive, old: Run | None, new: Run) -> Iterator[Change]:
         "past": json.dumps(past.runs),
         "runs": json.dumps(past.recent),
     }
-    for (url,) in archive.db.execute(_MAY_HAVE_CHANGED, values):
+    suspects = archive.db.execute(_MAY_HAVE_CHANGED, values).fetchall()
+    for done, (url,) in enumerate(suspects):
+        if progress:
+            progress(done, len(suspects))
         before, after = past.copy_of(url), _last_answer(archive, url, [new.id])
         if after is None:
             if before and new_links.lost(url):
@@ -181,7 +186,11 @@ def obstacles(archive: Archive, run: Run) -> dict[str, Obstacle]:
 
 
 def unchecked(
-    archive: Archive, old: Run | None, new: Run, met: dict[str, Obstacle]
+    archive: Archive,
+    old: Run | None,
+    new: Run,
+    met: dict[str, Obstacle],
+    progress: Callable[[int, int], None] | None = None,
 ) -> Iterator[Unchecked]:
     """The copies that the new run neither got again nor found gone. `met` are its obstacles."""
     past, new_links = _Past(archive, old, new), _Links(archive, new)
@@ -189,7 +198,9 @@ def unchecked(
     missed = {url for (url,) in archive.db.execute(_NOT_GOT_AGAIN, values)}
     # A page that fails week after week stays unchecked. One that is refused was meant to be.
     missed.update(url for url, obstacle in met.items() if obstacle is not Obstacle.REFUSED)
-    for url in sorted(missed):
+    for done, url in enumerate(sorted(missed)):
+        if progress:
+            progress(done, len(missed))
         before = past.copy_of(url)
         if before and not (_last_answer(archive, url, [new.id]) or new_links.lost(url)):
             yield Unchecked(before, met.get(url, Obstacle.NOT_REACHED))

@@ -14,6 +14,7 @@ from urllib.parse import quote, unquote
 from warcsieve import limits, media, urls
 from warcsieve.archive import Archive, Capture
 from warcsieve.dashboard.reading.mounts import Mount
+from warcsieve.dashboard.wording import in_page_words
 from warcsieve.export.alone import rewritten_alone
 from warcsieve.export.disposition import Disposition
 from warcsieve.http.messages import REDIRECT_STATUSES, Request
@@ -85,8 +86,8 @@ class ArchivedPages:
             if not (visit := archive.capture(mount.visit)):
                 return note(404, "Not in the archive", "This capture has been removed.")
             mount = mount.at_home_of(visit.url)
-            if not (wanted := mount.wanted(asked.url)):
-                return _redirect(mount.link(visit.url))
+            if not (wanted := mount.wanted(asked.url)).partition("?")[0]:
+                return _redirect(mount.link(visit.url) + wanted)
             if wanted == DOWNLOAD:
                 return _download(archive, visit)
             if not (url := urls.resolve(visit.url, wanted)):
@@ -104,7 +105,7 @@ def _answer(archive: Archive, visit: Capture, mount: Mount, asked: Request) -> S
     replayer, use = Replayer(archive, visit), asked.headers.get("sec-fetch-dest")
     answer = replayer.answer(asked)
     if isinstance(answer, ReplayMiss):
-        return note(404, "Not in the archive", answer.reason, mount)
+        return note(404, "Not in the archive", in_page_words(answer.reason), mount)
     if not (capture := answer.capture):
         return _as_captured(answer)
     if capture.location and capture.status in REDIRECT_STATUSES:

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from warcsieve.archive import Archive
 from warcsieve.archive.upkeep import cutting
-from warcsieve.dashboard.chores import Chores, Reporter
+from warcsieve.dashboard.chores import ChoreProgress, Chores
 from warcsieve.dashboard.exporter import ExportForecast, checked_output, fresh_output, write_export
 from warcsieve.dashboard.mirror import Mirror, Topic
 from warcsieve.dashboard.routing import Json, NoQuery, Number, Text, one_of, route
@@ -44,7 +44,7 @@ class ExportRoutes(Topic):
         rules = [(each.rules, each.scope) for each in job.site_jobs]
         choice = EXPORT_FORMATS[asked.format].contents, asked.run, asked.with_rules, rules
 
-        def foresee(progress: Reporter) -> Json:
+        def foresee(progress: ChoreProgress) -> Json:
             with Archive.open(job.archive) as archive:
                 subject = choice, cutting.stamp_of(archive)
                 if not (self._forecast and self._forecast[0] == subject):

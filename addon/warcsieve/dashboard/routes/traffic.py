@@ -8,7 +8,7 @@ from warcsieve.archive.queries import overview
 from warcsieve.dashboard import charts
 from warcsieve.dashboard.mirror import Topic
 from warcsieve.dashboard.routing import Json, Number, Text, one_of, route
-from warcsieve.dashboard.wording import without_flags
+from warcsieve.dashboard.wording import in_page_words
 
 _ROWS = 50
 
@@ -28,7 +28,7 @@ class TrafficQuery(RunQuery, frozen=True):
 
 
 def _as_json(row: overview.Row) -> Json:
-    reason, source = (text and without_flags(text) for text in (row.reason, row.source))
+    reason, source = (text and in_page_words(text) for text in (row.reason, row.source))
     return row._asdict() | {"cause": charts.cause_of(row), "reason": reason, "source": source}
 
 

@@ -11,9 +11,10 @@ from warcsieve import dates, urls
 from warcsieve.archive import Archive
 from warcsieve.archive.removals import Removals
 from warcsieve.archive.upkeep.pruning import PruningPlan, plan_pruning, prune
-from warcsieve.dashboard.chores import Chores, Reporter, in_page_words
+from warcsieve.dashboard.chores import ChoreProgress, Chores
 from warcsieve.dashboard.mirror import Mirror, Topic
 from warcsieve.dashboard.routing import Json, NoQuery, Number, Text, one_of, route
+from warcsieve.dashboard.wording import in_page_words
 from warcsieve.errors import UsageError, WarcsieveError
 from warcsieve.jobs import removing
 from warcsieve.jobs.removing import Extent, RemovalPlan, Takedown
@@ -47,7 +48,7 @@ class UpkeepRoutes(Topic):
     # Not a GET, so that what is to be taken down is in no address that a proxy might log.
     @route("POST", "remove/preview")
     async def preview_removal(self, asked: RemovalOrder) -> Json:
-        def foresee(progress: Reporter) -> RemovalPlan:
+        def foresee(progress: ChoreProgress) -> RemovalPlan:
             return removing.plan_removal(self.mirror.archive, _takedown(asked), progress)
 
         number, plan = await self._chores.preview("removal", foresee)
@@ -58,7 +59,7 @@ class UpkeepRoutes(Topic):
     async def remove(self, asked: Numbered) -> Json:
         plan = _previewed(self._removal, asked.number)
 
-        def work(progress: Reporter) -> Json:
+        def work(progress: ChoreProgress) -> Json:
             report = removing.apply_removal(plan, progress)
             staying = [*map(str, plan.other_files), *report.untouched]
             return asdict(report.cut) | {"staying": _listed(staying)}
@@ -96,7 +97,7 @@ class UpkeepRoutes(Topic):
         except ValueError as error:
             raise UsageError(str(error)) from None
 
-        def foresee(progress: Reporter) -> tuple[PruningPlan, list[Json]]:
+        def foresee(progress: ChoreProgress) -> tuple[PruningPlan, list[Json]]:
             plan = plan_pruning(self.mirror.archive, asked.keep_runs, before, progress)
             with Archive.open(plan.archive) as archive:
                 going = (each for each in archive.captures() if each.id in plan.cut.captures)

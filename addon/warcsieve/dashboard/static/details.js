@@ -13,11 +13,14 @@ import { latest } from "./work.js";
 const GATES = { url: "URL", size: "Size", mime: "Type", robots_txt: "robots.txt" };
 
 const sentence = (text) =>
-  text ? text.replace(/^(?!robots\.txt)./, (first) => first.toUpperCase()) + "." : "";
+  text ? text.replace(/^(?!robots\.txt|https?:)./, (first) => first.toUpperCase()) + "." : "";
 const section = (title, ...content) => h("section.card", h(".toolbar", title), content);
 
 export const urlLink = (url, href = linkTo("url", { url })) =>
   h("a.address", { href, "data-key": url }, urlText(url));
+
+export const outcomeBadge = ({ verdict, status: code }) =>
+  verdict === "accept" && code >= 400 ? badge("fail", `Error ${code}`) : badge(verdict);
 
 export function showUrl(url) {
   location.hash = linkTo("url", { url });
@@ -89,7 +92,7 @@ function capture(each) {
 function recorded(event) {
   const runs = event.first_run_id < event.run_id ? `Runs ${event.first_run_id}–` : "Run ";
   const when = h(".faint", `${runs}${event.run_id} · ${moment(event.at)}`);
-  return h("li", h("span.gate", badge(event.verdict)), h(".decision", decision(event), when));
+  return h("li", h("span.gate", outcomeBadge(event)), h(".decision", decision(event), when));
 }
 
 function describe(found) {

@@ -59,10 +59,10 @@ async function difference({ before, after }) {
 async function side(title, at) {
   const { capture, mounts } = await get("page", { at });
   if (!capture) return null;
-  const { frame } = await frameOn(mounts, title);
+  const { frame, loading } = await frameOn(mounts, title);
   const when = `${moment(capture.captured_at)} · Run ${capture.run_id}`;
   const link = h("a.plain", { href: linkTo("read", { url: capture.url, at }) }, when);
-  return h("section.card", h(".toolbar", h("h2", title), link), h(".stage", frame));
+  return h("section.card", h(".toolbar", h("h2", title), link), h(".stage", frame, loading));
 }
 
 export function compareView() {

@@ -31,7 +31,7 @@ async function passes(src) {
 
 const hasConsent = () => localStorage.getItem(CONSENT) != null;
 
-// Gives the frame, and the address under which it finds the archive.
+// Gives the frame, a bar that goes when it has loaded, and the address under which it finds the archive.
 export async function frameOn({ scripted, still, probe, trial }, title, path = "") {
   [resolvesNames, confinesScripts] = await Promise.all([
     resolvesNames ?? (probe ? loads(probe).then(Boolean) : false),
@@ -41,7 +41,9 @@ export async function frameOn({ scripted, still, probe, trial }, title, path = "
   const entry = resolvesNames ? named : location.origin + plain;
   const sandbox = `allow-scripts allow-forms${resolvesNames ? " allow-same-origin" : ""}`;
   const frame = h("iframe.archived", { title, sandbox, src: entry + path });
-  return { frame, entry };
+  const loading = h("progress", { "aria-label": "Loading the page" });
+  frame.addEventListener("load", () => loading.remove());
+  return { frame, loading, entry };
 }
 
 // For a browser in which a script could still open a connection, by WebRTC or by preconnecting.

@@ -11,6 +11,9 @@ import { latest } from "./work.js";
 const versionName = ({ run_id, captured_at, status }) =>
   `${moment(captured_at)} · Run ${run_id}${status === 200 ? "" : ` · ${status}`}`;
 
+// A fragment, or a query that only the page's script reads.
+const partOf = (text = "") => (/^[?#]/.test(text) ? text : "");
+
 export function readView() {
   const [alert, stage] = [h("", { role: "alert" }), h(".stage")];
   const scripts = h("");
@@ -42,16 +45,16 @@ export function readView() {
     );
   }
 
-  async function lookUp({ copy, file, ...wanted }) {
+  async function lookUp({ copy, file, part, ...wanted }) {
     const found = await (copy ? get("copy", { folder: copy }) : get("page", wanted));
     const title = copy ? "The copy" : "The archived page";
-    return { ...found, ...(found.mounts && (await frameOn(found.mounts, title, file))) };
+    return { ...found, ...(found.mounts && (await frameOn(found.mounts, title, copy ? file : partOf(part)))) };
   }
 
   const open = latest(alert, lookUp, (found, { copy, url }) => {
     if (viewName() !== "read") return;
     shown = { frame: found.frame, entry: found.entry, visit: found.capture?.id };
-    fill(stage, found.frame ?? empty("Not in the archive", "Its history says why."));
+    fill(stage, found.frame ?? empty("Not in the archive", "Its history says why."), found.loading);
     fill(scripts, found.frame && scriptsNotice());
     bar.hidden = false;
     if (!copy) return describe(found.capture?.url ?? url ?? "", found);
@@ -65,8 +68,11 @@ export function readView() {
     (url, { visit }) => get("page", { url: url.split("#")[0], at: visit }),
     (found, url, asking) => {
       if (asking !== shown) return;
-      describe(found.capture?.url ?? url, found);
-      remember({ url: shown.url, at: found.capture?.id ?? shown.visit, run: null, date: null });
+      describe(found.capture?.url ?? url.split("#")[0], found);
+      const rest = url.startsWith(shown.url) ? url.slice(shown.url.length) : url.match(/#.*/)?.[0];
+      const part = partOf(rest);
+      const at = found.capture?.id ?? shown.visit;
+      remember({ url: shown.url, at, part, run: null, date: null });
     },
   );
 

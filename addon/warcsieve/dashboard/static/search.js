@@ -2,10 +2,10 @@
 
 import { linkTo, remember } from "./address.js";
 import { debounced, get, serial } from "./api.js";
-import { urlLink } from "./details.js";
+import { outcomeBadge, urlLink } from "./details.js";
 import { fill, h, icon } from "./dom.js";
 import { counted, moment, number } from "./format.js";
-import { badge, empty, notice, pager, waiting } from "./widgets.js";
+import { empty, notice, pager, waiting } from "./widgets.js";
 import { progressOf } from "./work.js";
 
 const FIRST_URLS = 5;
@@ -29,10 +29,8 @@ function hit(found) {
 }
 
 function match({ url, verdict, status }) {
-  const isError = verdict === "accept" && status >= 400;
   const opener = h("a.plain", { href: linkTo("read", { url }), "aria-label": `Open ${url}` }, "Open");
-  const outcome = isError ? badge("fail", `Error ${status}`) : badge(verdict);
-  return h("li", urlLink(url), status && status < 400 && opener, outcome);
+  return h("li", urlLink(url), status && status < 400 && opener, outcomeBadge({ verdict, status }));
 }
 
 export function searchView() {
