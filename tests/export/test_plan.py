@@ -12,6 +12,7 @@ from support.exporting import SITE, contents, export, record
 from support.origin import Reply, redirect
 from warcsieve import limits
 from warcsieve.archive import Archive
+from warcsieve.archive.side_files import spilling_map
 from warcsieve.export.folder import plan, rendering
 from warcsieve.export.selection import Selection
 from warcsieve.export.site import File, Site
@@ -43,6 +44,22 @@ def test_a_worker_makes_the_same_files(monkeypatch):
         export("shared")
     assert contents("shared/h.test") == contents("alone/h.test")
     assert b'href="deep/page' in contents("shared/h.test")["index.html"]
+
+
+def test_a_site_too_large_for_memory_gives_the_same_files(monkeypatch):
+    def export_twice(name):
+        record(PAGES | more, f"{name}-archive", at="2020-01-01")
+        export(name, f"{name}-archive")
+        record({"/deep/page?a=1": "<p>new", "/safe": "<p>"}, f"{name}-archive", at="2020-01-02")
+        report = export(name, f"{name}-archive")
+        return contents(name) | {"_warcsieve/state.jsonl": b""}, report.written
+
+    more = {f"/data?page={n}": Reply(f"[{n}]", "application/json") for n in range(40)}
+    more |= {f"/{n}.js": Reply("new Worker(location.href)", "text/javascript") for n in range(3)}
+    held = export_twice("held")
+    assert any("variants" in path for path in held[0])
+    monkeypatch.setattr(spilling_map, "_HELD", 1)
+    assert export_twice("spilt") == held
 
 
 @pytest.fixture

@@ -10,6 +10,7 @@ from urllib.parse import unquote, urljoin
 
 from warcsieve import limits, links, urls
 from warcsieve.archive.secrets.redaction import redact_url
+from warcsieve.archive.side_files.spilling_map import SpillingMap
 from warcsieve.errors import LimitExceeded, UsageError
 from warcsieve.export.check_report import key_of_copy
 from warcsieve.export.ledger import FolderLedger, LedgerLine
@@ -35,7 +36,7 @@ _SHAPE_BYTES = 4 * limits.KIB
 class _Build(NamedTuple):
     """A page's scripts, each by its address or by the names in its code, and its widgets."""
 
-    scripts: frozenset[object]
+    scripts: frozenset[str | int]
     widgets: frozenset[bytes]
 
 
@@ -61,7 +62,7 @@ class CopyFolder:
     def __init__(self, root: Path) -> None:
         self.root = root
         self._top = f"{root.resolve().as_uri()}/"
-        self._builds: dict[tuple[str, int], _Build] = {}
+        self._builds = SpillingMap[str, _Build](_Build)
         if not (root / SUPPORT / "state.jsonl").is_file():
             advice = "expected a folder that `warcsieve mirror` or `warcsieve export` wrote"
             raise UsageError(f"{root}: {advice}")
@@ -73,15 +74,16 @@ class CopyFolder:
         self.key = key_of_copy(ledger)
         self.files = ledger.entries
         self.is_mirror = ledger.closing.is_mirror
-        self._by_url = {line.url: line for line in self.files.values() if line.url}
-        changed = [line for line in self.files.values() if not ledger.is_intact(line)]
-        self.deleted = {line.path for line in changed if self._is_gone(line)}
-        self.edited = {line.path for line in changed} - self.deleted
-        self.pages = {
-            path: line.url
-            for path, line in self.files.items()
-            if line.url and _is_page(line) and not (line.naming and line.naming.is_error)
-        }
+        self.pages = SpillingMap[str, str](str)
+        self.deleted, self.edited = set[str](), set[str]()
+        self._paths = SpillingMap[str, str](str)
+        for line in self.files.values():
+            if not ledger.is_intact(line):
+                (self.deleted if self._is_gone(line) else self.edited).add(line.path)
+            if line.url:
+                self._paths[line.url] = line.path
+                if _is_page(line) and not (line.naming and line.naming.is_error):
+                    self.pages[line.path] = line.url
         self._known_templates: list[Template] | None = None
 
     @property
@@ -108,7 +110,8 @@ class CopyFolder:
         return path in self.pages and path not in self.deleted and bool(self._build(path).scripts)
 
     def holding(self, url: str) -> LedgerLine | None:
-        return self._by_url.get(redact_url(url))
+        path = self._paths.get(redact_url(url))
+        return self.files[path] if path else None
 
     def address(self, path: str) -> str:
         """The file's URL on disk, with the query that links to it have."""
@@ -178,10 +181,12 @@ class CopyFolder:
             return b""
 
     def _templates(self) -> list[Template]:
-        builds = {path: self._build(path) for path in self.pages if path not in self.deleted}
-        uses = Counter(script for build in builds.values() for script in build.scripts)
+        def builds() -> Iterator[tuple[str, _Build]]:
+            return ((path, self._build(path)) for path in self.pages if path not in self.deleted)
+
+        uses = Counter(script for _, build in builds() for script in build.scripts)
         groups = defaultdict(list)
-        for path, (scripts, widgets) in builds.items():
+        for path, (scripts, widgets) in builds():
             shared = frozenset(script for script in scripts if uses[script] > 1)
             if scripts:
                 groups[path.partition("/")[0], shared, widgets, shared != scripts].append(path)
@@ -189,22 +194,22 @@ class CopyFolder:
         return sorted(found, key=lambda template: -len(template.paths))
 
     def _build(self, path: str) -> _Build:
-        key = path, self.files[path].content
-        if key not in self._builds:
+        key = f"{self.files[path].content} {path}"
+        if (build := self._builds.get(key)) is None:
             body = self.body(path)
             scripts = frozenset(_scripts(path, body))
             widgets = [*filter(body.__contains__, _WIDGETS)] if scripts else []
             widgets += _CUSTOM_ELEMENT.findall(body) if scripts else []
             widgets += [_UNLISTED] if scripts and _NO_INDEX.search(body, 0, _HEAD_BYTES) else []
-            self._builds[key] = _Build(scripts, frozenset(widgets))
-        return self._builds[key]
+            build = self._builds[key] = _Build(scripts, frozenset(widgets))
+        return build
 
 
 def _is_page(line: LedgerLine) -> bool:
     return is_page(line.type) if line.type else line.path.endswith(".html")
 
 
-def _scripts(path: str, body: bytes) -> Iterator[object]:
+def _scripts(path: str, body: bytes) -> Iterator[str | int]:
     for found in _SCRIPT.finditer(body):
         attributes = {name.lower(): value for name, value in _ATTRIBUTE.findall(found[1])}
         source = attributes.get(b"src") or attributes.get(b"data-warcsieve-src")

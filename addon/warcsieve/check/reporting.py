@@ -124,7 +124,7 @@ class Reporter:
             verdict = self._records.last_verdict(url) if url else None
             finding = Finding(url, path) if url else Finding(path)
             yield Trouble.DELETED, finding, self._view_of(verdict.via if verdict else None)
-        for path in sorted(folder.edited & folder.pages.keys()):
+        for path in sorted(filter(folder.pages.__contains__, folder.edited)):
             for named in folder.dead_references(path):
                 yield Trouble.DELETED, Finding(named, "an edited page names it"), View(path)
             if not folder.has_scripts(path) and folder.is_empty(path):

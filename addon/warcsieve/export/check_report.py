@@ -226,5 +226,5 @@ def forget_check(root: Path) -> None:
 
 def key_of_copy(ledger: FolderLedger) -> int:
     """Stands for every file that the export wrote, but for the front page."""
-    files = sorted((path, line.content) for path, line in ledger.entries.items() if "/" in path)
-    return key_of(VERSION, files)
+    lines = (line for line in ledger.entries.values() if "/" in line.path)
+    return key_of(VERSION, sum(key_of(line.path, line.content) for line in lines))

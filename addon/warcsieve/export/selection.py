@@ -107,9 +107,8 @@ class _Judge:
     def refusals(self) -> tuple[dict[int, str], int]:
         refused, last = {}, exporting.last_capture_id(self._archive)
         goes_by_url = not any(map(_judges_replies, self._job.site_jobs))
-        for url, listed in exporting.runs_by_url(self._archive, last):
-            runs = list(map(int, listed.split(",")))
-            if goes_by_url and any(self._accepts_url(url, run) for run in runs):
+        for url, one_run in exporting.stored_urls(self._archive, last):
+            if goes_by_url and self._accepts_url(url, one_run):
                 continue
             captures = list(self._archive.captures(url))
             others = {capture.run_id for capture in captures}

@@ -19,6 +19,7 @@ from warcsieve.archive.side_files.spilling_map import SpillingMap
 from warcsieve.errors import ArchiveError, JobFailed, LimitExceeded
 from warcsieve.export.ledger import Naming
 from warcsieve.export.selection import Selection
+from warcsieve.http.parser import parse_request
 from warcsieve.links import Role
 from warcsieve.media import DecodeError, declared_encoding, decode_chunks, first_bytes, is_page
 from warcsieve.media.charsets import HEAD_BYTES
@@ -27,6 +28,7 @@ from warcsieve.warc.payload_reader import PayloadReader
 
 if TYPE_CHECKING:
     from warcsieve.archive import Archive, Capture
+    from warcsieve.http.messages import Request
     from warcsieve.links import Scan
     from warcsieve.scanning import Scanner
     from warcsieve.shapes import IdleParameters
@@ -186,6 +188,14 @@ class Site:
             if (start := self._payloads.start(*place, count)) is not None:
                 return start
         return first_bytes(self.chunks_of(capture), count)
+
+    def request_head(self, file: File) -> Request:
+        """The request that a file's capture answered, perhaps without its body."""
+        capture = self.capture(file)
+        offset = None if capture.not_modified else capture.request_offset
+        if offset is not None and (head := self._payloads.head(capture.warc_id, offset)):
+            return parse_request(head, capture.url, b"")
+        return self.archive.request(capture)
 
     def read(self, file: File, limit: int = limits.PARSED_BYTES) -> bytes:
         body = first_bytes(self.chunks(file), limit + 1)

@@ -61,6 +61,13 @@ class PayloadReader:
         end = min(span[1], span[0] + count)
         return record[span[0] : end] if end <= len(record) else None
 
+    def head(self, warc_id: int, offset: int) -> bytes | None:
+        """The HTTP head of a small record, if its checksum holds."""
+        record, has_ended = self._inflated(warc_id, offset, _HEADS_BYTES)
+        if not has_ended or not (span := _payload_span(record)):
+            return None
+        return record[record.index(HEAD_END) + len(HEAD_END) : span[0]]
+
     def close(self) -> None:
         self._descriptors.clear()
         self._opened.close()

@@ -99,9 +99,9 @@ def history(archive: Archive, url: str) -> list[Capture]:
     return list(archive.select("url = ? AND method = 'GET'", (url,), "captured_at, id"))
 
 
-def runs_by_url(archive: Archive, last: int) -> Iterator[tuple[str, str]]:
-    """Each URL, with the runs that have stored it up to the capture `last`, between commas."""
-    query = "SELECT url, group_concat(DISTINCT run_id) FROM captures WHERE +id <= ? GROUP BY url"
+def stored_urls(archive: Archive, last: int) -> Iterator[tuple[str, int]]:
+    """Each URL up to the capture `last`, with one of the runs that have stored it."""
+    query = "SELECT url, run_id FROM captures WHERE +id <= ? GROUP BY url"
     return archive.db.execute(query, (last,))
 
 

@@ -11,14 +11,15 @@ from warcsieve.archive import index
 
 _HELD = 25_000
 _ROWS_AT_ONCE = 500
-_CACHE_KIB = 4000
+_CACHE_KIB = 10_000
 _PUT = "INSERT INTO map VALUES (?, ?) ON CONFLICT (key) DO UPDATE SET value = excluded.value"
 
 
 class SpillingMap[K: (str, int), V](MutableMapping[K, V]):
-    """Keeps the order of insertion. A value is never None, and must be stored again if it changes.
+    """A value is never None, and must be stored again if it changes.
 
-    While it is iterated over, values may be replaced, but no key added or deleted.
+    Text keys keep the order of insertion. Numbers are never negative, and come in any order. While
+    it is iterated over, values may be replaced, but no key added or deleted.
     """
 
     def __init__(self, value_type: type[V]) -> None:
@@ -66,6 +67,9 @@ class SpillingMap[K: (str, int), V](MutableMapping[K, V]):
         else:
             self._run("DELETE FROM map WHERE key = ?", (key,))
 
+    def __bool__(self) -> bool:
+        return bool(self._held if self._db is None else self._run("SELECT 1 FROM map LIMIT 1"))
+
     def __len__(self) -> int:
         return len(self._held) if self._db is None else self._run("SELECT count(*) FROM map")[0][0]
 
@@ -90,16 +94,15 @@ class SpillingMap[K: (str, int), V](MutableMapping[K, V]):
         rows = self._run(query, (msgspec.json.encode(list(keys)).decode(),))
         return [self._decode(row[0]) for row in rows]
 
-    def descending(self) -> Iterator[tuple[K, V]]:
-        """The items, from the greatest key down."""
+    def by_key(self, *, descending: bool = False) -> Iterator[tuple[K, V]]:
         if self._db is None:
-            return iter(sorted(self._held.items(), reverse=True))
-        rows = self._db.execute("SELECT key, value FROM map ORDER BY key DESC")
+            return ((key, self._held[key]) for key in sorted(self._held, reverse=descending))
+        rows = self._db.execute(f"SELECT key, value FROM map ORDER BY key {'DESC' * descending}")
         return ((key, self._decode(value)) for key, value in rows)
 
     def _rows(self) -> Iterator[tuple[int, K, bytes]]:
         query = "SELECT rowid, key, value FROM map WHERE rowid > ? ORDER BY rowid LIMIT ?"
-        last = 0
+        last = -1
         while rows := self._run(query, (last, _ROWS_AT_ONCE)):
             yield from rows
             last = rows[-1][0]
@@ -108,8 +111,9 @@ class SpillingMap[K: (str, int), V](MutableMapping[K, V]):
         self._db = index.connect(None)
         self._run("PRAGMA journal_mode = OFF")
         self._run(f"PRAGMA cache_size = -{_CACHE_KIB}")
-        self._run("CREATE TABLE map (key UNIQUE, value)")
         held, self._held = self._held, {}
+        key = "INTEGER PRIMARY KEY" if isinstance(next(iter(held)), int) else "UNIQUE"
+        self._run(f"CREATE TABLE map (key {key}, value)")
         self.update(held)
 
     def _run(self, statement: str, values: Sequence[object] = ()) -> list[Any]:

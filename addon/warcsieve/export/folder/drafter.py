@@ -49,7 +49,8 @@ _REMEMBERED = 20_000
 _MOST_WAITING = 50_000
 _CAPTURES_AT_ONCE = 200
 _PAUSE_SECONDS = 0.05
-_NICENESS = 19
+# Behind the crawl, yet not so far that a busy machine leaves it no time to end when it is killed.
+_NICENESS = 10
 # The crawl has scanned a page by this time, unless it never will.
 _SCAN_SECONDS = 2
 

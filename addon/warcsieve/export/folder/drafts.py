@@ -13,7 +13,7 @@ import msgspec
 
 from warcsieve.archive.side_files.spilling_map import SpillingMap
 from warcsieve.export.folder.output import Staged
-from warcsieve.export.folder.rendering import Rendered
+from warcsieve.export.folder.rendering import PACKED_ENDING, Rendered
 from warcsieve.export.site import DRAFTS, SUPPORT, File
 
 JOURNAL = "drafts.jsonl"
@@ -39,8 +39,7 @@ class Drafts:
                         draft = decode(line)
                     except msgspec.DecodeError:
                         break
-                    staged = draft.rendered.staged
-                    if staged and staged.place == f"{folder}/{draft.capture_id}":
+                    if _lies_at(draft.rendered, f"{folder}/{draft.capture_id}"):
                         self._drafts[draft.capture_id] = draft
 
     def type_of(self, capture_id: int, source: int) -> str | None:
@@ -51,7 +50,14 @@ class Drafts:
         draft = self._drafts.get(file.capture_id)
         if not draft or (draft.rendered.url, draft.type) != (file.url, file.type):
             return None
-        return draft if _is_there(draft.rendered.staged) else None
+        staged, packed = draft.rendered.staged, draft.rendered.packed
+        return draft if _is_there(staged) and (not packed or _is_there(packed[1])) else None
+
+
+def _lies_at(rendered: Rendered, place: str) -> bool:
+    if rendered.packed and rendered.packed[1].place != place + PACKED_ENDING:
+        return False
+    return rendered.staged is not None and rendered.staged.place == place
 
 
 def _is_there(staged: Staged | None) -> bool:

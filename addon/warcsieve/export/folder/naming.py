@@ -38,6 +38,7 @@ class Namer:
         self._trusts_extensions = job.crawl.type_check == 1
         self._keeps_types = job.crawl.cached_type_check == 1
         self._earlier = earlier
+        self._has_secure_urls = False
         # The paths asked for, by a rank that is highest for the first in turn, and the URL.
         self._requests = SpillingMap[str, str](str)
 
@@ -62,35 +63,38 @@ class Namer:
             if earlier and recorded and recorded.wanted == file.naming.wanted:
                 file.path, precedence = earlier.path, _KEPT
         self._site.files[file.url] = file
+        self._has_secure_urls |= file.url.startswith("https:")
         self._requests[f"{_LAST - precedence:013x}{file.url}"] = file.path
 
     def settle(self, layout: Layout) -> None:
         """Replaces each path asked for with the one granted."""
-        files, twins = self._site.files, []
+        files, twins = self._site.files, SpillingMap[str, str](str)
         for ahead, requests in zip(self._by_rank(), self._by_rank(), strict=True):
             for _, wanted in ahead:
                 layout.make_room(wanted)
             for url, wanted in requests:
                 if url.startswith("http:") and (twin := self._secure_twin(url)):
-                    twins.append((url, twin))
+                    twins[url] = twin.url
                 elif (path := layout.claim(wanted)) != wanted:
                     file = files[url]
                     file.path = path
                     files[url] = file
-        for url, twin in twins:
+        for url, secure in twins.items():
             del files[url]
-            self._site.redirects[url] = twin.url
+            self._site.redirects[url] = secure
 
     def _by_rank(self) -> Iterator[Iterator[tuple[str, str]]]:
         """Within a rank URLs descend, so that lower case goes before upper."""
         files = self._site.files
-        for _, group in groupby(self._requests.descending(), lambda item: item[0][:_RANK_LENGTH]):
+        is_whole = len(files) == len(self._requests)
+        ranked = self._requests.by_key(descending=True)
+        for _, group in groupby(ranked, lambda item: item[0][:_RANK_LENGTH]):
             requests = ((key[_RANK_LENGTH:], wanted) for key, wanted in group)
-            yield (request for request in requests if request[0] in files)
+            yield (each for each in requests if is_whole or each[0] in files)
 
     def _secure_twin(self, url: str) -> File | None:
         """The same content at the same address over HTTPS, which then stands for both."""
-        twin = self._site.files.get("https" + url[4:])
+        twin = self._site.files.get("https" + url[4:]) if self._has_secure_urls else None
         is_same = twin and twin.source == self._site.files[url].source
         return twin if is_same and not self._earlier(url) else None
 

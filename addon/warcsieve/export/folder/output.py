@@ -52,7 +52,7 @@ class OutputFolder:
         self.scratch = scratch
         self.written = SpillingMap[str, bool](bool)
         self.edited: set[str] = set()
-        self.removed: set[str] = set()
+        self.removed = SpillingMap[str, bool](bool)
         self.set_aside: dict[str, str] = {}
         self._shelter = f"{SUPPORT}/kept/{dates.now()[:19].replace(':', '')}-{scratch.stem[-4:]}"
         self._directories = {""}
@@ -95,7 +95,7 @@ class OutputFolder:
         if self._enter(path, create=False) and self.ledger.is_intact(entry):
             os.unlink(f"{self.root}/{path}")
             if entry.url and path not in self.written:
-                self.removed.add(path)
+                self.removed[path] = True
             self.written.pop(path, None)
             with contextlib.suppress(OSError):
                 for directory in Path(path).parents[:-1]:

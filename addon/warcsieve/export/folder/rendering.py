@@ -31,10 +31,13 @@ if TYPE_CHECKING:
     from concurrent.futures import Future
 
     from warcsieve.archive import Capture
+    from warcsieve.archive.side_files.spilling_map import SpillingMap
+    from warcsieve.export.runtime.catalog import SupportFile
     from warcsieve.export.runtime.hook import Runtime
 
 _log = logging.getLogger(__name__)
 
+PACKED_ENDING = ".packed"
 # Work is weighed in bytes, and a file costs as much to create as this many do to copy.
 _FILE_WEIGHT = 32 * limits.KIB
 _BATCH_WEIGHT = limits.MIB
@@ -49,7 +52,10 @@ _in_worker = threading.local()
 
 
 class Rendered(NamedTuple):
-    """`staged` is None if the body is unreadable. `problem` says why links were left alone."""
+    """`staged` is None if the body is unreadable. `problem` says why links were left alone.
+
+    `packed` is a page's second copy for scripts, with the path that it may be wanted under.
+    """
 
     url: str
     staged: Staged | None
@@ -57,6 +63,7 @@ class Rendered(NamedTuple):
     problem: str | None = None
     looked_up: str = ""
     captured: str = ""
+    packed: tuple[str, Staged] | None = None
 
 
 class Renderer:
@@ -67,20 +74,22 @@ class Renderer:
         self._paths = RelativePaths(site)
         self._rewriter = Rewriter(site, self._paths)
         self._wants: list[str] = []
+        self._packed: SupportFile | None = None
         self._number_of = lru_cache(_REMEMBERED)(partial(number_of_url, site))
 
-    def render_all(self, files: Mapping[int, File]) -> Generator[Rendered]:
-        pool = shared_pool()
+    def render_all(self, files: SpillingMap[int, File]) -> Generator[Rendered]:
+        """They go by capture, as the archive and its scans are read fastest in that order."""
+        pool, in_turn = shared_pool(), (file for _, file in files.by_key())
         weights = accumulate(map(_weight, files.values()))
         if not pool.size or all(weight < _WORTH_SHARING for weight in weights):
-            yield from map(self.render, files.values())
+            yield from map(self.render, in_turn)
             return
         pool.start()
         plan = self._scratch.absolute() / f"plan-{os.urandom(4).hex()}"
         save_plan(self._site, plan)
         sent: deque[Future[list[Rendered]]] = deque()
         try:
-            for batch in _batches(files.values()):
+            for batch in _batches(in_turn):
                 if pool.ready and len(sent) < _BATCHES_PER_WORKER * pool.size:
                     sent.append(pool.submit(_render_in_worker, plan, self._with_runtime, batch))
                 else:
@@ -104,7 +113,7 @@ class Renderer:
     def render(self, file: File, looked_up: set[str] | None = None) -> Rendered:
         """Adds to `looked_up` the URLs that the result depends on."""
         place = f"{self._scratch}/{file.capture_id}"
-        self._wants, problem = [], None
+        self._wants, self._packed, problem = [], None, None
         self._site.looked_up = looked_up = set() if looked_up is None else looked_up
         try:
             try:
@@ -122,12 +131,16 @@ class Renderer:
                 packed(map(self._number_of, (file.url, *looked_up))) if may_change(file) else ""
             )
             wants = tuple(sorted(self._wants))
-            return Rendered(file.url, staged, wants, problem, numbers, capture.captured_at)
+            second = self._stage_packed(f"{place}{PACKED_ENDING}")
+            return Rendered(file.url, staged, wants, problem, numbers, capture.captured_at, second)
         except UNREADABLE:
             Path(place).unlink(missing_ok=True)
             return Rendered(file.url, None)
         finally:
             self._site.looked_up = None
+
+    def _stage_packed(self, place: str) -> tuple[str, Staged] | None:
+        return self._packed and (self._packed[0], stage(place, self._packed[1]))
 
     def support_files(
         self, wants: set[str], routes: Mapping[str, str], keep: Callable[[str], bool]
@@ -146,6 +159,7 @@ class Renderer:
         edits, head = len(page.edits), len(page.head)
         try:
             self._wants += self._runtime.page(page)
+            self._packed = self._runtime.packed_ahead(page, self._wants)
         except Exception as error:
             _log.warning("scripts may not work in %s: %r", page.file.url, error, exc_info=True)
             del page.edits[edits:], page.head[head:]

@@ -16,7 +16,7 @@ from warcsieve.export.folder.drafts import Drafts, discard_drafts
 from warcsieve.export.folder.front_page import front_page, host_cards, note_missing_urls
 from warcsieve.export.folder.layout import Layout
 from warcsieve.export.folder.naming import Namer
-from warcsieve.export.folder.output import OutputFolder, open_output
+from warcsieve.export.folder.output import OutputFolder, Staged, open_output
 from warcsieve.export.folder.rendering import Rendered, Renderer
 from warcsieve.export.folder.renewal import merge_renewed
 from warcsieve.export.folder.routes import place_routes, take_routes
@@ -71,6 +71,7 @@ class _Attempt:
         self._suspects = suspects
         self._renderer = Renderer(site, output.scratch, job.export.runtime)
         self._drafts = Drafts(output.root)
+        self._packed = SpillingMap[str, Staged](Staged)
         self._spares_mirror = spares_mirror
         self._originals = FileSources(site.archive)
         self._removals = Removals.of(site.archive.path)
@@ -192,7 +193,9 @@ class _Attempt:
         return next((path for path in self._ledger.entries if "/" not in path), _FRONT_PAGE)
 
     def _remove_stale(self) -> None:
-        for entry in list(filter(self._is_stale, self._ledger.entries.values())):
+        stale = SpillingMap[str, LedgerLine](LedgerLine)
+        stale.update((e.path, e) for e in self._ledger.entries.values() if self._is_stale(e))
+        for entry in stale.values():
             if not entry.url or not self._is_only_copy(entry):
                 self._output.remove(entry.path)
             elif self._file_for(entry):
@@ -250,8 +253,10 @@ class _Attempt:
         return self._ledger.is_intact(entry)
 
     def _publish(self, file: File, rendered: Rendered, key: int) -> None:
-        url, staged, wants, _, looked_up, captured = rendered
+        url, staged, wants, _, looked_up, captured, packed = rendered
         assert staged
+        if packed:
+            self._packed[packed[0]] = packed[1]
         written = (file.path, staged.size, staged.modified, staged.content, key)
         origin = (redact_url(url), file.source, "" if file.assumed else file.type, file.naming)
         entry = LedgerLine(*written, *origin, wants, captured, looked_up)
@@ -263,7 +268,7 @@ class _Attempt:
 
     def finish(self, is_mirror: bool) -> ExportReport:
         site, output = self._site, self._output
-        key = self._keys.of_all
+        key, written = self._keys.of_all, len(output.written)
         if not self._is_up_to_date:
             self._write_support_files(is_unchanged=key == self._ledger.closing.key)
         note_missing_urls(site, self._notes)
@@ -274,8 +279,7 @@ class _Attempt:
             report.files += host.files
             report.pages += host.pages
             report.size += host.size
-        if output.written:
-            report.written = sum(file.path in output.written for file in site.files.values())
+        report.written = written
         page = front_page(site, report, hosts, self._period, self._job.collection)
         output.write(self._front_page, [page])
         report.removed = sum(path not in output.written for path in output.removed)
@@ -295,22 +299,30 @@ class _Attempt:
 
     def _write_support_files(self, *, is_unchanged: bool) -> None:
         ledger = self._ledger
-        stale = {path for path, entry in ledger.entries.items() if not entry.url and "/" in path}
-        if is_unchanged and all(ledger.is_intact(ledger.entries[path]) for path in stale):
+        stale, wants = SpillingMap[str, LedgerLine](LedgerLine), set[str]()
+        for entry in ledger.entries.values():
+            if not entry.url and "/" in entry.path:
+                stale[entry.path] = entry
+            elif entry.wants and not self._is_stale(entry):
+                wants.update(entry.wants)
+        if is_unchanged and all(map(ledger.is_intact, stale.values())):
             return
-        entries = (ledger.entries.get(file.path) for file in self._site.files.values())
-        wants = {want for entry in entries if entry for want in entry.wants}
 
         def keep(path: str) -> bool:
-            if is_there := path in stale and ledger.is_intact(ledger.entries[path]):
-                stale.remove(path)
-            return is_there
+            entry = stale.pop(path, None)
+            if entry and ledger.is_intact(entry):
+                return True
+            if staged := self._packed.get(path):
+                self._output.publish(staged, LedgerLine(path, *staged[1:]))
+            elif entry:
+                stale[path] = entry
+            return staged is not None
 
         routes = {route.url: route.path for route in self._routes}
         route_files = ((route.path, [route.markup()]) for route in self._routes)
         for path, chunks in chain(self._renderer.support_files(wants, routes, keep), route_files):
             self._output.write(path, chunks)
-            stale.discard(path)
+            stale.pop(path, None)
         if not self._site.only_copies:
             for path in stale:
                 self._output.remove(path)

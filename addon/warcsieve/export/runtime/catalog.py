@@ -14,19 +14,19 @@ An entry has `location` (and `keepsMethod`) for a redirect. Otherwise it has `ur
 and workers). `isRoute` marks a file that only opens a router's page.
 """
 
-import base64
 import hashlib
 import json
 import re
 import zlib
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Set
 from functools import cached_property
-from typing import Any
+from itertools import groupby
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from warcsieve import urls
 from warcsieve.archive.secrets.redaction import REDACTED, redact_url, redact_values
+from warcsieve.archive.side_files.spilling_map import SpillingMap
 from warcsieve.export.runtime.scripts import js_literal
 from warcsieve.export.site import SUPPORT
 
@@ -50,10 +50,20 @@ def _split(url: str) -> tuple[str, str]:
     return _unescaped(stem), f"?{query}" if query else ""
 
 
+class _Variant(NamedTuple):
+    stem: str
+    turn: int
+    method: str
+    query: str
+    body: str
+    entry: dict[str, Any]
+
+
 class RuntimeCatalog:
     def __init__(self) -> None:
-        self._rows: dict[str, object] = {}
-        self._variants: dict[str, dict[tuple[str, str, str], Holding]] = defaultdict(dict)
+        self._rows = SpillingMap[str, object](object)
+        self._variants = SpillingMap[str, _Variant](_Variant)
+        self._turn = 0
 
     def add(self, url: str, entry: Holding, *, near_matches: bool) -> None:
         url, entry = redact_url(url), redact_values(entry)
@@ -75,28 +85,36 @@ class RuntimeCatalog:
 
     def add_variant(self, url: str, entry: Holding, method: str = "GET", body: str = "") -> None:
         stem, query = _split(redact_url(url))
-        self._variants[stem].pop((method, query, body), None)  # The latest goes last.
-        self._variants[stem][method, query, body] = redact_values(entry)
+        self._turn += 1
+        variant = _Variant(stem, self._turn, method, query, body, redact_values(entry))
+        self._variants[json.dumps([stem, method, query, body])] = variant
 
     def data(self) -> Iterator[tuple[str, object]]:
         """The name and value of each data file."""
-        for stem, known in self._variants.items():
+        for stem, items in groupby(self._variants.by_key(), lambda item: item[1].stem):
+            known = sorted(variant for _, variant in items)  # The latest goes last.
             variants = [
                 {"method": method, "query": query, "body": body, "entry": entry}
-                for (method, query, body), entry in known.items()
+                for _, _, method, query, body, entry in known
             ]
-            if len(variants) > _VARIANTS_IN_SHARD or sum(len(key[2]) for key in known) > 8192:
+            if len(variants) > _VARIANTS_IN_SHARD or sum(len(each.body) for each in known) > 8192:
                 self._rows[f"~{stem}"] = name = data_name(_VARIANTS, stem)
                 yield name, variants
             else:
                 self._rows[f"~{stem}"] = variants
+        yield from self._shards()
+
+    def _shards(self) -> Iterator[tuple[str, object]]:
         # A power of two, so that the shards keep their rows while a site grows a little.
         count = 1 << (len(self._rows) // _ROWS_PER_SHARD).bit_length()
-        shards: list[dict[str, object]] = [{} for _ in range(count)]
-        for key in sorted(self._rows):
-            shards[zlib.crc32(key[1:].encode("latin-1")) % count][key] = self._rows[key]
         yield "shards", count
-        yield from ((f"{_SHARD}{number}", rows) for number, rows in enumerate(shards))
+        by_shard, empty = SpillingMap[str, object](object), set(range(count))
+        for key, row in self._rows.items():
+            by_shard[f"{zlib.crc32(key[1:].encode('latin-1')) % count:08x}{key}"] = row
+        for prefix, rows in groupby(by_shard.by_key(), lambda item: item[0][:8]):
+            empty.remove(number := int(prefix, 16))
+            yield f"{_SHARD}{number}", {key[8:]: row for key, row in rows}
+        yield from ((f"{_SHARD}{number}", {}) for number in empty)
 
 
 class CatalogExcerpt:
@@ -165,12 +183,6 @@ def data_name(kind: str, identity: str) -> str:
 
 def data_path(name: str) -> str:
     return f"{SUPPORT}/data/{name}.js"
-
-
-def packed_file(name: str, gzipped: bytes) -> SupportFile:
-    """As `data_file` would write it, but Base64 needs no escaping."""
-    text = b'warcsieve.deliver("%s",{"gzip":"%s"});\n' % (name.encode(), base64.b64encode(gzipped))
-    return data_path(name), [text]
 
 
 def data_file(name: str, value: object) -> SupportFile:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Set
+from collections.abc import Callable, Container, Iterable, Mapping, Set
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -15,6 +15,7 @@ from warcsieve.export.runtime.coded_links import coded_links, sought_by
 from warcsieve.export.runtime.inlining import ModuleInliner
 from warcsieve.export.runtime.misses import ScriptUses
 from warcsieve.export.runtime.needs import Needs, needs_of
+from warcsieve.export.runtime.packing import EarlyPacker
 from warcsieve.export.runtime.scripts import JAVASCRIPT, PageScript, js_literal
 from warcsieve.export.runtime.tags import script_tag, source_of, start_tag
 from warcsieve.export.site import UNREADABLE, WHOLE_SITE, File, Site, relative
@@ -23,6 +24,7 @@ from warcsieve.media import to_text
 
 if TYPE_CHECKING:
     from warcsieve.export.documents.document import Document
+    from warcsieve.export.runtime.catalog import SupportFile
     from warcsieve.links import Mark
 
 _HANDLER = re.compile(rb"""(?:on[a-z]{3,20}\s*=\s*|javascript:)("[^"]*"|'[^']*'|[^>]*)""")
@@ -42,6 +44,7 @@ class Runtime:
     def __init__(self, site: Site, enabled: bool) -> None:
         self._site = site
         self._enabled = enabled
+        self._early_packer = EarlyPacker()
         self._needs_of = lru_cache(maxsize=4096)(self._read_needs)
         self._sought_by = lru_cache(maxsize=4096)(self._read_sought)
         self._has_adapted_copy = lru_cache(maxsize=4096)(self._is_changed_by_adapting)
@@ -68,6 +71,10 @@ class Runtime:
         coded = self._coded_links(page, scripts)
         return self._equip(page, scripts, needs, coded) if needs or coded else ()
 
+    def packed_ahead(self, page: Document, wants: Container[str]) -> SupportFile | None:
+        """A page whose scripts fetch text is likely to be offered to them, and is at hand now."""
+        return self._early_packer.packed(page) if support.WANT_TEXT in wants else None
+
     def files(
         self, wants: Set[str], routes: Mapping[str, str], keep: Callable[[str], bool]
     ) -> Iterable[tuple[str, Iterable[bytes]]]:
@@ -76,7 +83,7 @@ class Runtime:
     def _equip(
         self, page: Document, scripts: list[Mark], needs: Needs, coded: dict[str, str]
     ) -> list[str]:
-        request = self._site.archive.request(self._site.capture(page.file))
+        request = self._site.request_head(page.file)
         by_browser = traffic.is_browser_navigation(request)
         # A plain crawl saw no script at work, so its scripts stay as they are where they can.
         adapt = by_browser or bool(needs & (Needs.ADDRESS | Needs.CODE))

@@ -5,12 +5,9 @@ script may want has a second copy in a data file.
 import base64
 import logging
 import re
-from collections.abc import Callable, Iterator, Set
+from collections.abc import Callable, Iterator, MutableMapping, Set
 from functools import cached_property
 from itertools import chain
-from operator import attrgetter
-
-from isal import igzip_lib
 
 from warcsieve import limits, links, urls
 from warcsieve.archive import Capture
@@ -21,6 +18,7 @@ from warcsieve.archive.secrets.redaction import (
     redact_response,
     redact_url,
 )
+from warcsieve.archive.side_files.spilling_map import SpillingMap
 from warcsieve.export.runtime import traffic
 from warcsieve.export.runtime.catalog import (
     Holding,
@@ -29,8 +27,8 @@ from warcsieve.export.runtime.catalog import (
     data_file,
     data_name,
     data_path,
-    packed_file,
 )
+from warcsieve.export.runtime.packing import DATA_BYTES, packed_file, packed_name, worth_packing
 from warcsieve.export.site import UNREADABLE, File, Site
 from warcsieve.http.messages import REDIRECT_STATUSES
 from warcsieve.media import first_bytes, is_page
@@ -39,12 +37,6 @@ log = logging.getLogger(__name__)
 
 # Few but scripts have a use for these, so they are offered even if no script was seen to ask.
 _DATA_TYPE = re.compile(r".*[/+](json|yaml|csv|markdown|wasm)|application/xml")
-_DATA_BYTES = 8 * limits.MIB
-# Any of these may be fetched, but most never are: their second copies are packed, and bounded.
-_TEXT_TYPE = re.compile(r"text/.*|.*\+xml")
-_TEXT_BUDGET, _BYTES_BUDGET = 256 * limits.MIB, 16 * limits.MIB
-_PACKING = 2
-_PACKED_FILES = 20_000
 _STREAM_BUDGET = 512 * limits.MIB
 _REQUEST_BODY_BYTES = 256 * limits.KIB
 _HEADER = re.compile(rb"[\w!#$%&'*+.^`|~-]+: [^\0\r\n]*")
@@ -62,15 +54,15 @@ class Replies:
         self,
         site: Site,
         catalog: RuntimeCatalog,
-        entries: dict[str, Holding],
+        entries: MutableMapping[str, Holding],
         keep: Callable[[str], bool],
     ) -> None:
-        self.asked_for: set[str] = set()
+        self.asked_for = SpillingMap[str, bool](bool)
         self._site = site
         self._catalog = catalog
         self._entries = entries
         self._keep = keep
-        self._bodies: set[str] = set()
+        self._bodies = SpillingMap[str, bool](bool)
         self._stream_room = _STREAM_BUDGET
 
     def to_requests(self, missed: Set[str], *, with_gets: bool) -> Iterator[SupportFile]:
@@ -80,16 +72,17 @@ class Replies:
         for url in sorted(missed):
             yield from skipping_damage(url, self._missed(url))
 
-    def of_data(self, files: list[File], *, with_css: bool) -> Iterator[SupportFile]:
-        for file in files:
+    def of_data(self, *, with_css: bool) -> Iterator[SupportFile]:
+        for file in self._site.files.values():
             if _DATA_TYPE.fullmatch(file.type) or (with_css and file.type == "text/css"):
                 yield from skipping_damage(file.url, self._data(file))
 
-    def of_text(self, files: list[File]) -> Iterator[SupportFile]:
-        for file in files:
+    def of_text(self) -> Iterator[SupportFile]:
+        for file in self._site.files.values():
             if links.is_playlist(file.type):
                 yield from skipping_damage(file.url, self._playlist(file))
-        for file in self._to_pack(files):
+        unread = (file for file in self._site.files.values() if not self._has_reply(file.url))
+        for file in worth_packing(unread):
             yield from skipping_damage(file.url, self._packed(file))
 
     def _asked(self, asked: traffic.Asked) -> Iterator[SupportFile]:
@@ -100,11 +93,10 @@ class Replies:
                 return
             if file and _stands_in(chosen := self._site.capture(file), capture):
                 capture = chosen
-            entry = self._entries.setdefault(capture.url, {"url": capture.url})
-            self.asked_for.add(capture.url)
-            yield from self._reply(capture, entry)
+            self.asked_for[capture.url] = True
+            yield from self._offer(capture)
         elif len(request.body) <= _REQUEST_BODY_BYTES:
-            entry = {"url": capture.url}
+            entry: Holding = {"url": capture.url}
             if capture.status in REDIRECT_STATUSES and capture.location:
                 entry = {"location": capture.location, "keepsMethod": capture.status >= 307}
             else:
@@ -122,11 +114,9 @@ class Replies:
             capture = site.archive.latest(url, at=site.selection.at)
             if not capture or capture.status < 400 or not site.selection.admits(capture):
                 return
-        if capture and "reply" not in (
-            entry := self._entries.setdefault(capture.url, {"url": capture.url})
-        ):
-            self.asked_for.add(capture.url)
-            yield from self._reply(capture, entry)
+        if capture and not self._has_reply(capture.url):
+            self.asked_for[capture.url] = True
+            yield from self._offer(capture)
 
     def _playlist(self, file: File) -> Iterator[SupportFile]:
         """A script's player gets only the renditions that are here, and may read their parts."""
@@ -142,34 +132,21 @@ class Replies:
         body = links.local_playlist(self._site.read(file), file.type, address)
         name = data_name("body", f"playlist {file.url}")
         yield data_file(name, _body_value(body))
-        self._entries[file.url]["reply"] = _plain_reply(file, name)
+        self._entries[file.url] |= {"reply": _plain_reply(file, name)}
         for part in parts:
-            entry = self._entries[part.url]
-            is_due = "reply" not in entry and not links.is_playlist(part.type)
+            is_due = not self._has_reply(part.url) and not links.is_playlist(part.type)
             if is_due and part.size <= min(self._stream_room, limits.PARSED_BYTES):
                 self._stream_room -= part.size
-                yield from self._reply(self._site.capture(part), entry)
-
-    def _to_pack(self, files: list[File]) -> Iterator[File]:
-        """The smallest go first. A file of no known type is as likely a download as data."""
-        room = {True: _TEXT_BUDGET, False: _BYTES_BUDGET}
-        unread = (file for file in files if "reply" not in self._entries[file.url])
-        for file in sorted(unread, key=attrgetter("size"))[:_PACKED_FILES]:
-            is_text = _TEXT_TYPE.fullmatch(file.type) is not None
-            is_offered = is_text or file.type == "application/octet-stream"
-            if is_offered and not file.is_download and file.size <= min(room[is_text], _DATA_BYTES):
-                room[is_text] -= file.size
-                yield file
+                yield from self._offer(self._site.capture(part))
 
     def _packed(self, file: File) -> Iterator[SupportFile]:
         hides = is_page(file.type) and self._has_secret_urls
-        name = data_name("body", f"packed {file.source} {hides}")
+        name = packed_name(file, hides)
         if name not in self._bodies and not self._keep(data_path(name)):
             body = self._site.read(file)
-            body = self._without_secrets(file, body) if hides else body
-            yield packed_file(name, igzip_lib.compress(body, _PACKING, igzip_lib.COMP_GZIP))
-        self._bodies.add(name)
-        self._entries[file.url]["reply"] = _plain_reply(file, name)
+            yield packed_file(name, self._without_secrets(file, body) if hides else body)
+        self._bodies[name] = True
+        self._entries[file.url] |= {"reply": _plain_reply(file, name)}
 
     @cached_property
     def _has_secret_urls(self) -> bool:
@@ -183,11 +160,16 @@ class Replies:
         return links.rewrite(body, scan, [redact_url(t) if has_secret(t) else None for t in texts])
 
     def _data(self, file: File) -> Iterator[SupportFile]:
-        entry = self._entries[file.url]
-        if "reply" not in entry:
-            capture = self._site.capture(file)
-            if capture.size <= _DATA_BYTES:
-                yield from self._reply(capture, entry)
+        if not self._has_reply(file.url) and file.size <= DATA_BYTES:
+            yield from self._offer(self._site.capture(file))
+
+    def _has_reply(self, url: str) -> bool:
+        return "reply" in self._entries.get(url, ())
+
+    def _offer(self, capture: Capture) -> Iterator[SupportFile]:
+        entry = self._entries.setdefault(capture.url, {"url": capture.url})
+        yield from self._reply(capture, entry)
+        self._entries[capture.url] = entry
 
     def _reply(self, capture: Capture, entry: Holding) -> Iterator[SupportFile]:
         partial = capture.status == 206
@@ -198,7 +180,7 @@ class Replies:
                 log.warning("%s is too large for a script to read from disk", capture.url)
                 return
             yield data_file(name, _body_value(body))
-        self._bodies.add(name)
+        self._bodies[name] = True
         response = redact_response(self._site.archive.response(capture))
         entry["reply"] = {
             "status": 200 if partial else capture.status,

@@ -10,7 +10,9 @@ from warcsieve.export.site import File, Site
 from warcsieve.media import decode_text
 
 JAVASCRIPT = "text/javascript"
-_EXPORT = re.compile(rb"(?:^|[;}\n])\s*export\s*(?:[{*]|(?:default|const|let|var|class|function) )")
+# It starts with a literal, which `re` finds far faster than the end of the statement before.
+_EXPORT = re.compile(rb"export\s*(?:[{*]|(?:default|const|let|var|class|function) )")
+_INDENT_BYTES = 200
 _LOCATION_WRITES = {
     "owner": "warcsieve.window(",
     "outer": "warcsieve.document(",
@@ -43,7 +45,12 @@ class PageScript:
     @property
     def is_module(self) -> bool:
         has_imports = any(spot.kind in ("static", "meta") for spot in self.spots)
-        return has_imports or _EXPORT.search(self.source) is not None
+        exports = (found.start() for found in _EXPORT.finditer(self.source))
+        return has_imports or any(map(self._starts_statement, exports))
+
+    def _starts_statement(self, place: int) -> bool:
+        before = self.source[max(0, place - _INDENT_BYTES) : place].rstrip(b" \t\r\f\v")
+        return not before or before.endswith((b";", b"}", b"\n"))
 
     def edited(self, edit: Callable[[Spot], str | None]) -> str:
         """The source with each spot replaced by what `edit` returns, unless that is None."""

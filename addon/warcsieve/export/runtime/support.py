@@ -3,13 +3,14 @@
 import contextlib
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Set
+from collections.abc import Callable, Container, Iterator, Mapping, Set
 from importlib import resources
 from itertools import chain
 from os.path import commonpath
 
 from warcsieve import urls
 from warcsieve.archive.secrets.redaction import redact_url
+from warcsieve.archive.side_files.spilling_map import SpillingMap
 from warcsieve.export.runtime.catalog import (
     Holding,
     RuntimeCatalog,
@@ -71,15 +72,17 @@ class SupportFiles:
         self._keep = keep
         self._read = ScriptUses.of(site.archive.path).read
         self._catalog = RuntimeCatalog()
-        self._entries: dict[str, Holding] = {}
+        self._entries = SpillingMap[str, Holding](dict)
         self._imports_css = False
 
     def __iter__(self) -> Iterator[SupportFile]:
         yield RUNTIME_PATH, [runtime_source()]
         yield HOLD_PATH, [b"warcsieve.resumeParser();\n"]
-        files = sorted(self._site.files.values(), key=lambda file: file.url)
-        self._entries = {file.url: {"url": file.url, "file": file.path} for file in files}
-        scripts = [file for file in files if file.type == JAVASCRIPT and not file.is_error]
+        scripts = []
+        for file in self._site.files.values():
+            self._entries[file.url] = {"url": file.url, "file": file.path}
+            if file.type == JAVASCRIPT and not file.is_error:
+                scripts.append(file)
         with_code = (
             WANT_CODE in self._wants
             or any(file.url in self._read for file in scripts)
@@ -90,17 +93,17 @@ class SupportFiles:
                 yield from skipping_damage(file.url, self._script(file, with_code))
         replies = Replies(self._site, self._catalog, self._entries, self._keep)
         yield from replies.to_requests(self._read, with_gets=WANT_TRAFFIC in self._wants)
-        yield from replies.of_data(files, with_css=self._imports_css)
+        yield from replies.of_data(with_css=self._imports_css)
         if WANT_TEXT in self._wants or self._any_needs(scripts, Needs.TEXT):
-            yield from replies.of_text(files)
+            yield from replies.of_text()
         self._fill_catalog(replies.asked_for)
         yield from (data_file(name, value) for name, value in self._catalog.data())
 
-    def _fill_catalog(self, asked_for: Set[str]) -> None:
-        for url, location in sorted(self._site.redirects.items()):
+    def _fill_catalog(self, asked_for: Container[str]) -> None:
+        for url, location in self._site.redirects.items():
             self._catalog.add(url, {"location": location}, near_matches=True)
         for url, entry in self._entries.items():
-            file = self._site.files.get(url)
+            file = self._site.files.get(url) if "?" in url else None
             is_plain_page = file and is_page(file.type) and url not in asked_for
             self._catalog.add(url, entry, near_matches=not is_plain_page)
         for url, path in self._routes.items():
@@ -138,6 +141,7 @@ class SupportFiles:
             self._imports_css |= _CSS_MODULE.search(script.source) is not None
             if b"importScripts" in script.source:
                 entry["imports"] = self._imported_by(file, script)
+        self._entries[file.url] = entry
 
     def _imported_by(self, worker: File, script: PageScript) -> list[str]:
         """The scripts that a worker names, or was seen to load."""
@@ -156,11 +160,12 @@ class SupportFiles:
         return self._site.archive.request(self._site.capture(file)).headers.get("referer")
 
 
-def _selecting_names(site: Site) -> dict[str, set[str]]:
+def _selecting_names(site: Site) -> Mapping[str, list[str]]:
     """For each address without a query, the parameters with which it gave some other page."""
-    names: dict[str, set[str]] = defaultdict(set)
+    names = SpillingMap[str, list[str]](list)
     for file in site.files.values():
         plain, _, query = file.url.partition("?")
         if query and not (plain in site.files and site.files[plain].source == file.source):
-            names[plain].update(field.partition("=")[0] for field in query.split("&"))
-    return {url: set(sorted(found)[:_SELECTING_NAMES]) for url, found in names.items()}
+            found = {*names.get(plain, []), *(part.partition("=")[0] for part in query.split("&"))}
+            names[plain] = sorted(found)[:_SELECTING_NAMES]
+    return names
