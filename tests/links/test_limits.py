@@ -3,6 +3,7 @@
 import contextlib
 import html
 import signal
+import tracemalloc
 
 import pytest
 
@@ -113,3 +114,24 @@ def test_what_only_looks_like_many_links_is_not_refused(markup, monkeypatch):
     monkeypatch.setattr(limits, "LINKS_PER_PAGE", 100)
     page = markup.format("<a href=x>" * 200) + "<a href=real>"
     assert [each.text for each in links.scan(page.encode(), "text/html").targets] == ["real"]
+
+
+@pytest.mark.parametrize(
+    "part",
+    ["<style>" + "a{b:url(@.#)}" * 200 + "</style>", f"<a href=/@/#/{'x' * 5000}>" * 9],
+    ids=["style", "links"],
+)
+def test_what_is_remembered_between_pages_is_bounded_by_its_size(part, monkeypatch):
+    monkeypatch.setattr("warcsieve.links.markup.html._KNOWN_BYTES", 100_000)
+    monkeypatch.setattr("warcsieve.links.resolver._REMEMBERED_BYTES", 100_000)
+    resolver, pieces = links.Resolver(), part.split("#")
+    template = "".join(f"{n}{piece}" for n, piece in enumerate(pieces))
+    links.scan(template.encode(), "text/html")
+    tracemalloc.start()
+    try:
+        for page in range(40):
+            found = links.scan(template.replace("@", str(page)).encode(), "text/html")
+            assert len(set(resolver.resolve(found, "http://h.test/"))) == len(pieces) - 1
+        assert tracemalloc.get_traced_memory()[0] < 600_000
+    finally:
+        tracemalloc.stop()

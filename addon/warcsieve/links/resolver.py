@@ -2,12 +2,13 @@
 
 import re
 
-from warcsieve import urls
+from warcsieve import limits, urls
 from warcsieve.links.import_map import ImportMap
 from warcsieve.links.model import Role, Scan
 from warcsieve.patterns import lazy
 
-_MAX_REMEMBERED = 50_000
+_REMEMBERED_BYTES = 8 * limits.MIB
+_BYTES_OF_AN_ENTRY = 130
 _SAME_IN_EVERY_FOLDER = ("/", "http://", "https://")
 # A path in which the URL Standard has nothing to encode or to remove.
 _PLAIN_PATH = lazy(r"/?+(?:[\w~-][\w.~-]*+/?+)++", re.A)
@@ -24,14 +25,14 @@ class Resolver:
 
     def resolve(self, scan: Scan, page_url: str) -> list[str | None]:
         """The identity URL of each target, or None where it has none."""
-        if self._remembered > _MAX_REMEMBERED:
+        if self._remembered > _REMEMBERED_BYTES:
             self._known.clear()
             self._remembered = 0
         base, encoding = self.base_of(scan, page_url), scan.encoding
         origin, folder = urls.origin(base), base.partition("?")[0].rpartition("/")[0] + "/"
         on_site = self._known.setdefault((origin, encoding), {})
         in_folder = self._known.setdefault((folder, encoding), {})
-        self._remembered += 1
+        self._remembered += _BYTES_OF_AN_ENTRY + len(folder)
         imports, bare = None, Role.BARE
         resolved: list[str | None] = []
         for text, role, _, inner_base in scan.targets:
@@ -49,7 +50,7 @@ class Resolver:
                     url = urls.resolve(base, text, encoding)
                 if is_rooted or not _depends_on_file_name(text):
                     (on_site if is_rooted else in_folder)[text] = url
-                    self._remembered += 1
+                    self._remembered += _BYTES_OF_AN_ENTRY + len(text) + len(url or "")
             resolved.append(url)
         return resolved
 

@@ -62,10 +62,31 @@ _DRAWING = lazy(
 # Elements whose links depend on nothing but their own bytes: the start tag's, or all of them.
 _SELF_CONTAINED_TAGS = frozenset(b"a area img source link meta input button div span li td".split())
 _SELF_CONTAINED_ELEMENTS = frozenset({b"script", b"style"})
-_MAX_PIECES = 2048
 _MAX_PIECE_BYTES = 16 * limits.KIB
+_KNOWN_BYTES = 4 * limits.MIB
+_BYTES_OF_A_PIECE = 1500
+_BYTES_OF_A_FINDING = 300
 
-_known_pieces: dict[bytes, Collector] = {}
+
+class _KnownPieces(dict[bytes, Collector]):
+    """What elements hold, by their bytes. It starts afresh when it is full."""
+
+    _size = 0
+
+    def __missing__(self, written: bytes) -> Collector:
+        piece, source = Collector("utf-8"), SourceText(written)
+        _Walk(piece, source).run_element()
+        scan = piece.scan
+        findings = len(piece.keys) + len(scan.marks) + sum(len(clue.texts) for clue in scan.clues)
+        if self._size > _KNOWN_BYTES:
+            self.clear()
+            self._size = 0
+        self._size += _BYTES_OF_A_PIECE + 2 * len(written) + findings * _BYTES_OF_A_FINDING
+        self[written] = piece
+        return piece
+
+
+_known_pieces = _KnownPieces()
 
 
 def scan_html(found: Collector, source: SourceText) -> None:
@@ -114,6 +135,12 @@ class _Walk:
             elif tag[2].lower() == b"template":
                 self._templates = max(0, self._templates - 1)
 
+    def run_element(self) -> None:
+        """For a text that is one element."""
+        tag = tags.TAG.match(self._source.text)
+        assert tag
+        self.run(self._start_tag(Tag.read(self._source, tag)))
+
     def _recall(self, tag: re.Match[bytes]) -> int | None:
         """Adds what a self-contained element holds, and returns its end. None for any other."""
         if not self._source.is_document or self._found.scan.base:
@@ -127,17 +154,7 @@ class _Walk:
             return None
         if end - start > _MAX_PIECE_BYTES:
             return None
-        written = text[start:end]
-        if not (piece := _known_pieces.get(written)):
-            piece, source = Collector("utf-8"), SourceText(written)
-            own_tag = tags.TAG.match(written)
-            assert own_tag
-            walk = _Walk(piece, source)
-            walk.run(walk._start_tag(Tag.read(source, own_tag)))
-            if len(_known_pieces) >= _MAX_PIECES:
-                _known_pieces.clear()
-            _known_pieces[written] = piece
-        self._found.absorb(piece, start)
+        self._found.absorb(_known_pieces[text[start:end]], start)
         return end
 
     def _start_tag(self, tag: Tag) -> int:
