@@ -230,7 +230,7 @@ def test_a_failed_save_keeps_its_error_and_the_draft(start_dashboard, open_tab):
     editor_in(tab).fill(edited)
     button(tab, "Save").click()
 
-    expect(error).to_contain_text("cannot save")
+    expect(error).to_contain_text("Cannot save")
     type_and_wait(tab, edited := f"{edited}# Later\n")
     expect(error).to_be_visible()
     expect(button(tab, "Save")).to_be_enabled()
