@@ -64,6 +64,7 @@ def test_a_job_is_paused_resumed_stopped_and_updated(home, held, open_tab):
     button(tab, "Pause").dblclick()
     expect(headline(tab)).to_have_text("Paused")
     expect(reached).to_have_text("4 of 6 URLs")
+    assert home.get("mirrors")["mirrors"][0]["job"]["progress"]["total"] == 6
     button(tab, "Resume").dblclick()
     expect(headline(tab)).to_have_text("Crawling")
     wait_until(lambda: len(held.seen("/late/d.html")) == 2, "the resumed crawl")
@@ -250,19 +251,3 @@ def test_browse_shows_what_its_window_records(own_home, window, serve, open_tab)
     expect(headline(tab)).to_have_text("Finished")
 
 
-def test_a_shared_crawl_shows_its_workers(own_home, site, open_tab):
-    workers = [
-        {"name": "north", "state": "working", "kept": 1200, "hosts": ["a.test", "b.test"]},
-        {"name": "south", "state": "idle", "kept": 35, "hosts": []},
-    ]
-    progress = {"done": 1235, "total": 2000, "bytes": 9, "seconds": 1, "workers": workers}
-    with dashboard_in_thread(archive=site.archive) as dashboard:
-        hole = board.Pigeonhole.of(site.archive)
-        claim = hole.claim()
-        hole.post(board.JobNotice("2030-01-01", board.JobStage.CRAWLING, progress=progress))
-        tab = open_tab(dashboard, None)
-        cells = tab.get_by_role("table", name="Workers").locator("td")
-        expect(cells).to_have_text(
-            ["north", "working", "a.test, b.test", "1,200", "south", "idle", "", "35"]
-        )
-        os.close(claim)

@@ -56,7 +56,7 @@ def test_a_new_mirror_is_made_as_its_command_would_and_its_copy_opens(home, serv
     warcsieve(*shlex.split(command.replace(str(folder), "typed"))[1:])
     assert files_of(folder) == files_of("typed") == ["index.html", "tides.html"]
     tab.get_by_role("link", name="Mirrors").click()
-    expect(tab.locator(".mirrors li small")).to_have_text([os.path.abspath("typed"), str(folder)])
+    expect(tab.locator(".mirrors li small")).to_have_text(["~/typed", f"~/Websites/{folder.name}"])
     expect(tab.locator(".mirrors .state")).to_have_text(["Finished", "Finished"])
 
 

@@ -1,5 +1,6 @@
 """Hands each request to the topic that answers it, in the mirror that it names."""
 
+import os
 from functools import partial
 
 from aiohttp import web
@@ -66,6 +67,7 @@ class Api:
             self.audience.greet(asked.page)
         # Read first, so that all the rest of a status that says `closing` is final.
         found: Json = {"closing": self.audience.is_closing, "now": dates.now(), "archive": None}
+        found["home"] = os.path.expanduser("~")
         if asked.mirror is None and not self.mirrors.own:
             return found
         mirror = self.mirrors.named(asked.mirror)

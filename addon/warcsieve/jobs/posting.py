@@ -61,7 +61,7 @@ class Posting:
         async def follow() -> None:
             while True:
                 await asyncio.sleep(_POST_SECONDS)
-                self.notice.progress = session.figures()
+                self._note_progress(session)
                 self._post()
                 wish = None if session.stop.is_set() else self._wish()
                 if wish in (Wish.PAUSE, Wish.STOP):
@@ -74,7 +74,7 @@ class Posting:
             async with in_background(follow()):
                 yield
         finally:
-            self.notice.progress = session.figures()
+            self._note_progress(session)
             self._drop_wish()
 
     def is_resumed(self) -> bool:
@@ -132,6 +132,13 @@ class Posting:
             notice.ending = JobEnding.FAILED
         notice.ending, notice.ended_at = notice.ending or JobEnding.FINISHED, dates.now()
         self.begin(JobStage.ENDED)
+
+    def _note_progress(self, session: Session) -> None:
+        before, now = self.notice.progress, session.figures()
+        if before and now and session.stop.is_set():
+            # The downloads that a stop calls off are still to be done.
+            now["total"] = max(before["total"], now["total"])
+        self.notice.progress = now
 
     def _post(self) -> None:
         self._next_post = time.monotonic() + _POST_SECONDS

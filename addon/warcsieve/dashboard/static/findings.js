@@ -49,7 +49,8 @@ function groupOf({ heading, broken, count, remedy, examples }) {
   return h(
     "details",
     { open: broken },
-    h("summary", h("span", heading), amount, remedy && h("span.faint", remedy)),
+    h("summary", h("span", heading), amount),
+    remedy && h("p.faint", remedy),
     h("ul", examples.map(exampleRow), andMore(count - examples.length)),
   );
 }

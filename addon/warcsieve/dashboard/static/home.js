@@ -3,7 +3,7 @@
 import { get, post } from "./api.js";
 import { fill, h, icon, redraw, unpressed } from "./dom.js";
 import { moment, number, sentence, shortAddress } from "./format.js";
-import { folderName, stateBadge } from "./standing.js";
+import { folderName, shortFolder, stateBadge } from "./standing.js";
 import { follower, status } from "./status.js";
 import { field, openDialog, openMenu, toast, waiting } from "./widgets.js";
 import { oneAtATime } from "./work.js";
@@ -45,7 +45,7 @@ function rowOf(mirror, forget) {
     h(
       ".grow",
       h("a.clip", { href: mirrorLink(mirror.id), "data-key": mirror.id }, name),
-      h("small", mirror.folder),
+      h("small", shortFolder(mirror.folder)),
       mirror.problem && h("small.bad", sentence(mirror.problem)),
     ),
     h(".standing", h("span.faint", whenOf(mirror)), !mirror.problem && stateBadge(mirror.state)),

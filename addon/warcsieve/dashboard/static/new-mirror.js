@@ -6,6 +6,7 @@ import { fill, h } from "./dom.js";
 import { sentence } from "./format.js";
 import { mirrorLink } from "./home.js";
 import { rulesBox } from "./rulesbox.js";
+import { shortFolder } from "./standing.js";
 import { field, newId, notice, toast } from "./widgets.js";
 import { latest, oneAtATime } from "./work.js";
 
@@ -54,10 +55,11 @@ export function newMirrorView() {
     boxes[name].setAttribute("aria-describedby", remark.id);
   }
   let presets = [];
+  let offeredFolder = "";
   let isJudged = false; // An address is not called wrong while it is first being typed.
 
   const replanSoon = debounced(() => replan(), TYPING_MILLISECONDS);
-  const folder = () => boxes.folder.value.trim() || boxes.folder.dataset.offered || "";
+  const folder = () => boxes.folder.value.trim() || offeredFolder;
   const context = () => ({ address: boxes.address.value, folder: folder(), preset: presets });
   const trial = rulesBox(context);
 
@@ -83,7 +85,7 @@ export function newMirrorView() {
       boxes[name].ariaInvalid = String(isWrong);
     }
     if (planned && !boxes.folder.value.trim()) {
-      boxes.folder.placeholder = boxes.folder.dataset.offered = planned;
+      offeredFolder = boxes.folder.placeholder = shortFolder(planned);
     }
     fill(folderNote, note);
     fill(command, commands && commandBox(commands));

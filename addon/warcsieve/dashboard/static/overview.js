@@ -2,21 +2,19 @@
 
 import { linkTo } from "./address.js";
 import { get } from "./api.js";
-import { crawlAdvice, loginAdvice } from "./advice.js";
+import { adviceCard, crawlAdvice, loginAdvice } from "./advice.js";
 import { fill, h, icon, redraw, unpressed } from "./dom.js";
 import { findings, loadScreenshots } from "./findings.js";
-import { counted, duration, moment, number, sentence, size } from "./format.js";
-import { seed, STATES } from "./standing.js";
+import { counted, moment, number, sentence, size } from "./format.js";
+import { seed, shortFolder, STATES } from "./standing.js";
 import { follower, status } from "./status.js";
 import { tile, totalTiles } from "./summary.js";
-import { table } from "./table.js";
 import { notice, waiting } from "./widgets.js";
 import { oneAtATime, startJob } from "./work.js";
 
 const RESUMABLE = ["paused", "stopped", "limit", "interrupted"];
 const PENDING = { pause: "Pausing…", stop: "Stopping…", resume: "Going on…" };
 const OUTCOMES = ["kept", "refused", "errors"];
-const WORKER_COLUMNS = { name: "Worker", doing: "State", hosts: "Hosts", size: "Kept" };
 
 // Draws a part only when what it shows has changed, so that no click or selection is lost.
 function drawnBy(element, draw) {
@@ -66,32 +64,49 @@ function meaning(found) {
   if (state !== "finished") return STATES[state][2];
   const end = job?.ended_at ?? status.runs?.at(-1)?.finished_at;
   const when = end ? `On ${moment(end)}. ` : "";
-  return found?.has_copy ? [when, "The copy is in ", h("code", folder)] : when;
+  return found?.has_copy ? [when, "The copy is in ", h("code", shortFolder(folder))] : when;
 }
 
-function timeTile(found) {
-  const runs = status.runs.filter(({ id }) => found.runs.includes(id));
-  const seconds = runs.reduce((sum, run) => sum + run.seconds, 0);
-  const { bytes, seconds: sitting } = status.progress ?? {};
-  return [seconds ? duration(seconds) : "–", sitting ? `${size(bytes / sitting)}/s` : ""];
+function queueFigures() {
+  const { progress, queued } = status;
+  if (!progress) return [number(queued), ""];
+  const speed = progress.seconds ? `${size(progress.bytes / progress.seconds)}/s` : "";
+  return [number(progress.total - progress.done), speed];
 }
 
-function tilesOf(total, time) {
+function tilesOf(total, queue) {
   const linked = totalTiles(total).map((each, index) => {
     const href = linkTo("traffic", { outcome: OUTCOMES[index] });
     return h("a", { class: each.className, href, "data-key": href }, [...each.childNodes]);
   });
-  return [linked, tile("queue", "Time", ...time)];
+  return [linked, tile("queue", "Left to fetch", ...queue)];
 }
 
-const workerRow = ({ name, state, kept, hosts }) =>
-  h(
-    "tr",
-    h("td.name", { title: name }, name),
-    h("td.doing", state),
-    h("td.hosts", { title: hosts.join("\n") }, hosts.join(", ")),
-    h("td.size", number(kept)),
+const WORKER_STATES = {
+  working: ["Working", "running"],
+  idle: ["Idle", "idle"],
+  silent: ["Silent", "interrupted"],
+  troubled: ["In trouble", "failed"],
+};
+
+function workerRow({ name, state, kept, hosts, problem }) {
+  const [word, tone] = WORKER_STATES[state];
+  const doing = problem ? h("small.bad", sentence(problem)) : h("small", hosts.join(", "));
+  return h(
+    "li",
+    h(".grow", h("strong", name), doing),
+    h("span.faint", `${number(kept)} kept`),
+    h(`span.state.${tone}`, word),
   );
+}
+
+function workersCard(workers) {
+  if (!workers) return null;
+  const text = workers.length
+    ? "These machines share the crawl."
+    : "The crawl is waiting for a worker to join.";
+  return adviceCard("Workers", text, h("ul", workers.map(workerRow)));
+}
 
 export function overviewView() {
   let found = null;
@@ -102,10 +117,8 @@ export function overviewView() {
   const [buttons, problem, tiles] = [h(".buttons"), h(""), h(".tiles")];
   const [bar, count] = [h("progress", { "aria-label": "Progress" }), h("strong")];
   const progress = h(".reached", bar, count);
-  const [login, advice, check] = [h(".stack"), h(".stack"), h(".stack")];
+  const [login, workers, check, advice] = [h(".stack"), h(".stack"), h(".stack"), h(".stack")];
   const counting = waiting("Adding up");
-  const workers = table("Workers", WORKER_COLUMNS);
-  const workersCard = h("section.card", h(".toolbar", h("h2", "Workers")), workers.element);
 
   const phase = () => `${status.job?.started_at} ${status.state}`;
   const act = oneAtATime(refusal, async ({ currentTarget: { dataset } }) => {
@@ -134,6 +147,7 @@ export function overviewView() {
   const drawAbout = drawnBy(about, () => meaning(found));
   const drawProblem = drawnBy(problem, (text) => text && notice("error", sentence(text)));
   const drawTiles = drawnBy(tiles, tilesOf);
+  const drawWorkers = drawnBy(workers, workersCard);
   const drawLogin = drawnBy(login, loginAdvice);
   const drawAdvice = drawnBy(advice, crawlAdvice);
   const drawCheck = drawnBy(check, (report, canRepair) => findings(report, canRepair && act));
@@ -174,13 +188,11 @@ export function overviewView() {
     drawProblem(state !== "lapsed" && !isAtWork && job?.problem);
     counting.hidden = Boolean(found) || !status.exists;
     tiles.hidden = !found;
-    if (found) drawTiles(found.total, timeTile(found));
+    if (found) drawTiles(found.total, queueFigures());
     drawLogin(state === "lapsed" && job.problem, job?.started_at);
     drawAdvice(found?.rested, found?.rested_count, found?.stand_ins, found?.stand_in_count);
     drawCheck(hasCopy && state !== "paused" && { check: found.check }, canStart);
-    const team = status.progress?.workers ?? [];
-    workersCard.hidden = !team.length;
-    workers.show(team.map(workerRow));
+    drawWorkers(status.progress?.workers);
   }
 
   function update() {
@@ -190,6 +202,6 @@ export function overviewView() {
 
   const head = h("header", h(".grow", title, about), buttons);
   const job = h("section.card.job", h(".body.stack", head, progress, problem, refusal), counting, tiles);
-  const element = h(".view.medium", job, failure, login, workersCard, check, advice);
+  const element = h(".view.medium", job, failure, login, workers, check, advice);
   return { element, update };
 }

@@ -34,5 +34,8 @@ export const seed = () =>
 
 export const folderName = (folder) => folder.split("/").at(-1);
 
+export const shortFolder = (folder) =>
+  folder.startsWith(`${status.home}/`) ? `~${folder.slice(status.home.length)}` : folder;
+
 export const siteName = () =>
   seed() ? shortAddress(seed()) : folderName(status.folder ?? status.archive);
