@@ -5,6 +5,7 @@ import os
 import shlex
 import signal
 import threading
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -115,28 +116,27 @@ def test_a_job_outlives_its_dashboard_and_the_next_one_finds_it(own_home, held, 
 
 def test_a_rested_trap_shows_during_the_crawl_and_its_remedy_fetches_it(home, serve, open_tab):
     released = threading.Event()
-    views = [f"/list?sort={number}" for number in range(70)]
+    months = [f"/cal?year={2020 + n // 12}&month={n % 12 + 1}" for n in range(60)]
     origin = serve(
         {
-            "/": links("/list", "/slow.html"),
+            "/": links(months[0], "/slow.html"),
             "/slow.html": lambda _: released.wait(PATIENCE) and "At last.",
-            "*": '<meta name="robots" content="noindex">The list.' + links(*views),
-            "/list": "The list." + links(*views),
-            "/robots.txt": Reply("", "text/plain"),
+            months[-1]: "No events",
+            **{now: f'No events <a href="{then}">Next</a>' for now, then in pairwise(months)},
         }
     )
     tab = open_tab(home, None)
     start_mirror(tab, origin.url())
     traps = tab.get_by_role("region", name="Rested traps")
-    expect(traps).to_contain_text("/list?sort=*")
+    expect(traps).to_contain_text("/cal?year=*&month=*")
     expect(headline(tab)).to_have_text("Crawling")
     released.set()
     expect(headline(tab)).to_have_text("Finished")
-    assert set(views) - set(origin.targets)
+    assert not origin.seen(months[-1])
 
     button(traps, "Fetch these too").click()
-    tab.get_by_role("dialog").locator("button.primary").click()
-    wait_until(lambda: set(views) <= set(origin.targets), "the rested URLs")
+    button(tab, "Save and fetch").click()
+    wait_until(lambda: origin.seen(months[-1]), "the rested URLs")
     expect(traps).to_have_count(0)
     expect(headline(tab)).to_have_text("Finished")
 
@@ -228,7 +228,7 @@ def test_a_changed_password_is_asked_for(home, serve, open_tab):
     button(tab, "Update").click()
     expect(headline(tab)).to_have_text("Login needed")
     expect(tab.locator("main")).not_to_contain_text("--")
-    tab.get_by_text("The site asks for a password").click()
+    tab.get_by_text("The site has no login page").click()
     tab.get_by_label("User name").fill("ann")
     tab.get_by_label("Password").fill("barley")
     button(tab, "Go on").click()

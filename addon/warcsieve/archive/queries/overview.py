@@ -144,13 +144,19 @@ def shares(archive: Archive, run: int | None) -> list[Share]:
 
 def queue_lengths(archive: Archive) -> dict[str, int]:
     """The URLs that the last crawl has yet to fetch, by host, the longest queue first."""
-    query = """
-        SELECT host, count(*) FROM frontier WHERE state = 'queued' AND run_id = (
-            SELECT run_id FROM frontier_run JOIN runs ON id = run_id
-            ORDER BY coalesce(finished_at, '~') DESC LIMIT 1
-        ) GROUP BY host ORDER BY 2 DESC, 1
+    last = """
+        SELECT run_id, state FROM frontier_run JOIN runs ON id = run_id
+        ORDER BY coalesce(finished_at, '~') DESC LIMIT 1
     """
-    return dict(archive.db.execute(query))
+    run_id, state = archive.db.execute(last).fetchone() or (None, None)
+    # An interruption leaves its downloads as they were. Only the queued ones have an index.
+    is_stopped = state == "interrupted"
+    waiting = "IN ('queued', 'active', 'postponed')" if is_stopped else "= 'queued'"
+    query = f"""
+        SELECT host, count(*) FROM frontier WHERE state {waiting} AND run_id = ?
+        GROUP BY host ORDER BY 2 DESC, 1
+    """
+    return dict(archive.db.execute(query, (run_id,)))
 
 
 def revision(archive: Archive) -> str:

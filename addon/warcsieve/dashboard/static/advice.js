@@ -29,7 +29,7 @@ export function loginAdvice(problem) {
   );
   const typed = h(
     "details.live",
-    h("summary", "The site asks for a password in a box of the browser's own"),
+    h("summary", "The site has no login page, and asks in a pop-up box"),
     h("form", { onsubmit }, field("User name", user), field("Password", password), h("button", "Go on")),
   );
   return adviceCard(

@@ -190,8 +190,10 @@ export function overviewView() {
     tiles.hidden = !found;
     if (found) drawTiles(found.total, queueFigures());
     drawLogin(state === "lapsed" && job.problem, job?.started_at);
-    drawAdvice(found?.rested, found?.rested_count, found?.stand_ins, found?.stand_in_count);
-    drawCheck(hasCopy && state !== "paused" && { check: found.check }, canStart);
+    const standIns = state === "lapsed" ? 0 : found?.stand_in_count;
+    drawAdvice(found?.rested, found?.rested_count, found?.stand_ins, standIns);
+    const isChecked = hasCopy && !["paused", "lapsed"].includes(state);
+    drawCheck(isChecked && { check: found.check }, canStart);
     drawWorkers(status.progress?.workers);
   }
 
