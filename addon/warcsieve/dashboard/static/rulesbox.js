@@ -7,7 +7,7 @@ import { outlook } from "./outlook.js";
 import { badge, field, ruleText, urlLine } from "./widgets.js";
 import { latest, meter } from "./work.js";
 
-const ROLES = { address: "The address", neighbour: "A page beside it", url: "Your URL" };
+const ROLES = { neighbour: "A page beside it", url: "Your URL" };
 const OUTCOMES = { accept: "Accepted", refuse: "Refused", fail: "No good" };
 const EXAMPLES = [
   ["-*.zip", "refuses by name"],
@@ -25,10 +25,12 @@ export const ruleExamples = () =>
 
 function verdictRow({ role, url, verdict, rule, reason }) {
   const why = rule && /^[+-]/.test(rule) ? ["by ", ruleText(rule)] : reason;
+  const isStart = role === "address" && verdict === "accept";
+  const remark = isStart ? "The mirror starts here" : [`${ROLES[role] ?? "The address"}: `, why];
   return h(
     "li",
     badge(verdict, OUTCOMES[verdict]),
-    h(".grow", h(".url-line", urlLine(url)), h(".faint", `${ROLES[role]}: `, why)),
+    h(".grow", h(".url-line", urlLine(url)), h(".faint", remark)),
   );
 }
 

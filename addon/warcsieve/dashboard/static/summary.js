@@ -28,7 +28,7 @@ export function totalTiles({ kept_urls, kept_bytes, refused_urls, refused_bytes,
 }
 
 export function summary({ onFilter, onMeasure }) {
-  const tiles = h(".tiles");
+  const tiles = h(".tiles", h("p.body.faint", "Adding up…"));
   const cards = h(".charts");
   let figures = null;
   let measure = "bytes";
