@@ -15,6 +15,7 @@ from support.commands import json_lines, warcsieve
 from support.foreign import imported, response, saved
 from support.pdfs import pdf_of
 from warcsieve.archive import Archive, ArchiveWriter
+from warcsieve.archive.side_files import search_index
 from warcsieve.archive.side_files.search_index import with_search_index
 from warcsieve.search import search, searching
 from warcsieve.search.snippets import snippet_of
@@ -196,3 +197,14 @@ def test_searches_at_once_and_during_a_capture():
         writer.flush()
         results = list(threads.map(lambda _: found("page", limit=999), range(3)))
     assert [len(set(names)) for names in results] == [len(names) for names in results] == [250] * 3
+
+
+@pytest.mark.parametrize(("limit", "value"), [("_BATCH_CAPTURES", 2), ("_BATCH_CHARACTERS", 5)])
+def test_no_page_is_lost_or_doubled_between_batches(monkeypatch, limit, value):
+    monkeypatch.setattr(search_index, limit, value)
+    pages = [response(f"{SITE}{n}", f"<p>page {n // 2}", date="2020") for n in range(5)]
+    imported([*pages, *PAGES[8:10], response(f"{SITE}0", "<p>page 0", date="2021")])
+    with Archive.open("archive") as opened:
+        hits = search(opened, "page", history=True)
+    dates = sorted((hit.url[-1], hit.captured_at[:4]) for hit in hits)
+    assert dates == [("0", "2021"), ("1", "2020"), ("2", "2020"), ("3", "2020"), ("4", "2020")]

@@ -14,6 +14,7 @@ from warcsieve.errors import ArchiveError
 
 FILE = "search.sqlite"
 _VERSION = 3
+_BATCH_CAPTURES = 2000
 _BATCH_SECONDS = 1
 _BATCH_CHARACTERS = 8_000_000
 _PATIENCE_SECONDS = 120
@@ -34,6 +35,16 @@ _TABLES = (
     f"PRAGMA user_version = {_VERSION}",
 )
 _FOUND = f"method = 'GET' AND status IN (200, 203) AND {table.GENUINE}"
+# A URL that shows a text once more only gets the later date.
+_ADD_PAGE = """
+INSERT INTO pages SELECT NULL, ?1, id, title != '' OR body != '', ?2, ?3 FROM texts WHERE key = ?4
+ON CONFLICT (url, text_id) DO UPDATE
+SET captured_at = max(captured_at, ?2), capture_id = iif(?2 >= captured_at, ?3, capture_id)
+"""
+_PAGES_AFTER = """
+SELECT pages.id, url, title, body FROM pages JOIN texts ON texts.id = text_id
+WHERE pages.id > ? ORDER BY pages.id
+"""
 # A file that has only a name would come first, for being so short.
 _MATCHES = """
 SELECT pages.url, captured_at, text_id FROM words JOIN pages ON id = words.rowid
@@ -124,42 +135,51 @@ class SearchIndex:
         return f"{capture.captured_at} {capture.digest} {capture.url} {judged}"
 
     def _add_batch(self, reached: int, newest: int, indexing: Indexing) -> Capture | None:
-        """Gives the last capture that is dealt with."""
-        where, deadline = f"id > ? AND id <= ? AND {_FOUND}", time.monotonic() + _BATCH_SECONDS
-        rows, size = [], 0
-        last = self._archive.capture(newest) if newest > reached else None
-        for capture in filter(indexing.is_wanted, self._archive.select(where, (reached, newest))):
-            if page := self._add(capture, indexing):
-                page_id, title, text = page
-                rows.append((page_id, *indexing.searchable(capture.url, title, text)))
-                size += len(text)
-            if size > _BATCH_CHARACTERS or time.monotonic() > deadline:
-                last = capture
-                break
-        # All at once, since FTS5 is slower when other statements come in between.
-        statement = "INSERT INTO words(rowid, title, body, path, url) VALUES (?, ?, ?, ?, ?)"
-        self._db.executemany(statement, rows)
-        return last
+        """Gives the last capture that is dealt with. Each step is taken for all pages at once."""
+        where, order = f"id > ? AND id <= ? AND {_FOUND}", f"id LIMIT {_BATCH_CAPTURES}"
+        found = list(self._archive.select(where, (reached, newest), order))
+        wanted = list(filter(indexing.is_wanted, found))
+        taken = self._add_texts(wanted, indexing)
+        self._add_pages(wanted[:taken], indexing)
+        if taken < len(wanted):
+            return wanted[taken - 1]
+        if len(found) == _BATCH_CAPTURES:
+            return found[-1]
+        return self._archive.capture(newest) if newest > reached else None
 
-    def _add(self, capture: Capture, indexing: Indexing) -> tuple[int | None, str, str] | None:
-        """The id, title and text of a page, unless its URL has shown that text before."""
-        run, key = self._db.execute, f"{capture.digest} {capture.mime} {capture.charset}"
-        if row := run("SELECT id FROM texts WHERE key = ?", (key,)).fetchone():
-            text_id, when = row[0], (capture.captured_at, capture.id)
-            if run(
-                """UPDATE pages SET captured_at = max(captured_at, ?1),
-                    capture_id = iif(?1 >= captured_at, ?2, capture_id)
-                WHERE url = ?3 AND text_id = ?4""",
-                (*when, capture.url, text_id),
-            ).rowcount:
-                return None
-            title, text = run("SELECT title, body FROM texts WHERE id = ?", row).fetchone()
-        else:
-            title, text = indexing.text_of(capture)
-            text_id = run("INSERT INTO texts VALUES (NULL, ?, ?, ?)", (key, title, text)).lastrowid
-        page = (capture.url, text_id, bool(title or text), capture.captured_at, capture.id)
-        page_id = run("INSERT INTO pages VALUES (NULL, ?, ?, ?, ?, ?)", page).lastrowid
-        return page_id, title, text
+    def _add_texts(self, captures: list[Capture], indexing: Indexing) -> int:
+        """Says for how many of the captures there was time and room."""
+        keys = list(map(_key_of, captures))
+        query = f"SELECT key FROM texts WHERE key IN ({','.join('?' * len(keys))})"
+        known = {key for (key,) in self._db.execute(query, keys)}
+        rows, size, taken, deadline = [], 0, 0, time.monotonic() + _BATCH_SECONDS
+        for key, capture in zip(keys, captures, strict=True):
+            if key in known:
+                size += capture.size
+            else:
+                known.add(key)
+                title, text = indexing.text_of(capture)
+                rows.append((key, title, text))
+                size += len(text)
+            taken += 1
+            if size > _BATCH_CHARACTERS or time.monotonic() > deadline:
+                break
+        self._db.executemany("INSERT INTO texts VALUES (NULL, ?, ?, ?)", rows)
+        return taken
+
+    def _add_pages(self, captures: list[Capture], indexing: Indexing) -> None:
+        before = self._db.execute("SELECT coalesce(max(id), 0) FROM pages").fetchone()
+        pages = [(each.url, each.captured_at, each.id, _key_of(each)) for each in captures]
+        self._db.executemany(_ADD_PAGE, pages)
+        new = self._db.execute(_PAGES_AFTER, before)
+        self._db.executemany(
+            "INSERT INTO words(rowid, title, body, path, url) VALUES (?, ?, ?, ?, ?)",
+            ((page_id, *indexing.searchable(*page)) for page_id, *page in new),
+        )
+
+
+def _key_of(capture: Capture) -> str:
+    return f"{capture.digest} {capture.mime} {capture.charset}"
 
 
 def with_search_index[T](archive: Archive, work: Callable[[SearchIndex], T]) -> T:
