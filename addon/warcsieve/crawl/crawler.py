@@ -13,14 +13,12 @@ from typing import TYPE_CHECKING, NamedTuple
 from warcsieve.archive import Capture
 from warcsieve.archive.frontier import IndexFault, UrlKind, UrlState
 from warcsieve.crawl.claims import Referral
-from warcsieve.crawl.convoy import CONVOY_PAGES, Convoy
 from warcsieve.crawl.fetching.fetcher import CeilingReached
 from warcsieve.crawl.intake import Intake
 from warcsieve.crawl.planner import Need, Operation, Planner
 from warcsieve.crawl.resuming import mend, seeds_that_set_cookies
 from warcsieve.crawl.scheduler import Lease, Scheduler, Work
 from warcsieve.crawl.summary import CrawlSummary, Spent, summary_of
-from warcsieve.crawl.traps.learner import LISTED
 from warcsieve.errors import ArchiveError
 
 if TYPE_CHECKING:
@@ -36,7 +34,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-# Downloads wait while this many captures wait to be scanned.
+# Downloads wait while this many captures wait to be stored or scanned.
 _UNSCANNED = 256
 # How many URLs are dealt with before the rest of the program gets a turn.
 _STRETCH = 200
@@ -93,7 +91,6 @@ class Crawler:
             context, self._scheduler, self._intake, agent, robots, fetcher, scanner
         )
         self._tasks: dict[asyncio.Task[None], tuple[Lease, Need]] = {}
-        self._convoy = Convoy()
         self._chores: list[Chore] = []
         self._started = time.monotonic()
         self._downloads = self._spent.downloads
@@ -167,6 +164,7 @@ class Crawler:
             for task in (*helpers, *self._tasks):
                 task.cancel()
             await asyncio.wait([*helpers, *self._tasks])
+            await self._planner.backlog.drain()
             await self._robots.close()
         if context.writer.failure:
             raise context.writer.failure
@@ -283,8 +281,6 @@ class Crawler:
             finally:
                 if operation.need is not Need.NONE:
                     self._scheduler.end_request(lease)
-            if rest and self._can_wait(lease):
-                await self._convoy.join()
             while rest:
                 rest = await rest()
         except CeilingReached:
@@ -294,11 +290,6 @@ class Crawler:
         except Exception as error:
             log.info("%s", error, exc_info=True)
             self._planner.failures.fail(lease, f"internal error: {error!r}", None)
-
-    @staticmethod
-    def _can_wait(lease: Lease) -> bool:
-        """Whether the host has enough to do without this page's links, and no trap is on trial."""
-        return lease.queue.queued > CONVOY_PAGES and lease.entry.rank == LISTED
 
     def _finished(self, task: asyncio.Task[None]) -> None:
         del self._tasks[task]

@@ -3,21 +3,24 @@
 from __future__ import annotations
 
 import logging
+from functools import partial
 from typing import TYPE_CHECKING
 
 from warcsieve.archive.frontier import UrlState
+from warcsieve.crawl.backlog import BATCH, Backlog
 from warcsieve.crawl.claims import candidate_of
 from warcsieve.crawl.failures import status_text
 from warcsieve.crawl.fetching.fetcher import Download, FetchResult
 from warcsieve.crawl.fetching.politeness import RETRY_STATUSES
 from warcsieve.crawl.fetching.requests import asks_to_confirm
 from warcsieve.crawl.following import warn_of
+from warcsieve.crawl.traps.learner import LISTED
 from warcsieve.http.addresses import AddressRefused
 from warcsieve.http.errors import FetchError
-from warcsieve.policy.verdict import Stage
+from warcsieve.policy.verdict import Stage, Verdict
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Awaitable, Callable
 
     from warcsieve.archive import Capture
     from warcsieve.archive.frontier import FrontierEntry
@@ -55,6 +58,7 @@ class Downloader:
         stand_ins: StandInFollower,
         login_watch: LoginWatch,
         walls: ConsentWalls,
+        backlog: Backlog,
     ) -> None:
         self._context = context
         self._fetcher = fetcher
@@ -67,6 +71,9 @@ class Downloader:
         self._stand_ins = stand_ins
         self._login_watch = login_watch
         self._walls = walls
+        self._backlog = backlog
+        # A browser needs each capture at once, and so does the watch on a login.
+        self._may_defer = fetcher is agent and not context.job.has_login
 
     def wants_probe(self, lease: Lease, held: Capture | None) -> bool:
         job = self._context.job
@@ -110,13 +117,30 @@ class Downloader:
         except (FetchError, AddressRefused) as error:
             return self._failures.error(lease, error, held)
         cookies = self._walls.learn_cookies(entry, outcome.response) if outcome.response else set()
+        if outcome.response and (outcome.capture or outcome.unstored):
+            lease.queue.host.heed(outcome.response, lease.attempts)
+        if outcome.unstored:
+            stored = self._backlog.add(outcome.unstored)
+            return partial(self._await_storing, entry, outcome.response, stored, cookies)
         if outcome.capture:
-            return await self._captured(lease, outcome, outcome.capture, cookies)
+            return await self._captured(entry, outcome, outcome.capture, cookies)
         if outcome.refusal:
             self._intake.settle(entry, UrlState.DROPPED, outcome.refusal.cause)
             return None
         assert outcome.response, "an unwanted reply has a head"
         return self._not_recorded(lease, outcome.response, held)
+
+    async def _await_storing(
+        self,
+        entry: FrontierEntry,
+        response: Response | None,
+        stored: Awaitable[Capture | Verdict],
+        cookies: set[str],
+    ) -> Work | None:
+        if isinstance(result := await stored, Verdict):
+            self._intake.settle(entry, UrlState.DROPPED, result.cause)
+            return None
+        return await self._captured(entry, FetchResult(response, result), result, cookies)
 
     def _warn_of_lost_login(self, seed: str, target: str) -> None:
         """Or else the site would silently be kept as a stranger sees it."""
@@ -137,6 +161,8 @@ class Downloader:
             lease.verdict,
             self._agent.meter,
             held=copy if copy and asks_to_confirm(request, copy) else None,
+            # The host has enough to do without this page's links, and no trap is on trial.
+            unhurried=self._may_defer and lease.queue.queued > BATCH and entry.rank == LISTED,
         )
 
     def _may_confirm(self, entry: FrontierEntry, candidate: Candidate, held: Capture) -> bool:
@@ -159,13 +185,11 @@ class Downloader:
         return lambda response: response.status in unwanted
 
     async def _captured(
-        self, lease: Lease, outcome: FetchResult, capture: Capture, cookies: set[str]
+        self, entry: FrontierEntry, outcome: FetchResult, capture: Capture, cookies: set[str]
     ) -> Work:
-        entry, response, note = lease.entry, outcome.response, None
+        response, note = outcome.response, None
         entry.visits += 1
         log.info("%s %s", 304 if capture.not_modified else capture.status, entry.url)
-        if response:
-            lease.queue.host.heed(response, lease.attempts)
         if capture.status >= 400:
             note = status_text(response) if response else f"HTTP {capture.status}"
             warn_of(self._context, entry, note)

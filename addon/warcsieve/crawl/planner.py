@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from warcsieve import urls
 from warcsieve.archive.frontier import UrlKind, UrlState
 from warcsieve.archive.secrets.redaction import REDACTED
+from warcsieve.crawl.backlog import Backlog
 from warcsieve.crawl.claims import Referral, candidate_of
 from warcsieve.crawl.consent import ConsentWalls
 from warcsieve.crawl.discovery import Discovery
@@ -80,6 +81,7 @@ class Planner:
         self._guesser = Guesser(context, intake, agent)
         self._sitemaps = Sitemaps(context, intake, agent, failures)
         self._walls = ConsentWalls(context, intake, discovery, agent.requests)
+        self.backlog = Backlog(context.writer)
         self._downloader = Downloader(
             context,
             fetcher,
@@ -91,6 +93,7 @@ class Planner:
             stand_ins,
             self.login_watch,
             self._walls,
+            self.backlog,
         )
 
     def recollection(self) -> Recollection:

@@ -11,6 +11,7 @@ from warcsieve.http.client import Client
 from warcsieve.http.dialer import Dialer, HttpProxy
 from warcsieve.http.errors import FetchError
 from warcsieve.http.tls import TlsPolicy
+from warcsieve.limits import KIB
 from warcsieve.policy import Verdict
 
 if TYPE_CHECKING:
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
     from warcsieve.http.messages import Reply, Request, Response
     from warcsieve.http.replies import OpenReply
     from warcsieve.policy.job import Job
+
+_SMALL_BYTES = 64 * KIB
 
 
 class DirectFetcher:
@@ -36,6 +39,7 @@ class DirectFetcher:
             admitted_by=download.admitted_by,
             held=download.held,
         )
+        is_handed_over = False
         try:
             reply = await self._client.ask(request)
             try:
@@ -50,9 +54,14 @@ class DirectFetcher:
                     return FetchResult(response, refusal=refusal)
             finally:
                 self._client.release(request, reply)
-            return await _stored(recording, response)
+            is_routine = response.status in (200, 304) and recording.received <= _SMALL_BYTES
+            if not (download.unhurried and is_routine):
+                return await _stored(recording, response)
+            is_handed_over = True
+            return FetchResult(response, unstored=recording)
         finally:
-            recording.discard()
+            if not is_handed_over:
+                recording.discard()
 
     async def look_up(self, request: Request, limit: int) -> Reply:
         return await self._client.read(request, limit)

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
     from warcsieve.archive import Capture
+    from warcsieve.capture import Recording
     from warcsieve.http.messages import Reply, Request, Response
     from warcsieve.policy import Candidate, Verdict
 
@@ -72,6 +73,7 @@ class Download:
     meter: Meter = field(default_factory=Meter)
     part: PartialFile = field(default_factory=PartialFile)
     held: Capture | None = None  # The copy whose validators the request carries.
+    unhurried: bool = False  # The fetcher may leave a small, good reply `unstored`.
 
 
 @dataclass(slots=True)
@@ -86,6 +88,8 @@ class FetchResult:
     links: tuple[Link, ...] = ()
     # Files that were captured along with the page. They are scanned, but not fetched again.
     companions: tuple[Capture, ...] = ()
+    # In place of either: a whole reply, which the caller has to `finish`.
+    unstored: Recording | None = None
 
 
 class Fetcher(Protocol):

@@ -64,7 +64,7 @@ class UserAgent:
                 raise CutDownload(error, part.size) if part.size else error from None
             else:
                 host.note_answer()
-                if result.capture or result.refusal:
+                if result.capture or result.refusal or result.unstored:
                     part.discard()
                 return result
             finally:
