@@ -107,7 +107,7 @@ def test_a_crawl_that_a_limit_ended_is_no_proof_that_nothing_changed(
 ):
     site = serve({"/": '<a href="1">.</a><a href="2">.</a><a href="3">.</a>', "*": "Text"})
     warcsieve("crawl", site.url(), "--delay", 0)
-    warcsieve("crawl", site.url(), "--delay", 0, "--max-pages", 1)
+    warcsieve("crawl", site.url(), "--delay", 0, "--max-urls", 1)
     view = open_tab(start_dashboard(archive="archive"), "#changes").locator(".view:visible")
 
     expect(view).to_contain_text("Run 2 did not finish")

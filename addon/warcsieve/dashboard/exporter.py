@@ -97,7 +97,7 @@ class ExportForecast:
         notes = [
             {
                 "title": kind.value,
-                "reason": reason,
+                "reason": in_page_words(reason),
                 "count": group.count,
                 "urls": [example.url for example in group.examples],
             }
@@ -154,7 +154,9 @@ def write_export(
         if snapshot:
             drop_snapshot(output)
     return {
-        "lines": [line for line in written.lines() if line != f"Open {written.entry}"],
+        "lines": [
+            in_page_words(line) for line in written.lines() if line != f"Open {written.entry}"
+        ],
         "entry": str(written.entry.absolute()),
         "copy": str(output.absolute()) if EXPORT_FORMATS[written.format].is_folder else None,
     }
