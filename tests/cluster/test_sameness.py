@@ -11,15 +11,11 @@ pytest.importorskip("procrastinate", reason="the cluster's tests need the cluste
 
 import itertools
 
-from support.cluster import captures_in, kept_in, verdicts_in
+from support.cluster import captures_in, kept_in, links, verdicts_in
 from support.commands import json_lines, warcsieve
 from support.origin import Reply, bound_to_new_port, redirect
 
 PICTURE = Reply(b"\x89PNG\r\n\x1a\n" + bytes(40_000), "image/png")
-
-
-def links(*targets):
-    return "".join(f'<a href="{target}">{target}</a> ' for target in targets)
 
 
 def both_ways(cluster, *arguments):

@@ -1,14 +1,20 @@
 """Workers and submitting commands, as processes around a real database and a store."""
 
+import asyncio
+import contextlib
 import os
 import signal
 import subprocess
+import threading
+from concurrent.futures import Future
 from pathlib import Path
 
 import psycopg
 
 from support.commands import WARCSIEVE, wait_until, warcsieve
 from warcsieve.archive import Archive
+
+_HEAD = b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\nContent-Length: %d\r\n\r\n"
 
 
 class Running:
@@ -92,6 +98,10 @@ class Cluster:
             return cursor.fetchall() if cursor.description else []
 
 
+def links(*targets):
+    return "".join(f'<a href="{target}">{target}</a> ' for target in targets)
+
+
 def captures_in(archive, run=None):
     with Archive.open(archive) as opened:
         return list(opened.captures(run=run))
@@ -106,3 +116,34 @@ def verdicts_in(archive):
     """Each URL's last."""
     with Archive.open(archive) as opened:
         return {v.url: (v.verdict, v.stage, v.rule, v.source) for v in opened.verdicts()}
+
+
+@contextlib.contextmanager
+def many_hosts(count, page):
+    """One thread answers for many loopback addresses, with `page(origin, target)`. Gives them."""
+
+    async def answer(reader, writer):
+        origin = "http://{}:{}".format(*writer.get_extra_info("sockname"))
+        with contextlib.closing(writer), contextlib.suppress(EOFError, ConnectionError):
+            while head := await reader.readuntil(b"\r\n\r\n"):
+                body = page(origin, head.split()[1].decode()).encode()
+                writer.write(_HEAD % len(body) + body)
+
+    async def serve():
+        async with contextlib.AsyncExitStack() as stack:
+            origins = []
+            for number in range(1, count + 1):
+                server = await asyncio.start_server(answer, f"127.0.1.{number}", 0)
+                stack.callback(server.close)
+                origins.append("http://{}:{}".format(*server.sockets[0].getsockname()))
+            listening.set_result(origins)
+            await asyncio.wrap_future(ending)
+
+    listening, ending = Future(), Future()
+    thread = threading.Thread(target=asyncio.run, args=(serve(),), daemon=True)
+    thread.start()
+    try:
+        yield listening.result(60)
+    finally:
+        ending.set_result(None)
+        thread.join()

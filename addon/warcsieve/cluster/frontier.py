@@ -236,7 +236,7 @@ class PostgresFrontier:
 
     def _lane_of(self, entry: FrontierEntry) -> int:
         if self._lanes and entry.document and entry.kind is UrlKind.FILE:
-            return 1 + crc32(entry.url.encode(errors="replace")) % self._lanes
+            return lane_of_page(entry.url, self._lanes)
         return 0
 
     def _first(self, host: str) -> _Known | None:
@@ -300,6 +300,10 @@ class PostgresFrontier:
         if entry.state is UrlState.QUEUED and known.lane == self._lane:
             heap = self._queues[host_name(entry.host)].heap
             heapq.heappush(heap, (known.place, (entry.url, entry.kind)))
+
+
+def lane_of_page(url: str, lanes: int) -> int:
+    return 1 + crc32(url.encode(errors="replace")) % lanes
 
 
 def packed(entry: FrontierEntry) -> list[Any]:

@@ -83,7 +83,9 @@ class Gatherer:
             self._fail(ruling, "it is unchanged, but the archive has lost its copy")
             return
         log.info("%s %s", 304 if capture.not_modified else capture.status, ruling.candidate.url)
-        self.errors += capture.status >= 400
+        if capture.status >= 400:
+            self.errors += 1
+            self._warn_of(ruling, f"HTTP {capture.status}")
         self._context.recorder.record_capture(
             ruling.candidate, capture, ruling.verdict, ruling.size or 0
         )
@@ -121,8 +123,11 @@ class Gatherer:
         return None
 
     def _fail(self, ruling: Ruling, reason: str) -> None:
+        self._warn_of(ruling, reason)
+        self._context.recorder.record_failure(ruling.candidate, reason, status=ruling.status)
+
+    def _warn_of(self, ruling: Ruling, reason: str) -> None:
         candidate = ruling.candidate
         if not (candidate.seed and len(self._context.job.seeds) == 1):  # The last line says so.
             via = f" (from {candidate.via})" if candidate.via else ""
             log.warning("%s: %s%s", candidate.url, reason, via)
-        self._context.recorder.record_failure(candidate, reason, status=ruling.status)

@@ -19,6 +19,7 @@ from warcsieve.cluster.database import decode
 from warcsieve.cluster.store import Store
 from warcsieve.crawl.context import Context
 from warcsieve.crawl.crawler import rules_digest
+from warcsieve.errors import UsageError
 from warcsieve.http.cookies import CookieJar
 from warcsieve.policy.job import Job
 from warcsieve.settings import JobSource
@@ -110,7 +111,10 @@ class Terms(Struct, frozen=True):
     def job_on(self, machine: Machine, folder: Path) -> Job:
         """Leaves out any other setting, whoever has put it there. Raises UsageError."""
         shared = Memory(tuple(value for value in self.settings if value.key in _SHARED_KEYS))
-        seeds = [seed._replace(url=urls.normalize(seed.url)) for seed in self.seeds]
+        try:
+            seeds = [seed._replace(url=urls.normalize(seed.url)) for seed in self.seeds]
+        except urls.BadUrl as error:
+            raise UsageError(f"a seed of the job: {error}") from None
         source = JobSource({"archive": folder}, default_job_file=False)
         job = source.recalling(shared, seeds).load()
         certificates = folder.with_suffix(".pem")

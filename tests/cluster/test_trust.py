@@ -1,0 +1,165 @@
+"""A job is data, and what is set up wrongly is named."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import msgspec
+import pytest
+
+pytest.importorskip("procrastinate", reason="the cluster's tests need the cluster extra")
+
+from support.cluster import Cluster, kept_in, links
+from support.cluster_servers import PASSWORD, USER
+from support.commands import warcsieve
+from support.origin import Reply, bound_to_new_port
+from warcsieve.cluster.faults import StoreDown
+from warcsieve.cluster.store import Store
+from warcsieve.cluster.terms import Machine, Terms
+from warcsieve.errors import UsageError
+from warcsieve.settings.memory import Value
+from warcsieve.settings.seeds import Seed
+from warcsieve.settings.table import SETTINGS
+
+MACHINE = Machine(False, None, None, 1, 1, 30)
+
+
+@pytest.fixture(scope="module")
+def submitted(postgres, tmp_path_factory):
+    """A cluster with no worker, and the terms of its one job."""
+    folder = tmp_path_factory.mktemp("submitted")
+    with Cluster(postgres.new_database(), folder / "store", folder) as cluster:
+        (folder / "rules.txt").write_text("-*.zip")
+        with bound_to_new_port() as nobody:
+            seed = f"http://127.0.0.1:{nobody.getsockname()[1]}/"
+            crawl = cluster.submit(seed, "--rules-file", "rules.txt").says("Waiting for a worker")
+        crawl.kill()
+        (folder / "rules.txt").unlink()
+        yield cluster, Terms.unpack(cluster.rows("SELECT terms FROM jobs")[0][0])
+
+
+def test_a_job_names_no_program_file_or_proxy_of_the_workers(submitted, tmp_path):
+    own = tmp_path / "own"
+    own.write_text("-*.secret")
+    naming = [key for key, each in SETTINGS.items() if each.metavar in ("FILE", "DIR", "PATH")]
+    planted = [Value(key, str(own), "job") for key in (*naming, "chromium") if key != "rules_file"]
+    planted += [Value("upstream_proxy", "http://127.0.0.1:1", "job")]
+    planted += [Value(key, True, "job") for key in ("keep_secrets", "profile")]
+    _, terms = submitted
+
+    job = msgspec.structs.replace(terms, settings=(*terms.settings, *planted)).job_on(
+        MACHINE, tmp_path / "job"
+    )
+
+    assert {"cookies", "trust_ca", "seeds_file", "archive", "ca_dir"} <= set(naming)
+    assert [rule.text for rule in job.rules] == ["-*.zip"]
+    assert job == terms.job_on(MACHINE, tmp_path / "job")
+
+
+@pytest.mark.parametrize("key", ["rules_file", "preset"])
+def test_a_path_in_the_place_of_rules_is_not_read(submitted, tmp_path, key):
+    (own := tmp_path / "own.yaml").write_text("-*.secret")
+    terms = msgspec.structs.replace(submitted[1], settings=(Value(key, str(own), "job"),))
+    with pytest.raises(UsageError) as refusal:
+        terms.job_on(MACHINE, tmp_path / "job")
+    assert ".secret" not in str(refusal.value)
+
+
+def test_a_seed_cannot_be_a_local_file(submitted, tmp_path):
+    seed = Seed((tmp_path / "own").as_uri(), None, False)
+    with pytest.raises(UsageError, match="a seed of the job"):
+        msgspec.structs.replace(submitted[1], seeds=(seed,)).job_on(MACHINE, tmp_path / "job")
+
+
+def test_a_worker_touches_only_its_files_in_a_folder_that_was_made_for_a_job(tmp_path):
+    (tmp_path / "1").mkdir()
+    (file := tmp_path / f"batch-{'0' * 32}.warc.gz").write_text("own")
+    made = Store.create(str(tmp_path))
+    for attempt in (
+        lambda: Store(str(tmp_path), "1").check(),
+        lambda: Store(str(tmp_path), "1").put(file),
+        lambda: Store(str(tmp_path / "1"), ".."),
+        lambda: made.read(f"../{file.name}", 0, 3),
+        lambda: made.read("warcsieve-job", 0, 1),
+    ):
+        with pytest.raises(StoreDown):
+            attempt()
+    assert not list((tmp_path / "1").iterdir())
+
+
+def test_only_the_workers_own_flag_opens_private_addresses(cluster, serve):
+    site = serve({"/": links("a"), "/a": "a"})
+    cluster.worker(private=False)
+
+    refused = cluster.run(site.url(), "--allow-private", status=1)
+
+    assert "only if it was started with --allow-private" in refused.stderr
+    assert not site.connections
+
+
+def test_libpqs_variables_work_and_the_password_is_written_nowhere(cluster, postgres, serve):
+    site = serve({"/": Reply("home")})
+    name = cluster.url.rpartition("/")[2]
+    variables = {"PGHOST": "127.0.0.1", "PGPORT": str(postgres.port), "PGDATABASE": name}
+    cluster.environment |= variables | {"PGUSER": USER, "PGPASSWORD": PASSWORD}
+    worker = cluster.start("worker", "--cluster", "postgresql://", "--allow-private", "-v")
+
+    done = cluster.run(site.url(), "-o", "site", "--no-check", "-v", command="mirror")
+
+    assert len(kept_in("site/_archive")) == 1
+    assert PASSWORD not in done.stdout + done.stderr + worker.stop()
+    homes = [os.environ[f"XDG_{kind}_HOME"] for kind in ("CONFIG", "DATA", "STATE")]
+    files = [file for root in (".", *homes) for file in Path(root).rglob("*") if file.is_file()]
+    assert not [file for file in files if PASSWORD.encode() in file.read_bytes()]
+
+
+def error_of(*arguments, status, **options):
+    said = warcsieve(*arguments, status=status, **options).stderr
+    assert "hunter2" not in said and len(said.splitlines()) == 1, said
+    assert not Path("archive").exists()
+    return said
+
+
+def test_a_wrong_address_is_named(postgres):
+    with bound_to_new_port() as nobody:
+        closed = f"postgresql://me:hunter2@127.0.0.1:{nobody.getsockname()[1]}/crawls"
+        assert "refused" in error_of("worker", "--cluster", closed, status=1)
+    for address, cause, status in [
+        (postgres.url().replace(PASSWORD, "not-hunter2"), "password authentication failed", 1),
+        (postgres.url("nowhere"), 'database "nowhere" does not exist', 1),
+        ("mysql://me:hunter2@127.0.0.1/crawls", "expected a PostgreSQL address", 2),
+        ("postgresql://me:a@hunter2@127.0.0.1/crawls", "%40", 2),
+    ]:
+        options = "--cluster", address, "--store", "store"
+        assert cause in error_of("crawl", "http://127.0.0.1:1/", *options, status=status)
+
+
+def test_a_wrong_store_is_named(postgres, s3):
+    crawl = "crawl", "http://127.0.0.1:1/", "--cluster", postgres.new_database()
+    bucket = f"s3://{s3.new_bucket()}"
+    for store, variables, cause in [
+        (bucket, {"AWS_ACCESS_KEY_ID": ""}, "set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"),
+        (bucket, {"AWS_SECRET_ACCESS_KEY": "not-hunter2"}, "signature"),
+        ("s3://absent/crawl", {}, "bucket does not exist"),
+    ]:
+        environment = os.environ | s3.environment | variables
+        assert cause in error_of(*crawl, "--store", store, status=1, env=environment)
+    assert "needs --store" in error_of(*crawl, status=2)
+    assert "never reach" in error_of(*crawl, "--store", "store", "--keep-secrets", status=2)
+
+
+def test_mixed_versions_and_a_newer_schema_are_refused(submitted):
+    cluster, _ = submitted
+    cluster.rows("UPDATE jobs SET version = '0.0.1'")
+    assert "runs warcsieve 0.0.1" in error_of("worker", "--cluster", cluster.url, status=1)
+    cluster.rows("UPDATE format SET number = number + 1")
+    assert "a newer warcsieve" in error_of("worker", "--cluster", cluster.url, status=1)
+
+
+@pytest.mark.parametrize("command", [["worker"], ["crawl", "http://127.0.0.1:1/", "--store", "s"]])
+def test_a_missing_extra_is_named(command):
+    without = "import sys; sys.modules['procrastinate'] = None; from warcsieve.cli.main import main"
+    arguments = [sys.executable, "-c", f"{without}; main()", *command, "--cluster", "postgresql://"]
+    done = subprocess.run(arguments, capture_output=True, text=True)
+    assert (done.returncode, "pip install 'warcsieve[cluster]'" in done.stderr) == (2, True)
