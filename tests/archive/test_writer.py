@@ -299,3 +299,10 @@ def test_after_a_failing_sync_nothing_is_stored_or_committed(monkeypatch):
     assert (committed("captures"), committed("labels")) == (1, 0)
     with Archive.open("archive") as archive:
         assert archive.runs()[0].state == "interrupted"
+
+
+@pytest.mark.parametrize(("asked", "confirms"), [('"ours"', True), ('"theirs"', False)])
+def test_a_304_confirms_the_held_copy_only_if_it_was_asked_about(writer, asked, confirms):
+    held = store(writer, URL, "page", headers={"ETag": '"ours"'})
+    answer = exchange(writer, URL, status=304, asked={"If-None-Match": asked})
+    assert asyncio.run(writer.store(answer, held)).not_modified is confirms

@@ -90,6 +90,32 @@ def test_new_requests_wait_while_the_writer_is_behind(proxied, serve, monkeypatc
     assert proxied(scenario).recorder.tally.kept == 3
 
 
+def test_a_crowd_is_offered_to_a_worker_and_stored_even_if_that_fails(proxied, serve):
+    origin, offered, stored = serve({"*": "page"}), [], []
+    urls = [origin.url(f"/{number}") for number in range(6)]
+
+    async def failing_build(exchanges):
+        offered.extend(exchange.request.url for exchange in exchanges)
+        fault()
+
+    async def scenario(session, proxy, fetch):
+        disk, store = asyncio.Event(), session.writer.store
+
+        async def slow_store(*arguments):
+            await disk.wait()
+            return await store(*arguments)
+
+        session.writer.store, session.writer.build_ahead = slow_store, failing_build
+        session.recorder.observe(lambda _, capture: stored.append(capture.url))
+        for url in urls:
+            await fetch(url)
+        disk.set()
+
+    proxied(scenario)
+    assert stored == urls
+    assert offered[:4] == urls[1:5]
+
+
 def test_the_dashboard_and_the_browsers_own_requests_leave_no_trace(proxied, serve):
     dashboard, vendor = serve({"*": "dashboard"}), serve({"*": "update"}, tls=True)
 
