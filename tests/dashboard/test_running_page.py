@@ -249,5 +249,3 @@ def test_browse_shows_what_its_window_records(own_home, window, serve, open_tab)
         assert dashboard.process.wait(PATIENCE) == 0
     go_to(tab, "Overview")
     expect(headline(tab)).to_have_text("Finished")
-
-

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from support.commands import warcsieve
+from support.commands import wait_until, warcsieve
 from support.dashboard import button, headline, start_mirror
 from support.firefox import launched_firefox
 from support.origin import Reply
@@ -127,6 +127,13 @@ def test_a_failed_start_says_why_and_leads_back_to_the_form(home, serve, open_ta
     button(tab, "Start").click()
     expect(headline(tab)).to_have_text("Finished")
     expect(tab.locator(".job .notice")).to_have_count(0)
+    expect(tab.locator(".job .tile:visible strong")).to_have_text(["1", "0", "0", "0"])
+    assert home.get("mirrors")["mirrors"][0]["addresses"] == [origin.url("/right/")]
+
+    button(tab, "Update").click()
+    wait_until(lambda: len(origin.seen("/right/")) == 2, "the update")
+    wait_until(lambda: not home.get("mirrors")["mirrors"][0]["job"]["running"], "its end")
+    assert home.get("mirrors")["mirrors"][0]["state"] == "finished"
 
 
 def test_a_folder_is_put_on_the_list_and_taken_off_it(home, site, open_tab):

@@ -12,6 +12,7 @@ def without_advice(message: str) -> str:
     cause, *rest = re.split(r"; |(?<=\.) (?=[A-Z`])", _OPENING_FLAG.sub("", message))
     cause = re.sub(r" \([^()]*\)", lambda aside: _unless_typed(aside[0]), cause)
     cause = re.sub(r" at --[a-z-]+(?::\d+)?", "", cause)
+    cause = cause.replace("no seed was captured", "nothing could be fetched from the address")
     return without_flags("; ".join([cause, *filter(_unless_typed, rest)]))
 
 

@@ -13,8 +13,9 @@ from warcsieve.archive.runs import by_precedence
 from warcsieve.archive.stand_ins import table
 from warcsieve.dashboard import charts
 from warcsieve.dashboard.advice import without_advice
+from warcsieve.dashboard.standing import of_real_sites
 from warcsieve.errors import UsageError
-from warcsieve.export.check_report import CHECK_FOLDER, CheckReport, Trouble, current_check
+from warcsieve.export.check_report import CHECK_FOLDER, CheckReport, Finding, Trouble, current_check
 from warcsieve.export.site import SUPPORT
 
 _LISTED = 10
@@ -50,7 +51,7 @@ def of_crawls(archive: Archive) -> dict[str, Any]:
 
 
 def _last_runs(runs: list[Run]) -> list[Run]:
-    crawls = by_precedence(run for run in runs if run.kind == "crawl")
+    crawls = by_precedence(run for run in of_real_sites(runs) if run.kind == "crawl")
     last = {seed: run for run in crawls for seed in run.seeds}
     return sorted(set(last.values()), key=lambda run: run.id) or runs[-1:]
 
@@ -71,7 +72,7 @@ def _check_json(check: CheckReport) -> dict[str, Any]:
             "broken": group.cause.is_broken,
             "count": group.count,
             "remedy": _REMEDIES.get(group.cause, _REPAIR) if group.cause.is_broken else None,
-            "examples": msgspec.to_builtins(group.examples[:_LISTED]),
+            "examples": [_finding_json(group.cause, each) for each in group.examples[:_LISTED]],
         }
         for group in check.groups
     ]
@@ -84,6 +85,13 @@ def _check_json(check: CheckReport) -> dict[str, Any]:
         "remarks": [without_advice(text) for text in (check.unchecked, check.stopped) if text],
         "groups": groups,
     }
+
+
+def _finding_json(cause: Trouble, finding: Finding) -> dict[str, str]:
+    found = msgspec.structs.asdict(finding)
+    if cause in (Trouble.FAILED, Trouble.REFUSED):  # The other details may be a page's own words.
+        found["detail"] = without_advice(finding.detail)
+    return found
 
 
 def screenshot(folder: Path | None, path: str) -> bytes:

@@ -32,10 +32,16 @@ def _state(notice: JobNotice | None, runs: Sequence[Run]) -> str:
         return notice.stage
     if running := next((run for run in runs if run.state == "running"), None):
         return JobStage.CRAWLING if running.kind == "crawl" else "recording"
-    if not notice or not notice.ending:
-        return runs[-1].state if runs else "empty"
+    if not (ending := (notice and notice.ending) or (runs and runs[-1].state)):
+        return "empty"
     crawls = [run for run in runs if run.kind == "crawl"]
-    # An export or a repair can finish while its crawl has not.
-    if notice.ending is JobEnding.FINISHED and crawls and crawls[-1].state == "interrupted":
+    # An export, a repair or a recording can finish while the crawl has not.
+    if ending == JobEnding.FINISHED and crawls and crawls[-1].state == "interrupted":
         return JobEnding.STOPPED
-    return notice.ending
+    return ending
+
+
+def of_real_sites(runs: Sequence[Run]) -> list[Run]:
+    """Without those of an address that never worked, such as a mistyped one, if any other did."""
+    reached = {seed for run in runs if run.state != "failed" for seed in run.seeds}
+    return [run for run in runs if not reached or not reached.isdisjoint(run.seeds)]

@@ -11,7 +11,7 @@ from warcsieve.dashboard import new_mirror
 from warcsieve.dashboard.advice import without_advice
 from warcsieve.dashboard.new_mirror import FieldError, MirrorForm
 from warcsieve.dashboard.routing import Json, NoQuery, Text, route
-from warcsieve.dashboard.standing import standing
+from warcsieve.dashboard.standing import of_real_sites, standing
 from warcsieve.dashboard.tryout import RulesTrial, try_rules
 from warcsieve.errors import UsageError, WarcsieveError
 from warcsieve.jobs import board, supervising
@@ -92,7 +92,7 @@ def _described(place: MirrorPlace, notice: JobNotice | None) -> Json:
                 runs = held.runs()
         except WarcsieveError as error:
             found["problem"] = without_advice(str(error))
-    seeds = list(dict.fromkeys(seed for run in runs for seed in run.seeds[:3]))
+    seeds = list(dict.fromkeys(seed for run in of_real_sites(runs) for seed in run.seeds[:3]))
     keys = ("kind", "state", "started_at", "finished_at")
     return {
         **found,

@@ -27,10 +27,11 @@ export function loginAdvice(problem) {
   const onsubmit = oneAtATime(failure, () =>
     startJob("update", { user: user.value, password: password.value }),
   );
+  const fields = [field("User name", user), field("Password", password)];
   const typed = h(
     "details.live",
     h("summary", "The site has no login page, and asks in a pop-up box"),
-    h("form", { onsubmit }, field("User name", user), field("Password", password), h("button", "Go on")),
+    h("form", { onsubmit }, fields, h("button", "Go on")),
   );
   return adviceCard(
     "The site wants a new login",

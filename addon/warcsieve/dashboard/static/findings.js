@@ -39,7 +39,7 @@ function exampleRow(finding) {
       ".grow",
       h("p", shortAddress(subject)),
       detail && h("small", detail),
-      path && h("small", h("a.live", { href }, where)),
+      path && h("small", h("a", { href }, where)),
     ),
   );
 }
@@ -66,7 +66,7 @@ export function findings(report, onRepair) {
   if (!report) return null;
   const { check } = report;
   const [symbol, verdict] = verdictOf(check);
-  const fetched = check?.fetched ? ` Fetched ${counted(check.fetched, "file")} that it lacked.` : "";
+  const fetched = check?.fetched ? ` Fetched ${counted(check.fetched, "missing file")}.` : "";
   const text = check ? check.coverage + fetched : "Repair looks at it, and fetches what it lacks.";
   const attributes = { onclick: onRepair, "data-action": "repair", "data-key": "repair" };
   const harmless = check?.groups.filter(({ broken }) => !broken) ?? [];

@@ -52,6 +52,8 @@ export const shortAddress = (url) => readable(url).replace(/^https?:\/\/|\/$/g, 
 
 // The server's messages begin in lower case and have no stop. One that begins with a name keeps it.
 export const sentence = (text) =>
-  text.replace(/^[a-z](?=[a-z]*,? )/, (first) => first.toUpperCase()).replace(/(?<![.?!])$/, ".");
+  text
+    .replace(/^(?!warcsieve)[a-z](?=[a-z]*,? )/, (first) => first.toUpperCase())
+    .replace(/(?<![.?!])$/, ".");
 
 export const runName = (run) => `Run ${run.id} · ${run.kind} · ${moment(run.started_at)}`;

@@ -6,7 +6,7 @@ import { adviceCard, crawlAdvice, loginAdvice } from "./advice.js";
 import { fill, h, icon, redraw, unpressed } from "./dom.js";
 import { findings, loadScreenshots } from "./findings.js";
 import { counted, moment, number, sentence, size } from "./format.js";
-import { seed, shortFolder, STATES } from "./standing.js";
+import { folderName, seed, shortFolder, STATES } from "./standing.js";
 import { follower, status } from "./status.js";
 import { tile, totalTiles } from "./summary.js";
 import { notice, waiting } from "./widgets.js";
@@ -58,8 +58,18 @@ function reached(found) {
   return ["starting", "crawling"].includes(state) ? [] : null;
 }
 
+const hasCrawled = () =>
+  status.runs?.some((run) => run.kind === "crawl" && run.state !== "failed");
+
+// A folder that is named after a wrong address is not offered for the right one.
+function formLink() {
+  const isNamedAfter = seed()?.includes(folderName(status.folder ?? "").replace("_", ":"));
+  return `/${linkTo("new", { address: seed(), folder: isNamedAfter ? null : status.folder })}`;
+}
+
 function meaning(found) {
   const { state, job, folder } = status;
+  if (RESUMABLE.includes(state) && !hasCrawled()) return "Nothing has been crawled here.";
   if (state === "crawling" && !job?.running) return "Another program runs this crawl.";
   if (state !== "finished") return STATES[state][2];
   const end = job?.ended_at ?? status.runs?.at(-1)?.finished_at;
@@ -110,6 +120,7 @@ function workersCard(workers) {
 
 export function overviewView() {
   let found = null;
+  let askedIn = null; // The phase of the job in which the figures were last asked for.
   let pending = null; // A wish that the job has yet to follow, and the state that it was made in.
 
   const [refusal, failure] = [h("", { role: "alert" }), h("", { role: "alert" })];
@@ -129,18 +140,18 @@ export function overviewView() {
   });
 
   const drawButtons = drawnBy(buttons, (actions, waitsFor, hasCopy, isFinished, canRetype) => {
+    const shared = { onclick: act, "aria-disabled": waitsFor && "true" };
     const button = ([action, label, symbol, isMain], index) =>
       h(
         isMain ? "button.primary.live" : "button.live",
-        { onclick: act, "data-action": action, "data-key": index, "aria-disabled": waitsFor && "true" },
+        { ...shared, "data-action": action, "data-key": index },
         icon(symbol),
         waitsFor === action ? PENDING[action] : label,
       );
-    const again = linkTo("new", { address: seed(), folder: status.folder });
     const copy = { href: linkTo("read", { copy: status.folder }), "data-key": "copy" };
     return [
       actions.map(button),
-      canRetype && h("a.button.live", { href: `/${again}` }, "Change the address or choices"),
+      canRetype && h("a.button.live", { href: formLink() }, "Change the address or choices"),
       hasCopy && h(isFinished ? "a.button.primary.live" : "a.button.live", copy, "Open the copy"),
     ];
   });
@@ -154,7 +165,8 @@ export function overviewView() {
 
   async function load() {
     if (!status.exists) return;
-    const answer = await get("overview");
+    askedIn = phase();
+    const answer = { phase: askedIn, ...(await get("overview")) };
     await loadScreenshots(answer.check);
     await unpressed(element);
     found = answer;
@@ -181,29 +193,32 @@ export function overviewView() {
     title.className = tone;
     drawAbout(state, job?.ended_at, job?.running, found?.has_copy);
     const hasCopy = found?.has_copy && !isAtWork;
-    const hasNothing = !status.runs?.some((run) => run.kind === "crawl" && run.state !== "failed");
-    const canRetype = Boolean(job) && !job.running && hasNothing;
+    const canRetype = Boolean(job) && !job.running && !hasCrawled();
     drawButtons(actionsNow(), pending?.action, hasCopy, state === "finished", canRetype);
     drawProgress();
     drawProblem(state !== "lapsed" && !isAtWork && job?.problem);
-    counting.hidden = Boolean(found) || !status.exists;
-    tiles.hidden = !found;
+    // The end of a job never shows with the figures of its middle.
+    const isCurrent = Boolean(found) && (isAtWork || found.phase === phase());
+    counting.hidden = isCurrent || !status.exists || failure.hasChildNodes();
+    tiles.hidden = !isCurrent;
     if (found) drawTiles(found.total, queueFigures());
     drawLogin(state === "lapsed" && job.problem, job?.started_at);
     const standIns = state === "lapsed" ? 0 : found?.stand_in_count;
     drawAdvice(found?.rested, found?.rested_count, found?.stand_ins, standIns);
-    const isChecked = hasCopy && !["paused", "lapsed"].includes(state);
+    const isChecked = isCurrent && hasCopy && !["paused", "lapsed"].includes(state);
     drawCheck(isChecked && { check: found.check }, canStart);
     drawWorkers(status.progress?.workers);
   }
 
   function update() {
     draw();
-    figures.ifBehind();
+    if (status.exists && askedIn !== phase()) figures.now();
+    else figures.ifBehind();
   }
 
   const head = h("header", h(".grow", title, about), buttons);
-  const job = h("section.card.job", h(".body.stack", head, progress, problem, refusal), counting, tiles);
-  const element = h(".view.medium", job, failure, login, workers, check, advice);
+  const body = h(".body.stack", head, progress, problem, refusal);
+  const card = h("section.card.job", body, counting, tiles);
+  const element = h(".view.medium", card, failure, login, workers, check, advice);
   return { element, update };
 }

@@ -41,7 +41,12 @@ const leave = () => post("leave", { page }, { keepalive: true }).catch(() => {})
 
 // A dashboard that is about to stop waits until the page has loaded the final state.
 async function takeLeave() {
+  let stillHere;
+  const say = () => (stillHere = get("status", { page }).catch(() => {}));
+  const saying = setInterval(say, 2 * POLL_MILLISECONDS);
   await Promise.allSettled(followers.map((catchUp) => catchUp()));
+  clearInterval(saying);
+  await stillHere;
   await leave();
   outage = new ApiError("warcsieve has stopped.", 0);
   tell();
