@@ -14,7 +14,7 @@ from benchmarks import machine
 from benchmarks.programs import REPOSITORY, Missing
 from benchmarks.report import Failed, Target
 
-_NAMES = "pages mirror hosts update proxy download verdicts search start inputs scale"
+_NAMES = "pages mirror hosts update proxy download verdicts search start inputs cluster scale"
 CASES = {name: importlib.import_module(f"benchmarks.cases.{name}") for name in _NAMES.split()}
 
 

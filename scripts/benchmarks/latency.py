@@ -13,20 +13,18 @@ import uvloop
 
 from benchmarks.servers import HOST
 
-ROUND_TRIP = 0.05
-
 
 def addresses(count: int) -> list[str]:
     return [f"127.0.{1 + number // 250}.{1 + number % 250}" for number in range(count)]
 
 
 @contextmanager
-def relaying(hosts: Sequence[str], to_port: int) -> Iterator[list[str]]:
+def relaying(hosts: Sequence[str], to_port: int, round_trip: float) -> Iterator[list[str]]:
     """Yields each host with its port."""
     with ExitStack() as stack:
         listeners = [stack.enter_context(socket.create_server((host, 0))) for host in hosts]
         relay = multiprocessing.get_context("fork").Process(
-            target=lambda: uvloop.run(_serve(listeners, to_port))
+            target=lambda: uvloop.run(_serve(listeners, to_port, round_trip))
         )
         relay.start()
         try:
@@ -36,17 +34,18 @@ def relaying(hosts: Sequence[str], to_port: int) -> Iterator[list[str]]:
             relay.join()
 
 
-async def _serve(listeners: list[socket.socket], to_port: int) -> None:
+async def _serve(listeners: list[socket.socket], to_port: int, round_trip: float) -> None:
     async def connect(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        await asyncio.sleep(ROUND_TRIP)
+        await asyncio.sleep(round_trip)
         origin_reader, origin_writer = await asyncio.open_connection(HOST, to_port)
-        await asyncio.gather(_carry(reader, origin_writer), _carry(origin_reader, writer))
+        ways = ((reader, origin_writer), (origin_reader, writer))
+        await asyncio.gather(*(_carry(*way, round_trip / 2) for way in ways))
 
     servers = [await asyncio.start_server(connect, sock=listener) for listener in listeners]
     await asyncio.gather(*(server.serve_forever() for server in servers))
 
 
-async def _carry(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+async def _carry(reader: asyncio.StreamReader, writer: asyncio.StreamWriter, delay: float) -> None:
     loop = asyncio.get_running_loop()
     under_way: asyncio.Queue[tuple[float, bytes]] = asyncio.Queue()
 
@@ -61,6 +60,6 @@ async def _carry(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> 
     delivery = asyncio.create_task(deliver())
     with suppress(ConnectionError):
         while data := await reader.read(1 << 16):
-            under_way.put_nowait((loop.time() + ROUND_TRIP / 2, data))
-    under_way.put_nowait((loop.time() + ROUND_TRIP / 2, b""))
+            under_way.put_nowait((loop.time() + delay, data))
+    under_way.put_nowait((loop.time() + delay, b""))
     await delivery

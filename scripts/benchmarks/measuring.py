@@ -63,7 +63,11 @@ def wait_for_cpu(process: subprocess.Popen[bytes]) -> float:
 
 def cpu_so_far(root: int) -> float:
     """Of a process and its children, living or not."""
-    stats = (Path(f"/proc/{pid}/stat").read_text() for pid in _family(root))
+    try:
+        stats = [Path(f"/proc/{pid}/stat").read_text() for pid in _family(root)]
+    except (FileNotFoundError, ProcessLookupError):
+        os.kill(root, 0)
+        return cpu_so_far(root)  # A child has just ended, and now counts under its parent.
     return sum(sum(map(int, stat.rpartition(")")[2].split()[11:15])) for stat in stats) * TICK
 
 

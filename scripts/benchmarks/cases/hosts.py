@@ -11,6 +11,7 @@ from benchmarks.sites import write_sites
 RUNS = 1  # HTTrack takes minutes.
 _HOSTS = 50
 _PAGES = 10
+_ROUND_TRIP = 0.05
 
 
 def run(work: Path, runs: int) -> list[Target]:
@@ -18,7 +19,7 @@ def run(work: Path, runs: int) -> list[Target]:
     fronts = write_sites(work / "sites", _HOSTS, _PAGES)
     with nginx.serve(work / "sites", work, tls_for=hosts) as origin:
         assert origin.tls_port
-        with latency.relaying(hosts, origin.tls_port) as authorities:
+        with latency.relaying(hosts, origin.tls_port, _ROUND_TRIP) as authorities:
             seeds = [f"https://{at}/{front}" for at, front in zip(authorities, fronts, strict=True)]
             crawl = Crawl(seeds, 32, origin.certificate)
             usages = race([POLITE, HTTRACK, WGET2], crawl, origin, work, runs)
