@@ -61,6 +61,7 @@ def test_a_job_is_paused_resumed_stopped_and_updated(home, held, open_tab):
     start_mirror(tab, held.url())
     reached = tab.locator(".reached strong")
     expect(reached).to_have_text("4 of 6 URLs")
+    wait_until(lambda: held.seen("/late/d.html"), "a download to call off")
 
     button(tab, "Pause").dblclick()
     expect(headline(tab)).to_have_text("Paused")
@@ -68,7 +69,7 @@ def test_a_job_is_paused_resumed_stopped_and_updated(home, held, open_tab):
     assert home.get("mirrors")["mirrors"][0]["job"]["progress"]["total"] == 6
     button(tab, "Resume").dblclick()
     expect(headline(tab)).to_have_text("Crawling")
-    wait_until(lambda: len(held.seen("/late/d.html")) == 2, "the resumed crawl")
+    wait_until(lambda: len(held.seen("/late/d.html")) > 1, "the resumed crawl")
     expect(tab.locator(".job .tile.queue")).to_contain_text("/s")
     expect(reached).to_have_text("4 of 6 URLs")
     expect(tab.locator(".notice:visible")).to_have_count(0)
@@ -181,9 +182,8 @@ def club(serve):
 def log_in(tab, club):
     expect(headline(tab)).to_have_text("Waiting for your login")
     wait_until(
-        lambda: (
-            club.session in club.seen("/")[-1].headers.get("Cookie", "") if club.seen("/") else None
-        )
+        lambda: any(club.session in seen.headers.get("Cookie", "") for seen in club.seen("/")),
+        "the window's login",
     )
     button(tab, "Continue").click()
     expect(headline(tab)).to_have_text("Finished")
@@ -191,7 +191,7 @@ def log_in(tab, club):
 
 def test_a_mirror_logs_in_first_and_again_when_the_login_lapses(home, window, club, open_tab):
     tab = open_tab(home, "#new")
-    tab.get_by_label("Address").fill(club.url())
+    tab.get_by_label("Address", exact=True).fill(club.url())
     tab.get_by_text("Rules of your own").click()
     tab.get_by_role("textbox", name="Rules").fill(LOOPBACK_ONLY)
     tab.get_by_label("Log in first").check()

@@ -30,7 +30,7 @@ def test_a_new_mirror_is_made_as_its_command_would_and_its_copy_opens(home, serv
     folder = Path.home() / "Websites" / origin.authority.replace(":", "_")
     tab = open_tab(home, None)
     tab.get_by_role("link", name="New mirror").click()
-    tab.get_by_label("Address").fill(origin.url())
+    tab.get_by_label("Address", exact=True).fill(origin.url())
     tab.get_by_role("checkbox", name="Video").check()
     tab.get_by_text("Rules of your own").click()
     tab.get_by_role("textbox", name="Rules").fill("-*.zip")
@@ -81,13 +81,14 @@ def test_firefox_goes_from_a_new_mirror_to_reading_its_copy(home, serve, tmp_pat
 def test_the_form_names_what_is_wrong_and_starts_nothing(home, open_tab):
     Path("file").touch()
     tab = open_tab(home, "#new")
+    expect(tab.get_by_role("radio", name="Everything")).to_be_checked()
     button(tab, "Start").click()
-    expect(tab.get_by_label("Address")).to_have_accessible_description(
+    expect(tab.get_by_label("Address", exact=True)).to_have_accessible_description(
         "Give the address of a site."
     )
-    expect(tab.get_by_label("Address")).to_be_focused()
+    expect(tab.get_by_label("Address", exact=True)).to_be_focused()
 
-    tab.get_by_label("Address").fill("http://ann:sesame@127.0.0.1:9/")
+    tab.get_by_label("Address", exact=True).fill("http://ann:sesame@127.0.0.1:9/")
     expect(tab.locator(".command pre")).to_contain_text("--auth USER:PASSWORD")
     assert "sesame" not in tab.url + tab.locator("main").inner_text()
     tab.get_by_label("Folder", exact=True).fill("file/site")
@@ -122,9 +123,9 @@ def test_a_failed_start_says_why_and_leads_back_to_the_form(home, serve, open_ta
     expect(tab.locator(".job .notice")).to_contain_text("404")
 
     tab.get_by_role("link", name="Change the address").click()
-    expect(tab.get_by_label("Address")).to_have_value(origin.url())
-    tab.get_by_label("Address").fill(origin.url("/right/"))
-    button(tab, "Start").click()
+    expect(tab.get_by_label("Address", exact=True)).to_have_value(origin.url())
+    tab.get_by_label("Address", exact=True).fill(origin.url("/right/"))
+    tab.keyboard.press("Enter")
     expect(headline(tab)).to_have_text("Finished")
     expect(tab.locator(".job .notice")).to_have_count(0)
     expect(tab.locator(".job .tile:visible strong")).to_have_text(["1", "0", "0", "0"])

@@ -158,5 +158,5 @@ def headline(tab):
 
 def start_mirror(tab, address):
     tab.get_by_role("link", name="New mirror").click()
-    tab.get_by_label("Address").fill(address)
-    button(tab, "Start").click()
+    tab.get_by_label("Address", exact=True).fill(address)
+    tab.keyboard.press("Enter")

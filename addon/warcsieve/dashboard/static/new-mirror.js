@@ -10,7 +10,11 @@ import { shortFolder } from "./standing.js";
 import { field, newId, notice, toast } from "./widgets.js";
 import { latest, oneAtATime } from "./work.js";
 
-const EVERYTHING = { name: "", label: "Everything", detail: "Pages, and every file they link to" };
+const EVERYTHING = {
+  name: "",
+  label: "Everything",
+  detail: "The pages under this address, with their files",
+};
 const TYPING_MILLISECONDS = 250;
 
 const textBox = (attributes) =>
@@ -26,9 +30,10 @@ const group = (legend, ...content) => h("fieldset", h("legend", legend), content
 function commandBox(commands) {
   const text = commands.join("\n");
   const copy = () => navigator.clipboard.writeText(text).then(() => toast("Copied the command."));
+  const lines = commands.map((command) => h("span", command));
   return [
     h("h2", "The same on the command line"),
-    h(".command", h("pre", text), h("button", { type: "button", onclick: copy }, "Copy")),
+    h(".command", h("pre", lines), h("button", { type: "button", onclick: copy }, "Copy")),
   ];
 }
 
@@ -165,7 +170,7 @@ export function newMirrorView() {
       option(switches.insecure, "Accept a bad certificate", "Others could then pose as the site"),
       h(
         ".options.cards",
-        field("Links to follow in a row", boxes.depth),
+        field("Most clicks from the address", boxes.depth),
         field("User name, if it asks", boxes.user),
         field("Password", boxes.password),
       ),
@@ -187,10 +192,10 @@ export function newMirrorView() {
     more,
     h(
       "footer.stack",
-      command,
       outage,
       failure,
       h(".buttons", h("a.button", { href: "#mirrors" }, "Cancel"), h("button.primary", "Start")),
+      command, // Last, so that Start does not move when it appears.
     ),
   );
 

@@ -200,7 +200,7 @@ export function overviewView() {
     // The end of a job never shows with the figures of its middle.
     const isCurrent = Boolean(found) && (isAtWork || found.phase === phase());
     counting.hidden = isCurrent || !status.exists || failure.hasChildNodes();
-    tiles.hidden = !isCurrent;
+    tiles.hidden = !isCurrent || (state === "failed" && !hasCrawled());
     if (found) drawTiles(found.total, queueFigures());
     drawLogin(state === "lapsed" && job.problem, job?.started_at);
     const standIns = state === "lapsed" ? 0 : found?.stand_in_count;
