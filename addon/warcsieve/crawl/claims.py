@@ -125,10 +125,12 @@ class KnownClaims:
     def remember(self, entry: FrontierEntry) -> None:
         if entry.kind is UrlKind.FILE:
             if len(self._claims) >= _URLS_REMEMBERED:
-                self._claims.clear()
-                self._shared.clear()
+                self.forget()
             claim = claim_of(entry)
             self._claims[hash(entry.url)] = self._shared.setdefault(claim, claim)
+
+    def forget(self) -> None:
+        self._claims, self._shared = {}, {}
 
     def bettered(self, found: Iterable[str], referral: Referral) -> list[str]:
         """Those that are unknown, or for which this claim is in some way better."""

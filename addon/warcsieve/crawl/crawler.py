@@ -114,6 +114,7 @@ class Crawler:
         """The whole crawl."""
         last_chores = [self._planner.login_watch.last_checks(), self._add_misses()]
         await self._work(self._start, partial(self._take_up_rest, last_chores))
+        self._intake.claims.forget()  # The export needs the memory before the collector comes.
         return self._summary()
 
     async def run_batch(

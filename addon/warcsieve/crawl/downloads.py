@@ -6,6 +6,7 @@ import logging
 from functools import partial
 from typing import TYPE_CHECKING
 
+from warcsieve import shapes
 from warcsieve.archive.frontier import UrlState
 from warcsieve.crawl.backlog import BATCH, Backlog
 from warcsieve.crawl.claims import candidate_of
@@ -41,6 +42,14 @@ log = logging.getLogger(__name__)
 
 # What servers answer over plain HTTP for a site that they serve only over TLS.
 _WRONG_SCHEME = frozenset({400, 403, 404, 421, 426, 497})
+
+
+def _can_wait(lease: Lease) -> bool:
+    """Whether the host has enough to do without this page's links, and no trap is on trial."""
+    entry = lease.entry
+    if lease.queue.queued <= BATCH or entry.rank != LISTED:
+        return False
+    return shapes.steady(entry.url) == entry.url
 
 
 class Downloader:
@@ -161,8 +170,7 @@ class Downloader:
             lease.verdict,
             self._agent.meter,
             held=copy if copy and asks_to_confirm(request, copy) else None,
-            # The host has enough to do without this page's links, and no trap is on trial.
-            unhurried=self._may_defer and lease.queue.queued > BATCH and entry.rank == LISTED,
+            unhurried=self._may_defer and _can_wait(lease),
         )
 
     def _may_confirm(self, entry: FrontierEntry, candidate: Candidate, held: Capture) -> bool:

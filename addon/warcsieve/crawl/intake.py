@@ -50,7 +50,7 @@ class Intake:
         self._scheduler = scheduler
         self._worklist = Worklist(frontier, self._better)
         self._offered: dict[EntryKey, FrontierEntry] = {}
-        self._claims = KnownClaims()
+        self.claims = KnownClaims()
 
     @property
     def unsettled(self) -> int:
@@ -62,7 +62,7 @@ class Intake:
             if not (referral.seed or referral.redirects):
                 found = self.traps.respelt(found)
             if not self._context.policy.repeats:
-                found = self._claims.bettered(found, referral)
+                found = self.claims.bettered(found, referral)
         for url in found:
             if offered := self._offered.get((url, referral.kind)):
                 if referral.kind is UrlKind.FILE:
@@ -92,7 +92,7 @@ class Intake:
             else:
                 entry.state = UrlState.QUEUED
         for entry in self._frontier.offer(unheld, self._renew):
-            self._claims.remember(entry)
+            self.claims.remember(entry)
             if entry.state is UrlState.QUEUED:
                 self._line_up(entry)
             else:
@@ -163,7 +163,7 @@ class Intake:
         if entry.state not in (UrlState.ACTIVE, UrlState.DONE):
             entry.charged = True
             improve(entry, referral)
-            self._claims.remember(entry)
+            self.claims.remember(entry)
             self.requeue(entry)
 
     def judge(self, entry: FrontierEntry) -> Verdict:
@@ -199,7 +199,7 @@ class Intake:
         """Takes over a better claim, and queues the entry again if that makes a difference."""
         before, was_step = claim_of(entry), STEP <= entry.rank < STRAY
         improved = improve(entry, rival)
-        self._claims.remember(entry)
+        self.claims.remember(entry)
         if not improved:
             return False
         if entry.state is UrlState.REFUSED:
