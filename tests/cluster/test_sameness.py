@@ -2,6 +2,8 @@
 
 import gzip
 import json
+import shutil
+import threading
 import time
 from pathlib import Path
 
@@ -12,7 +14,7 @@ pytest.importorskip("procrastinate", reason="the cluster's tests need the cluste
 import itertools
 
 from support.cluster import captures_in, kept_in, links, verdicts_in
-from support.commands import json_lines, warcsieve
+from support.commands import json_lines, wait_until, warcsieve
 from support.origin import Reply, bound_to_new_port, redirect
 
 PICTURE = Reply(b"\x89PNG\r\n\x1a\n" + bytes(40_000), "image/png")
@@ -244,3 +246,42 @@ def test_a_lapsed_login_stops_the_job_and_a_new_one_resumes_it(staffed, serve):
 
     last = {each.url: each.status for each in captures_in("archive", run=1)}
     assert [last[site.url(f"/p{n}")] for n in range(12)] == [200] * 12
+
+
+def test_stand_ins_are_told_across_batches_and_the_good_copies_lead_on(staffed, serve):
+    names = [f"p{n}" for n in range(5)]
+
+    def real(seen):
+        words = f"<p>{f'The long story of {seen.target}, told in full. ' * 20}</p>"
+        return words + ("" if "deep" in seen.target else links(f"{seen.target}-deep"))
+
+    site = serve({"/": links(*names), "/robots.txt": None, "*": real})
+    options = site.url(), "--concurrency", 1, "--delay", 0.2
+    warcsieve("crawl", site.url(), "--delay", 0, "-a", "alone")
+    shutil.copytree("alone", "shared")
+    site.routes |= {f"/{name}": "<p>Nothing here just now.</p>" for name in names}
+
+    summary = both_ways(staffed, *options)
+
+    assert (summary["stand_ins"], summary["kept"]) == (5, 11)
+
+
+def test_a_saved_rule_reaches_the_workers_and_a_terminal_shows_each_of_them(staffed, serve):
+    def last(_):
+        is_edited.wait(120)
+        return "last"
+
+    is_edited = threading.Event()
+    site = serve({"/": links("a.zip", "last"), "/last": last, "/a.zip": Reply("z", "text/plain")})
+    (rules := Path("rules.txt").absolute()).write_text("-*.zip")
+    options = "--rules-file", rules, "--timeout", 300, "-a", Path("archive").absolute()
+    crawl = staffed.submit(site.url(), *options, terminal=True)
+
+    crawl.says("working").says(site.authority).says("idle")
+    rules.write_text("-*.other")
+    wait_until(lambda: site.seen("/a.zip") or len(site.seen("/last")) > 1, "the new rules")
+    is_edited.set()
+
+    shown = crawl.ends()
+    assert all(f":{worker.process.pid} " in shown for worker in staffed.workers)
+    assert [url for url, *_ in kept_in("archive")] == list(map(site.url, ("/", "/a.zip", "/last")))

@@ -129,6 +129,7 @@ def test_a_wrong_address_is_named(postgres):
         (postgres.url().replace(PASSWORD, "not-hunter2"), "password authentication failed", 1),
         (postgres.url("nowhere"), 'database "nowhere" does not exist', 1),
         ("mysql://me:hunter2@127.0.0.1/crawls", "expected a PostgreSQL address", 2),
+        ("postgresql://127.0.0.1:hunter2/crawls", "expected a PostgreSQL address", 2),
         ("postgresql://me:a@hunter2@127.0.0.1/crawls", "%40", 2),
     ]:
         options = "--cluster", address, "--store", "store"

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import os
+import shlex
 import signal
 import subprocess
 import threading
@@ -20,11 +21,15 @@ _HEAD = b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\nContent-Length: %d\r\n\r
 class Running:
     """A command in the background, whose output can be read while it runs."""
 
-    def __init__(self, arguments, log, environment):
+    def __init__(self, arguments, log, environment, terminal=False):
         self._log = log
+        command = [WARCSIEVE, *map(str, arguments)]
+        if terminal:
+            command = ["script", "-qefc", f"exec {shlex.join(command)}", "/dev/null"]
+            environment = environment | {"TERM": "xterm", "COLUMNS": "200"}
         with log.open("wb") as output:
             self.process = subprocess.Popen(
-                [WARCSIEVE, *map(str, arguments)],
+                command,
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,
@@ -76,21 +81,22 @@ class Cluster:
             each.kill()
             print(each.process.args[1], "said:", each.output[-3000:], sep="\n")
 
-    def start(self, *arguments):
+    def start(self, *arguments, **options):
         log = self.folder / f"{arguments[0]}-{len(self.started)}.log"
-        self.started.append(Running(arguments, log, self.environment))
+        self.started.append(Running(arguments, log, self.environment, **options))
         return self.started[-1]
 
     def worker(self, *options, private=True):
         allowed = ["--allow-private"] if private else []
         return self.start("worker", "--cluster", self.url, *allowed, *options)
 
-    def submit(self, *arguments, command="crawl"):
-        return self.start(command, *arguments, "--cluster", self.url, "--store", self.store)
+    def submit(self, *arguments, **options):
+        shared = "--cluster", self.url, "--store", self.store
+        return self.start("crawl", *arguments, *shared, **options)
 
     def run(self, *arguments, command="crawl", **options):
         shared = ("--cluster", self.url, "--store", self.store)
-        return warcsieve(command, *arguments, *shared, env=self.environment, timeout=120, **options)
+        return warcsieve(command, *arguments, *shared, env=self.environment, **options)
 
     def rows(self, sql, *parameters):
         with psycopg.connect(self.url, autocommit=True, options="-c search_path=warcsieve") as db:

@@ -66,4 +66,5 @@ class FrontierContract:
         assert frontier.get(url) == entry
         assert list(frontier.seeds()) == [entry]
         assert frontier.get(url, UrlKind.GUESS) is None
+        assert frontier.get("") is None
         assert frontier.offer([queued(name, depth=9)], nearer) == []

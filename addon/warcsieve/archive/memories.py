@@ -1,5 +1,6 @@
 """What a writer keeps in memory, within fixed bounds, to spare reading the archive back."""
 
+import mmap
 from collections import OrderedDict
 
 from warcsieve.limits import MIB
@@ -33,7 +34,8 @@ class Sightings:
     """Tells for certain that a text was never added. The fuller it is, the less often it can."""
 
     def __init__(self) -> None:
-        self._slots = bytearray(_SLOTS)
+        # Its pages cost nothing until they are used, which matters to a cluster's short batches.
+        self._slots = mmap.mmap(-1, _SLOTS, access=mmap.ACCESS_COPY)
 
     def add(self, text: str) -> None:
         self._slots[hash(text) % _SLOTS] = 1

@@ -9,7 +9,7 @@ import asyncio
 import contextlib
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -20,22 +20,20 @@ from warcsieve.archive.frontier import FrontierEntry
 from warcsieve.cluster.batch_frontier import BatchFrontier
 from warcsieve.cluster.commissions import Commission
 from warcsieve.cluster.copies import SharedCopies
-from warcsieve.cluster.database import Database, decode, encode, key_of
+from warcsieve.cluster.database import Database
 from warcsieve.cluster.facts import SharedFacts
 from warcsieve.cluster.faults import Outage, StoreDown, TurnLost
 from warcsieve.cluster.frontier import packed
 from warcsieve.cluster.gate import SharedPoliteness
+from warcsieve.cluster.notes import QueueNotes
 from warcsieve.cluster.reports import BatchReport, ReportingRecorder
 from warcsieve.cluster.state import BatchState, SharedRobots
 from warcsieve.cluster.store import new_names
 from warcsieve.cluster.turns import Allowance, Turn, end_turn, stop_job
 from warcsieve.crawl.crawler import BatchEnd, Crawler
 from warcsieve.crawl.fetching.direct import DirectFetcher
-from warcsieve.crawl.fetching.politeness import HostHealth
 from warcsieve.crawl.fetching.user_agent import UserAgent
-from warcsieve.crawl.recollection import Recollection
 from warcsieve.http.cookies import CookieJar
-from warcsieve.media import is_page
 from warcsieve.scanning import Scanner
 
 if TYPE_CHECKING:
@@ -58,20 +56,10 @@ _MOST_BYTES = 256 * limits.MIB
 _LONG_WAIT = 3
 # What is known of a guess is lost with its batch, and it may need several requests.
 _STEPS_FOR_GUESSES = 32
-_PAGES_FOR_LOGIN_CHECKS = 8
+_BROWSER_FACTOR = 4  # Each batch starts its own browser.
 _WATCH_SECONDS = 0.2
 _STORE_PATIENCE = 90
 _STORE_PAUSE = 2
-
-
-@dataclass(slots=True)
-class _Notes:
-    """From one turn of a queue to the next."""
-
-    health: HostHealth = field(default_factory=HostHealth)
-    recollection: Recollection = field(default_factory=Recollection)
-    likenesses: set[str] = field(default_factory=set)
-    pages: list[str] = field(default_factory=list)
 
 
 @dataclass(slots=True)
@@ -108,94 +96,92 @@ class Batch:
         self._facts = SharedFacts(self._db, turn.job)
         self._copies = SharedCopies(self._db, turn.job, commission.store.watched(self._spoil))
         self._frontier = BatchFrontier(self._db, turn, commission.terms.lanes)
-        self._notes_key = key_of(turn.job, turn.host, str(turn.lane))
 
     def on_reload(self, callback: Callable[[], None]) -> None:
         """An edit ends the batch instead."""
 
     async def work(self, folder: Path, allowance: Allowance, browser: BrowserOpener) -> None:
         turn, commission, terms = self._turn, self._commission, self._commission.terms
-        text = self._db.value("SELECT notes FROM notes WHERE key = %s", (self._notes_key,))
-        notes = decode(text, _Notes) if text else _Notes()
+        notes = QueueNotes.of(self._db, turn)
         cookies = self._facts.cookies(None if turn.lane and terms.has_login else turn.host)
         run, likenesses = commission.run_at(turn.host), notes.likenesses.union(terms.likenesses)
         with (
             commission.policy(self._facts) as self.policy,
             BorrowingWriter.in_folder(folder, run, self._copies, likenesses) as writer,
         ):
-            self.writer, writer.removals = writer, commission.removals
-            writer.redactor.add_headers(self.job.secret_headers)
-            contested = commission.budget if terms.lanes and turn.host else None
-            self.state = BatchState(writer, self._facts, turn.task, contested)
-            self.policy.consult(self.state)
-            self.recorder = recorder = ReportingRecorder(writer, lambda: self.policy)
-            self._frontier.on_take = partial(self._prepare_for, writer)
-            writer.borrow(notes.pages)
-            self.job = self.job.changed(archive=folder)
-            guard = commission.guard()
-            with contextlib.closing(DirectFetcher(self.job, recorder, guard)) as direct:
-                politeness = partial(SharedPoliteness, self._db, turn.task)
-                agent = UserAgent(self, direct, CookieJar(cookies), politeness)
-                agent.host(turn.host).health = notes.health
-                self.job = self.job.changed(
-                    max_urls=allowance.urls, max_bytes=allowance.bytes, max_time=allowance.seconds
-                )
-                end = await self._crawl(agent, notes, browser, guard)
+            writer.borrow([*self._copies.sample_of(turn.host), *notes.pages, *notes.suspects])
+            recorder = self._record_into(writer)
+            agent, end = await self._crawl(CookieJar(cookies), notes, allowance, browser)
             if self._outage:
                 raise self._outage
             files, copies = writer.close_files(new_names("batch"))
-            notes.recollection, notes.likenesses = end.recollection, writer.likenesses()
-            notes.likenesses.difference_update(terms.likenesses)
-            if terms.has_login:
-                captures = (copy.capture for copy in copies.values())
-                notes.pages += (c.url for c in captures if c.status == 200 and is_page(c.mime))
-                del notes.pages[:-_PAGES_FOR_LOGIN_CHECKS]
+            notes.recollection = end.recollection
+            notes.likenesses = writer.likenesses().difference(terms.likenesses)
+            notes.add([copy.capture for copy in copies.values()], recorder)
             for file in files:
                 self._upload(file)
-            state, names = self.state, [file.name for file in files]
+            names, state = [file.name for file in files], self.state
             report = BatchReport(
-                self._worker,
-                names,
-                copies,
-                recorder.rulings,
-                [],
-                {},
-                state.charges,
-                state.fetched_robots,
+                self._worker, names, copies, recorder.rulings, state.charges, state.fetched_robots
             )
             try:
                 with self._db.transaction(durable=True):
                     turn.hold(self._db)
                     self._facts.change_cookies(cookies, agent.requests.cookies)
-                    self._settle(report, notes, end, agent)
+                    notes.save(self._db, turn)
+                    self._settle(report, end, agent)
             except TurnLost:
                 for name in names:
                     commission.store.discard(name)
                 raise
 
+    def _record_into(self, writer: BorrowingWriter) -> ReportingRecorder:
+        commission = self._commission
+        self.job = self.job.changed(archive=writer.path)
+        self.writer, writer.removals = writer, commission.removals
+        writer.redactor.add_headers(self.job.secret_headers)
+        contested = commission.budget if commission.terms.lanes and self._turn.host else None
+        self.state = BatchState(writer, self._facts, self._turn.task, contested)
+        self.policy.consult(self.state)
+        self._frontier.on_take = partial(self._prepare_for, writer)
+        self.recorder = recorder = ReportingRecorder(writer, lambda: self.policy)
+        return recorder
+
     async def _crawl(
-        self, agent: UserAgent, notes: _Notes, browser: BrowserOpener, guard: AddressGuard
-    ) -> BatchEnd:
-        robots = SharedRobots(self, agent, self._facts)
+        self, cookies: CookieJar, notes: QueueNotes, allowance: Allowance, browser: BrowserOpener
+    ) -> tuple[UserAgent, BatchEnd]:
+        turn, guard = self._turn, self._commission.guard()
         async with contextlib.AsyncExitStack() as stack:
+            direct = DirectFetcher(self.job, self.recorder, guard)
+            stack.callback(direct.close)
+            agent = UserAgent(self, direct, cookies, partial(SharedPoliteness, self._db, turn.task))
+            agent.host(turn.host).health = notes.health
+            # Only now, since the agent's ceiling for one transfer is that of the whole job.
+            self.job = self.job.changed(
+                max_urls=allowance.urls, max_bytes=allowance.bytes, max_time=allowance.seconds
+            )
+            robots = SharedRobots(self, agent, self._facts)
             fetcher: Fetcher = agent
-            if self._turn.lane:
+            if turn.lane:
                 fetcher = await stack.enter_async_context(browser(self, agent, robots, guard))
             scanner = stack.enter_context(Scanner(self.job.archive, with_workers=False))
             crawler = Crawler(self, self._frontier, agent, robots, fetcher, scanner)
+            # A queue's first batch is short, since other workers may wait for its links.
+            is_long = turn.lane and not notes.is_first
+            seconds = self._control.seconds * (_BROWSER_FACTOR if is_long else 1)
 
             def begin(intake: Intake) -> None:
-                if self._turn.host:
-                    stack.callback(asyncio.create_task(self._watch(intake, agent)).cancel)
+                if turn.host:
+                    stack.callback(asyncio.create_task(self._watch(intake, agent, seconds)).cancel)
                 else:
                     for _ in intake.reconsider():
                         pass
 
-            return await crawler.run_batch(
-                notes.recollection, begin, lambda: not self._frontier.is_closed
-            )
+            frontier = self._frontier
+            end = await crawler.run_batch(notes.recollection, begin, lambda: not frontier.is_closed)
+        return agent, end
 
-    async def _watch(self, intake: Intake, agent: UserAgent) -> None:
+    async def _watch(self, intake: Intake, agent: UserAgent, seconds: float) -> None:
         """Ends the batch when it has had its time. What has begun is finished, retries and all."""
         control, frontier, tally = self._control, self._frontier, self.recorder.tally
         host, began = agent.host(self._turn.host), time.monotonic()
@@ -205,9 +191,9 @@ class Batch:
                     agent.meter.bandwidth = max(1, bandwidth // control.rivals)
                 await asyncio.sleep(_WATCH_SECONDS)
                 control.kept, wait = tally.kept, host.seconds_to_wait()
-                is_over = time.monotonic() - began > control.seconds or wait > _LONG_WAIT
-                has_had_enough = frontier.taken >= _STEPS_FOR_GUESSES**frontier.has_guessed
-                if (is_over and has_had_enough) or tally.kept_bytes > _MOST_BYTES:
+                is_over = time.monotonic() - began > seconds or wait > _LONG_WAIT
+                fewest = _STEPS_FOR_GUESSES if frontier.has_guessed else 1
+                if (is_over and frontier.taken >= fewest) or tally.kept_bytes > _MOST_BYTES:
                     frontier.is_closed = True
                     intake.hand_back()
                 if wait > _WATCH_SECONDS and not intake.unsettled and frontier.is_closed:
@@ -246,16 +232,13 @@ class Batch:
                     raise
             time.sleep(_STORE_PAUSE)
 
-    def _settle(self, report: BatchReport, notes: _Notes, end: BatchEnd, agent: UserAgent) -> None:
+    def _settle(self, report: BatchReport, end: BatchEnd, agent: UserAgent) -> None:
         """Every batch writes the tables in this order. All need the job's row, so it is last."""
         db, turn, frontier = self._db, self._turn, self._frontier
         settlement = frontier.commit()
         frontier.lessons.commit()
         self.state.commit()
         self._copies.add(report.copies.values())
-        sql = """INSERT INTO notes VALUES (%s, %s)
-            ON CONFLICT (key) DO UPDATE SET notes = excluded.notes"""
-        db.rows(sql, (self._notes_key, encode(notes)))
         repeated = set(settlement.repeated)
         report.rulings = [
             each

@@ -30,9 +30,6 @@ class BatchFrontier(PostgresFrontier):
         first = self._turn.host and self._first(self._turn.host)
         return {first.entry.host: _MORE_THAN_A_BATCH} if first else {}
 
-    def has_work(self) -> bool:
-        return bool(self.queue_lengths())
-
     def take(self, host: str, count: int) -> list[FrontierEntry]:
         if self.is_closed or host_name(host) != self._turn.host:
             return []

@@ -5,6 +5,7 @@ from __future__ import annotations
 
 import itertools
 import tempfile
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -28,10 +29,12 @@ from warcsieve.cluster.database import Database, decode, encode, key_of
 from warcsieve.cluster.store import Store, new_names
 from warcsieve.errors import ArchiveError
 from warcsieve.limits import KIB, MIB
+from warcsieve.media import is_page
 from warcsieve.policy.job import Job
 from warcsieve.warc.spool import Spool
 
 _COPIES_IN_A_FILE = 500
+_SAMPLE = 3
 _SMALL = 16 * KIB
 _LINKLESS = ("image/", "video/", "audio/", "font/", "application/pdf", "application/zip")
 _PIECE = 8 * MIB
@@ -47,8 +50,13 @@ class SharedCopies:
 
     def copies_of(self, urls: Sequence[str]) -> list[LentCopy]:
         sql = "SELECT copy FROM copies WHERE key = ANY(%b) ORDER BY id"
-        rows = self._db.rows(sql, (list(map(self._key, urls)),))
+        rows = self._db.rows(sql, ([self._key(url) for url in urls if url],))
         return [decode(text, LentCopy) for (text,) in rows]
+
+    def sample_of(self, host: str) -> list[str]:
+        """A few pages of earlier runs, since a tiny site needs less proof of a stand-in."""
+        text = self._db.value("SELECT urls FROM samples WHERE key = %s", (key_of(self._job, host),))
+        return decode(text, list[str]) if text else []
 
     def download(self, stretch: Stretch, file: Path) -> None:
         with file.open("wb") as output:
@@ -71,7 +79,11 @@ class SharedCopies:
         run = replace(run_of(archive), seeds=())
         runs = dict.fromkeys(runs_with_login(archive), EARLIER_RUN_WITH_LOGIN) | {run.id: THIS_RUN}
         stand_ins = table.kinds(archive.db)
+        samples: defaultdict[str, list[str]] = defaultdict(list)
         for captures in itertools.batched(copies_in_use(archive, run.id), _COPIES_IN_A_FILE):
+            for page in (each for each in captures if each.status == 200 and is_page(each.mime)):
+                if len(sample := samples[urls.authority(page.url)]) < _SAMPLE:
+                    sample.append(page.url)
             with (
                 tempfile.TemporaryDirectory(prefix="warcsieve-") as folder,
                 BorrowingWriter.in_folder(Path(folder), run, _NoLender(), ()) as scratch,
@@ -96,6 +108,10 @@ class SharedCopies:
                 for capture, copy in (*bare, *((originals[n], copies[n]) for n in originals))
             )
             yield
+        self._db.with_columns(
+            "INSERT INTO samples SELECT * FROM unnest(%b::bytea[], %b::text[])",
+            [(key_of(self._job, host), encode(sample)) for host, sample in samples.items()],
+        )
 
     def _key(self, url: str) -> bytes:
         return key_of(self._job, urls.authority(url), url)

@@ -67,6 +67,8 @@ class DatabaseAddress:
             given.get(key) or os.environ.get(variable, "")
             for key, variable in (("host", "PGHOST"), ("port", "PGPORT"), ("dbname", "PGDATABASE"))
         )
+        if not re.fullmatch(r"[0-9,]*", str(port)):  # It may be a password that lacks its host.
+            raise UsageError(f"--cluster: {_EXPECTED}")
         user = f"{given['user']}@" if given.get("user") else ""
         self._shown = f"postgresql://{user}{host}{f':{port}' if port else ''}/{name}"
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import psycopg
 from procrastinate import App, JobContext, PsycopgConnector
-from procrastinate.exceptions import ConnectorException
+from procrastinate.exceptions import AppNotOpen, ConnectorException
 from procrastinate.jobs import Job, Status
 from procrastinate.manager import JobManager
 from procrastinate.worker import Worker
@@ -105,7 +105,7 @@ class Engine:
     async def _explained(self) -> AsyncIterator[None]:
         try:
             yield
-        except (ConnectorException, psycopg.Error) as error:
+        except (AppNotOpen, ConnectorException, psycopg.Error) as error:
             raise DatabaseDown(self._address.explain(error.__cause__ or error)) from None
 
 

@@ -137,7 +137,7 @@ class PostgresFrontier:
             self._keep(entry)
 
     def get(self, url: str, kind: UrlKind = UrlKind.FILE) -> FrontierEntry | None:
-        self._read([(url, kind)])
+        self._read([(url, kind)] if url else [])
         known = self._known.get((url, kind))
         return _copy(known.entry) if known else None
 

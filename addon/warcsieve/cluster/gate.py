@@ -9,7 +9,7 @@ from collections.abc import AsyncIterator
 from typing import TYPE_CHECKING
 
 from warcsieve.cluster.database import Database, host_name
-from warcsieve.cluster.faults import TurnLost
+from warcsieve.cluster.faults import DatabaseDown, TurnLost
 from warcsieve.crawl.fetching.politeness import Politeness
 
 if TYPE_CHECKING:
@@ -53,11 +53,16 @@ class SharedPoliteness(Politeness):
             finally:
                 if is_last := number == self._passes:
                     self._last_start = time.monotonic()
-                self._db.rows(_LEAVE, {"host": self._host, "task": self._task, "is_last": is_last})
+                # Not before the caller has heeded the answer, which may ask for a pause.
+                asyncio.get_running_loop().call_soon(self._leave, is_last)
 
     def pause(self, seconds: float) -> None:
         super().pause(seconds)
         self._db.rows(_PAUSE, (self._host, seconds))
+
+    def _leave(self, is_last: bool) -> None:
+        with contextlib.suppress(DatabaseDown):  # The batch watches its database.
+            self._db.rows(_LEAVE, {"host": self._host, "task": self._task, "is_last": is_last})
 
     async def _pass(self) -> int:
         job = self._context.job

@@ -13,6 +13,7 @@ from pathlib import Path
 from warcsieve.cluster import roster
 from warcsieve.cluster.commissions import Commission
 from warcsieve.cluster.database import Database
+from warcsieve.cluster.faults import StoreDown
 from warcsieve.cluster.terms import Machine, Terms
 from warcsieve.cluster.turns import Turn
 from warcsieve.errors import WarcsieveError
@@ -90,9 +91,15 @@ class Offers:
     def troubles(self) -> dict[int, str]:
         return {job: offer.trouble for job, offer in self._offers.items() if offer.trouble}
 
-    def doubt_store(self, job: int) -> None:
-        if offer := self._offers.get(job):
-            offer.is_served = False
+    def lacks_store(self, turn: Turn) -> bool:
+        """If so, the job is not served until the store is back."""
+        if not ((offer := self._offers.get(turn.job)) and offer.commission):
+            return True
+        try:
+            offer.commission.store.check()
+        except StoreDown as outage:
+            offer.trouble, offer.is_served = str(outage), False
+        return not offer.is_served
 
     def _vet(self, job: int, version: str, offer: _Offer) -> None:
         is_served, trouble = False, None

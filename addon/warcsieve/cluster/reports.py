@@ -37,10 +37,10 @@ class BatchReport(Struct):
     files: list[str]
     copies: dict[int, LentCopy]
     rulings: list[Ruling]
-    entries: list[list[Any]]
-    refused_by: dict[str, int]  # by how many the entries that stand refused have changed
     charges: dict[str, int]
     robots: dict[str, StoredRobots]
+    entries: list[list[Any]] = []
+    refused_by: dict[str, int] = {}  # by how many the entries that stand refused have changed
 
     def pack(self) -> bytes:
         return zlib.compress(encode(self).encode(), 1)

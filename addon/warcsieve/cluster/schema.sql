@@ -41,6 +41,7 @@ CREATE INDEX urls_by_role ON urls (job, role) WHERE role IS NOT NULL;
 CREATE INDEX urls_postponed ON urls (job) WHERE state = 'postponed';
 
 CREATE TABLE copies (key bytea NOT NULL, id bigserial, copy text NOT NULL, PRIMARY KEY (key, id));
+CREATE TABLE samples (key bytea PRIMARY KEY, urls text NOT NULL);
 CREATE TABLE labels (key bytea, name text, value text NOT NULL, PRIMARY KEY (key, name));
 CREATE TABLE robots (key bytea PRIMARY KEY, file text NOT NULL);
 CREATE TABLE cookies (key bytea PRIMARY KEY, id bigserial, cookie text NOT NULL);
@@ -209,7 +210,7 @@ BEGIN
     PERFORM move_on(turn.job);
 END $$;
 
-CREATE FUNCTION drop_job(_job int) RETURNS void LANGUAGE plpgsql AS $$
+CREATE FUNCTION drop_job(_job int) RETURNS void LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
 DECLARE
     name text;
 BEGIN
@@ -222,7 +223,8 @@ BEGIN
         EXECUTE format('DELETE FROM %I WHERE job = $1', name) USING _job;
     END LOOP;
     FOREACH name IN ARRAY
-        '{urls,copies,labels,robots,cookies,notes,shapes,marks,idle_parameters,budgets}'::text[]
+        '{urls,copies,samples,labels,robots,cookies,notes,shapes,marks,idle_parameters,budgets}'
+        ::text[]
     LOOP
         EXECUTE format('DELETE FROM %I WHERE key >= $1 AND key < $2', name)
         USING int4send(_job), int4send(_job + 1);

@@ -171,8 +171,8 @@ class ClusterWorker:
                 self._tell_of(error)
             else:
                 log.warning("a batch is handed back: %s", problem, exc_info=True)
-            if isinstance(error, StoreDown) and task.turn:
-                self._offers.doubt_store(task.turn.job)
+            if isinstance(error, StoreDown) and task.turn and self._offers.lacks_store(task.turn):
+                problem = None  # It is no fault of this queue's.
         while True:
             with contextlib.suppress(DatabaseDown):
                 return self._hand_back(number, task.turn, wait, problem)

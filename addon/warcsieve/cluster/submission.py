@@ -36,7 +36,8 @@ _ENTRIES_AT_ONCE = 5000
 _STATUS = """
     SELECT state, stopped_by, problem, waiting, downloads, bytes, (
         SELECT count(*) FROM procrastinate_jobs JOIN turns ON task = procrastinate_jobs.id
-        WHERE status = 'doing' AND worker_id IS NOT NULL AND job = jobs.id
+        WHERE status = 'doing' AND job = jobs.id
+            AND worker_id IN (SELECT id FROM live_workers WHERE silence < 10)
     ) FROM jobs WHERE id = %s
 """
 _TRY_AGAIN = """
@@ -170,7 +171,8 @@ class Submission:
         return [(number, packed) for number, packed in self.db.rows(sql, (self.job, count))]
 
     def forget_reports(self, numbers: list[int]) -> None:
-        self.db.rows("DELETE FROM reports WHERE job = %s AND id = ANY(%s)", (self.job, numbers))
+        with self.db.transaction(durable=True):
+            self.db.rows("DELETE FROM reports WHERE job = %s AND id = ANY(%s)", (self.job, numbers))
 
     def drop(self) -> None:
         self.db.rows("SELECT drop_job(%s)", (self.job,))

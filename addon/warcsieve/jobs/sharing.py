@@ -32,6 +32,7 @@ log = logging.getLogger(__name__)
 # In the place of the frontier's rules, with the job's folder. A crawl on this machine replaces
 # it, so the job is found again only while the archive is in step with it.
 _SHARED = "shared "
+_STEPS_WORTH_A_WORD = 10
 
 
 async def run_shared_crawl(
@@ -105,7 +106,9 @@ async def _submit(
             mend(session, frontier, retry_failed=True)
         terms = Terms.of(session.source, session, cookies, Store.create(place))
         submission = Submission.create(db, terms, session)
-        for _ in submission.fill(session, frontier):
+        for step, _ in enumerate(submission.fill(session, frontier)):
+            if step == _STEPS_WORTH_A_WORD:
+                log.log(NOTICE, "Handing what the archive holds to the cluster.")
             await asyncio.sleep(0)
             if session.stop.is_set():
                 submission.drop()

@@ -13,12 +13,14 @@ from warcsieve.jobs import loop
 from warcsieve.jobs.browsing import browser_fetcher, check_browser
 from warcsieve.jobs.core import stopped_by_signals
 from warcsieve.logs import NOTICE
+from warcsieve.workers import shared_pool
 
 log = logging.getLogger(__name__)
 
 
 async def run_worker(cluster: str, machine: Machine) -> None:
     equipment, stop = Equipment(loop.run, browser_fetcher, check_browser), asyncio.Event()
+    shared_pool().size = 0  # The other cores have workers of their own.
     with (
         contextlib.closing(Database(DatabaseAddress(cluster))) as db,
         tempfile.TemporaryDirectory(prefix="warcsieve-worker-") as scratch,
