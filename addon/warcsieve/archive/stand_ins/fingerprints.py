@@ -9,7 +9,7 @@ from warcsieve.workers import shared_pool
 
 _KEPT = 256
 
-type Page = tuple[bytes, str | None]  # A decoded body and its charset.
+type _Markup = tuple[bytes, str | None]  # A decoded body and its charset.
 
 
 class Fingerprints:
@@ -20,7 +20,7 @@ class Fingerprints:
     def has_worker(self) -> bool:
         return shared_pool().ready
 
-    async def take_ahead(self, pages: list[Page]) -> None:
+    async def take_ahead(self, pages: list[_Markup]) -> None:
         from asyncio import wrap_future
 
         taken = await wrap_future(shared_pool().submit(fingerprints, pages))
