@@ -24,14 +24,16 @@ def test_two_workers_render_one_site_at_once_within_its_budget(cluster, serve):
         return f'<h1>{seen.target}</h1>{onward}<script src="{cdn.url("/app.js")}"></script>'
 
     site = serve({"*": lambda seen: seen.target})
-    firsts = {lane_of_page(site.url(f"/p{n}"), 2): f"/p{n}" for n in range(40)}.values()
+    by_lane = {lane_of_page(site.url(f"/p{n}"), 3): f"/p{n}" for n in range(90)}
+    del by_lane[lane_of_page(site.url(), 3)]  # The seed's batch has to end first.
+    firsts = list(by_lane.values())
     site.routes |= dict.fromkeys(firsts, with_script)
     site.routes["/"] = links(*firsts)
     Path("job.yaml").write_text("filters: [{kind: budget, params: {by: host, limit: 9}}]")
     for _ in range(2):
-        cluster.worker("--batch-time", 200, "-v")
+        cluster.worker()
 
-    options = "--browser", "--concurrency", 2, "--timeout", 200, "-c", "job.yaml"
+    options = "--browser", "--concurrency", 3, "--timeout", 200, "-c", "job.yaml"
     summary = json.loads(cluster.run(site.url(), *options, "--json").stdout)
 
     assert sorted(met) == [0, 1]

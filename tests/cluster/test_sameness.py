@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import shutil
 import threading
 import time
@@ -112,10 +113,17 @@ def test_what_is_learnt_about_traps_goes_from_batch_to_batch(staffed, serve):
         }
     )
 
-    summary = both_ways(staffed, site.url(), "--concurrency", 1, "--delay", 0.02)
+    options = site.url(), "--concurrency", 1, "--delay", 0.02, "--json"
+    alone = json.loads(warcsieve("crawl", *options, "-a", "alone").stdout)
+    shared = json.loads(staffed.run(*options, "-a", "shared").stdout)
 
-    assert summary["rested"]
-    assert "idle parameter" in summary["refused_by"]
+    # Which spellings are fetched before the proof is a matter of timing, on one machine too.
+    def pages(archive):
+        return {re.sub(r"\?ref=.*", "", url) for url, *_ in kept_in(archive)}
+
+    assert pages("shared") == pages("alone")
+    assert shared["rested"] == alone["rested"] != []
+    assert "idle parameter" in shared["refused_by"]
 
 
 def test_an_update_asks_conditionally_and_the_archive_serves_every_command(staffed, serve):
