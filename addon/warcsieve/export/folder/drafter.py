@@ -27,7 +27,6 @@ from warcsieve.archive.side_files.spilling_map import SpillingMap
 from warcsieve.export.disposition import Disposition
 from warcsieve.export.folder.dependencies import (
     FileKeys,
-    number_of_url,
     share_of,
     share_of_redirect,
 )
@@ -131,15 +130,15 @@ class _GuessedSite(Site):
                 return None
         raise _Unsettled
 
-    def _share(self, url: str) -> tuple[int, int]:
-        """A URL's number, and what the finished site should hold under it."""
+    def _share(self, url: str) -> int:
+        """What the finished site should hold under a URL's number."""
         if url == WHOLE_SITE:
             raise _Unsettled
-        number, plain = number_of_url(self, url), self.idle.plain(url)
+        plain = self.idle.plain(url)
         if location := self.redirects.get(plain):
-            return number, share_of_redirect(self, plain, location)
+            return share_of_redirect(self, plain, location)
         found = self._found(url)
-        return number, share_of(found[0]) if found else 0
+        return share_of(found[0]) if found else 0
 
     def capture(self, file: File) -> Capture:
         if file.capture_id == _GUESSED:
@@ -253,8 +252,9 @@ class Drafter:
         if rendered.staged is None or rendered.problem:
             return
         # The file's own path went into its links, whatever was guessed for it before.
-        shares = {(number_of_url(self._site, file.url), share_of(file))}
-        shares.update(map(self._site.share, looked_up))
+        shares = {(self._renderer.number_of(file.url), share_of(file))}
+        numbers = map(self._renderer.number_of, looked_up)
+        shares.update(zip(numbers, map(self._site.share, looked_up), strict=True))
         by_number = dict(shares)
         if len(by_number) == len(shares):
             key = self._keys.key(file, sum(by_number.values()))

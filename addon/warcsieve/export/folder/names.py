@@ -27,7 +27,7 @@ _RESERVED = re.compile(
     r"^(con|prn|aux|nul|conin\$|conout\$|(?:com|lpt)[0-9¹²³]|hts-cache)(?= *(?:\.|$))", re.I
 )
 # Most pages have a name that needs no change.
-_PLAIN_PAGE = re.compile(r"https?://([^/]+)((?:/[-\w.]*)*?)/(?:([-\w]+)\.html)?", re.A)
+_PLAIN_PAGE = re.compile(r"https?://([^/]++)([-\w./]*)/(?:([-\w]+)\.html)?", re.A)
 _REORDERING = re.compile("[\u202a-\u202e\u2066-\u2069]")
 
 

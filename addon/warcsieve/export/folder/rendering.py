@@ -75,7 +75,7 @@ class Renderer:
         self._rewriter = Rewriter(site, self._paths)
         self._wants: list[str] = []
         self._packed: SupportFile | None = None
-        self._number_of = lru_cache(_REMEMBERED)(partial(number_of_url, site))
+        self.number_of = lru_cache(_REMEMBERED)(partial(number_of_url, site))
 
     def render_all(self, files: SpillingMap[int, File]) -> Generator[Rendered]:
         """They go by capture, as the archive and its scans are read fastest in that order."""
@@ -108,7 +108,7 @@ class Renderer:
     def forget_links(self) -> None:
         """For a site that has changed."""
         self._paths.forget()
-        self._number_of.cache_clear()
+        self.number_of.cache_clear()
 
     def render(self, file: File, looked_up: set[str] | None = None) -> Rendered:
         """Adds to `looked_up` the URLs that the result depends on."""
@@ -128,7 +128,7 @@ class Renderer:
             capture = self._site.capture(file)
             staged = stage(place, chunks, _published_at(capture))
             numbers = (
-                packed(map(self._number_of, (file.url, *looked_up))) if may_change(file) else ""
+                packed(map(self.number_of, (file.url, *looked_up))) if may_change(file) else ""
             )
             wants = tuple(sorted(self._wants))
             second = self._stage_packed(f"{place}{PACKED_ENDING}")
