@@ -5,6 +5,7 @@ import pty
 import resource
 import signal
 import subprocess
+import sys
 import zipfile
 from pathlib import Path
 
@@ -148,3 +149,13 @@ def test_a_body_larger_than_the_memory_allowed_is_streamed(output):
     (report,) = json_lines("export", "-o", output, preexec_fn=limit_memory)
     assert report["size"] > 140 * limits.MIB
     os.unlink(output if output == "out.mht" else "out/h.test/big")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere names are always in UTF-8")
+def test_a_locale_that_cannot_write_a_name_gets_one_line():
+    record({"/caf%C3%A9.html": "<p>"})
+    plain = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    done = warcsieve("export", "-o", "out", status=1, env=plain)
+    assert "run it again with PYTHONUTF8=1" in done.stderr
+    warcsieve("export", "-o", "out", env=plain | {"PYTHONUTF8": "1"})
+    assert Path("out/h.test/café.html").is_file()

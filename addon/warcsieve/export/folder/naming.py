@@ -7,6 +7,7 @@ URL and then by the URL itself, so neither download order nor later runs can mov
 from __future__ import annotations
 
 import contextlib
+import sys
 import zlib
 from collections.abc import Callable, Iterator
 from itertools import groupby
@@ -15,6 +16,7 @@ from urllib.parse import unquote
 
 from warcsieve import urls
 from warcsieve.archive.side_files.spilling_map import SpillingMap
+from warcsieve.errors import JobFailed
 from warcsieve.export.disposition import Disposition
 from warcsieve.export.folder.layout import Layout
 from warcsieve.export.folder.names import wanted_path
@@ -62,6 +64,11 @@ class Namer:
             precedence = _precedence(file, first.run_id)
             if earlier and recorded and recorded.wanted == file.naming.wanted:
                 file.path, precedence = earlier.path, _KEPT
+        if not file.path.isascii() and (encoding := sys.getfilesystemencoding()) != "utf-8":
+            raise JobFailed(
+                f"the name for {file.url} needs UTF-8, and this locale writes names in {encoding}; "
+                "run it again with PYTHONUTF8=1"
+            )
         self._site.files[file.url] = file
         self._has_secure_urls |= file.url.startswith("https:")
         self._requests[f"{_LAST - precedence:013x}{file.url}"] = file.path
