@@ -147,6 +147,8 @@ def test_workers_go_on_without_the_command_and_it_attaches_again(cluster, site):
     site.release.set()
     wait_until(lambda: cluster.rows("SELECT state FROM jobs") == [("finished",)], "the end")
     worker.stop()
+    # As a command leaves them that dies between keeping a batch and saying so.
+    cluster.rows("INSERT INTO reports (job, report) SELECT job, report FROM reports ORDER BY id")
 
     assert "Attached to job 1" in cluster.run(*site.arguments).stderr
     site.is_kept_once()
@@ -173,3 +175,19 @@ def test_ctrl_c_pauses_the_job_and_a_leaving_worker_hands_its_share_back(cluster
     crawl.ends()
     site.is_kept_once()
     assert [target for target in site.origin.targets if target != "/p3"] == PAGES[:4] + PAGES[5:]
+
+
+def test_a_batch_that_keeps_failing_pauses_its_job_and_names_the_cause(cluster, site):
+    site.release.set()
+    crawl = cluster.submit(*site.arguments).says("Waiting for a worker")
+    cluster.rows("INSERT INTO scope_moves (job, move) VALUES (1, 'damaged')")
+    cluster.rows("UPDATE turns SET errors = 4")
+
+    worker = cluster.worker()
+
+    assert f"keep failing at {site.origin.authority}, on " in crawl.ends(1)
+    assert "JSONDecodeError" in crawl.output
+    cluster.rows("DELETE FROM scope_moves")
+    cluster.run(*site.arguments)
+    site.is_kept_once()
+    worker.stop()

@@ -17,7 +17,7 @@ from warcsieve.cluster.database import SESSION, DatabaseAddress
 from warcsieve.cluster.faults import DatabaseDown
 
 _HEARTBEAT_SECONDS = 1
-_POLL_SECONDS = 0.5
+_POLL_SECONDS = 0.25
 _CONNECT_SECONDS = 5
 
 

@@ -203,6 +203,7 @@ class ClusterWorker:
             return end_turn(self._db, number, wait)
         if turn.errors + 1 >= _MOST_ERRORS:
             stop_job(self._db, turn.job, "error", f"{turn.host}, on {self.name}: {problem}")
+            return end_turn(self._db, number, errors=0)
         return end_turn(self._db, number, 2.0**turn.errors - 1, turn.errors + 1)
 
     def _tell_of(self, outage: DatabaseDown) -> None:
