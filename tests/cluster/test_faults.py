@@ -94,7 +94,8 @@ def test_a_frozen_worker_loses_its_turn_and_harms_nothing_when_it_wakes(cluster,
     crawl.ends()
     site.is_kept_once()
     assert len(site.origin.seen("/p5")) == 1
-    frozen.says("joins again")
+    listed = "SELECT 1 FROM workers WHERE name LIKE %s", f"%:{frozen.process.pid}"
+    wait_until(lambda: cluster.rows(*listed), "the woken worker to join again")
     other.stop()
     cluster.run(site.origin.url("/p1"), "-a", "second")
 

@@ -242,18 +242,18 @@ def test_a_lapsed_login_stops_the_job_and_a_new_one_resumes_it(staffed, serve):
             return redirect("/login")
         if seen.target == "/p5":
             valid.discard("first")
-        onward = links(*(f"p{n}" for n in range(12))) if seen.target == "/" else ""
+        onward = links(*(f"p{n}" for n in range(8))) if seen.target == "/" else ""
         return f'<p>For members: {seen.target}</p><a href="/logout">Log out</a>{onward}'
 
     site = serve({"*": page, "/robots.txt": None, "/login": '<input type="password">'})
-    options = site.url(), "--concurrency", 1
+    options = site.url(), "--concurrency", 1, "--delay", 0.25  # A batch for each page.
 
     assert "has lapsed" in staffed.run(*options, "-H", "X-Key: first", status=1).stderr
     valid.add("second")
     staffed.run(*options, "-H", "X-Key: second")
 
     last = {each.url: each.status for each in captures_in("archive", run=1)}
-    assert [last[site.url(f"/p{n}")] for n in range(12)] == [200] * 12
+    assert [last[site.url(f"/p{n}")] for n in range(8)] == [200] * 8
 
 
 def test_stand_ins_are_told_across_batches_and_the_good_copies_lead_on(staffed, serve):
@@ -293,3 +293,20 @@ def test_a_saved_rule_reaches_the_workers_and_a_terminal_shows_each_of_them(staf
     shown = crawl.ends()
     assert all(f":{worker.process.pid} " in shown for worker in staffed.workers)
     assert [url for url, *_ in kept_in("archive")] == list(map(site.url, ("/", "/a.zip", "/last")))
+
+
+def test_a_crawl_delay_holds_from_batch_to_batch_even_for_a_sitemap(staffed, serve):
+    asked = []
+
+    def answer(seen):
+        asked.append(time.monotonic())
+        if seen.target == "/robots.txt":
+            return Reply("User-agent: *\nCrawl-delay: 0.6", "text/plain")
+        return None if seen.target == "/sitemap.xml" else "a page"
+
+    site = serve({"*": answer})
+
+    staffed.run(site.url(), "--sitemaps", "--concurrency", 1)
+
+    assert site.targets == ["/", "/sitemap.xml"]
+    assert min(later - earlier for earlier, later in itertools.pairwise(asked)) >= 0.6

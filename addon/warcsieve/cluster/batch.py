@@ -109,7 +109,7 @@ class Batch:
             commission.policy(self._facts) as self.policy,
             BorrowingWriter.in_folder(folder, run, self._copies, likenesses) as writer,
         ):
-            writer.borrow([*self._copies.sample_of(turn.host), *notes.pages, *notes.suspects])
+            writer.borrow([*self._copies.sample_of(turn.host), *notes.urls])
             recorder = self._record_into(writer)
             agent, end = await self._crawl(CookieJar(cookies), notes, allowance, browser)
             if self._outage:
@@ -160,7 +160,9 @@ class Batch:
             self.job = self.job.changed(
                 max_urls=allowance.urls, max_bytes=allowance.bytes, max_time=allowance.seconds
             )
-            robots = SharedRobots(self, agent, self._facts)
+            robots = SharedRobots(self, agent, self.state)
+            for scheme in ("http", "https") if turn.host and self.policy.robots else ():
+                robots.current(f"{scheme}://{turn.host}")  # For its Crawl-delay.
             fetcher: Fetcher = agent
             if turn.lane:
                 fetcher = await stack.enter_async_context(browser(self, agent, robots, guard))

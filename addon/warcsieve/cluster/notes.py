@@ -32,6 +32,12 @@ class QueueNotes:
         text = db.value("SELECT notes FROM notes WHERE key = %s", (_key(turn),))
         return decode(text, cls) if text else cls()
 
+    @property
+    def urls(self) -> list[str]:
+        """Those whose copies the next batch has to know from its start."""
+        doubted = (url for login in self.recollection.logins.values() for url in login.doubts)
+        return [*self.pages, *self.suspects, *doubted]
+
     def add(self, captures: Sequence[Capture], recorder: Recorder) -> None:
         self.is_first = False
         self.suspects += (each.url for each in captures if recorder.stand_in_judge.suspects(each))

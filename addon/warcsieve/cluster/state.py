@@ -39,6 +39,8 @@ class BatchState:
         self._limit = contested_budget
         self._drawn: dict[str, int] = {}
         self._robots: dict[str, Robots] = {}
+        self._met_origins: set[str] = set()
+        self.shared_robots = cache(facts.robots)
         self._labels = cache(facts.labels)
         self._spent = cache(facts.budget_spent)
 
@@ -68,6 +70,11 @@ class BatchState:
         return self._writer.last_fetched(url, this_run_only)
 
     def robots(self, origin: str) -> Robots | None:
+        """The first time, another batch's copy will do, as for a login check or a guess."""
+        if origin not in self._met_origins:
+            self._met_origins.add(origin)
+            if stored := self.shared_robots(origin):
+                self.use_robots(origin, stored.status, stored.body)
         return self._robots.get(origin)
 
     def set_robots(self, origin: str, status: int | None, body: bytes) -> Robots:
@@ -75,6 +82,7 @@ class BatchState:
         return self.use_robots(origin, status, body)
 
     def use_robots(self, origin: str, status: int | None, body: bytes) -> Robots:
+        self._met_origins.add(origin)
         self._writer.save_robots(origin, status, body)
         self._robots[origin] = Robots.from_reply(status, body)
         return self._robots[origin]
@@ -92,15 +100,15 @@ class BatchState:
 class SharedRobots(RobotsKeeper):
     """Takes the copy that another batch has fetched."""
 
-    def __init__(self, context: Context, agent: UserAgent, facts: SharedFacts) -> None:
+    def __init__(self, context: Context, agent: UserAgent, state: BatchState) -> None:
         super().__init__(context, agent)
-        self._facts = facts
+        self._state = state
         self._looked_up: set[str] = set()
 
     def current(self, origin: str) -> Robots | None:
         if origin not in self._looked_up:
             self._looked_up.add(origin)
-            if stored := self._facts.robots(origin):
+            if stored := self._state.shared_robots(origin):
                 self.adopt(origin, stored)
                 super().current(origin)  # It has served the URL that it was fetched for.
         return super().current(origin)

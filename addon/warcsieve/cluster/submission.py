@@ -7,7 +7,7 @@ import itertools
 import json
 import os
 import socket
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
@@ -101,9 +101,8 @@ class Submission:
         writer, facts = context.writer, self.facts
         for entries in itertools.batched(_first_entries(context, frontier), _ENTRIES_AT_ONCE):
             shared = PostgresFrontier(self.db, self.job, lanes=self.terms.lanes)
-            shared.offer(list({(e.url, e.kind): e for e in entries}.values()), _leave)
-            sql = "UPDATE jobs SET waiting = waiting + %s WHERE id = %s"
-            self.db.rows(sql, (shared.commit().waiting, self.job))
+            shared.offer(entries, _leave)
+            self._commit(shared)
             yield
         yield from SharedCopies(self.db, self.job, self.store).lend(writer, context.job)
         facts.spend_budgets(budgets_used(writer))
@@ -115,6 +114,17 @@ class Submission:
                 if file and (file.status or 500) < 500:
                     is_fresh = dates.seconds_since(file.fetched_at) < lifetime
                     facts.keep_robots({origin: file} if is_fresh else {})
+
+    def requeue(self, entries: Sequence[FrontierEntry]) -> None:
+        """For a job that has stopped. `start` gives their queues a turn."""
+        shared = PostgresFrontier(self.db, self.job, lanes=self.terms.lanes)
+        shared.settle(entries, _leave)
+        self._commit(shared)
+
+    def _commit(self, shared: PostgresFrontier) -> None:
+        with self.db.transaction():
+            sql = "UPDATE jobs SET waiting = waiting + %s WHERE id = %s"
+            self.db.rows(sql, (shared.commit().waiting, self.job))
 
     def start(self, context: Context, terms: Terms, cookies: Iterable[Cookie]) -> None:
         """Sets it running under these terms, with the limits of a new command."""

@@ -8,7 +8,7 @@ import logging
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from warcsieve.archive.frontier import SqliteFrontier
+from warcsieve.archive.frontier import FrontierEntry, SqliteFrontier, UrlState
 from warcsieve.cluster.database import Database, DatabaseAddress, refuse_other_versions
 from warcsieve.cluster.following import JobFollower
 from warcsieve.cluster.lessons import all_idle_parameters
@@ -16,15 +16,21 @@ from warcsieve.cluster.store import Store, place_of
 from warcsieve.cluster.submission import JobStatus, Submission
 from warcsieve.cluster.terms import Terms
 from warcsieve.crawl.crawler import rules_digest
+from warcsieve.crawl.fetching.direct import DirectFetcher
+from warcsieve.crawl.fetching.user_agent import UserAgent
+from warcsieve.crawl.intake import Intake
+from warcsieve.crawl.login_watch import LoginWatch
 from warcsieve.crawl.resuming import mend
+from warcsieve.crawl.scheduler import Scheduler
 from warcsieve.crawl.summary import CrawlSummary, Spent, summary_of
 from warcsieve.errors import JobFailed, WarcsieveError
+from warcsieve.http.addresses import AddressGuard
+from warcsieve.http.cookies import CookieJar
 from warcsieve.jobs import sites
 from warcsieve.jobs.core import Session, Watcher, open_session
 from warcsieve.logs import NOTICE
 
 if TYPE_CHECKING:
-    from warcsieve.http.cookies import CookieJar
     from warcsieve.settings import JobSource
 
 log = logging.getLogger(__name__)
@@ -64,10 +70,17 @@ async def _share(session: Session, db: Database, cookies: CookieJar, place: str)
     follower = JobFollower(session, submission, frontier)
     session.progress = follower.progress
 
-    def revise() -> None:
-        follower.revised = Terms.of(session.source, session, cookies, submission.store)
+    def current_terms() -> Terms:
+        return Terms.of(session.source, session, cookies, submission.store)
 
+    def revise() -> None:
+        follower.revised = current_terms()
+
+    if submission.status().state == "stopped":
+        await follower.follow()  # Only the whole of what was done tells what to ask again.
+        submission.requeue(_ask_again(session, frontier))
     session.on_reload(revise)
+    submission.start(session, current_terms(), cookies)
     await follower.follow()
     status = follower.status
     if status.stopped_by == "error":
@@ -98,25 +111,33 @@ async def _submit(
     submission = Submission.find(db, noted.removeprefix(_SHARED))
     if submission and submission.terms.suit(session.job, place):
         log.log(NOTICE, "Attached to job %d at %s", submission.job, db.address)
-        terms = Terms.of(session.source, session, cookies, submission.store)
-    else:
-        if submission:
+        return submission
+    if submission:
+        submission.drop()
+    if writer.resumed:
+        mend(session, frontier, retry_failed=True)
+        _ask_again(session, frontier)
+    terms = Terms.of(session.source, session, cookies, Store.create(place))
+    submission = Submission.create(db, terms, session)
+    for step, _ in enumerate(submission.fill(session, frontier)):
+        if step == _STEPS_WORTH_A_WORD:
+            log.log(NOTICE, "Handing what the archive holds to the cluster.")
+        await asyncio.sleep(0)
+        if session.stop.is_set():
             submission.drop()
-        if writer.resumed:
-            mend(session, frontier, retry_failed=True)
-        terms = Terms.of(session.source, session, cookies, Store.create(place))
-        submission = Submission.create(db, terms, session)
-        for step, _ in enumerate(submission.fill(session, frontier)):
-            if step == _STEPS_WORTH_A_WORD:
-                log.log(NOTICE, "Handing what the archive holds to the cluster.")
-            await asyncio.sleep(0)
-            if session.stop.is_set():
-                submission.drop()
-                return None
-        frontier.swap_rules(_SHARED + terms.folder)
-        await writer.committed()
-    submission.start(session, terms, cookies)
+            return None
+    frontier.swap_rules(_SHARED + terms.folder)
+    await writer.committed()
     return submission
+
+
+def _ask_again(session: Session, frontier: SqliteFrontier) -> list[FrontierEntry]:
+    """Queues what came as a stand-in or without the login, as any run does that resumes."""
+    unused = DirectFetcher(session.job, session.recorder, AddressGuard(None))
+    agent = UserAgent(session, unused, CookieJar())
+    intake = Intake(session, frontier, Scheduler(session, agent.host))
+    LoginWatch(session, intake, agent).ask_again()
+    return [entry for entry in intake.in_state(UrlState.QUEUED) if entry.refetch]
 
 
 def _summary(
