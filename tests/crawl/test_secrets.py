@@ -47,6 +47,16 @@ def test_an_unfinished_crawl_holds_no_secret_and_resumes(serve, monkeypatch, mov
         assert b"".join(archive.body(archive.latest(origin.url(target)))) == b"in"
 
 
+def test_a_secret_in_a_link_header_is_in_no_side_file(serve):
+    style = f"/style.css?access_token={TOKEN}"
+    page = Reply("<p>hello", headers={"Link": f"<{style}>; rel=stylesheet"})
+    origin = serve({"/": page, style: Reply("p {}", "text/css")})
+    crawl(origin.url("/"))
+    assert TOKEN.encode() not in stored()
+    with Archive.open("archive") as archive:
+        assert archive.latest(origin.url(style)).status == 200
+
+
 def test_links_to_short_secrets_work_on_another_machine(serve, monkeypatch):
     pages = {f"/board?user=ann&pin={pin}": f"board {pin}" for pin in (101, 102, 103)}
     origin = serve({"/": links(*pages)} | pages)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from warcsieve import links, urls
 from warcsieve.archive.frontier import UrlKind
+from warcsieve.archive.secrets.redaction import has_secret
 from warcsieve.crawl.clues import ClueFollower
 from warcsieve.errors import ArchiveError, LimitExceeded
 from warcsieve.links.documents import DATA
@@ -135,7 +136,8 @@ class Discovery:
         findings = self._scanner.findings(url, grounds)
         if not findings or not _is_enough(findings, capture, fresh, with_gist):
             findings = await self._read(entry, capture, fresh, grounds, with_gist)
-            if url == capture.url:  # Otherwise it holds a secret.
+            # The cache must not hold a secret that the record has redacted.
+            if url == capture.url and not any(map(has_secret, findings.embedded_by_head)):
                 self._scanner.keep(url, findings)
         kind, leads = findings.kind, findings.leads
         if not leads:
