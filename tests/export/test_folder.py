@@ -222,6 +222,20 @@ def stamps():
     return {str(path): (path.stat().st_ino, path.stat().st_mtime_ns) for path in files}
 
 
+@pytest.mark.parametrize("more", [{}, {"/api": Reply("data", headers={"Asked-As": "empty"})}])
+def test_a_page_that_a_browser_has_captured_since_is_exported_as_such(more):
+    markup = "<script>fetch('/a' + 'pi')</script>"
+    record({"/": markup})
+    export()
+    record({"/": Reply(markup, headers={"Asked-As": "document"})} | more)
+    export()
+    export("fresh")
+    assert b"data-adapted" in contents("fresh/h.test")["index.html"]
+    ledger = {"_warcsieve/state.jsonl": b""}
+    assert contents("out") | ledger == contents("fresh") | ledger
+    assert export().written == 0
+
+
 def test_a_second_export_rewrites_only_what_changed():
     record({"/": linking("/late"), "/same": "same", "/changes": "1", "/g": GIF})
     export()

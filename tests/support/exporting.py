@@ -29,9 +29,10 @@ def _exchange(writer, url, reply, at):
     reply = reply if isinstance(reply, Reply) else Reply(reply)
     headers = dict(reply.headers) | ({"Content-Type": reply.type} if reply.type else {})
     truncated = headers.pop("Truncated", None)
-    asked = Headers.of(
-        [("Sec-Fetch-Dest", headers.pop("Asked-As"))] if "Asked-As" in headers else []
-    )
+    purpose = [("Sec-Fetch-Dest", headers.pop("Asked-As"))] if "Asked-As" in headers else []
+    if purpose == [("Sec-Fetch-Dest", "document")]:
+        purpose.append(("Sec-Fetch-Mode", "navigate"))
+    asked = Headers.of(purpose)
     body = reply.body.encode() if isinstance(reply.body, str) else reply.body
     spool = writer.spool()
     for chunk in [body] if isinstance(body, bytes) else body:

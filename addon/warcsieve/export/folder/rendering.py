@@ -139,6 +139,10 @@ class Renderer:
         finally:
             self._site.looked_up = None
 
+    def still_suits(self, file: File, wants: tuple[str, ...]) -> bool:
+        """Whether a file whose key is unchanged would be given the same support."""
+        return not wants or self._runtime.still_suits(file, wants)
+
     def _stage_packed(self, place: str) -> tuple[str, Staged] | None:
         return self._packed and (self._packed[0], stage(place, self._packed[1]))
 

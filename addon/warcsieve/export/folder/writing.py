@@ -118,8 +118,7 @@ class _Attempt:
             return False
         self._keys, self._front_page = self._site_keys(), self._front_page_name()
         return self._keys.of_all == ledger.closing.key and all(
-            (line.key or not line.url) and ledger.is_intact(line)
-            for line in ledger.entries.values()
+            (line.key or not line.url) and self._holds(line) for line in ledger.entries.values()
         )
 
     def _place(self, namer: Namer) -> None:
@@ -250,6 +249,12 @@ class _Attempt:
         entry = self._ledger.entries.get(file.path)
         if entry is None or entry.key != self._keys.key(file, entry.looked_up):
             return False
+        return self._holds(entry)
+
+    def _holds(self, entry: LedgerLine) -> bool:
+        file = self._file_for(entry) if entry.wants else None
+        if file and not self._renderer.still_suits(file, entry.wants):
+            return False
         return self._ledger.is_intact(entry)
 
     def _publish(self, file: File, rendered: Rendered, key: int) -> None:
@@ -270,7 +275,7 @@ class _Attempt:
         site, output = self._site, self._output
         key, written = self._keys.of_all, len(output.written)
         if not self._is_up_to_date:
-            self._write_support_files(is_unchanged=key == self._ledger.closing.key)
+            self._write_support_files(is_unchanged=key == self._ledger.closing.key and not written)
         note_missing_urls(site, self._notes)
         report = ExportReport("folder", output.root, output.root / self._front_page)
         report.notes = self._notes

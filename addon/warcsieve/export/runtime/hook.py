@@ -71,6 +71,16 @@ class Runtime:
         coded = self._coded_links(page, scripts)
         return self._equip(page, scripts, needs, coded) if needs or coded else ()
 
+    def still_suits(self, file: File, wants: Container[str]) -> bool:
+        """The same bytes are equipped in another way once a browser has captured them."""
+        if support.WANT_RUNTIME not in wants:
+            return True
+        try:
+            by_browser = traffic.is_browser_navigation(self._site.request_head(file))
+        except UNREADABLE:
+            return True
+        return by_browser == (support.WANT_TRAFFIC in wants)
+
     def packed_ahead(self, page: Document, wants: Container[str]) -> SupportFile | None:
         """A page whose scripts fetch text is likely to be offered to them, and is at hand now."""
         return self._early_packer.packed(page) if support.WANT_TEXT in wants else None
