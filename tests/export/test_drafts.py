@@ -14,6 +14,7 @@ from support.commands import WARCSIEVE, wait_until, warcsieve
 from support.exporting import SITE, contents, export, record
 from support.origin import Reply, redirect
 from warcsieve.archive import Archive
+from warcsieve.export import destinations
 from warcsieve.export.folder import drafter, rendering
 from warcsieve.export.site import DRAFTS
 from warcsieve.scanning import Scanner
@@ -124,6 +125,16 @@ def test_drafts_made_with_the_runtime_are_not_used_without_it():
     assert copy_in("out") == copy_in("plain")
 
 
+@pytest.mark.parametrize("root", [".", "elsewhere"])
+def test_a_removal_deletes_the_drafts_that_a_power_cut_has_left(root):
+    record(FIRST | {"/next": page()})
+    assert draft(root)
+    if root != ".":
+        destinations.note(Path("archive"), Path(root))
+    warcsieve("remove", f"{SITE}/other", "--yes")
+    assert not Path(root, DRAFTS).exists()
+
+
 @pytest.mark.skipif(not shared_pool().size, reason="one core drafts nothing")
 @pytest.mark.parametrize("ending", [None, signal.SIGINT, signal.SIGKILL], ids=str)
 def test_a_mirror_is_drafted_during_its_crawl_however_that_ends(serve, ending):
@@ -140,6 +151,7 @@ def test_a_mirror_is_drafted_during_its_crawl_however_that_ends(serve, ending):
     with subprocess.Popen([WARCSIEVE, *command], stderr=subprocess.PIPE) as mirror:
         try:
             wait_until(lambda: any(Path("out", DRAFTS).glob("*/[0-9]*")), "a draft", 240)
+            assert destinations.destinations_of(Path("out/_archive")) == [Path("out").resolve()]
             if ending:
                 os.kill(mirror.pid, ending)
                 mirror.wait()

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from warcsieve.children import Child, start_child
+from warcsieve.export import destinations
 from warcsieve.export.folder import drafter
 from warcsieve.export.folder.drafts import discard_drafts
 from warcsieve.export_formats import EXPORT_FORMATS
@@ -56,5 +57,6 @@ async def _start_in_time(session: Session, root: Path, drafters: list[Child]) ->
     is_update = tally.unchanged * 2 > tally.kept  # It leaves most files as they are.
     if not is_update and (child := start_child(drafter.serve)):
         drafters.append(child)
+        destinations.note(session.job.archive, root)  # A power cut would leave drafts there.
         with contextlib.suppress(OSError):
             child.send((session.job.archive, session.writer.run_id, root, export.runtime))

@@ -28,6 +28,7 @@ from warcsieve.archive.upkeep.redrafting import Cut
 from warcsieve.errors import JobFailed, UsageError, WarcsieveError
 from warcsieve.export.destinations import destinations_of
 from warcsieve.export.folder import erasing
+from warcsieve.export.folder.drafts import discard_drafts
 from warcsieve.export.folder.erasing import ExportedFolder
 from warcsieve.export.folder.undoing import drop_snapshot
 from warcsieve.export.report import NoteKind
@@ -203,27 +204,29 @@ def _require_matches(plan: RemovalPlan, takedown: Takedown, by_rules: set[str]) 
 
 
 def _folders(archive: Archive, given: Sequence[Path]) -> list[ExportedFolder]:
-    home, folders = archive.path.resolve(), {}
-
-    def has_own_archive(root: Path) -> bool:
-        return (root / "_archive").is_dir() and (root / "_archive").resolve() != home
-
+    folders = {}
     for root in given:
         if not (folder := ExportedFolder.at(root)):
             raise UsageError(f"-o {root}: expected a folder that warcsieve exported")
-        if has_own_archive(root):
+        if _mirrors_another(root, archive.path):
             raise UsageError(f"-o {root} mirrors another archive; give -a {root / '_archive'}")
         folders[root.resolve()] = folder
-    for root in (
-        Path(os.path.abspath(archive.path)).parent.resolve(),
-        *destinations_of(archive.path),
-    ):
-        if root in folders or has_own_archive(root) or not (folder := ExportedFolder.at(root)):
+    for root in _likely_folders(archive.path):
+        if root in folders or not (folder := ExportedFolder.at(root)):
             continue
         # Another archive may have been exported there since.
         if (root / "_archive").is_dir() or any(is_held(archive.db, url) for url in folder.paths):
             folders[root] = folder
     return list(folders.values())
+
+
+def _likely_folders(archive: Path) -> list[Path]:
+    roots = (Path(os.path.abspath(archive)).parent.resolve(), *destinations_of(archive))
+    return [root for root in roots if not _mirrors_another(root, archive)]
+
+
+def _mirrors_another(root: Path, archive: Path) -> bool:
+    return (root / "_archive").is_dir() and (root / "_archive").resolve() != archive.resolve()
 
 
 def _add_files(plan: RemovalPlan) -> None:
@@ -254,6 +257,8 @@ def apply_removal(plan: RemovalPlan, progress: CutProgress | None = None) -> Rem
         report = cutting.apply_cut(db, path, cut, plan.stamp, plan.removals, progress)
         try:
             # Deleting comes first, since it needs no room.
+            for root in {*_likely_folders(path), *(folder.root for folder in plan.folders)}:
+                discard_drafts(root)  # A first mirror has them before it has exported anything.
             for folder in plan.folders:
                 drop_snapshot(folder.root)
                 erasing.erase_files(folder, plan.is_removed, plan.captures)
