@@ -310,3 +310,17 @@ def test_a_crawl_delay_holds_from_batch_to_batch_even_for_a_sitemap(staffed, ser
 
     assert site.targets == ["/", "/sitemap.xml"]
     assert min(later - earlier for earlier, later in itertools.pairwise(asked)) >= 0.6
+
+
+def test_pages_that_an_update_finds_barred_are_no_lapse(staffed, serve):
+    pages = [f"/p{n}" for n in range(7)]
+    out = '<a href="/logout">Log out</a>'
+    site = serve({"/": out + links(*pages), **{page: f"{out} Minutes {page}" for page in pages}})
+    options = site.url(), "-H", "X-Key: good", "--concurrency", 1, "--delay", 0
+    warcsieve("crawl", *options)
+    site.routes |= dict.fromkeys(pages[4:], redirect("/login"))
+    site.routes["/login"] = '<input type="password">'
+
+    summary = json.loads(staffed.run(*options, "--json").stdout)
+
+    assert (summary["state"], summary["stand_ins"]) == ("finished", 3)

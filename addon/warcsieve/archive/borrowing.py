@@ -29,6 +29,7 @@ EARLIER_RUN, EARLIER_RUN_WITH_LOGIN, THIS_RUN = 1, 2, 3
 
 _BORROWED_FILES = range(1 << 32, 1 << 62)
 _NO_FILE = _BORROWED_FILES[-1]
+_ALL = 1 << 30
 _INSERT = f"INSERT INTO captures VALUES (NULL{', ?' * (len(CAPTURE_FIELDS) - 1)})"
 _copying = threading.Lock()
 
@@ -117,6 +118,11 @@ class BorrowingWriter(ArchiveWriter):
     def last_fetched(self, url: str, this_run_only: bool) -> str | None:
         self.borrow([url])
         return super().last_fetched(url, this_run_only)
+
+    def newest_pages(self, origin: str, count: int) -> list[Capture]:
+        """By date, since a copy gets its id when it is borrowed."""
+        pages = super().newest_pages(origin, _ALL)
+        return sorted(pages, key=lambda page: page.captured_at, reverse=True)[:count]
 
     def warc_path(self, warc_id: int) -> Path:
         if warc_id not in _BORROWED_FILES:
