@@ -76,22 +76,40 @@ def dashboard(job_file, start_dashboard):
     return start_dashboard()
 
 
+def _new_context(chromium, **options):
+    # An endless animation keeps a core busy where there is no graphics card.
+    context = chromium.new_context(reduced_motion="reduce", **options)
+    context.set_default_timeout(1000 * PATIENCE)
+    return contextlib.closing(context)
+
+
+@pytest.fixture(scope="module")
+def shared_window(chromium):
+    """A window costs more than most tests do. Its first tab keeps it open."""
+    with _new_context(chromium) as context:
+        context.new_page()
+        yield context
+
+
 @pytest.fixture
-def open_tab(chromium):
+def open_tab(chromium, shared_window):
     """Opens a dashboard. In the end it must have had no script error, nor asked anyone else."""
     expect.set_options(timeout=1000 * PATIENCE)
     errors, strays = [], []
     with contextlib.ExitStack() as stack:
 
-        def open_(dashboard, at="#traffic", **options):
+        def open_(dashboard, at="#traffic", viewport=None, **options):
             """`at` is what follows the origin, such as `#search?words=tide`.
 
             With None it opens the address that was printed.
             """
-            context = stack.enter_context(contextlib.closing(chromium.new_context(**options)))
-            context.set_default_timeout(1000 * PATIENCE)
+            context = shared_window
+            if options:
+                context = stack.enter_context(_new_context(chromium, **options))
             own = (f"{dashboard.origin}/", "blob:", f"http://probe.localhost:{dashboard.port}/")
             tab = context.new_page()
+            if viewport:
+                tab.set_viewport_size(viewport)
             tab.on("pageerror", lambda error: errors.append(error))
 
             def note(asked):
@@ -100,14 +118,18 @@ def open_tab(chromium):
                     strays.append(asked.url)
 
             tab.on("request", note)
+            tab.goto(f"{dashboard.origin}/icon.svg")
+            tab.evaluate("localStorage.clear()")
             if at:
-                tab.goto(f"{dashboard.origin}/icon.svg")
                 tab.evaluate("(token) => localStorage.setItem('token', token)", dashboard.token)
             tab.goto(f"{dashboard.origin}/{at}" if at else dashboard.url)
             tab.wait_for_selector(".view, #alerts .notice")
             return tab
 
         yield open_
+    for tab in shared_window.pages[1:]:
+        tab.close()
+    shared_window.clear_cookies()
     assert (errors, strays) == ([], [])
 
 

@@ -4,8 +4,8 @@ from playwright.sync_api import expect
 
 from support.archives import store
 from support.commands import warcsieve
-from support.dashboard import HOSTILE, go_to
-from support.harbour import NARROW, SITE, address, button
+from support.dashboard import HOSTILE, button, go_to
+from support.harbour import NARROW, SITE, address
 from warcsieve.archive import ArchiveWriter
 
 
@@ -93,6 +93,7 @@ def test_a_new_tab_shows_the_same(harbour, open_tab):
     with tab.context.expect_page() as opened:
         tab.get_by_role("link", name="closed").click(modifiers=["ControlOrMeta"])
     other = opened.value
+    other.set_viewport_size(NARROW["viewport"])
     expect(other.locator(".view h1")).to_have_text("harbour.test/closed")
     expect(other.locator(".notice")).to_contain_text("It is gone. In run 2 the server answered 410")
     expect(other.locator(".steps .badge").first).to_have_text("Error 410")

@@ -10,7 +10,8 @@ from playwright.sync_api import expect
 
 from support.archives import snapshot
 from support.commands import warcsieve
-from support.harbour import NARROW, SITE, address, button
+from support.dashboard import button
+from support.harbour import NARROW, SITE, address
 from support.histories import files_holding
 from support.proxy import PATIENCE
 from warcsieve.archive import Archive

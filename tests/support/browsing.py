@@ -13,6 +13,16 @@ QUIET_FLAGS = [
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.*, EXCLUDE *localhost",
     "--no-first-run",
 ]
+# The address bar's pop-up takes most of a second of CPU for each window. This flag replaces
+# Playwright's own, so the rest are those of its features that a test could notice.
+_LEAN_FLAG = (
+    "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,"
+    "PreloadTopChromeWebUI,AimEnabled,AvoidCorsURLLoaderRestartOnRedirect,"
+    "AvoidUnnecessaryBeforeUnloadCheckSync,DestroyProfileOnBrowserClose,"
+    "HttpsFirstBalancedModeAutoEnable,HttpsUpgrades,LensOverlay,MediaRouter,"
+    "NetworkTimeServiceQuerying,OptimizationHints,PaintHolding,PreconnectToSearch,"
+    "ThirdPartyStoragePartitioning"
+)
 
 
 def chromium_path():
@@ -29,7 +39,9 @@ def launched_chromium(*flags):
 
     path = chromium_path()
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=path, args=[*QUIET_FLAGS, *flags])
+        browser = playwright.chromium.launch(
+            executable_path=path, args=[*QUIET_FLAGS, _LEAN_FLAG, *flags]
+        )
         with contextlib.closing(browser):
             yield browser
 

@@ -66,7 +66,3 @@ def write_harbour(archive):
 
 def address(view, url):
     return f"#{view}?url={quote(SITE + url)}"
-
-
-def button(tab, name):
-    return tab.get_by_role("button", name=name, exact=True)
