@@ -6,7 +6,7 @@ import threading
 from playwright.sync_api import expect
 
 from support.commands import wait_until
-from support.dashboard import dashboard_in_thread, headline
+from support.dashboard import button, dashboard_in_thread, headline
 from support.proxy import PATIENCE
 from warcsieve.archive import opening
 
@@ -33,3 +33,5 @@ def test_the_overview_shows_the_workers(cluster, serve, chromium, tmp_path):
         released.set()
         crawl.ends()
         expect(headline(tab)).to_have_text("Finished")
+        expect(button(tab, "Update here alone")).to_be_visible()
+        expect(tab.locator(".job .notice")).to_contain_text("Workers shared this crawl")

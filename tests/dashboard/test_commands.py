@@ -67,7 +67,8 @@ def test_a_rule_saved_during_a_crawl_refuses_what_is_queued(serve, command):
     with dashboard_of_command(*command.split(), origin.url(), "--ui", *pace) as dashboard:
         wait_until(lambda: origin.seen("/slow") and origin.url() in dashboard.rows(), "the seed")
         wait_until(lambda: queued_and_active(dashboard) == (3, 1), "three URLs behind /slow")
-        assert [run["state"] for run in dashboard.get("status")["runs"]] == ["running"]
+        status = dashboard.get("status")
+        assert ([run["state"] for run in status["runs"]], status["queued"]) == (["running"], 3)
         dashboard.act("folder", origin.url("/ads/1"))
         released.set()
         assert dashboard.process.wait(PATIENCE) == 0

@@ -15,6 +15,7 @@ from support.crawling import PNG, crawl, held, images, links
 from support.dashboard import JOB, Dashboard, button, dashboard_of_command, go_to, row
 from support.origin import Reply, redirect
 from support.proxy import PATIENCE, start_proxy
+from warcsieve.analysis import trial
 from warcsieve.dashboard.companion import accompanying
 
 
@@ -135,6 +136,24 @@ def test_refusing_a_folder_during_a_crawl_shows_the_true_loss(serve, open_tab):
 
     assert not set(queued) & set(site.targets)
     assert [path.name for path in Path("copy").rglob("?.html")] == ["z.html"]
+
+
+def test_a_loss_that_is_only_a_limit_can_be_made_exact(
+    serve, start_dashboard, open_tab, monkeypatch
+):
+    monkeypatch.setattr(trial, "PAGES_SEARCHED", 0)
+    routes = {"/": links("/a.html", "/b.html"), "/a.html": links("/far.html"), "*": "A page."}
+    site = serve(routes | {"/b.html": links("/c.html"), "/c.html": links("/far.html")})
+    warcsieve("crawl", site.url(), "--delay=0", "--concurrency=1", "--rules=-*.zip")
+    tab = open_tab(start_dashboard(archive="archive"), "#rules")
+    expect(editor_in(tab)).to_have_value("-*.zip\n")
+
+    editor_in(tab).fill("-*/a.html\n")
+    expect(tab.locator(".total.refuse")).to_contain_text("Loses at most\N{MINUS SIGN}2 URLs")
+    button(tab, "Search them all").click()
+
+    expect(tab.locator(".total.refuse")).to_contain_text("Loses\N{MINUS SIGN}1 URL")
+    expect(button(tab, "Search them all")).to_have_count(0)
 
 
 def test_the_editor_says_in_use_now_only_of_what_is(job_file, open_tab):

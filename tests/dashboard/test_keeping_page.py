@@ -128,6 +128,9 @@ def test_removing_and_pruning_do_what_their_previews_showed(own_harbour, open_ta
     tab.get_by_label("Addresses, or").fill(f"{SITE}/nothing")
     button(tab, "Preview").click()
     expect(form.locator(".notice")).to_have_text([re.compile("holds no .* Search finds")])
+    tab.get_by_label("Addresses, or").fill("harbour.test/gallery/*")
+    button(tab, "Preview").click()
+    expect(form.locator(".notice")).to_contain_text("write -harbour.test/gallery/*")
     button(tab, "Let in again").click()
     expect(tab.get_by_text("Kept out of later runs", exact=True)).to_be_hidden()
 

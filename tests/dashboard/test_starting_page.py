@@ -1,6 +1,7 @@
 """The list of mirrors and "New mirror", in Chromium, and the way to a copy in Firefox too."""
 
 import os
+import re
 import shlex
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from support.commands import wait_until, warcsieve
 from support.dashboard import button, headline, start_mirror
 from support.firefox import launched_firefox
 from support.origin import Reply
+from warcsieve.jobs.board import Pigeonhole
 
 SITE = {
     "/": '<title>Harbour</title><a id=tides href="/tides.html">Tides</a>'
@@ -52,6 +54,9 @@ def test_a_new_mirror_is_made_as_its_command_would_and_its_copy_opens(home, serv
     copy.get_by_role("link", name="Harbour").click()
     copy.locator("#tides").click()
     expect(copy.locator("body")).to_contain_text("High water is at noon.")
+    expect(tab).to_have_url(re.compile("tides.html"))
+    tab.reload()
+    expect(copy.locator("body")).to_have_text("High water is at noon.")
 
     warcsieve(*shlex.split(command.replace(str(folder), "typed"))[1:])
     assert files_of(folder) == files_of("typed") == ["index.html", "tides.html"]
@@ -103,6 +108,8 @@ def test_the_form_names_what_is_wrong_and_starts_nothing(home, open_tab):
     ("values", "field"),
     [
         ({"address": "ftp://127.0.0.1/"}, "address"),
+        ({"address": "http//127.0.0.1/"}, "address"),
+        ({"folder": "n" * 300}, "folder"),
         ({"rules": "zip"}, "rules"),
         ({"preset": ["unheard-of"]}, "preset"),
         ({"depth": -1}, "depth"),
@@ -113,6 +120,36 @@ def test_a_bad_value_is_named_without_flags(home, values, field):
     problem = home.post("mirrors/plan", **form)["problem"]
     assert (problem["field"], "--" in problem["message"]) == (field, False)
     assert home.post("mirrors/new", 400, **form) == {"error": problem["message"]}
+
+
+@pytest.mark.parametrize(
+    ("typed", "is_spelled_out"),
+    [("~/a b", False), ('"HOME/a b"', False), ("file://HOME/a%20b", False), ("a b", True)],
+)
+def test_a_folder_may_be_pasted_and_a_bare_name_is_spelled_out(home, typed, is_spelled_out):
+    typed, folder = typed.replace("HOME", str(Path.home())), Path.home() / "a b"
+
+    plan = home.post("mirrors/plan", address="127.0.0.1:9", folder=typed)
+
+    assert plan["folder"] == str(folder)
+    assert plan["note"] == (f"That is {folder}." if is_spelled_out else None)
+    assert home.post("mirrors/add", 400, folder=typed)["error"].startswith(f"{folder} holds no")
+
+
+def test_the_list_loses_only_archives_that_have_long_been_gone(own_home):
+    Path("old").mkdir()
+    holes = {name: Pigeonhole.of(Path(name)) for name in ("old", "gone", "unplugged")}
+    for name, hole in holes.items():
+        hole.enter(Path(name))
+    for name in ("old", "gone"):
+        os.utime(holes[name].log.parent, (0, 0))
+
+    Pigeonhole.of(Path("new")).enter(Path("new"))
+
+    assert [name for name, hole in holes.items() if hole.log.parent.exists()] == [
+        "old",
+        "unplugged",
+    ]
 
 
 def test_a_failed_start_says_why_and_leads_back_to_the_form(home, serve, open_tab):

@@ -17,6 +17,7 @@ def test_traffic_is_filtered_by_verdict_chart_and_run(dashboard, open_tab):
     listed = tab.locator("td.address")
     expect(row(tab, "charts.zip").locator(".verdict, .cause")).to_have_text(["Refused", "-*.zip"])
     expect(tab.locator(".tile.refuse strong")).to_have_text("4")
+    expect(tab.locator(".tile.accept")).to_contain_text("with 2 error pages")
 
     tab.get_by_role("radio", name="Errors").check()
     expect(listed).to_have_count(3)

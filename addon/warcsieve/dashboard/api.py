@@ -81,4 +81,7 @@ class Api:
         def stored(archive: Archive) -> Json:
             return {k: v for topic in topics for k, v in topic.stored_status(archive).items()}
 
-        return found | await mirror.thread("status").read(stored) | {"exists": True}
+        found |= await mirror.thread("status").read(stored)
+        if found["progress"]:  # The index lags behind a crawl, and lacks a cluster's queue.
+            found["queued"] = found["progress"]["queued"]
+        return found | {"exists": True}

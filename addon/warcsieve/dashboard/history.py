@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import asdict
 from http import HTTPStatus
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -37,10 +36,6 @@ CHANGE_KINDS = (*ChangeKind, _BYTES, _UNCHECKED)
 
 _EVENTS = 200
 _EXCERPT_BYTES = 32 * limits.KIB
-
-
-def runs(archive: Archive) -> list[dict[str, Any]]:
-    return [asdict(run) | {"seeds": run.seeds[:1], "job": None} for run in archive.runs()]
 
 
 def explain(archive: Archive, job: Job, url: str) -> Why:

@@ -5,6 +5,7 @@ import re
 import shlex
 from pathlib import Path
 from typing import Any, NamedTuple
+from urllib.parse import unquote
 
 from msgspec import Struct
 
@@ -71,6 +72,8 @@ def preset_choices() -> list[dict[str, Any]]:
 def plan(form: MirrorForm) -> MirrorPlan:
     """Raises FieldError. Writes nothing."""
     typed = form.address.strip()
+    if slip := re.match(r"(https?);?//", typed, re.I):  # It would pass for a host's name.
+        raise FieldError("address", f"a colon is missing: write {slip[1]}://")
     try:
         url, login = urls.parse_seed(typed)
     except urls.BadUrl as error:
@@ -102,24 +105,42 @@ def plan(form: MirrorForm) -> MirrorPlan:
         settings | {"seeds": [seed]},
         log_in=form.log_in,
     )
-    return MirrorPlan(order, redact_url(url), _commands(order, settings, seed), _note(folder))
+    notes = [_whereabouts(form.folder, folder), _contents(folder)]
+    note = " ".join(filter(None, notes)) or None
+    return MirrorPlan(order, redact_url(url), _commands(order, settings, seed), note)
+
+
+def typed_folder(typed: str) -> Path:
+    """File managers copy a path in quotes, or as a file: address."""
+    text = re.sub(r"""^(["'])(.*)\1$""", r"\2", typed.strip())
+    if text.startswith("file:///"):
+        text = unquote(text.removeprefix("file://")).replace("\0", "%00")
+    return Path(os.path.expanduser(text))
 
 
 def _folder(typed: str, url: str) -> Path:
     """By default one for each site, in the folder Websites of the user's home."""
     name = urls.authority(url).removeprefix("www.").replace(":", "_")
-    folder = Path(os.path.abspath(os.path.expanduser(typed or f"~/Websites/{name}")))
+    folder = Path(os.path.abspath(typed_folder(typed or f"~/Websites/{name}")))
     nearest = next(each for each in (folder, *folder.parents) if os.path.lexists(each))
     if not os.path.isdir(nearest):
         raise FieldError("folder", f"{nearest} is a file, not a folder")
     if not os.access(nearest, os.R_OK | os.W_OK | os.X_OK):
         raise FieldError("folder", f"you may not write in {nearest}")
+    if max(len(os.fsencode(part)) for part in folder.parts) > os.pathconf(nearest, "PC_NAME_MAX"):
+        raise FieldError("folder", "this name is too long for a folder")
     if opening.exists(folder):
         raise FieldError("folder", "this is an archive's own folder; choose another")
     return folder
 
 
-def _note(folder: Path) -> str | None:
+def _whereabouts(typed: str, folder: Path) -> str | None:
+    """Nobody can see the dashboard's working folder."""
+    is_plain = not typed.strip() or typed_folder(typed).is_absolute()
+    return None if is_plain else f"That is {folder}."
+
+
+def _contents(folder: Path) -> str | None:
     if opening.exists(folder / "_archive"):
         return "This folder holds a mirror. The site is added to it, or updated if it is there."
     if folder.is_dir() and any(folder.iterdir()):

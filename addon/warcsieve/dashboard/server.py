@@ -73,6 +73,8 @@ async def _errors_as_json(request: web.Request, handler: Handler) -> web.StreamR
         return refusal(404, str(error))
     except WarcsieveError as error:
         return refusal(400 if isinstance(error, UsageError) else 500, str(error))
+    except OSError as error:
+        return refusal(500, str(error))
 
 
 def _static_files() -> list[Path]:

@@ -10,6 +10,7 @@ from warcsieve import urls
 from warcsieve.analysis import why
 from warcsieve.archive import Archive, opening
 from warcsieve.dashboard.editor import problem_at
+from warcsieve.dashboard.new_mirror import typed_folder
 from warcsieve.dashboard.preview import Previewer
 from warcsieve.dashboard.routing import Json, Text
 from warcsieve.dashboard.wording import without_flags
@@ -74,11 +75,8 @@ def _verdict(job: Job, role: str, url: str) -> dict[str, Any]:
 
 
 def _archive_in(folder: str) -> Path | None:
-    try:
-        archive = Path(folder).expanduser() / "_archive"
-        return archive if folder and opening.exists(archive) else None
-    except (OSError, RuntimeError):
-        return None
+    archive = typed_folder(folder) / "_archive"
+    return archive if folder and opening.exists(archive) else None
 
 
 def _on_traffic(path: Path, asked: RulesTrial) -> Json:

@@ -10,6 +10,7 @@ import json
 import os
 import re
 import shutil
+import time
 from enum import StrEnum
 from pathlib import Path
 from typing import Any, Self
@@ -23,6 +24,8 @@ _FOLDER = "mirrors"
 _ID = re.compile(r"[0-9a-f]{16}")
 # Two that look at a lock at once must not take each other for a job.
 _PROBE_SECONDS = 0.02
+# An archive that is missing may be on a disk that comes back.
+_MISSING_SECONDS = 90 * 24 * 3600
 
 
 class JobStage(StrEnum):
@@ -54,11 +57,15 @@ class Wish(StrEnum):
 
 
 class MirrorPlace(Struct, frozen=True):
-    """`folder` is that of the copy, if there is to be one."""
+    """`folder` is that of the copy, if there is to be one.
+
+    `shared` says that the last command had a cluster, which no archive remembers.
+    """
 
     archive: str
     folder: str | None = None
     address: str | None = None
+    shared: bool = False
 
 
 class JobNotice(Struct):
@@ -90,17 +97,37 @@ class Pigeonhole:
     def place(self) -> MirrorPlace | None:
         return self._read("place", MirrorPlace) if _ID.fullmatch(self.id) else None
 
-    def enter(self, archive: Path, folder: Path | None = None, address: str | None = None) -> None:
+    def enter(
+        self,
+        archive: Path,
+        folder: Path | None = None,
+        address: str | None = None,
+        shared: bool | None = None,
+    ) -> None:
         """Puts the mirror on the list. What is not given stays as it was."""
         known = self.place() or MirrorPlace("")
         copy = os.path.abspath(folder) if folder else known.folder
-        place = MirrorPlace(os.path.abspath(archive), copy, address or known.address)
+        shared = known.shared if shared is None else shared
+        place = MirrorPlace(os.path.abspath(archive), copy, address or known.address, shared)
+        if not known.archive:  # The list is cleared as it grows.
+            for hole in pigeonholes():
+                hole.forget_if_abandoned()
         if place != known:
             private.make_folder(_FOLDER, self.id)
             self._write("place", place)
 
     def forget(self) -> None:
         shutil.rmtree(self._folder, ignore_errors=True)
+
+    def forget_if_abandoned(self) -> None:
+        """The folder's time is when its archive was last known to be there."""
+        with contextlib.suppress(OSError):
+            if time.time() - self._folder.stat().st_mtime < _MISSING_SECONDS:
+                return
+            if (place := self.place()) and os.path.exists(place.archive):
+                os.utime(self._folder)
+            else:
+                self.forget()
 
     def claim(self) -> int | None:
         """The descriptor of the lock, unless another job has it."""

@@ -160,7 +160,8 @@ def posted(job: Job, folder: Path | None) -> Iterator[Posting]:
     """For a job that a person or a script has started."""
     hole, claim = Pigeonhole.of(job.archive), None
     try:
-        hole.enter(job.archive, folder, redact_url(job.seeds[0]) if job.seeds else None)
+        address = redact_url(job.seeds[0]) if job.seeds else None
+        hole.enter(job.archive, folder, address, shared=bool(job.network.cluster))
         claim = hole.claim()
     except OSError as error:
         log.info("no dashboard will list this job: %s", error)

@@ -13,8 +13,36 @@
 
   function original(address) {
     if (address.startsWith(mount)) return address.slice(mount.length);
-    return home && address.startsWith(`${own}/`) ? home + address.slice(own.length) : address;
+    if (!address.startsWith(`${own}/`)) return address;
+    if ("copy" in dataset) return address.slice(own.length + 1);
+    return home ? home + address.slice(own.length) : address;
   }
+
+  function announce() {
+    if (parent === top) parent.postMessage({ shown: original(location.href) }, "*");
+  }
+
+  // A page without an origin may not store anything, and many scripts stop at the refusal.
+  for (const name of ["localStorage", "sessionStorage"]) {
+    try {
+      window[name].length;
+    } catch {
+      const items = new Map();
+      const value = {
+        getItem: (key) => items.get(key) ?? null,
+        setItem: (key, item) => void items.set(key, String(item)),
+        removeItem: (key) => void items.delete(key),
+        clear: () => items.clear(),
+      };
+      Object.defineProperty(window, name, { value });
+    }
+  }
+  if (origin === "null") Object.defineProperty(document, "cookie", { value: "", writable: true });
+
+  addEventListener("popstate", announce);
+  addEventListener("pageshow", ({ persisted }) => persisted && announce());
+  announce();
+  if ("copy" in dataset) return; // Its addresses are right as they are.
 
   function archived(given) {
     const text = String(given);
@@ -109,30 +137,6 @@
     location.assign(archived(url));
   });
 
-  // A page without an origin may not store anything, and many scripts stop at the refusal.
-  for (const name of ["localStorage", "sessionStorage"]) {
-    try {
-      window[name].length;
-    } catch {
-      const items = new Map();
-      const value = {
-        getItem: (key) => items.get(key) ?? null,
-        setItem: (key, item) => void items.set(key, String(item)),
-        removeItem: (key) => void items.delete(key),
-        clear: () => items.clear(),
-      };
-      Object.defineProperty(window, name, { value });
-    }
-  }
-  if (origin === "null") Object.defineProperty(document, "cookie", { value: "", writable: true });
   // For browsers that do not know the header that forbids it.
   for (const name of ["RTCPeerConnection", "webkitRTCPeerConnection"]) delete window[name];
-
-  function announce() {
-    if (parent === top) parent.postMessage({ shown: original(location.href) }, "*");
-  }
-
-  addEventListener("popstate", announce);
-  addEventListener("pageshow", ({ persisted }) => persisted && announce());
-  announce();
 })();

@@ -28,6 +28,10 @@ _FRAMES = ("iframe", "frame")
 # All others could store something in the browser, or send it somewhere.
 _PASSED_ON = ("Content-Type", "Content-Encoding", "Content-Range", "Accept-Ranges")
 _SHOWABLE = re.compile(r"(image|audio|video)/.*|text/(?!csv|calendar|vcard).*|.*(xml|json|script)")
+# What must stay first in a page. One in UTF-16 does not match.
+_PROLOGUE = re.compile(
+    rb"(?![\xfe\xff])(\xef\xbb\xbf)?((\s|<!--.*?-->|<\?.*?>)*+<!doctype[^>]*>)?", re.I | re.S
+)
 _NOTE = """<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
@@ -68,9 +72,9 @@ def note(status: int, title: str, text: str, mount: Mount | None = None) -> Serv
     return Served(status, {"Content-Type": "text/html; charset=utf-8"}, [page.encode()])
 
 
-def _helper(mount: Mount) -> str:
-    home = html.escape(mount.home or "")
-    return f'<script src="{mount.prefix}{HELPER}" nonce="{mount.key}" data-home="{home}"></script>'
+def _helper(mount: Mount, *, in_copy: bool = False) -> str:
+    data = "data-copy" if in_copy else f'data-home="{html.escape(mount.home or "")}"'
+    return f'<script src="{mount.prefix}{HELPER}" nonce="{mount.key}" {data}></script>'
 
 
 def _redirect(address: str, status: int = 307) -> Served:
@@ -153,7 +157,7 @@ def _download(archive: Archive, capture: Capture) -> Served:
 
 @dataclass(frozen=True)
 class CopiedPages:
-    """`root` is a real path. Its files are served as they are, as from the disk."""
+    """`root` is a real path. Its files are served as from the disk, but a page tells its place."""
 
     root: Path
 
@@ -165,14 +169,19 @@ class CopiedPages:
         if not (is_inside and os.path.isfile(file)):
             return note(404, "Not in the copy", f"The copy has no file {path}.")
         kind = media.type_for_extension(file.suffix[1:].lower()) or "application/octet-stream"
-        if asked.headers.get("sec-fetch-dest") in _FRAMES and not _SHOWABLE.fullmatch(kind):
+        is_shown = asked.headers.get("sec-fetch-dest") in _FRAMES
+        if is_shown and not _SHOWABLE.fullmatch(kind):
             return note(200, file.name, f"Open it from the copy's folder: {file}")
-        return Served(200, {"Content-Type": kind}, _chunks_of(file))
+        opening = _helper(mount, in_copy=True) if is_shown and kind == "text/html" else ""
+        return Served(200, {"Content-Type": kind}, _chunks_of(file, opening))
 
     def view_of(self, mount: Mount, target: str) -> dict[str, object]:
         return {"copy": self.root, "file": mount.wanted(target)}
 
 
-def _chunks_of(file: Path) -> Iterator[bytes]:
+def _chunks_of(file: Path, opening: str) -> Iterator[bytes]:
+    """`opening` goes before a page's own policy and scripts."""
     with file.open("rb") as opened:
+        if opening and (prologue := _PROLOGUE.match(opened.peek())):
+            yield opened.read(prologue.end()) + opening.encode()
         yield from iter(lambda: opened.read(limits.MIB), b"")

@@ -52,7 +52,7 @@ class HomeRoutes:
     async def add(self, asked: FolderChoice) -> Json:
         if not asked.folder.strip():
             raise UsageError("give the folder of a mirror or an archive")
-        folder = Path(os.path.expanduser(asked.folder.strip()))
+        folder = new_mirror.typed_folder(asked.folder)
         archive = next(filter(opening.exists, (folder / "_archive", folder)), None)
         if not archive:
             raise UsageError(f"{os.path.abspath(folder)} holds no mirror or archive")

@@ -50,7 +50,7 @@ class RunRoutes(Topic):
         }
 
     def stored_status(self, archive: Archive) -> Json:
-        notice = self.mirror.pigeonhole.notice()
+        notice, place = self.mirror.pigeonhole.notice(), self.mirror.pigeonhole.place()
         queues, runs = overview.queue_lengths(archive), archive.runs()
         return {
             **standing(notice, runs),
@@ -59,6 +59,7 @@ class RunRoutes(Topic):
             "queued": sum(queues.values()),
             "queues": list(queues.items())[:_QUEUES],
             "can_start": not self._obstacle(runs),
+            "leaves_cluster": bool(place and place.shared and not self._has_cluster()),
         }
 
     @route("GET", "overview")
@@ -113,6 +114,13 @@ class RunRoutes(Topic):
         if not any(run.kind == "crawl" for run in runs):
             return "nothing here was crawled, so there is no crawl to go on with"
         return None
+
+    def _has_cluster(self) -> bool:
+        """Whether a job from here would be shared, as it is if its job file says so."""
+        try:
+            return bool(self.mirror.lasting_source().load().network.cluster)
+        except UsageError:
+            return False
 
     def _folder(self) -> Path | None:
         archive, place = self.mirror.archive.absolute(), self.mirror.pigeonhole.place()

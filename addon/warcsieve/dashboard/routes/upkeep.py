@@ -1,5 +1,6 @@
 """Removes URLs and prunes old captures. Each does what its preview showed, or nothing."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import asdict
@@ -51,7 +52,12 @@ class UpkeepRoutes(Topic):
         def foresee(progress: ChoreProgress) -> RemovalPlan:
             return removing.plan_removal(self.mirror.archive, _takedown(asked), progress)
 
-        number, plan = await self._chores.preview("removal", foresee)
+        try:
+            number, plan = await self._chores.preview("removal", foresee)
+        except UsageError as error:
+            if not (unsigned := re.search(r"(?<!\S)(?![+-])\S*\*\S*", asked.what)):
+                raise
+            raise UsageError(f"{error}. For all that match, write -{unsigned[0]}") from None
         self._removal = {number: plan}
         return {"number": number, **_described(plan)}
 

@@ -14,6 +14,9 @@ import { oneAtATime, startJob } from "./work.js";
 
 const RESUMABLE = ["paused", "stopped", "limit", "interrupted"];
 const PENDING = { pause: "Pausing…", stop: "Stopping…", resume: "Going on…" };
+const ALONE =
+  "Workers shared this crawl. From this page, this machine fetches everything itself. " +
+  "To share the work again, repeat the command that started it.";
 const OUTCOMES = ["kept", "refused", "errors"];
 
 // Draws a part only when what it shows has changed, so that no click or selection is lost.
@@ -26,11 +29,14 @@ function drawnBy(element, draw) {
   };
 }
 
+const leavesCluster = () => Boolean(status.can_start && status.leaves_cluster);
+
 // The buttons that fit the state, each as [action, label, symbol, whether it is the main one].
 function actionsNow() {
   const { state, job, can_start: canStart, folder } = status;
   const stop = ["stop", "Stop", "stop"];
-  const resume = ["resume", "Resume", "play", true];
+  const where = leavesCluster() ? " here alone" : "";
+  const resume = ["resume", `Resume${where}`, "play", true];
   if (job?.running) {
     if (state === "login") return [["resume", "Continue", "play", true], stop];
     if (state === "paused") return [resume, stop];
@@ -39,7 +45,7 @@ function actionsNow() {
   if (!canStart || state === "lapsed") return [];
   if (state === "paused" && folder) return [resume, ["export", "Stop", "stop"]];
   if (RESUMABLE.includes(state)) return [resume];
-  return [["update", state === "failed" ? "Try again" : "Update", "update"]];
+  return [["update", (state === "failed" ? "Try again" : "Update") + where, "update"]];
 }
 
 // [so far, of how many, in words], or nothing.
@@ -126,6 +132,7 @@ export function overviewView() {
   const [refusal, failure] = [h("", { role: "alert" }), h("", { role: "alert" })];
   const [title, about] = [h("h1", { "aria-live": "polite" }), h("p.faint")];
   const [buttons, problem, tiles] = [h(".buttons"), h(""), h(".tiles")];
+  const sharing = h("");
   const [bar, count] = [h("progress", { "aria-label": "Progress" }), h("strong")];
   const progress = h(".reached", bar, count);
   const [login, workers, check, advice] = [h(".stack"), h(".stack"), h(".stack"), h(".stack")];
@@ -157,6 +164,7 @@ export function overviewView() {
   });
   const drawAbout = drawnBy(about, () => meaning(found));
   const drawProblem = drawnBy(problem, (text) => text && notice("error", sentence(text)));
+  const drawSharing = drawnBy(sharing, (isAlone) => isAlone && notice("info", ALONE));
   const drawTiles = drawnBy(tiles, tilesOf);
   const drawWorkers = drawnBy(workers, workersCard);
   const drawLogin = drawnBy(login, loginAdvice);
@@ -196,6 +204,7 @@ export function overviewView() {
     const canRetype = Boolean(job) && !job.running && !hasCrawled();
     drawButtons(actionsNow(), pending?.action, hasCopy, state === "finished", canRetype);
     drawProgress();
+    drawSharing(leavesCluster());
     drawProblem(state !== "lapsed" && !isAtWork && job?.problem);
     // The end of a job never shows with the figures of its middle.
     const isCurrent = Boolean(found) && (isAtWork || found.phase === phase());
@@ -217,7 +226,7 @@ export function overviewView() {
   }
 
   const head = h("header", h(".grow", title, about), buttons);
-  const body = h(".body.stack", head, progress, problem, refusal);
+  const body = h(".body.stack", head, progress, problem, sharing, refusal);
   const card = h("section.card.job", body, counting, tiles);
   const element = h(".view.medium", card, failure, login, workers, check, advice);
   return { element, update };

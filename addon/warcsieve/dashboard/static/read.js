@@ -48,7 +48,8 @@ export function readView() {
   async function lookUp({ copy, file, part, ...wanted }) {
     const found = await (copy ? get("copy", { folder: copy }) : get("page", wanted));
     const title = copy ? "The copy" : "The archived page";
-    return { ...found, ...(found.mounts && (await frameOn(found.mounts, title, copy ? file : partOf(part)))) };
+    const path = copy ? file : partOf(part);
+    return { ...found, ...(found.mounts && (await frameOn(found.mounts, title, path))) };
   }
 
   const open = latest(alert, lookUp, (found, { copy, url }) => {
@@ -87,14 +88,16 @@ export function readView() {
   versions.addEventListener("change", () => {
     location.hash = linkTo("read", { url: shown.url, at: versions.value });
   });
-  // The page's own scripts may send anything, so it is only ever a URL to look up.
+  // The page's own scripts may send anything, so it is only ever a place to look up.
   addEventListener("message", ({ source, data }) => {
-    const isOurs = shown?.visit && source === shown.frame.contentWindow;
-    if (isOurs && typeof data?.shown === "string") follow(data.shown, shown);
+    if (!shown?.frame || source !== shown.frame.contentWindow) return;
+    if (typeof data?.shown !== "string") return;
+    if (shown.visit) follow(data.shown, shown);
+    else remember({ file: data.shown });
   });
   document.addEventListener("securitypolicyviolation", ({ effectiveDirective }) => {
     if (effectiveDirective !== "frame-src" || !shown?.frame) return;
-    const back = h("button", { onclick: () => location.reload() }, "Back to the start");
+    const back = h("button", { onclick: () => location.reload() }, "Back to the page");
     const advice = h(".choice", h("span.grow", "That leads to the live web, which stays shut here."));
     advice.append(back);
     fill(stage, h(".body", notice("info", advice)));

@@ -20,8 +20,10 @@ export function totalTiles({ kept_urls, kept_bytes, refused_urls, refused_bytes,
   const answered = errors - failed;
   const kinds = [failed && `${number(failed)} failed`, answered && counted(answered, "error page")];
   const spared = refused_bytes && `${size(refused_bytes)} or more`;
+  // As in a command's summary: the archive keeps an error page too.
+  const kept = size(kept_bytes) + (answered > 0 ? `, with ${counted(answered, "error page")}` : "");
   return [
-    tile("accept", "Kept", number(kept_urls), size(kept_bytes)),
+    tile("accept", "Kept", number(kept_urls), kept),
     tile("refuse", "Refused", number(refused_urls), spared),
     tile("fail", "Errors", number(errors), kinds.filter(Boolean).join(" · ")),
   ];
