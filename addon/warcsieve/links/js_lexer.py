@@ -4,13 +4,14 @@ expressions. It never fails; what it cannot read comes out as one-byte punctuati
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+
+import msgspec
 
 from warcsieve.links.source import Escapes, as_text, character
 from warcsieve.patterns import lazy
 
 
-class Token(NamedTuple):
+class Token(msgspec.Struct, frozen=True, gc=False):
     """A "template" is one piece of a template literal, up to its `${` or closing backtick."""
 
     kind: str  # name, number, string, template, regex or punct
