@@ -96,3 +96,48 @@ def test_those_built_for_a_file_that_has_closed_are_built_again():
         mark = fields["WARC-Record-ID"].partition("-")[0]
         file_mark = mark if fields["WARC-Type"] == "warcinfo" else file_mark
         assert mark == file_mark
+
+
+def updated(name, *, ahead):
+    """The records and rows of two updates, which confirm some copies and not others."""
+    bodies = {"own": "text", "twin": "text", "empty": "", "other-tag": "more", "emptied": "old"}
+
+    async def update(writer, at):
+        store(writer, f"{URL}first-of-{at}", at, at=at)
+        asking = []
+        for path in bodies:
+            asked = {"If-None-Match": '"2"' if path == "other-tag" else '"1"'}
+            status = 200 if path == "emptied" else 304
+            made = exchange(writer, URL + path, status=status, asked=asked, at=at)
+            asking.append((made, writer.latest(URL + path)))
+        if ahead:
+            await writer.build_ahead([], asking)
+        for each in asking:
+            await writer.store(*each)
+
+    with ArchiveWriter.open(name) as writer:
+        for path, body in bodies.items():
+            store(writer, URL + path, body, headers={"ETag": '"1"'}, at="2019")
+    for at in ("2020", "2021"):
+        with ArchiveWriter.open(name) as writer:
+            asyncio.run(update(writer, at))
+    with Archive.open(name) as archive:
+        assert verify(archive).problems == []
+        rows = [
+            (row.url, row.status, row.size, row.digest, row.held_id, row.request_offset is None)
+            for row in archive.captures()
+        ]
+    records = [each for each in warc_records(name) if each[0]["WARC-Type"] != "warcinfo"]
+    return rows, sorted(re.sub(r"<urn:uuid:.*?>", "", repr(each)) for each in records)
+
+
+def test_an_update_is_the_same_too(monkeypatch):
+    expected, built_here, build = updated("plain", ahead=False), [], RecordWriter.not_modified
+
+    def noting(records, made, *more):
+        built_here.append(made.request.url.removeprefix(URL))
+        return build(records, made, *more)
+
+    monkeypatch.setattr(RecordWriter, "not_modified", noting)
+    assert updated("ahead", ahead=True) == expected
+    assert built_here == ["twin", "empty"] * 2

@@ -101,11 +101,20 @@ class Appender:
 
         return write
 
-    async def build_ahead(self, exchanges: Iterable[Exchange], pool: WorkerPool) -> None:
-        """Has a worker build records, for `append_built`. No request may have a body."""
+    async def build_ahead(
+        self,
+        exchanges: Iterable[Exchange],
+        confirmations: Iterable[tuple[Exchange, Capture]],
+        pool: WorkerPool,
+    ) -> None:
+        """Has a worker build records, for `append_built`. No request may have a body.
+
+        A confirmation is a 304 and the copy that it is about, which must lend its head.
+        """
         if not (self._file and self._records):
             return
-        mark, chosen, new_payloads = self._records.mark, [], set()
+        mark, new_payloads = self._records.mark, set()
+        chosen: list[tuple[Exchange, Capture | None]] = [*confirmations]
         for exchange in exchanges:
             original = self._original_of(exchange)
             # One that repeats an earlier one here can name it only once that has its row.

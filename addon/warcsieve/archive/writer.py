@@ -21,7 +21,7 @@ from typing import Self
 
 from warcsieve import dates, urls, workers
 from warcsieve.archive import catalog, index, opening, runs
-from warcsieve.archive.appender import Appender
+from warcsieve.archive.appender import Appender, lends_its_head
 from warcsieve.archive.journal import Journal
 from warcsieve.archive.locks import Lock
 from warcsieve.archive.memories import RecentBodies
@@ -147,13 +147,28 @@ class ArchiveWriter(Journal):
             except index.FAULTS as error:
                 raise self.fail(error) from None
 
-    async def build_ahead(self, exchanges: Iterable[Exchange]) -> None:
-        """Takes most of the work of the coming `store` calls to another core, if there is one."""
+    async def build_ahead(
+        self, exchanges: Iterable[Exchange], confirming: Iterable[tuple[Exchange, Capture]] = ()
+    ) -> None:
+        """Takes most of the work of the coming `store` calls to another core, if there is one.
+
+        `confirming` are those that may be a 304, each with the `held` that `store` will be given.
+        """
         pool = workers.shared_pool()
         pool.start(building.__name__)
         if pool.ready and not pool.pending:  # Records must not wait behind a long job.
-            plain = filter(self._can_be_built_ahead, exchanges)
-            await self._appender.build_ahead(map(self.redacted, plain), pool)
+            plain = map(self.redacted, filter(self._can_be_built_ahead, exchanges))
+            await self._appender.build_ahead(plain, self._plainly_confirmed(confirming), pool)
+
+    def _plainly_confirmed(
+        self, confirming: Iterable[tuple[Exchange, Capture]]
+    ) -> Iterator[tuple[Exchange, Capture]]:
+        """The 304s whose record has only to name a copy, each with that copy."""
+        for exchange, held in confirming:
+            if not self.redactor.consults_archive(exchange):
+                redacted = self.redacted(exchange)
+                if (copy := self._confirmed(held, redacted)) and lends_its_head(copy):
+                    yield redacted, copy
 
     def _can_be_built_ahead(self, exchange: Exchange) -> bool:
         """Whether its records are the same whatever is stored before it, but for a revisit."""

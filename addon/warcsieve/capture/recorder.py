@@ -174,7 +174,7 @@ class Recording:
         self._recorder = recorder
         self._policy = recorder.policy
         self._admitted_by = admitted_by
-        self._held = held
+        self.held = held
         self._started_at = dates.now()
         self._body = recorder.writer.spool()
         self._ip: str | None = None
@@ -237,13 +237,13 @@ class Recording:
         try:
             judge = self._recorder.stand_in_judge
             await judge.foresee(self.candidate.url, self._response, self._body)
-            capture = await self._recorder.writer.store(self.exchange(truncated), self._held)
+            capture = await self._recorder.writer.store(self.exchange(truncated), self.held)
         finally:
             self.discard()
         declared = None if capture.not_modified else self._judged[1]
         size = capture.size if declared is None else declared
         self._recorder.record_capture(
-            self.candidate, capture, self._acceptance(capture, size), size, self._held
+            self.candidate, capture, self._acceptance(capture, size), size, self.held
         )
         return capture
 

@@ -57,9 +57,14 @@ class Backlog:
 
     async def _store(self, batch: list[tuple[Recording, _Outcome]]) -> None:
         new = [recording.exchange() for recording, _ in batch if recording.received]
-        if len(new) >= _CROWD:
+        confirming = [
+            (recording.exchange(), recording.held)
+            for recording, _ in batch
+            if recording.held and not recording.received
+        ]
+        if len(new) + len(confirming) >= _CROWD:
             with suppress(Exception):  # Storing meets the same fault, and reports it.
-                await self._writer.build_ahead(new)
+                await self._writer.build_ahead(new, confirming)
         for recording, outcome in batch:
             try:
                 stored = await recording.finish()

@@ -25,7 +25,10 @@ class _Original(NamedTuple):
 
 
 def packed(exchange: Exchange, original: Original | None) -> Packed:
-    """For an exchange with no request body, whose own body is in memory."""
+    """For an exchange with no request body, whose own body is in memory.
+
+    The `original` of a 304 is the copy that it confirms.
+    """
     request, response = exchange.request, exchange.response
     return (
         (request.method, request.url, request.headers.fields),
@@ -45,7 +48,11 @@ def build(mark: str, exchanges: Sequence[Packed]) -> list[BuiltRecords]:
         spool = Spool(Path())
         spool.write(body)
         exchange = Exchange(request, response, spool, *rest)
-        answer = records.exchange(exchange, None, _Original(*refers) if refers else None)
+        original = _Original(*refers) if refers else None
+        if original and status == 304:
+            answer = records.not_modified(exchange, original)
+        else:
+            answer = records.exchange(exchange, None, original)
         data = b"".join(members)
         members.clear()
         built.append((data, len(data) - answer.length, answer.fields, answer.head))

@@ -111,11 +111,12 @@ class RecordWriter:
     def adopt(
         self, exchange: Exchange, members: bytes, start: int, fields: _WarcFields, head: bytes
     ) -> AnswerRecord:
-        """Takes what `exchange` wrote elsewhere, with this mark. The answer begins at `start`."""
+        """Takes what was written elsewhere, with this mark. The answer begins at `start`."""
         place = self._members.position
         self._members.add(members)
         self._members.hand_over()
-        return _answer(exchange, fields, head, place, place + start, place + len(members))
+        request_offset = place if start else None
+        return _answer(exchange, fields, head, request_offset, place + start, place + len(members))
 
     def not_modified(
         self, exchange: Exchange, original: Original, head: bytes = b""
@@ -180,7 +181,12 @@ class RecordWriter:
 
 
 def _answer(
-    exchange: Exchange, fields: _WarcFields, head: bytes, request_offset: int, offset: int, end: int
+    exchange: Exchange,
+    fields: _WarcFields,
+    head: bytes,
+    request_offset: int | None,
+    offset: int,
+    end: int,
 ) -> AnswerRecord:
     known = exchange.response if exchange.response.headers.parsed else None
     size = exchange.body.size
