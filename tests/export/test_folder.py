@@ -236,6 +236,20 @@ def test_a_page_that_a_browser_has_captured_since_is_exported_as_such(more):
     assert export().written == 0
 
 
+def test_a_frame_follows_when_the_page_that_it_inherits_from_changes_its_encoding():
+    def page(charset):
+        return Reply(f"<meta charset={charset}><iframe src=/frame></iframe>", "text/html")
+
+    found_on_page = [(f"{SITE}/frame", "accept", {"via": f"{SITE}/"})]
+    frame = Reply(b"<p>\xe9\xe8", "text/html")
+    record({"/": page("windows-1251"), "/frame": frame}, verdicts=found_on_page)
+    export()
+    assert b"windows-1251" in contents()["frame.html"]
+    record({"/": page("koi8-r")})
+    export()
+    assert b"koi8-r" in contents()["frame.html"]
+
+
 def test_a_second_export_rewrites_only_what_changed():
     record({"/": linking("/late"), "/same": "same", "/changes": "1", "/g": GIF})
     export()

@@ -216,6 +216,7 @@ class Site:
             if not self.names_no_encoding(file) or not (loader := self._loader_of(file)):
                 break
             file = loader
+            self.note_look_up(WHOLE_SITE)  # A page's own URL does not stand for its content.
             if guessed or not self.names_no_encoding(file):
                 own = self._scan(file, file.charset).encoding
                 encoding = encoding if own.startswith("utf") else own

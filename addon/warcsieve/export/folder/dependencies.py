@@ -99,8 +99,8 @@ class SiteKeys:
             total += share
             sources += share * source
         others = exporting.other_methods(site.archive), site.selection.run, site.selection.at
-        self._of_whole = key_of(total, others if others[0][0] else None, uses)
-        self.of_all = key_of(self._of_whole, sources, self._keys.common, site.every_page_is_utf8)
+        facts = (others if others[0][0] else None, uses, site.every_page_is_utf8)
+        self.of_all = key_of(total, sources, self._keys.common, *facts)
 
     def key(self, file: File, looked_up: str) -> int:
         try:
@@ -115,7 +115,7 @@ class SiteKeys:
         for url, share, _ in self._all_shares():
             number = number_of_url(self._site, url)
             shares[number] = (shares.get(number, 0) + share) & _KEY_MASK
-        shares[_WHOLE_SITE_NUMBER] = self._of_whole
+        shares[_WHOLE_SITE_NUMBER] = self.of_all
         return shares
 
     def _all_shares(self) -> Iterator[tuple[str, int, int]]:
