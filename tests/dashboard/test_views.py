@@ -89,6 +89,24 @@ def test_a_folder_is_exported_with_or_without_the_rules(start_dashboard, with_ru
     assert any(Path("site").rglob("logo.png")) == has_logo
 
 
+def test_a_copy_opens_at_its_own_front_page_and_shows_no_other_files(dashboard):
+    theirs = ("index.html", "letters/bank.txt")
+    Path("site/letters").mkdir(parents=True)
+    for name in theirs:
+        Path("site", name).write_text("Private")
+    dashboard.export(format="folder", output="site")
+    mount = dashboard.get("copy", folder="site")["mounts"]["scripted"]["plain"]
+
+    def framed(path):
+        return dashboard.request("GET", mount + path, {"Sec-Fetch-Dest": "iframe"})
+
+    assert framed("").headers["Location"] == f"{mount}index-2.html"
+    page = next(Path("site").rglob("tides.html")).relative_to("site")
+    assert (framed("index-2.html").status, "midnight" in framed(str(page)).text) == (200, True)
+    for name in (*theirs, f"{page.parts[0]}/%2E%2E/index.html"):
+        assert framed(name).status == 404
+
+
 def test_an_earlier_run_can_be_exported(dashboard):
     dashboard.export(format="folder", output="site", run=1)
 

@@ -15,8 +15,11 @@ from warcsieve import limits, media, urls
 from warcsieve.archive import Archive, Capture
 from warcsieve.dashboard.reading.mounts import Mount
 from warcsieve.dashboard.wording import in_page_words
+from warcsieve.errors import UsageError
 from warcsieve.export.alone import rewritten_alone
 from warcsieve.export.disposition import Disposition
+from warcsieve.export.folder.erasing import ExportedFolder
+from warcsieve.export.site import SUPPORT
 from warcsieve.http.messages import REDIRECT_STATUSES, Request
 from warcsieve.media.types import file_name_of
 from warcsieve.replay import Answer, Replayer, ReplayMiss
@@ -157,15 +160,28 @@ def _download(archive: Archive, capture: Capture) -> Served:
 
 @dataclass(frozen=True)
 class CopiedPages:
-    """`root` is a real path. Its files are served as from the disk, but a page tells its place."""
+    """`root` is a real path. Its files are served as from the disk, but a page tells its place.
+
+    `parts` names what the export put into it. All else there is the user's, and no page's to read.
+    """
 
     root: Path
+    front_page: str
+    parts: frozenset[str]
+
+    @classmethod
+    def at(cls, folder: str) -> CopiedPages:
+        copy = ExportedFolder.at(Path(os.path.realpath(folder)))
+        if not (copy and copy.front_page):
+            raise UsageError(f"there is no exported copy in {folder}")
+        hosts = {path.partition("/")[0] for path in copy.paths.values()}
+        return cls(copy.root, copy.front_page, frozenset({*hosts, SUPPORT, copy.front_page}))
 
     def answer(self, mount: Mount, asked: Request) -> Served:
         if not (path := unquote(mount.wanted(asked.url).partition("?")[0], errors="replace")):
-            return _redirect(("/" if mount.is_named else mount.prefix) + "index.html")
+            return _redirect(("/" if mount.is_named else mount.prefix) + self.front_page)
         file = Path(os.path.realpath(self.root / path.replace("\0", "")))
-        is_inside = self.root in file.parents and self.root / "_archive" not in file.parents
+        is_inside = self.root in file.parents and file.relative_to(self.root).parts[0] in self.parts
         if not (is_inside and os.path.isfile(file)):
             return note(404, "Not in the copy", f"The copy has no file {path}.")
         kind = media.type_for_extension(file.suffix[1:].lower()) or "application/octet-stream"

@@ -1,8 +1,5 @@
 """Which capture to show for a URL, and where a frame finds it."""
 
-import os
-from pathlib import Path
-
 from msgspec import Struct
 
 from warcsieve import urls
@@ -11,7 +8,6 @@ from warcsieve.dashboard.mirror import Topic
 from warcsieve.dashboard.reading.pages import ArchivedPages, CopiedPages
 from warcsieve.dashboard.routing import Json, Number, Text, route
 from warcsieve.errors import UsageError
-from warcsieve.export.site import SUPPORT
 from warcsieve.replay import Replayer
 
 _VERSIONS = 200
@@ -47,10 +43,8 @@ class ReadingRoutes(Topic):
 
     @route("GET", "copy")
     async def copy(self, asked: CopyQuery) -> Json:
-        root = Path(os.path.realpath(asked.folder))
-        if not os.path.isdir(root / SUPPORT):
-            raise UsageError(f"there is no exported copy in {asked.folder}")
-        return {"mounts": self.mirror.archived.offer(CopiedPages(root), 0, asked.mirror)}
+        pages = await self.mirror.thread("copy").run(lambda: CopiedPages.at(asked.folder))
+        return {"mounts": self.mirror.archived.offer(pages, 0, asked.mirror)}
 
 
 def _versions(archive: Archive, url: str) -> list[Capture]:

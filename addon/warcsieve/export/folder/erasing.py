@@ -37,6 +37,7 @@ class ExportedFolder:
     has_runtime: bool
     paths: Mapping[str, str]
     dates: Mapping[str, str]
+    front_page: str | None
 
     @classmethod
     def at(cls, root: Path) -> "ExportedFolder | None":
@@ -50,6 +51,7 @@ class ExportedFolder:
             RUNTIME_PATH in ledger.entries,
             {url: line.path for url, line in lines.items()},
             {url: line.captured for url, line in lines.items()},
+            next((path for path in ledger.entries if "/" not in path), None),
         )
 
     def files_of(self, is_removed: Callable[[str], bool], captures: Iterable[Capture]) -> list[str]:
