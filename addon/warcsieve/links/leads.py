@@ -58,16 +58,29 @@ def unpack_scan(kept: bytes) -> Scan:
 
 
 def carry_out(orders: list[ScanOrder], kept_scans: list[bytes | None]) -> list[ScanOutcome]:
-    """A worker's job. It is here so that a worker imports only `links`."""
-    outcomes: list[ScanOutcome] = []
-    for (body, kind, charset, url, with_gist), kept in zip(orders, kept_scans, strict=True):
-        try:
-            found = unpack_scan(kept) if kept else scan(body, kind, charset)
-            leads = leads_of(found, url, _resolver, body if with_gist else None)
-            outcomes.append((None if kept else found.to_bytes(), msgspec.msgpack.encode(leads)))
-        except Exception as error:
-            outcomes.append(error)
-    return outcomes
+    """A worker's job. It is here so that a worker imports only `links`.
+
+    Each step is taken for the whole batch, which finds its code still in the processor's caches.
+    """
+    scans = list(map(_scan_for, orders, kept_scans))
+    return list(map(_outcome_of, orders, kept_scans, scans))
+
+
+def _scan_for(order: ScanOrder, kept: bytes | None) -> Scan | Exception:
+    try:
+        return unpack_scan(kept) if kept else scan(order.body, order.kind, order.charset)
+    except Exception as error:
+        return error
+
+
+def _outcome_of(order: ScanOrder, kept: bytes | None, found: Scan | Exception) -> ScanOutcome:
+    if isinstance(found, Exception):
+        return found
+    try:
+        leads = leads_of(found, order.url, _resolver, order.body if order.with_gist else None)
+        return None if kept else found.to_bytes(), msgspec.msgpack.encode(leads)
+    except Exception as error:
+        return error
 
 
 def leads_of(found: Scan, page_url: str, resolver: Resolver, body: bytes | None = None) -> Leads:
