@@ -32,7 +32,7 @@ from warcsieve.export.folder.dependencies import (
 )
 from warcsieve.export.folder.drafts import JOURNAL, Draft, discard_drafts
 from warcsieve.export.folder.names import wanted_path
-from warcsieve.export.folder.rendering import Renderer
+from warcsieve.export.folder.rendering import Renderer, Writing
 from warcsieve.export.ledger import source_of
 from warcsieve.export.picking import sniffed_type
 from warcsieve.export.selection import Selection
@@ -47,6 +47,7 @@ _GUESSED = -1
 _REMEMBERED = 20_000
 _MOST_WAITING = 50_000
 _CAPTURES_AT_ONCE = 200
+_WRITTEN_AT_ONCE = 50
 _PAUSE_SECONDS = 0.05
 # Behind the crawl, yet not so far that a busy machine leaves it no time to end when it is killed.
 _NICENESS = 10
@@ -182,6 +183,7 @@ class Drafter:
         self._due: deque[tuple[File, Capture | None]] = deque()
         self._waiting: dict[str, list[File]] = defaultdict(list)
         self._waiting_count = 0
+        self._unwritten: list[tuple[File, int, Writing]] = []  # With their keys.
 
     def step(self) -> bool:
         """Drafts some files. Says whether there may be more to do at once."""
@@ -192,12 +194,16 @@ class Drafter:
                 self._draft(file, capture)
             except _Unscanned:
                 if capture and is_page(file.type) and _age(capture) < _SCAN_SECONDS:
-                    return False
+                    has_news = False
+                    break
             except _Unsettled as unsettled:
                 if unsettled.url and self._waiting_count < _MOST_WAITING:
                     self._waiting[unsettled.url].append(file)
                     self._waiting_count += 1
             self._due.popleft()
+            if len(self._unwritten) == _WRITTEN_AT_ONCE:
+                self._write()
+        self._write()
         return has_news
 
     def close(self) -> None:
@@ -248,18 +254,23 @@ class Drafter:
         if capture:
             self._site.expect(capture)
         looked_up: set[str] = set()
-        rendered = self._renderer.render(file, looked_up)
-        if rendered.staged is None or rendered.problem:
-            return
+        write = self._renderer.render(file, looked_up)
         # The file's own path went into its links, whatever was guessed for it before.
         shares = {(self._renderer.number_of(file.url), share_of(file))}
         numbers = map(self._renderer.number_of, looked_up)
         shares.update(zip(numbers, map(self._site.share, looked_up), strict=True))
         by_number = dict(shares)
         if len(by_number) == len(shares):
-            key = self._keys.key(file, sum(by_number.values()))
-            draft = Draft(file.capture_id, file.source, file.type, key, rendered)
-            self._journal.write(msgspec.json.encode(draft) + b"\n")
+            self._unwritten.append((file, self._keys.key(file, sum(by_number.values())), write))
+
+    def _write(self) -> None:
+        drafts = [
+            Draft(file.capture_id, file.source, file.type, key, rendered)
+            for file, key, write in self._unwritten
+            if (rendered := write()).staged and not rendered.problem
+        ]
+        self._unwritten.clear()
+        self._journal.write(msgspec.json.Encoder().encode_lines(drafts))
 
 
 def _age(capture: Capture) -> float:

@@ -9,7 +9,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from functools import cached_property, lru_cache, partial
-from itertools import accumulate
+from itertools import accumulate, chain
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -43,6 +43,7 @@ _FILE_WEIGHT = 32 * limits.KIB
 _BATCH_WEIGHT = limits.MIB
 _WORTH_SHARING = 12 * limits.MIB
 _BATCHES_PER_WORKER = 3
+_SMALL_BYTES = 64 * limits.KIB
 _REMEMBERED = 20_000
 _DAY = 86_400
 _YEAR_1980 = 315_532_800
@@ -66,6 +67,11 @@ class Rendered(NamedTuple):
     packed: tuple[str, Staged] | None = None
 
 
+# Writes a small file, or tells of one that is written already. To rewrite many and then write them
+# all is a fifth quicker, since making a file drives our own code from the processor's caches.
+type Writing = Callable[[], Rendered]
+
+
 class Renderer:
     def __init__(self, site: Site, scratch: Path, with_runtime: bool) -> None:
         self._site = site
@@ -82,7 +88,7 @@ class Renderer:
         pool, in_turn = shared_pool(), (file for _, file in files.by_key())
         weights = accumulate(map(_weight, files.values()))
         if not pool.size or all(weight < _WORTH_SHARING for weight in weights):
-            yield from map(self.render, in_turn)
+            yield from chain.from_iterable(map(self.render_batch, _batches(in_turn)))
             return
         pool.start()
         plan = self._scratch.absolute() / f"plan-{os.urandom(4).hex()}"
@@ -93,7 +99,7 @@ class Renderer:
                 if pool.ready and len(sent) < _BATCHES_PER_WORKER * pool.size:
                     sent.append(pool.submit(_render_in_worker, plan, self._with_runtime, batch))
                 else:
-                    yield from map(self.render, batch)
+                    yield from self.render_batch(batch)
                 while sent and sent[0].done():
                     yield from sent.popleft().result()
             while sent:
@@ -110,7 +116,11 @@ class Renderer:
         self._paths.forget()
         self.number_of.cache_clear()
 
-    def render(self, file: File, looked_up: set[str] | None = None) -> Rendered:
+    def render_batch(self, files: list[File]) -> list[Rendered]:
+        writes = [self.render(file) for file in files]
+        return [write() for write in writes]
+
+    def render(self, file: File, looked_up: set[str] | None = None) -> Writing:
         """Adds to `looked_up` the URLs that the result depends on."""
         place = f"{self._scratch}/{file.capture_id}"
         self._wants, self._packed, problem = [], None, None
@@ -126,25 +136,31 @@ class Renderer:
                 _log.info("could not rewrite %s", file.url, exc_info=True)
                 chunks, problem = self._rewriter.copied(file), f"could not be parsed: {error!r}"
             capture = self._site.capture(file)
-            staged = stage(place, chunks, _published_at(capture))
             numbers = (
                 packed(map(self.number_of, (file.url, *looked_up))) if may_change(file) else ""
             )
-            wants = tuple(sorted(self._wants))
-            second = self._stage_packed(f"{place}{PACKED_ENDING}")
-            return Rendered(file.url, staged, wants, problem, numbers, capture.captured_at, second)
+            facts = (tuple(sorted(self._wants)), problem, numbers, capture.captured_at)
+            date = _published_at(capture)
+            copy: SupportFile | None = self._packed
+
+            def write() -> Rendered:
+                staged = stage(place, chunks, date)
+                second = copy and (copy[0], stage(place + PACKED_ENDING, copy[1]))
+                return Rendered(file.url, staged, *facts, second)
+
+            if isinstance(chunks, list) and sum(map(len, chunks)) <= _SMALL_BYTES:
+                return write
+            rendered = write()
         except UNREADABLE:
             Path(place).unlink(missing_ok=True)
-            return Rendered(file.url, None)
+            rendered = Rendered(file.url, None)
         finally:
             self._site.looked_up = None
+        return lambda: rendered
 
     def still_suits(self, file: File, wants: tuple[str, ...]) -> bool:
         """Whether a file whose key is unchanged would be given the same support."""
         return not wants or self._runtime.still_suits(file, wants)
-
-    def _stage_packed(self, place: str) -> tuple[str, Staged] | None:
-        return self._packed and (self._packed[0], stage(place, self._packed[1]))
 
     def support_files(
         self, wants: set[str], routes: Mapping[str, str], keep: Callable[[str], bool]
@@ -209,7 +225,8 @@ def _render_in_worker(plan: Path, with_runtime: bool, files: list[File]) -> list
         (plan / str(os.getpid())).mkdir(exist_ok=True)
         _in_worker.renderer = Renderer(site, plan / str(os.getpid()), with_runtime)
         _in_worker.plan = plan
-    return list(map(_in_worker.renderer.render, files))
+    renderer: Renderer = _in_worker.renderer
+    return renderer.render_batch(files)
 
 
 def _release_worker() -> None:
