@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import msgspec
@@ -12,7 +13,7 @@ pytest.importorskip("procrastinate", reason="the cluster's tests need the cluste
 
 from support.cluster import Cluster, kept_in, links
 from support.cluster_servers import PASSWORD, USER
-from support.commands import warcsieve
+from support.commands import wait_until, warcsieve
 from support.origin import Reply, bound_to_new_port
 from warcsieve.cluster.faults import StoreDown
 from warcsieve.cluster.store import Store
@@ -92,10 +93,33 @@ def test_only_the_workers_own_flag_opens_private_addresses(cluster, serve):
     site = serve({"/": links("a"), "/a": "a"})
     cluster.worker(private=False)
 
-    refused = cluster.run(site.url(), "--allow-private", status=1)
+    refused = cluster.run(site.url(), site.url("/a"), "--allow-private", status=1)
 
     assert "only if it was started with --allow-private" in refused.stderr
+    assert f"{site.url('/a')}: 127.0.0.1 is a loopback address; a worker goes" in refused.stderr
     assert not site.connections
+
+
+def test_a_private_host_is_left_to_the_workers_that_may_enter_it(cluster, serve):
+    release = threading.Event()
+    site = serve({"/": lambda _: release.wait() and links("a"), "/a": "a"})
+    try:
+        crawl = cluster.submit(site.url(), "--timeout", 300)
+        assert "--allow-private" in crawl.says("Waiting for a worker").output
+        allowing = cluster.worker()
+        wait_until(lambda: site.seen("/"), "the first request")
+        public = cluster.worker(private=False).says("Working on job")
+        allowing.stop()
+        crawl.says(f"{site.authority} leads to a private address, and waits")
+        assert len(site.seen("/")) == 1
+    finally:
+        release.set()
+
+    cluster.worker()
+
+    crawl.ends()
+    assert [url for url, *_ in kept_in("archive")] == [site.url(), site.url("/a")]
+    assert "handed back" not in public.stop()
 
 
 def test_libpqs_variables_work_and_the_password_is_written_nowhere(cluster, postgres, serve):
@@ -136,6 +160,12 @@ def test_a_wrong_address_is_named(postgres):
         assert cause in error_of("crawl", "http://127.0.0.1:1/", *options, status=status)
 
 
+def test_a_database_with_no_connection_left_names_the_setting(cluster):
+    cluster.rows(f"CREATE ROLE latecomer LOGIN CONNECTION LIMIT 0 PASSWORD '{PASSWORD}'")
+    address = cluster.url.replace(USER, "latecomer")
+    assert "raise max_connections" in error_of("worker", "--cluster", address, status=1)
+
+
 def test_a_wrong_store_is_named(postgres, s3):
     crawl = "crawl", "http://127.0.0.1:1/", "--cluster", postgres.new_database()
     bucket = f"s3://{s3.new_bucket()}"
@@ -153,7 +183,15 @@ def test_a_wrong_store_is_named(postgres, s3):
 def test_mixed_versions_and_a_newer_schema_are_refused(submitted):
     cluster, _ = submitted
     cluster.rows("UPDATE jobs SET version = '0.0.1'")
-    assert "runs warcsieve 0.0.1" in error_of("worker", "--cluster", cluster.url, status=1)
+    said = error_of("worker", "--cluster", cluster.url, status=1)
+    assert "runs warcsieve 0.0.1" in said
+    assert "SELECT warcsieve.drop_job(1)" in said
+    cluster.rows("""
+        WITH new AS (INSERT INTO procrastinate_workers (last_heartbeat)
+            VALUES (now() + interval '1 hour') RETURNING id)
+        INSERT INTO workers SELECT id, '0.0.2', 'old', false, '{}' FROM new
+    """)
+    assert "worker old at" in error_of("worker", "--cluster", cluster.url, status=1)
     cluster.rows("UPDATE format SET number = number + 1")
     assert "a newer warcsieve" in error_of("worker", "--cluster", cluster.url, status=1)
 
@@ -163,4 +201,4 @@ def test_a_missing_extra_is_named(command):
     without = "import sys; sys.modules['procrastinate'] = None; from warcsieve.cli.main import main"
     arguments = [sys.executable, "-c", f"{without}; main()", *command, "--cluster", "postgresql://"]
     done = subprocess.run(arguments, capture_output=True, text=True)
-    assert (done.returncode, "pip install 'warcsieve[cluster]'" in done.stderr) == (2, True)
+    assert (done.returncode, "pip install '.[cluster]'" in done.stderr) == (2, True)

@@ -17,12 +17,13 @@ from typing import TYPE_CHECKING
 from warcsieve import limits
 from warcsieve.archive.borrowing import BorrowingWriter
 from warcsieve.archive.frontier import FrontierEntry
+from warcsieve.cluster import private_hosts
 from warcsieve.cluster.batch_frontier import BatchFrontier
 from warcsieve.cluster.commissions import Commission
 from warcsieve.cluster.copies import SharedCopies
 from warcsieve.cluster.database import Database
 from warcsieve.cluster.facts import SharedFacts
-from warcsieve.cluster.faults import Outage, StoreDown, TurnLost
+from warcsieve.cluster.faults import Outage, PassedOn, StoreDown, TurnLost
 from warcsieve.cluster.frontier import packed
 from warcsieve.cluster.gate import SharedPoliteness
 from warcsieve.cluster.notes import QueueNotes
@@ -150,7 +151,7 @@ class Batch:
     async def _crawl(
         self, cookies: CookieJar, notes: QueueNotes, allowance: Allowance, browser: BrowserOpener
     ) -> tuple[UserAgent, BatchEnd]:
-        turn, guard = self._turn, self._commission.guard()
+        turn, guard = self._turn, self._commission.guard(self._pass_on)
         async with contextlib.AsyncExitStack() as stack:
             direct = DirectFetcher(self.job, self.recorder, guard)
             stack.callback(direct.close)
@@ -214,6 +215,11 @@ class Batch:
                     needs.append((step.via, step.url))
                     step = self._frontier.get(step.via)
                 gates.note_needs(needs)
+
+    def _pass_on(self) -> None:
+        with contextlib.suppress(Outage):  # `_spoil` has heard of it.
+            if private_hosts.pass_on(self._db, self._turn):
+                self._spoil(PassedOn())
 
     def _spoil(self, outage: Outage) -> None:
         """The crawler passes over some errors, and what it then does must not count."""

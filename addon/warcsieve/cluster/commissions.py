@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,13 +13,12 @@ from warcsieve.archive import Run
 from warcsieve.archive.removals import Removals
 from warcsieve.archive.secrets.redaction import redact_url
 from warcsieve.cluster.facts import SharedFacts
+from warcsieve.cluster.private_hosts import PublicGuard
 from warcsieve.cluster.store import Store
 from warcsieve.cluster.terms import Machine, Terms
-from warcsieve.http.addresses import PUBLIC, AddressGuard, known_addresses, zone_of
+from warcsieve.http.addresses import AddressGuard
 from warcsieve.policy import Policy
 from warcsieve.policy.filters.crawling import Budget
-
-_PUBLIC_ONLY = "a worker goes there only if it was started with --allow-private"
 
 
 @dataclass(slots=True)
@@ -43,20 +42,15 @@ class Commission:
         self._seeds: defaultdict[str, list[str]] = defaultdict(list)
         for seed in self.job.seeds:
             self._seeds[urls.authority(seed)].append(seed)
-        addresses = (known_addresses(urls.hostname(seed)) for seed in self.job.seeds)
-        self.wants_private = self.job.allow_private or any(
-            zone_of(address) != PUBLIC for known in addresses for address in known
-        )
 
     def run_at(self, host: str) -> Run:
         """As a batch's files describe it."""
         seeds = tuple(map(redact_url, self._seeds.get(host, ())))
         return Run(0, "crawl", self.terms.started_at, None, "running", seeds, self.terms.record)
 
-    def guard(self) -> AddressGuard:
-        if self._machine.allow_private:
-            return AddressGuard(self.job)
-        return AddressGuard(None, remedy=_PUBLIC_ONLY)
+    def guard(self, on_kept_out: Callable[[], None]) -> AddressGuard:
+        """`on_kept_out` hears of refusals that come from this worker, and not from the job."""
+        return AddressGuard(self.job) if self._machine.allow_private else PublicGuard(on_kept_out)
 
     @contextlib.contextmanager
     def policy(self, facts: SharedFacts) -> Iterator[Policy]:

@@ -37,6 +37,11 @@ _POOL_SECONDS = 15  # A frozen worker's transaction may hold all others up until
 _KEEPALIVES = {"keepalives_idle": 10, "keepalives_interval": 5, "tcp_user_timeout": 30_000}
 _INSTALLING = 0x77617263
 _LONGEST_HOST = 300
+_CROWDED = re.compile("too many (clients|connections)|connection slots are reserved")
+# The pool's, and two of Procrastinate's.
+_MORE_CONNECTIONS = (
+    f"; each worker needs up to {_CONNECTIONS + 2} connections, so raise max_connections"
+)
 _EXPECTED = "expected a PostgreSQL address, such as postgresql://USER@HOST/DATABASE"
 
 type PostgresRow = tuple[Any, ...]
@@ -77,7 +82,8 @@ class DatabaseAddress:
 
     def explain(self, error: BaseException) -> str:
         cause = str(error).strip().partition("\n")[0].rpartition("failed: ")[2]
-        return f"cannot use the database {self}: {' '.join(cause.split())}"
+        remedy = _MORE_CONNECTIONS if _CROWDED.search(cause) else ""
+        return f"cannot use the database {self}: {' '.join(cause.split())}{remedy}"
 
 
 class Database:
@@ -183,14 +189,17 @@ def _prepare(connection: psycopg.Connection[PostgresRow], address: DatabaseAddre
 
 def refuse_other_versions(db: Database) -> None:
     """Two versions could judge one URL differently."""
-    sql = """
-        SELECT 'the worker ' || name, version FROM live_workers WHERE version != %(own)s UNION ALL
-        SELECT 'job ' || id, version FROM jobs WHERE state = 'running' AND version != %(own)s
-    """
-    for who, version in db.rows(sql, {"own": VERSION}):
+    sql = "SELECT name, version FROM live_workers WHERE version != %s"
+    for name, version in db.rows(sql, (VERSION,)):
         raise JobFailed(
-            f"{who} at {db.address} runs warcsieve {version}, and this is {VERSION}; "
+            f"the worker {name} at {db.address} runs warcsieve {version}, and this is {VERSION}; "
             "all machines of a cluster need the same version"
+        )
+    sql = "SELECT id, version FROM jobs WHERE state = 'running' AND version != %s"
+    for job, version in db.rows(sql, (VERSION,)):
+        raise JobFailed(
+            f"job {job} at {db.address} runs warcsieve {version}, and this is {VERSION}; finish or "
+            f"pause it with that version, or give it up with SELECT warcsieve.drop_job({job})"
         )
 
 

@@ -18,3 +18,8 @@ class StoreDown(Outage):
 class TurnLost(Outage):
     def __init__(self) -> None:
         super().__init__("this batch was given to another worker")
+
+
+class PassedOn(Outage):
+    def __init__(self) -> None:
+        super().__init__("this batch is left to a worker that allows private addresses")

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from warcsieve.archive.frontier import SqliteFrontier
-from warcsieve.cluster import roster
+from warcsieve.cluster import private_hosts, roster
 from warcsieve.cluster.faults import Outage
 from warcsieve.cluster.gathering import Gatherer
 from warcsieve.cluster.reports import BatchReport
@@ -44,6 +44,8 @@ class JobFollower:
         self._context = context
         self._submission = submission
         self._workers: list[ListedWorker] = []
+        self._unserved: str | None = None
+        self._is_private = private_hosts.is_plainly_private(context.job)
         self._started = time.monotonic()
         self._said: set[str] = set()
         self._gathered: list[int] = []
@@ -110,6 +112,7 @@ class JobFollower:
             submission.revise(terms)
         self.status = submission.status()
         self._workers = roster.workers_on(submission.db, submission.job)
+        self._unserved = private_hosts.first_unserved(submission.db, submission.job)
 
     async def _gather(self) -> bool:
         """Says whether there may be more. A report is forgotten once the archive has it safe."""
@@ -145,11 +148,16 @@ class JobFollower:
         """What keeps the job waiting, each with its log level."""
         if self.status.state != "running":
             return {}
+        command = f"warcsieve worker --cluster {shlex.quote(str(self._submission.db.address))}"
+        if self._unserved or self._is_private:
+            command += " --allow-private"
         if not self._workers:
-            command = f"warcsieve worker --cluster {shlex.quote(str(self._submission.db.address))}"
             return {f"Waiting for a worker. Start one, on any machine: {command}": NOTICE}
         troubled = (each for each in self._workers if each.doing.trouble)
-        return {f"worker {each.name}: {each.doing.trouble}": logging.WARNING for each in troubled}
+        news = [f"worker {each.name}: {each.doing.trouble}" for each in troubled]
+        if host := self._unserved:
+            news.append(f"{host} leads to a private address, and waits for this worker: {command}")
+        return dict.fromkeys(news, logging.WARNING)
 
     def _say(self, news: dict[str, int]) -> None:
         for text in news.keys() - self._said:

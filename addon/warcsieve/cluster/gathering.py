@@ -11,6 +11,7 @@ from warcsieve.archive import Capture, Exchange, merging
 from warcsieve.archive.borrowing import LentCopy
 from warcsieve.archive.frontier import SqliteFrontier, UrlKind
 from warcsieve.cluster.frontier import unpacked
+from warcsieve.cluster.private_hosts import PUBLIC_ONLY
 from warcsieve.cluster.reports import BatchReport, Ruling
 from warcsieve.errors import ArchiveError
 from warcsieve.http.messages import Request, Response
@@ -54,6 +55,9 @@ class Gatherer:
                     mime=ruling.mime,
                 )
                 refused_by[ruling.verdict.cause] -= url in listed  # Its entry has counted it.
+                is_asked_for = ruling.candidate.seed or self._context.job.allow_private
+                if is_asked_for and ruling.verdict.reason.endswith(PUBLIC_ONLY):
+                    self._warn_of(ruling, ruling.verdict.reason)
         # Last, so that no crash leaves a URL done without its record.
         self._frontier.settle(entries, lambda entry, rival: False)
         recorder.tally.refused_by += refused_by

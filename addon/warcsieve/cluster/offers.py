@@ -10,7 +10,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from warcsieve.cluster import roster
+from warcsieve.cluster import private_hosts
 from warcsieve.cluster.commissions import Commission
 from warcsieve.cluster.database import Database
 from warcsieve.cluster.faults import StoreDown
@@ -76,7 +76,11 @@ class Offers:
     def queues(self, *, with_browser: bool) -> list[str]:
         served = {job: offer for job, offer in self._offers.items() if offer.is_served}
         pages = (job for job, offer in served.items() if with_browser and not offer.trouble)
-        return [*map(str, served), *(f"{job} browser" for job in pages)]
+        zones = ("", " private") if self._machine.allow_private else ("",)
+        return [
+            *(f"{job}{zone}" for job in served for zone in zones),
+            *(f"{job}{zone} browser" for job in pages for zone in zones),
+        ]
 
     def commission(self, turn: Turn) -> Commission | None:
         offer = self._offers.get(turn.job)
@@ -107,6 +111,8 @@ class Offers:
             commission = offer.commission = offer.commission or self._read(job, version, offer)
             if not (trouble := self._lack_for(commission)):
                 commission.store.check()
+                if self._machine.allow_private:
+                    private_hosts.note_private_worker(self._db, job)
                 is_served = True
                 if commission.terms.lanes:
                     self._check_browser(commission.job)
@@ -130,11 +136,6 @@ class Offers:
         return Commission(terms, self._machine, self._scratch / f"job-{job}-{offer.revision}")
 
     def _lack_for(self, commission: Commission) -> str | None:
-        machine = self._machine
-        if commission.terms.needs_proxy and not machine.upstream_proxy:
+        if commission.terms.needs_proxy and not self._machine.upstream_proxy:
             return "the job goes through a proxy, so this worker needs --upstream-proxy"
-        # Or else it would be chance whether such a URL is refused.
-        lacks_leave = commission.wants_private and not machine.allow_private
-        if lacks_leave and roster.any_allows_private(self._db):
-            return "the job names private addresses, and is left to workers with --allow-private"
         return None

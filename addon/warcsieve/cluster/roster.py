@@ -41,7 +41,3 @@ def workers_on(db: Database, job: int) -> list[ListedWorker]:
         ListedWorker(name, silence, decode(doings, dict[int, Doing]).get(job, Doing()))
         for name, silence, doings in db.rows(sql)
     ]
-
-
-def any_allows_private(db: Database) -> bool:
-    return bool(db.rows("SELECT 1 FROM live_workers WHERE allows_private LIMIT 1"))

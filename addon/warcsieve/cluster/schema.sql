@@ -12,6 +12,7 @@ CREATE TABLE jobs (
     state text NOT NULL DEFAULT 'preparing',  -- then running, stopped or finished
     stopped_by text,
     problem text,
+    met_private_worker boolean NOT NULL DEFAULT false,  -- one that allows private addresses
     waiting bigint NOT NULL DEFAULT 0,
     -- What counts towards the limits of one command:
     downloads bigint NOT NULL DEFAULT 0,
@@ -67,6 +68,8 @@ CREATE TABLE turns (
     UNIQUE (job, host, lane)
 );
 CREATE INDEX tasks_by_lock ON procrastinate_jobs (lock);
+-- Their turns are for workers that allow private addresses.
+CREATE TABLE private_hosts (job int, host text COLLATE "C", PRIMARY KEY (job, host));
 
 -- One for each host, whatever the job. `holders` names a task once for each request under way.
 CREATE TABLE gates (
@@ -139,7 +142,11 @@ RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     INSERT INTO turns (task, job, host, lane, errors)
     SELECT (procrastinate_defer_jobs_v1(ARRAY[ROW(
-            _job || CASE WHEN lane > 0 THEN ' browser' ELSE '' END,
+            concat_ws(
+                ' ', _job,
+                (SELECT 'private' FROM private_hosts WHERE job = _job AND host = wanted.host),
+                CASE WHEN lane > 0 THEN 'browser' END
+            ),
             'batch', 0, concat_ws(' ', _job, host, lane), NULL, '{}',
             CASE WHEN _wait > 0 THEN clock_timestamp() + _wait * interval '1 s' END
         )::procrastinate_job_to_defer_v1]))[1], _job, host, lane, _errors
@@ -219,7 +226,7 @@ BEGIN
     DELETE FROM jobs WHERE id = _job;
     -- A turn that was ending meanwhile has called for more.
     DELETE FROM procrastinate_jobs WHERE id IN (SELECT task FROM turns WHERE job = _job);
-    FOREACH name IN ARRAY '{turns,scope_moves,reports}'::text[] LOOP
+    FOREACH name IN ARRAY '{turns,private_hosts,scope_moves,reports}'::text[] LOOP
         EXECUTE format('DELETE FROM %I WHERE job = $1', name) USING _job;
     END LOOP;
     FOREACH name IN ARRAY

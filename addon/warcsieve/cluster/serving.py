@@ -22,7 +22,7 @@ from warcsieve.cluster import roster
 from warcsieve.cluster.batch import Batch, BatchControl, BrowserOpener
 from warcsieve.cluster.database import Database
 from warcsieve.cluster.engine import Engine
-from warcsieve.cluster.faults import DatabaseDown, StoreDown, TurnLost
+from warcsieve.cluster.faults import DatabaseDown, PassedOn, StoreDown, TurnLost
 from warcsieve.cluster.offers import Offers
 from warcsieve.cluster.roster import Doing
 from warcsieve.cluster.terms import Machine
@@ -165,6 +165,8 @@ class ClusterWorker:
             wait = _ROUND_SECONDS
         except TurnLost:
             return None
+        except PassedOn as reason:
+            log.info("%s", reason)
         except Exception as error:
             problem = str(error) if isinstance(error, WarcsieveError) else f"{error!r}"
             if isinstance(error, DatabaseDown):

@@ -32,7 +32,9 @@ if TYPE_CHECKING:
 def check_browser(job: Job) -> None:
     """Raises UsageError for what is missing. Only a crawl needs Playwright."""
     if job.browsing.browser and not importlib.util.find_spec("playwright"):
-        raise UsageError("--browser needs Playwright: pip install 'warcsieve[browser]'")
+        raise UsageError(
+            "--browser needs Playwright: in warcsieve's checkout, run pip install '.[browser]'"
+        )
     find_chromium(job.browsing.chromium)
 
 
