@@ -81,7 +81,7 @@ def test_three_workers_under_random_kills_keep_what_one_process_keeps(cluster):
 
 
 def test_a_frozen_worker_loses_its_turn_and_harms_nothing_when_it_wakes(cluster, site):
-    frozen = cluster.worker(*IMPATIENT)
+    frozen = cluster.worker("--batch-time", 0.1)
     crawl = cluster.submit(*site.arguments)
     site.is_held()
 

@@ -1,6 +1,8 @@
 """A job is data, and what is set up wrongly is named."""
 
+import asyncio
 import os
+import socket
 import subprocess
 import sys
 import threading
@@ -15,10 +17,12 @@ from support.cluster import Cluster, kept_in, links
 from support.cluster_servers import PASSWORD, USER
 from support.commands import wait_until, warcsieve
 from support.origin import Reply, bound_to_new_port
+from warcsieve.cluster.commissions import Commission
 from warcsieve.cluster.faults import StoreDown
 from warcsieve.cluster.store import Store
 from warcsieve.cluster.terms import Machine, Terms
 from warcsieve.errors import UsageError
+from warcsieve.http.addresses import AddressRefused
 from warcsieve.settings.memory import Value
 from warcsieve.settings.seeds import Seed
 from warcsieve.settings.table import SETTINGS
@@ -71,6 +75,20 @@ def test_a_seed_cannot_be_a_local_file(submitted, tmp_path):
     seed = Seed((tmp_path / "own").as_uri(), None, False)
     with pytest.raises(UsageError, match="a seed of the job"):
         msgspec.structs.replace(submitted[1], seeds=(seed,)).job_on(MACHINE, tmp_path / "job")
+
+
+def test_a_seed_that_moves_to_a_private_address_is_refused_in_a_later_batch(
+    submitted, tmp_path, monkeypatch
+):
+    answers = iter(["93.184.216.34", "127.0.0.1"])
+    monkeypatch.setattr(socket, "getaddrinfo", lambda *_, **__: [(0, 0, 0, "", [next(answers)])])
+    terms = msgspec.structs.replace(submitted[1], seeds=(Seed("http://site.test/", None, False),))
+    commission = Commission(terms, Machine(True, None, None, 1, 1, 30), tmp_path / "job")
+
+    asyncio.run(commission.guard(pytest.fail).resolve("site.test"))
+
+    with pytest.raises(AddressRefused, match="loopback"):
+        asyncio.run(commission.guard(pytest.fail).resolve("site.test"))
 
 
 def test_a_worker_touches_only_its_files_in_a_folder_that_was_made_for_a_job(tmp_path):

@@ -36,6 +36,7 @@ class Commission:
         self.store = Store(terms.store, terms.folder)
         self.removals = Removals(terms.removals)
         self._machine = machine
+        self._guard = AddressGuard(self.job)
         self._spares = [_Spare(Policy(self.job, crawling=True))]
         budgets = (each for each in self._spares[0].policy.filters if isinstance(each, Budget))
         self.budget = min((each.limit for each in budgets), default=None)
@@ -50,7 +51,9 @@ class Commission:
 
     def guard(self, on_kept_out: Callable[[], None]) -> AddressGuard:
         """`on_kept_out` hears of refusals that come from this worker, and not from the job."""
-        return AddressGuard(self.job) if self._machine.allow_private else PublicGuard(on_kept_out)
+        if self._machine.allow_private:
+            return self._guard.for_another_loop()
+        return PublicGuard(on_kept_out)
 
     @contextlib.contextmanager
     def policy(self, facts: SharedFacts) -> Iterator[Policy]:

@@ -68,17 +68,9 @@ class ReportingRecorder(Recorder):
         self._note(candidate, verdict, size=size, capture_id=capture.id)
         super().record_capture(candidate, capture, verdict, size, held)
 
-    def record_refusal(
-        self,
-        candidate: Candidate,
-        verdict: Verdict,
-        *,
-        status: int | None = None,
-        size: int | None = None,
-        mime: str | None = None,
-    ) -> None:
-        self._note(candidate, verdict, status=status, size=size, mime=mime)
-        super().record_refusal(candidate, verdict, status=status, size=size, mime=mime)
+    def record_refusal(self, candidate: Candidate, verdict: Verdict, **facts: Any) -> None:
+        self._note(candidate, verdict, **facts)
+        super().record_refusal(candidate, verdict, **facts)
 
     def record_failure(
         self, candidate: Candidate, reason: str, *, status: int | None = None

@@ -7,6 +7,7 @@ of those and never to the name, so a second look-up cannot swap the address afte
 from __future__ import annotations
 
 import asyncio
+import copy
 import socket
 import threading
 from collections.abc import Awaitable, Callable, Collection, Sequence
@@ -128,6 +129,12 @@ class AddressGuard:
         guard._zones.update(map(zone_of, known_addresses(host)))
         return guard
 
+    def for_another_loop(self) -> AddressGuard:
+        """Both know where either has found a seed, so only the first answer counts."""
+        twin = copy.copy(self)
+        twin._placing = asyncio.Lock()
+        return twin
+
     async def resolve(self, host: str) -> list[str]:
         """The addresses of `host` that may be connected to. Raises AddressRefused or OSError."""
         addresses = known_addresses(host) or await self._look_up(host)
@@ -155,11 +162,11 @@ class AddressGuard:
 
     def _place(self, host: str, addresses: Sequence[str]) -> None:
         if addresses and host in self._unplaced_seeds:
-            self._unplaced_seeds.remove(host)
             zones = {zone_of(address) for address in addresses}
             # A public site gains nothing by listing a private address beside its own.
             if PUBLIC not in zones:
                 self._zones |= zones
+            self._unplaced_seeds.discard(host)  # Last, since a twin may be on another thread.
 
     async def _place_all_seeds(self) -> None:
         """A resumed crawl can meet a private address before it has looked up any seed."""
