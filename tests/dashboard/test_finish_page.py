@@ -80,11 +80,7 @@ def test_on_a_terminal_it_serves_until_ctrl_c(own_home, serve, open_tab):
         {"/": '<a href="/slow">.</a>', "/slow": lambda _: released.wait(PATIENCE) and "At last."}
     )
     screen, terminal = pty.openpty()
-    # A suite that runs in the background hands down an ignored SIGINT.
-    as_typed = (
-        "import os, signal, sys; signal.signal(signal.SIGINT, signal.SIG_DFL); "
-        "os.login_tty(0); os.execv(sys.argv[1], sys.argv[1:])"
-    )
+    as_typed = "import os, sys; os.login_tty(0); os.execv(sys.argv[1], sys.argv[1:])"
     command = [WARCSIEVE, "mirror", origin.url(), "-o", "site", "--ui", "--quiet"]
     process = subprocess.Popen([sys.executable, "-c", as_typed, *command], stdin=terminal)
     os.close(terminal)
