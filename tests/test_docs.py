@@ -36,6 +36,7 @@ def site():
 
 
 @pytest.mark.parametrize("doc", pages_with("sh", "python"))
+@pytest.mark.slow
 def test_the_examples_run(doc, site):
     environment = os.environ | {"PATH": f"{BIN}:{os.environ['PATH']}"}
     for language, example in blocks(doc, "sh", "python"):

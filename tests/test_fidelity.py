@@ -30,6 +30,7 @@ def python(*arguments):
     [({"static"}, []), ({"static", "script"}, ["--browser"])],
     ids=["static-cases", "all-cases-with-browser"],
 )
+@pytest.mark.slow
 def test_every_case_passes(kinds, flags):
     chromium_path()
     cases = [line.split() for line in python("-c", LIST_CASES).splitlines()]

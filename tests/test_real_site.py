@@ -11,6 +11,7 @@ MANUAL = Path("/usr/share/doc/python3.11/html")
 
 
 @pytest.mark.skipif(not MANUAL.is_dir(), reason="needs Debian's python3.11-doc")
+@pytest.mark.slow
 def test_the_python_manual_works_offline(serve, page):
     origin = serve({"*": folder(MANUAL)})
     rules = f"--rules=-* +{origin.authority}/*"

@@ -78,6 +78,7 @@ def test_records_inside_a_torn_payload_are_not_taken_for_ours(crashed):
 
 @pytest.mark.parametrize("mend", [lambda path: Archive.open(path).close(), reindex])
 @pytest.mark.parametrize("with_index", [True, False])
+@pytest.mark.slow
 def test_recovery_can_itself_die_at_any_step(crashed, mend, with_index):
     """Copies the archive before each call that changes a file or commits."""
     steps = {"truncate", "rename", "replace", "unlink", "fsync", "commit", "backup"}

@@ -137,6 +137,7 @@ def test_the_browsers_own_traffic_is_not_recorded(crawl):
     assert [url for url in crawl.kept if url[0] != "/"] == [crawl.other.url("/away")]
 
 
+@pytest.mark.slow
 def test_a_hung_tab_costs_one_retry_and_a_restless_page_ends(serve):
     chromium_path()
     over = threading.Event()
@@ -164,6 +165,7 @@ def test_a_hung_tab_costs_one_retry_and_a_restless_page_ends(serve):
     assert origin.seen("/behind")
 
 
+@pytest.mark.slow
 def test_a_browser_that_dies_is_replaced_and_a_page_gets_two_tries(serve, tmp_path):
     program = tmp_path / "chromium"
     program.write_text(f'#!/bin/sh\necho $$ > {tmp_path}/pid\nexec {chromium_path()} "$@"\n')

@@ -153,6 +153,7 @@ def test_a_stopped_run_asks_again_for_what_got_a_stand_in(serve):
     assert (summary.resumed, summary.stand_ins, changes()) == (True, {}, [])
 
 
+@pytest.mark.slow
 def test_every_way_out_keeps_the_good_copy_until_the_user_overrules(serve):
     site = serve(pages() | {"/b": "Buoys " + links("/t.pdf"), "/t.pdf": PDF})
     mirror = ("mirror", site.url(), "-o", "site", "-a", "archive", "--delay", "0")

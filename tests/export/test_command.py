@@ -108,6 +108,7 @@ def test_progress_shows_on_a_terminal():
             shown += terminal.read(4096)
 
 
+@pytest.mark.slow
 def test_the_export_after_a_kill_finishes_the_job():
     ledger = Path("out/_warcsieve/state.jsonl")
     for word, growth in (("first", 1), ("second", 30_000)):
@@ -141,6 +142,7 @@ def test_a_failing_write_gets_one_line_and_the_next_export_recovers(output):
 
 
 @pytest.mark.parametrize("output", ["out", "out.mht"])
+@pytest.mark.slow
 def test_a_body_larger_than_the_memory_allowed_is_streamed(output):
     def limit_memory():
         resource.setrlimit(resource.RLIMIT_DATA, (120 * limits.MIB, 120 * limits.MIB))

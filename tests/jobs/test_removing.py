@@ -56,6 +56,7 @@ def moved_to(location):
     return "", {"status": 301, "headers": {"Location": location}}
 
 
+@pytest.mark.slow
 def test_a_takedown_from_a_mirror_leaves_nothing_and_lasts(serve):
     links = ["/people/Jane_Roe", "/old", "/view?title=Jane+Roe", "/a", "/b"]
     packed = gzip.compress(page(f'{TEXT}<a href="/UNFOLLOWED.zip"></a><img src=/p.png>').encode())
