@@ -75,6 +75,11 @@ def test_ls_is_quiet_on_a_closed_pipe(archive):
     assert (done.returncode, done.stderr) == (0, b"")
 
 
+def test_a_command_needs_no_standard_output(archive):
+    done = subprocess.run(["sh", "-c", '"$0" verify >&-', WARCSIEVE], stderr=subprocess.PIPE)
+    assert (done.returncode, done.stderr) == (0, b"")
+
+
 def test_cat(archive):
     def cat(*arguments):
         return warcsieve("cat", *arguments, text=False).stdout

@@ -13,7 +13,8 @@ def main() -> NoReturn:
     gc.set_threshold(20_000)  # Imports and scans make many objects, and next to no cycles.
     try:
         status = _run(sys.argv[1:])
-        sys.stdout.flush()
+        if sys.stdout:  # None after `>&-`.
+            sys.stdout.flush()
     except KeyboardInterrupt:
         status = INTERRUPTED
     except BrokenPipeError:
