@@ -29,8 +29,8 @@ class Work(NamedTuple):
 
 
 # So slow that 8 workers wait for the hosts, and not for two cores.
-_SLOW = Work("128 slow hosts", 128, 25, 1, 1, (1, 2, 4, 8))
-_FAST = Work("16 fast hosts", 16, 2000, 0, 4, (1,))
+_SLOW = Work("128 slow hosts", 128, 15, 1, 1, (1, 2, 4, 8))
+_FAST = Work("16 fast hosts", 16, 1000, 0, 4, (1,))
 
 
 class Result(NamedTuple):
