@@ -34,9 +34,10 @@ def both_ways(cluster, *arguments):
     return shared
 
 
-def test_rules_filters_and_guards_give_the_same_verdicts(staffed, serve):
-    with bound_to_new_port() as closed:
-        dead = f"http://127.0.0.1:{closed.getsockname()[1]}/gone.png"
+def test_rules_filters_and_guards_give_the_same_verdicts(staffed, serve, request):
+    unlistening = bound_to_new_port()  # Held, or another test's server might take the port.
+    request.addfinalizer(unlistening.close)
+    dead = f"http://127.0.0.1:{unlistening.getsockname()[1]}/gone.png"
     fonts = serve({"/f.woff": Reply(b"wOFF", "font/woff")})
     cdn = serve(
         {

@@ -6,6 +6,7 @@ import os
 import shlex
 import signal
 import subprocess
+import tempfile
 import threading
 from concurrent.futures import Future
 from pathlib import Path
@@ -70,7 +71,9 @@ class Cluster:
         self.url = url
         self.store = store
         self.folder = Path(folder)
-        self.environment = {**os.environ, "TMPDIR": str(folder), **dict(environment)}
+        # For what killed workers leave. Not in `folder`: Chromium's socket needs a short path.
+        self._temporary = tempfile.TemporaryDirectory(prefix="ws-", ignore_cleanup_errors=True)
+        self.environment = {**os.environ, "TMPDIR": self._temporary.name, **dict(environment)}
         self.started = []
 
     def __enter__(self):
@@ -80,6 +83,7 @@ class Cluster:
         for each in self.started:
             each.kill()
             print(each.process.args[1], "said:", each.output[-3000:], sep="\n")
+        self._temporary.cleanup()
 
     def start(self, *arguments, **options):
         log = self.folder / f"{arguments[0]}-{len(self.started)}.log"
